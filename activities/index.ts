@@ -1,0 +1,62 @@
+import { ApplicationFailure, Context } from "@temporalio/activity";
+import type { Store } from "../buckets/store.js";
+import { Refusal } from "../domain/errors.js";
+import type { IngestRequest } from "../domain/ingest.js";
+import { SECOND } from "../domain/time.js";
+import type { Access } from "../sources/upstreams.js";
+import { Gauge } from "./gauge.js";
+import { type JobName, JOBS, LIGHT_JOBS, runJob } from "./jobs.js";
+import type { Threads } from "./threads.js";
+
+export type { Batch, Derived, Published, StagedPart, StagedSource, Work } from "../warehouse/derive/batch.js";
+
+/** The jobs as workflows see them: without the context, which the worker supplies. */
+export type Activities = {
+  [Name in JobName]: (typeof JOBS)[Name] extends (context: never, ...args: infer Args) => infer Result
+    ? (...args: Args) => Result
+    : never;
+};
+
+export interface Heartbeat {
+  what: string;
+  done: number;
+  total: number;
+}
+
+export interface ActivityDependencies {
+  store: Store;
+  access: Access;
+  threads: Threads;
+}
+
+export function createActivities({ store, access, threads }: ActivityDependencies): Activities {
+  const dispatch = (name: JobName, args: unknown[], gauge: Gauge, signal: AbortSignal): Promise<unknown> => {
+    if (name in LIGHT_JOBS) return runJob(name, { store, access, progress: gauge.report, signal }, args);
+    const live = name === "stagePart" && (args[0] as IngestRequest).origin.mirror === null;
+    return threads.run(live ? "fetching" : "computing", { name, args, gauge: gauge.memory });
+  };
+
+  const activity =
+    (name: JobName) =>
+    async (...args: unknown[]) => {
+      const context = Context.current();
+      const gauge = new Gauge();
+      const what = name === "stagePart" ? (args[1] as { part: string }).part : name;
+      const beat = setInterval(() => context.heartbeat({ what, ...gauge.position } satisfies Heartbeat), SECOND);
+      context.cancellationSignal.addEventListener("abort", () => gauge.cancel());
+      try {
+        return await dispatch(name, args, gauge, context.cancellationSignal);
+      } catch (error) {
+        // Cut off by a cancellation or a shutdown, which says nothing about the upstream.
+        if (gauge.cancelled) await context.cancelled;
+        // Upstream requests were already retried where they failed. What Temporal retries is our own machinery.
+        throw error instanceof Refusal ? ApplicationFailure.nonRetryable(error.message, "Refusal") : error;
+      } finally {
+        clearInterval(beat);
+      }
+    };
+
+  return Object.fromEntries(
+    (Object.keys(JOBS) as JobName[]).map((name) => [name, activity(name)]),
+  ) as unknown as Activities;
+}

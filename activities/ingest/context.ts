@@ -1,0 +1,34 @@
+import type { Manifest, PartState } from "../../buckets/manifest.js";
+import type { IngestRequest } from "../../domain/ingest.js";
+import { Fetcher } from "../../sources/fetch/fetcher.js";
+import { mirrorUrl } from "../../sources/fetch/mirror.js";
+import type { Context } from "../../sources/source.js";
+import { type Access, upstreamUrl } from "../../sources/upstreams.js";
+
+export function originOf({ origin }: IngestRequest): PartState["origin"] {
+  return origin.mirror === null ? "live" : "mirror";
+}
+
+export function sourceContext(request: IngestRequest, source: string, access: Access, signal?: AbortSignal): Context {
+  const { origin, now } = request;
+  const mirror = origin.mirror === null ? null : mirrorUrl(origin.mirror);
+  const offline = access.offline || origin.offline || mirror !== null;
+  return {
+    fetcher: new Fetcher({ offline, mirror, pauseFactor: access.pauseFactor, signal }),
+    mirror: mirror === null ? null : `${mirror}/${source}`,
+    url: (name) => upstreamUrl(origin.urls, name),
+    access,
+    now: now === undefined ? Date.now() : Date.parse(now),
+  };
+}
+
+/** Null where the part has to be read from the start. */
+export function cursorOf(
+  manifest: Manifest,
+  request: IngestRequest,
+  source: string,
+  part: string,
+): PartState["cursor"] {
+  const state = manifest.sources[source]?.parts[part];
+  return request.full || state?.origin !== originOf(request) ? null : state.cursor;
+}

@@ -1,0 +1,65 @@
+import { latestGeneration } from "../../buckets/generations.js";
+import type { Store } from "../../buckets/store.js";
+import type { IngestRequest } from "../../domain/ingest.js";
+import { iso, latest } from "../../domain/time.js";
+import { sourceNamed } from "../../sources/registry.js";
+import type { PlannedPart } from "../../sources/source.js";
+import type { Access } from "../../sources/upstreams.js";
+import type { StagedRead } from "../../warehouse/derive/batch.js";
+import type { Progress } from "../../warehouse/derive/derivation.js";
+import { Output } from "../../warehouse/derive/output.js";
+import { cursorHash } from "../../warehouse/derive/source-state.js";
+import { TIMELINES } from "../../warehouse/packs.js";
+import { Snapshot } from "../../warehouse/snapshot.js";
+import { cursorOf, sourceContext } from "./context.js";
+import { Stager } from "./stager.js";
+
+export interface JobContext {
+  store: Store;
+  access: Access;
+  progress: Progress;
+  signal?: AbortSignal;
+}
+
+/** Null when the mirror lacks the source. */
+export async function planSource(
+  { store, access, signal }: JobContext,
+  request: IngestRequest,
+  name: string,
+): Promise<PlannedPart[] | null> {
+  const manifest = await latestGeneration(store.bucket);
+  const cursor = (part: string): object | null => cursorOf(manifest, request, name, part);
+  return sourceNamed(name).plan({ ...sourceContext(request, name, access, signal), cursor });
+}
+
+export async function stagePart(
+  { store, access, progress, signal }: JobContext,
+  request: IngestRequest,
+  { source: name, part, job }: { source: string; part: string; job: object },
+): Promise<StagedRead> {
+  const source = sourceNamed(name);
+  const stagedAt = iso(Date.now());
+  return (await Snapshot.latest(store, [TIMELINES])).use((snapshot) =>
+    Output.with(store, 0, async (output) => {
+      const state = snapshot.manifest.sources[name]?.parts[part];
+      const { allowShrink = false, full = false } = request;
+      const intake = new Stager({ source, state, snapshot, output, allowShrink, full, progress });
+      const cursor = cursorOf(snapshot.manifest, request, name, part);
+      const outcome = await source.read(job, {
+        ...sourceContext(request, name, access, signal),
+        cursor,
+        intake,
+        scratch: output.scratch,
+      });
+      const staged = await intake.finish();
+      return {
+        ...staged,
+        stagedAt,
+        from: cursorHash(state?.cursor),
+        cursor: { ...outcome.cursor },
+        newestAt: latest([staged.newestAt, outcome.releasedAt]),
+        release: outcome.release ?? null,
+      };
+    }),
+  );
+}

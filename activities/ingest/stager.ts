@@ -1,0 +1,231 @@
+import { createHash } from "node:crypto";
+import { crc32 } from "node:zlib";
+import type { PartState } from "../../buckets/manifest.js";
+import { canonicalJson, sha256 } from "../../domain/canonical-json.js";
+import { messageOf } from "../../domain/errors.js";
+import { cveId } from "../../domain/ids.js";
+import { counted, decodeText, shorten } from "../../domain/text.js";
+import { DAY, iso, latest } from "../../domain/time.js";
+import { BadDownload } from "../../sources/errors.js";
+import { type Entry, entryOf, type Identified, type Intake, type ScoreDay, type Source } from "../../sources/source.js";
+import { type Addition, epssDays } from "../../warehouse/datasets.js";
+import type { StagedRead, StagedSighting } from "../../warehouse/derive/batch.js";
+import type { Progress } from "../../warehouse/derive/derivation.js";
+import { writeHandoff } from "../../warehouse/derive/handoff.js";
+import type { Output } from "../../warehouse/derive/output.js";
+import { RECORDS } from "../../warehouse/packs.js";
+import {
+  addressKey,
+  collectionOf,
+  type RecordKind,
+  type Sighting,
+  timelineOf,
+  versionOf,
+} from "../../warehouse/records.js";
+import type { Snapshot } from "../../warehouse/snapshot.js";
+import { EPSS } from "../../warehouse/tables/permanent.js";
+import { type Inventory, loadInventory, markOf, refuseShrinkage, saveInventory } from "./inventory.js";
+
+export interface StagerOptions {
+  source: Source;
+  state: PartState | undefined;
+  /** Needs only the timelines. */
+  snapshot: Snapshot;
+  output: Output;
+  allowShrink: boolean;
+  /** Parses even the entries whose bytes are unchanged. */
+  full: boolean;
+  progress: Progress;
+}
+
+/** More bad lines than this mean another format, not a stray record. */
+const MAX_UNREADABLE_SCORES = 1000;
+
+/** Turns what a source reads into staged files that hold only what is new. */
+export class Stager implements Intake {
+  private readonly sightings = new Map<string, StagedSighting>();
+  private readonly written = new Set<string>();
+  private readonly additions: Addition[] = [];
+  private readonly counts = { read: 0, quarantined: 0, warnings: 0 };
+  private readonly plausibleUntil = iso(Date.now() + DAY);
+  private accepted: StagedRead["copy"] = null;
+  private newestAt: string | null = null;
+  private lastReason = "";
+
+  constructor(private readonly options: StagerOptions) {}
+
+  async copy(name: string, entries: Iterable<Entry> | AsyncIterable<Entry>, cutAt: string | null): Promise<void> {
+    const { source, state, output, allowShrink } = this.options;
+    const before = await loadInventory(output.store, state);
+    const now: Inventory = new Map();
+    for await (const entry of entries) now.set(...this.takeFromCopy(entry, before));
+
+    const sound = [...now.values()].filter((mark) => mark !== null).length;
+    if (now.size === 0) throw new BadDownload(`${name} is empty: it holds no records`);
+    if (sound === 0)
+      throw new BadDownload(`none of the ${counted(now.size, "record")} in ${name} can be read: ${this.lastReason}`);
+    const absent = [...before].filter(([id]) => !now.has(id));
+    const stored = state?.records ?? 0;
+    const lost = absent.filter(([, mark]) => mark !== null).length;
+    if (!allowShrink) refuseShrinkage(name, before.size > 0 ? lost : stored - now.size, stored);
+    for (const [id] of absent) {
+      this.remove("quarantined", id, "copy");
+      if (source.wholeSet) this.remove("record", id, "copy");
+    }
+    this.accepted = { records: sound, cutAt, inventory: await saveInventory(output.store, now) };
+  }
+
+  update(entry: Entry): Identified | null {
+    return this.take(entry, "delta");
+  }
+
+  announce(id: string): void {
+    if (!this.held("record", id)) this.stage("announced", id, { id }, { via: "delta", revision: null, note: null });
+  }
+
+  async scores(name: string, { date, model, scores, unreadable }: ScoreDay): Promise<void> {
+    const { snapshot, output, allowShrink } = this.options;
+    if (scores.size === 0) throw new BadDownload(`${name} is empty: it holds no scores`);
+    if (unreadable.length > MAX_UNREADABLE_SCORES) {
+      throw new BadDownload(
+        `${name} has ${counted(unreadable.length, "line")} that cannot be read, from line ${unreadable[0]?.line ?? 0} on`,
+      );
+    }
+    const days = [...epssDays(snapshot.manifest), ...this.additions].filter(
+      ({ label }) => label !== undefined && label <= date,
+    );
+    const nearest = latest(days.map(({ label }) => label));
+    const stored = days.findLast(({ label }) => label === nearest)?.rows ?? 0;
+    if (!allowShrink) refuseShrinkage(name, stored - scores.size - unreadable.length, stored);
+    for (const { line, text } of unreadable)
+      this.quarantine(`${date} line ${line}`, Buffer.from(text), "it is not cve,epss,percentile", "copy");
+
+    const content = createHash("sha256");
+    for (const id of [...scores.keys()].sort())
+      content.update(`${id},${scores.get(id)?.epss ?? ""},${scores.get(id)?.percentile ?? ""}\n`);
+    const held = this.held("record", date)?.hash;
+    const day = this.take(entryOf(date, { date, model, scores: scores.size, sha256: content.digest("hex") }), "copy");
+    this.counts.read += scores.size - 1;
+    const newest =
+      latest([date, ...[...epssDays(snapshot.manifest), ...this.additions].map(({ label }) => label)]) === date;
+    this.accepted = {
+      records: newest ? scores.size : (this.accepted?.records ?? this.options.state?.records ?? 0),
+      cutAt: null,
+      inventory: null,
+    };
+    if (day?.hash === held) return;
+    const table = output.table(EPSS);
+    for (const [id, { epss, percentile }] of scores) table.add({ cve_id: id, score_date: date, epss, percentile });
+    for (const file of await output.flush())
+      this.additions.push(file.dataset === EPSS.name ? { ...file, label: date } : file);
+  }
+
+  revisionOf(id: string): string | null {
+    return this.held("record", id)?.revision ?? null;
+  }
+
+  async finish(): Promise<Pick<StagedRead, "copy" | "newestAt" | "sightings" | "additions" | "counts">> {
+    const { output } = this.options;
+    return {
+      copy: this.accepted,
+      newestAt: this.newestAt,
+      sightings: await writeHandoff(output.store, output.scratch, this.sightings),
+      additions: [...this.additions, ...(await output.flush())],
+      counts: { ...this.counts, sightings: this.sightings.size },
+    };
+  }
+
+  private takeFromCopy(entry: Entry, before: Inventory): [id: string, mark: string | null] {
+    const bytes = entry.fingerprint === undefined ? entry.bytes() : null;
+    const fingerprint = entry.fingerprint ?? `${crc32(bytes ?? "")}:${bytes?.length ?? 0}`;
+    const mark = this.options.full ? undefined : before.get(entry.name);
+    if (
+      mark?.startsWith(`${fingerprint}:`) &&
+      mark === markOf(fingerprint, this.held("record", entry.name)?.hash ?? "")
+    ) {
+      this.options.progress(++this.counts.read);
+      return [entry.name, mark];
+    }
+    const taken = this.take(bytes ? { ...entry, bytes: () => bytes } : entry, "copy");
+    return taken ? [taken.id, markOf(fingerprint, taken.hash)] : [quarantineName(entry.name), null];
+  }
+
+  private take(entry: Entry, via: Sighting["via"]): (Identified & { hash: string }) | null {
+    const { source, progress } = this.options;
+    progress(++this.counts.read);
+    let bytes: Buffer | null = null;
+    let identified: Identified;
+    let canonical: Buffer;
+    try {
+      bytes = entry.bytes();
+      identified = source.identify(JSON.parse(decodeText(bytes)));
+      canonical = Buffer.from(canonicalJson(identified.record));
+    } catch (error) {
+      if (bytes === null && !(error instanceof RangeError)) throw error;
+      this.quarantine(
+        entry.name,
+        bytes,
+        error instanceof SyntaxError ? `it is not JSON: ${error.message}` : messageOf(error),
+        via,
+      );
+      return null;
+    }
+    const { id, modifiedAt, warnings } = identified;
+    if (warnings.length > 0) this.counts.warnings++;
+    // One stamp in the far future would hide a stalled source for good.
+    if (modifiedAt !== null && modifiedAt <= this.plausibleUntil) this.newestAt = latest([this.newestAt, modifiedAt]);
+    const revision = source.overlappingParts && (modifiedAt ?? "") <= this.plausibleUntil ? modifiedAt : null;
+    const hash = this.stage("record", id, canonical, { via, revision, note: warnings.join("; ") || null });
+    this.remove("quarantined", id, via);
+    return { ...identified, hash };
+  }
+
+  private quarantine(name: string, bytes: Buffer | null, reason: string, via: Sighting["via"]): void {
+    this.counts.quarantined++;
+    this.lastReason = shorten(reason, 300);
+    this.stage(
+      "quarantined",
+      quarantineName(name),
+      { base64: bytes?.toString("base64") ?? null },
+      { via, revision: null, note: this.lastReason },
+    );
+  }
+
+  private stage(kind: RecordKind, id: string, record: Buffer | object, sighting: Omit<StagedSighting, "hash">): string {
+    const canonical = record instanceof Buffer ? record : Buffer.from(canonicalJson(record));
+    const hash = sha256(canonical);
+    const key = this.keyOf(kind, id);
+    const timeline = timelineOf(this.options.snapshot, key);
+    if (!this.written.has(hash) && !timeline.some((version) => version.hash === hash)) {
+      this.options.output.pack(RECORDS).put(hash, canonical);
+      this.written.add(hash);
+    }
+    // An unchanged delta still counts: it overrules an older full copy in the same batch.
+    const overrules = sighting.via === "delta" && kind === "record";
+    if (overrules || timeline.at(-1)?.hash !== hash) this.sightings.set(key, { ...sighting, hash });
+    else this.sightings.delete(key);
+    return hash;
+  }
+
+  private remove(kind: RecordKind, id: string, via: Sighting["via"]): void {
+    const { snapshot, source } = this.options;
+    const anyHeld = (snapshot.manifest.counts[collectionOf(source.name, kind)] ?? 0) + this.counts.quarantined > 0;
+    if (anyHeld && this.held(kind, id))
+      this.sightings.set(this.keyOf(kind, id), { hash: null, via, revision: null, note: null });
+  }
+
+  /** The version that will stand if this read is published. */
+  private held(kind: RecordKind, id: string): Sighting | null {
+    const key = this.keyOf(kind, id);
+    const version = this.sightings.get(key) ?? versionOf(this.options.snapshot, key);
+    return version?.hash ? version : null;
+  }
+
+  private keyOf(kind: RecordKind, id: string): string {
+    return addressKey({ source: this.options.source.name, kind, id });
+  }
+}
+
+function quarantineName(name: string): string {
+  return cveId(name) ?? shorten(name.toWellFormed(), 200);
+}

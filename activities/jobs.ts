@@ -1,0 +1,54 @@
+// The work behind each activity, free of Temporal. Every job is safe to run twice.
+import { cleanUp, type CleanUpReport } from "../buckets/clean-up.js";
+import { latestGeneration } from "../buckets/generations.js";
+import type { FileRef } from "../buckets/manifest.js";
+import type { IngestRequest } from "../domain/ingest.js";
+import { outdatedDatasets } from "../warehouse/datasets.js";
+import type { Compaction, Derived, Draft, Published, Work } from "../warehouse/derive/batch.js";
+import { commitPublish } from "../warehouse/derive/commit.js";
+import { mergeSegments } from "../warehouse/derive/compact.js";
+import { indexEpss } from "../warehouse/derive/epss-index.js";
+import type { Shard } from "../warehouse/derive/handoff.js";
+import { observeShard } from "../warehouse/derive/observe.js";
+import { reconcileShard } from "../warehouse/derive/per-key.js";
+import { checkBackfill, type Prepared, preparePublish } from "../warehouse/derive/prepare.js";
+import { replayShard } from "../warehouse/derive/replay.js";
+import { type JobContext, planSource, stagePart } from "./ingest/stage.js";
+
+/** Mostly waiting, so they run on the main thread and never queue behind a long parse. */
+export const LIGHT_JOBS = {
+  async checkStore({ store }: JobContext, { asOf }: IngestRequest): Promise<{ outdated: string[] }> {
+    const manifest = await latestGeneration(store.bucket);
+    if (asOf !== undefined) checkBackfill(manifest, asOf);
+    return { outdated: outdatedDatasets(manifest) };
+  },
+  planSource,
+  preparePublish: ({ store }: JobContext, work: Work): Promise<Prepared> => preparePublish(store, work),
+  cleanUp: ({ store }: JobContext): Promise<CleanUpReport> => cleanUp(store, Date.now()),
+};
+
+const THREAD_JOBS = {
+  stagePart,
+  async observe({ store, progress }: JobContext, file: FileRef, shard: Shard): Promise<Derived> {
+    const draft = await store.fetchJson<Draft>(file);
+    return (draft.rebuild ? replayShard : observeShard)(store, draft, shard, progress);
+  },
+  async indexEpss({ store }: JobContext, file: FileRef): Promise<Derived> {
+    return indexEpss(store, await store.fetchJson<Draft>(file));
+  },
+  async reconcile({ store, progress }: JobContext, file: FileRef, observed: Derived[], shard: Shard): Promise<Derived> {
+    return reconcileShard(store, await store.fetchJson<Draft>(file), observed, shard, progress);
+  },
+  async commitPublish({ store }: JobContext, file: FileRef, derived: Derived[]): Promise<Published | null> {
+    return commitPublish(store, await store.fetchJson<Draft>(file), derived);
+  },
+  mergeSegments: ({ store, progress }: JobContext): Promise<Compaction["merges"]> => mergeSegments(store, progress),
+};
+
+export const JOBS = { ...LIGHT_JOBS, ...THREAD_JOBS };
+
+export type JobName = keyof typeof JOBS;
+
+export function runJob(name: JobName, context: JobContext, args: unknown[]): Promise<unknown> {
+  return (JOBS[name] as (context: JobContext, ...args: unknown[]) => Promise<unknown>)(context, ...args);
+}

@@ -1,0 +1,43 @@
+// The entry point of a job thread.
+import { workerData } from "piscina";
+import { Store, type StoreSettings } from "../buckets/store.js";
+import { Refusal } from "../domain/errors.js";
+import type { Access } from "../sources/upstreams.js";
+import { Gauge } from "./gauge.js";
+import { type JobName, runJob } from "./jobs.js";
+
+export interface ThreadSettings {
+  store: StoreSettings;
+  access: Access;
+}
+
+export interface ThreadTask {
+  name: JobName;
+  args: unknown[];
+  gauge: SharedArrayBuffer;
+}
+
+/** An error loses its class between threads, and a refusal must stay one. */
+export type ThreadResult = { value: unknown } | { refusal: string };
+
+const settings = workerData as ThreadSettings;
+const store = await Store.open(settings.store);
+
+export default async function run({ name, args, gauge: memory }: ThreadTask): Promise<ThreadResult> {
+  const gauge = new Gauge(memory);
+  const abort = new AbortController();
+  const watch = setInterval(() => {
+    if (gauge.cancelled) abort.abort();
+  }, 200);
+  try {
+    gauge.report(0);
+    return {
+      value: await runJob(name, { store, access: settings.access, progress: gauge.report, signal: abort.signal }, args),
+    };
+  } catch (error) {
+    if (error instanceof Refusal) return { refusal: error.message };
+    throw error;
+  } finally {
+    clearInterval(watch);
+  }
+}

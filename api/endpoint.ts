@@ -1,0 +1,61 @@
+// What happens between the router and a handler: cache, limit, validation and one snapshot for the whole request.
+import type { RouterContext } from "@koa/router";
+import { LRUCache } from "lru-cache";
+import { MINUTE, SECOND } from "../domain/time.js";
+import { queryParser } from "./validation.js";
+import type { Limiter } from "./limits.js";
+import type { RequestState } from "./middleware/state.js";
+import { enforce } from "./middleware/limits.js";
+import { render, type Rendered, send } from "./rendering.js";
+import { readJsonBody } from "./request-body.js";
+import type { Route } from "./route.js";
+import type { Services } from "./services.js";
+
+export type ResponseCache = LRUCache<string, Rendered>;
+
+const CACHE_BYTES = 64 << 20;
+/** Answers state the age of their data, so they are not kept for long even within one generation. */
+const LONGEST_KEPT = 5 * MINUTE;
+
+export function responseCache(): ResponseCache {
+  return new LRUCache({ maxSize: CACHE_BYTES, sizeCalculation: ({ bytes }, key) => bytes.length + key.length + 500 });
+}
+
+export type Endpoint = (ctx: RouterContext<RequestState>) => Promise<void>;
+
+export function endpoint(route: Route, services: Services, limiter: Limiter, cache: ResponseCache | null): Endpoint {
+  const parseQuery = queryParser(route.query);
+  const { cacheSeconds, limit = "default" } = route;
+  return async (ctx) => {
+    const snapshot = services.follower.acquire();
+    const now = services.settings.now();
+    try {
+      ctx.res.setHeader("X-Vulnlake-Generation", snapshot.generation);
+      // With the generation in the key, a new one is visible at once.
+      const key = cache && cacheSeconds !== undefined ? `${snapshot.generation} ${ctx.url}` : null;
+      const hit = key === null ? undefined : cache?.get(key);
+      ctx.res.setHeader("X-Cache", hit ? "HIT" : "MISS");
+      if (ctx.state.underApi) enforce(ctx, limiter.spend(ctx.state.client, limit, hit ? 0 : 1));
+      if (hit) return await send(ctx, 200, hit, now, true);
+
+      const query = parseQuery(() => ctx.query);
+      const body = route.body ? await readJsonBody(ctx.req) : undefined;
+      const reply = await route.handle({
+        params: ctx.params,
+        query: { ...query },
+        body,
+        view: { snapshot, now },
+        services,
+      });
+      const lasting = cacheSeconds !== undefined && !reply.transient;
+      const rendered = render({
+        ...reply,
+        headers: { ...reply.headers, "Cache-Control": lasting ? `public, max-age=${cacheSeconds}` : "no-store" },
+      });
+      if (key !== null && lasting) cache?.set(key, rendered, { ttl: Math.min(cacheSeconds * SECOND, LONGEST_KEPT) });
+      await send(ctx, 200, rendered, now, key !== null);
+    } finally {
+      snapshot.release();
+    }
+  };
+}

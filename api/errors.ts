@@ -1,0 +1,32 @@
+import { BucketUnreachable } from "../buckets/bucket.js";
+import { DamagedFile } from "../buckets/store.js";
+import { NotLoaded } from "../domain/errors.js";
+
+/** A refusal with its status. `fields` join `success` and `error` in the body. */
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+    readonly fields: Record<string, unknown> = {},
+    readonly headers: Record<string, string> = {},
+  ) {
+    super(message);
+  }
+}
+
+export function badRequest(message: string, fields: Record<string, unknown> = {}): ApiError {
+  return new ApiError(400, message, { code: "BAD_REQUEST", ...fields });
+}
+
+/** What a client is told. Paths and stacks stay in the log. */
+export function toApiError(error: unknown): ApiError {
+  if (error instanceof ApiError) return error;
+  if (error instanceof NotLoaded) {
+    const hint = "GET /api/v1/sources shows the state of each source.";
+    return new ApiError(503, error.message, { code: "SOURCE_UNAVAILABLE", hint }, { "Retry-After": "30" });
+  }
+  if (error instanceof DamagedFile || error instanceof BucketUnreachable) {
+    return new ApiError(503, "The stored data could not be read.", { code: "INDEX_UNAVAILABLE" });
+  }
+  return new ApiError(500, "Internal error", { code: "INTERNAL_ERROR" });
+}

@@ -1,0 +1,65 @@
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from "prom-client";
+import { SECOND } from "../domain/time.js";
+import { describeSources } from "../warehouse/answers/sources.js";
+import type { Services } from "./services.js";
+
+type SourceRow = ReturnType<typeof describeSources>[number];
+
+export class Metrics {
+  readonly registry = new Registry();
+  private readonly durations: Histogram;
+  private readonly cacheHits: Counter;
+
+  constructor({ follower, settings }: Services) {
+    const registers = [this.registry];
+    collectDefaultMetrics({ register: this.registry });
+    this.durations = new Histogram({
+      name: "vulnlake_http_request_duration_seconds",
+      help: "Time taken to answer",
+      labelNames: ["method", "route", "status"],
+      buckets: [0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10],
+      registers,
+    });
+    this.cacheHits = new Counter({
+      name: "vulnlake_response_cache_hits_total",
+      help: "Answers from the response cache",
+      registers,
+    });
+
+    const gauge = (name: string, help: string, labelNames: string[], collect: (gauge: Gauge) => void): void => {
+      const metric: Gauge = new Gauge({
+        name: `vulnlake_${name}`,
+        help,
+        labelNames,
+        registers,
+        collect: () => collect(metric),
+      });
+    };
+    // A value that is not known has no sample, so that it cannot read as zero.
+    const perSource = (name: string, help: string, value: (source: SourceRow) => number | null): void =>
+      gauge(`source_${name}`, help, ["source"], (metric) => {
+        metric.reset();
+        for (const source of describeSources(follower.manifest, settings.now())) {
+          const known = value(source);
+          if (known !== null) metric.set({ source: source.name }, known);
+        }
+      });
+    gauge("generation", "The generation being served", [], (metric) => metric.set(follower.manifest.generation));
+    gauge("store_trouble", "1 while the newest generation cannot be had", [], (metric) =>
+      metric.set(Number(follower.trouble !== null)),
+    );
+    perSource("loaded", "1 once a full copy is in", ({ loaded }) => Number(loaded));
+    perSource("failing", "1 if the last attempt at any part failed", ({ state }) => Number(state === "failing"));
+    perSource("stale", "1 if the data is too old", ({ stale }) => Number(stale));
+    perSource("records", "Current records", ({ records }) => records);
+    perSource("quarantined", "Records that could not be read", ({ quarantined }) => quarantined);
+    perSource("age_seconds", "Age of the newest record", ({ dataAsOf }) =>
+      dataAsOf === null ? null : Math.max(0, settings.now() - Date.parse(dataAsOf)) / SECOND,
+    );
+  }
+
+  observe(labels: { method: string; route: string; status: number }, milliseconds: number, cacheHit: boolean): void {
+    this.durations.observe(labels, milliseconds / SECOND);
+    if (cacheHit) this.cacheHits.inc();
+  }
+}

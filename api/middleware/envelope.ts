@@ -1,0 +1,27 @@
+import { ApiError, toApiError } from "../errors.js";
+import { render, send } from "../rendering.js";
+import type { Services } from "../services.js";
+import type { Layer } from "./state.js";
+
+const EXPOSED =
+  "ETag, Retry-After, X-Cache, X-Dossier-Availability, X-RateLimit-Limit, X-RateLimit-Remaining, X-RateLimit-Reset, X-Vulnlake-Generation, X-Vulnlake-Sample";
+
+/** The headers that every answer has, and the body that every error has. */
+export function envelope({ follower, settings, log }: Services): Layer {
+  return async (ctx, next) => {
+    const { res } = ctx;
+    res.setHeader("Access-Control-Allow-Origin", "*");
+    res.setHeader("Access-Control-Expose-Headers", EXPOSED);
+    res.setHeader("X-Content-Type-Options", "nosniff");
+    if (follower.manifest.sample) res.setHeader("X-Vulnlake-Sample", "true");
+    try {
+      await next();
+    } catch (error) {
+      const { status, message, fields, headers } = toApiError(error);
+      if (!(error instanceof ApiError) && fields.code !== "SOURCE_UNAVAILABLE")
+        log.error({ err: error, route: ctx.state.route }, "request failed");
+      const reply = { members: { error: message, ...fields }, headers: { ...headers, "Cache-Control": "no-store" } };
+      await send(ctx, status, render(reply, false), settings.now());
+    }
+  };
+}

@@ -1,0 +1,17 @@
+import type { Logger } from "pino";
+import type { Metrics } from "../metrics.js";
+import type { Layer } from "./state.js";
+
+/** One log line and one measurement per request. Query strings are left out of both. */
+export function observe(log: Logger, metrics: Metrics): Layer {
+  return async (ctx, next) => {
+    const started = performance.now();
+    await next();
+    const ms = performance.now() - started;
+    const { method, path, status } = ctx;
+    const route = ctx.state.route ?? "unmatched";
+    const cache = ctx.res.getHeader("X-Cache") as string | undefined;
+    metrics.observe({ method, route, status }, ms, cache === "HIT");
+    log.info({ method, path, status, ms: Math.round(ms * 10) / 10, cache, client: ctx.state.client }, "request");
+  };
+}

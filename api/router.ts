@@ -1,0 +1,77 @@
+import { Router } from "@koa/router";
+import { groupBy } from "../domain/lists.js";
+import { type Endpoint, endpoint, responseCache } from "./endpoint.js";
+import { ApiError } from "./errors.js";
+import type { Limiter } from "./limits.js";
+import type { Metrics } from "./metrics.js";
+import type { Layer, RequestState } from "./middleware/state.js";
+import { API_PREFIX } from "./route.js";
+import type { Services } from "./services.js";
+
+interface Mount {
+  path: string;
+  method: string;
+  answer: Endpoint;
+}
+
+export function router(services: Services, limiter: Limiter, metrics: Metrics): Layer {
+  const cache = services.settings.responseCache ? responseCache() : null;
+  const mounts = services.routes.flatMap((route): Mount[] => {
+    const answer = endpoint(route, services, limiter, cache);
+    return [API_PREFIX + route.path, ...(route.atRoot ? [route.path] : [])].map((path) => ({
+      path,
+      method: route.method,
+      answer,
+    }));
+  });
+  const scrape: Endpoint = async (ctx) => {
+    ctx.set({ "Content-Type": metrics.registry.contentType, "Cache-Control": "no-store" });
+    ctx.body = await metrics.registry.metrics();
+  };
+  mounts.push({ path: "/metrics", method: "GET", answer: scrape });
+
+  const routes = new Router<RequestState>();
+  // Fixed paths go first, so that GET /cve/batch is a wrong method and not a malformed id.
+  const fixedFirst = mounts.sort((a, b) => Number(a.path.includes(":")) - Number(b.path.includes(":")));
+  for (const [path, methods] of groupBy(fixedFirst, (mount) => mount.path)) routes.all(path, byMethod(path, methods));
+  return routes.routes() as Layer;
+}
+
+function byMethod(path: string, mounts: Mount[]): Endpoint {
+  const allow = [...mounts.flatMap(({ method }) => (method === "GET" ? ["GET", "HEAD"] : [method])), "OPTIONS"].join(
+    ", ",
+  );
+  return async (ctx) => {
+    ctx.state.route = path;
+    const asked = ctx.method === "HEAD" ? "GET" : ctx.method;
+    const mount = mounts.find(({ method }) => method === asked);
+    if (mount) return mount.answer(ctx);
+    if (asked !== "OPTIONS") {
+      throw new ApiError(
+        405,
+        `${ctx.method} is not allowed here; use ${allow}`,
+        { code: "METHOD_NOT_ALLOWED" },
+        { Allow: allow },
+      );
+    }
+    ctx.set({
+      Allow: allow,
+      "Access-Control-Allow-Methods": allow,
+      "Access-Control-Allow-Headers": ctx.get("Access-Control-Request-Headers") || "Content-Type",
+      "Access-Control-Max-Age": "86400",
+    });
+    ctx.status = 204;
+  };
+}
+
+export function unknownPath({ settings }: Services, limiter: Limiter): Layer {
+  return (ctx) => {
+    if (!limiter.isProbing(ctx.state.client)) {
+      const spec = `${settings.baseUrl}${API_PREFIX}/openapi.json`;
+      throw new ApiError(404, "Not found", { code: "NOT_FOUND", hint: `The routes are listed in ${spec}`, spec });
+    }
+    ctx.set("Cache-Control", "no-store");
+    ctx.status = 403;
+    ctx.body = "";
+  };
+}

@@ -1,0 +1,119 @@
+import { Type } from "@sinclair/typebox";
+import { FORMAT } from "../../buckets/manifest.js";
+import { STATES } from "../../domain/health.js";
+import { SOURCE_NAMES } from "../../sources/registry.js";
+import { conditionOf } from "../../warehouse/answers/coverage.js";
+import { describeSources } from "../../warehouse/answers/sources.js";
+import { ApiError } from "../errors.js";
+import { openApiDocument } from "../openapi.js";
+import { defineRoute } from "../route.js";
+import { condition, Count, envelope, mapOf, MaybeText, nullable, oneOf, Text, Time } from "../schemas/common.js";
+
+const SAMPLE_NOTICE = "This server holds the bundled sample, a few dozen CVEs. Do not act on its answers.";
+
+const tracked = {
+  name: Text,
+  ...condition,
+  loaded: Type.Boolean(),
+  stale: Type.Boolean(),
+  checkedAt: nullable(Time),
+  lastError: nullable(Type.Object({ message: Text, at: Time, since: Time })),
+  records: nullable(Count),
+};
+
+export const sources = defineRoute({
+  method: "GET",
+  path: "/sources",
+  operationId: "listSources",
+  summary: "Each source's state, the age of its data, its last error, counts, licence and credit",
+  response: envelope({
+    data: Type.Object({
+      generation: Count,
+      sample: Type.Boolean(),
+      sources: Type.Array(
+        Type.Object({
+          ...tracked,
+          title: Text,
+          homepage: Text,
+          licence: Text,
+          credit: Text,
+          origin: nullable(oneOf(["live", "mirror"])),
+          release: MaybeText,
+          everyMinutes: Count,
+          days: Type.Optional(Count),
+          quarantined: Count,
+          parts: Type.Array(Type.Object(tracked)),
+        }),
+      ),
+    }),
+  }),
+  handle({ view: { snapshot, now } }) {
+    const { generation, sample } = snapshot.manifest;
+    return { members: { data: { generation, sample, sources: describeSources(snapshot.manifest, now) } } };
+  },
+});
+
+export const health = defineRoute({
+  method: "GET",
+  path: "/health",
+  atRoot: true,
+  operationId: "getHealth",
+  summary: "Whether this server can answer, and whether its data is whole and fresh",
+  errors: { 503: "No data has been loaded yet" },
+  response: envelope({
+    data: Type.Object({
+      status: oneOf(["ok", "degraded"]),
+      generation: Count,
+      sample: Type.Boolean(),
+      notice: Type.Optional(Text),
+      offline: Type.Boolean(),
+      store: oneOf(["ok", "behind"], { description: "`behind` while the newest generation cannot be had" }),
+      sources: mapOf(oneOf(STATES)),
+    }),
+  }),
+  handle({ view, services: { follower, settings } }) {
+    const { generation, sample } = view.snapshot.manifest;
+    const states = Object.fromEntries(SOURCE_NAMES.map((name) => [name, conditionOf(view, name).state]));
+    const store = follower.trouble === null ? "ok" : "behind";
+    const facts = {
+      generation,
+      sample,
+      notice: sample ? SAMPLE_NOTICE : undefined,
+      offline: settings.offline,
+      store,
+      sources: states,
+    };
+    if (!SOURCE_NAMES.some((name) => conditionOf(view, name).loaded)) {
+      const why =
+        store === "ok" ? "No data has been loaded yet" : "The store could not be read; the server's log says why";
+      throw new ApiError(503, why, { code: "SOURCE_UNAVAILABLE", status: "empty", ...facts });
+    }
+    const sound = store === "ok" && Object.values(states).every((state) => state === "ok");
+    return { members: { data: { status: sound ? "ok" : "degraded", ...facts } } };
+  },
+});
+
+export const version = defineRoute({
+  method: "GET",
+  path: "/version",
+  atRoot: true,
+  operationId: "getVersion",
+  summary: "The release, and the versions of its API and storage format",
+  response: envelope({ data: Type.Object({ name: Text, version: Text, api: Text, storeFormat: Count, limits: Text }) }),
+  handle: ({ services: { settings } }) => ({
+    members: {
+      data: { name: "vulnlake", version: settings.version, api: "v1", storeFormat: FORMAT, limits: settings.limits },
+    },
+  }),
+});
+
+export const openApi = defineRoute({
+  method: "GET",
+  path: "/openapi.json",
+  atRoot: true,
+  operationId: "getOpenApi",
+  summary: "This API as an OpenAPI 3.1 document",
+  cacheSeconds: 3600,
+  response: Type.Object({ openapi: Text, info: Type.Object({}), paths: Type.Object({}) }),
+  handle: ({ services }) => ({ document: openApiDocument(services.routes, services.settings) }),
+});

@@ -1,0 +1,33 @@
+import type { ParsedUrlQuery } from "node:querystring";
+import type { TObject } from "@sinclair/typebox";
+import { Ajv } from "ajv";
+import { cveId } from "../domain/ids.js";
+import { badRequest } from "./errors.js";
+
+const ajv = new Ajv({ coerceTypes: true, useDefaults: true, strict: false });
+
+/** Turns a query string into the types that a route declares. */
+export function queryParser(schema: TObject | undefined): (query: () => ParsedUrlQuery) => object {
+  if (!schema) return () => ({});
+  const validate = ajv.compile(schema);
+  return (query) => {
+    const values: Record<string, unknown> = {};
+    for (const [name, value] of Object.entries(query())) {
+      if (!Object.hasOwn(schema.properties, name)) continue;
+      if (Array.isArray(value)) throw badRequest(`The parameter "${name}" was given more than once`);
+      const flag = schema.properties[name]?.type === "boolean";
+      values[name] = flag ? ({ "1": "true", "": "true", "0": "false" }[value ?? ""] ?? value?.toLowerCase()) : value;
+    }
+    if (validate(values)) return values;
+    const [{ instancePath = "", message = "is not valid" } = {}] = validate.errors ?? [];
+    throw badRequest(
+      instancePath === "" ? `The query ${message}` : `The parameter "${instancePath.slice(1)}" ${message}`,
+    );
+  };
+}
+
+export function requireCveId(value: string): string {
+  const id = cveId(value);
+  if (id === null) throw badRequest("Invalid CVE ID format. Expected: CVE-YYYY-NNNNN", { code: "INVALID_CVE_ID" });
+  return id;
+}

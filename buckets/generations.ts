@@ -1,0 +1,49 @@
+import { randomBytes } from "node:crypto";
+import { Refusal } from "../domain/errors.js";
+import { object, text } from "../domain/json.js";
+import { isPresent } from "../domain/lists.js";
+import type { Bucket } from "./bucket.js";
+import { generationKey, generationOf, GENERATIONS, IDENTITY, LATEST_HINT } from "./keys.js";
+import { EMPTY, type Manifest, parseManifest } from "./manifest.js";
+
+export async function readGeneration(bucket: Bucket, generation: number): Promise<Manifest | null> {
+  const key = generationKey(generation);
+  const bytes = await bucket.read(key);
+  return bytes && parseManifest(bytes, key);
+}
+
+export async function listGenerations(bucket: Bucket): Promise<number[]> {
+  return (await bucket.list(GENERATIONS)).map(({ key }) => generationOf(key)).filter(isPresent);
+}
+
+/** The newest generation, or EMPTY. The hint may lag or be lost; the numbered manifests decide. */
+export async function latestGeneration(bucket: Bucket): Promise<Manifest> {
+  const hint = Number((await bucket.read(LATEST_HINT))?.toString());
+  let current = Number.isSafeInteger(hint) && hint > 0 ? await readGeneration(bucket, hint) : null;
+  current ??= await readGeneration(bucket, (await listGenerations(bucket)).at(-1) ?? 0);
+  if (!current) return EMPTY;
+  for (;;) {
+    const next: Manifest | null = await readGeneration(bucket, current.generation + 1);
+    if (!next) return current;
+    current = next;
+  }
+}
+
+/** False when another publisher took this number first. */
+export async function commitGeneration(bucket: Bucket, manifest: Manifest): Promise<boolean> {
+  if (!(await bucket.create(generationKey(manifest.generation), Buffer.from(JSON.stringify(manifest))))) return false;
+  await bucket.write(LATEST_HINT, Buffer.from(String(manifest.generation)));
+  return true;
+}
+
+/** The store's name in Temporal. It lives in the bucket, so a worker can only ever be given its own store's work. */
+export async function storeName(bucket: Bucket): Promise<string> {
+  let stored = await bucket.read(IDENTITY);
+  if (!stored) {
+    await bucket.create(IDENTITY, Buffer.from(JSON.stringify({ name: `vulnlake-${randomBytes(4).toString("hex")}` })));
+    stored = await bucket.read(IDENTITY);
+  }
+  const name = text(object(JSON.parse(stored?.toString() ?? "{}")).name);
+  if (name === null) throw new Refusal(`${IDENTITY} in ${bucket.location} does not belong to a Vulnlake store.`);
+  return name;
+}

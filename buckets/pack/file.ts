@@ -1,0 +1,106 @@
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { crc32, inflateRawSync } from "node:zlib";
+import { DamagedFile } from "../store.js";
+import { DEFLATED, ENTRY_HEADER_BYTES, FOOTER_BYTES, INDEX_BYTES_PER_ENTRY, keyOfEntry, MAGIC } from "./format.js";
+
+interface Index {
+  offsets: Float64Array;
+  lengths: Uint32Array;
+  hashes: Uint32Array;
+  dictionary: Buffer;
+}
+
+/** One pack on disk. Reads are synchronous: from the page cache they cost less than a turn of the event loop. */
+export class PackFile {
+  private readonly descriptor: number;
+  private loaded: Index | undefined;
+
+  constructor(readonly path: string) {
+    this.descriptor = openSync(path, "r");
+  }
+
+  get dictionary(): Buffer {
+    return this.index.dictionary;
+  }
+
+  find(key: string, hash: number): Buffer | null {
+    const { hashes } = this.index;
+    for (let at = firstAtLeast(hashes, hash); hashes[at] === hash; at++) {
+      const entry = this.entryAt(at);
+      if (keyOfEntry(entry) === key) return entry;
+    }
+    return null;
+  }
+
+  /** In the order they were written. */
+  *entries(): Generator<Buffer> {
+    const { offsets } = this.index;
+    const order = Uint32Array.from(offsets.keys()).sort((a, b) => (offsets[a] ?? 0) - (offsets[b] ?? 0));
+    for (const at of order) yield this.entryAt(at);
+  }
+
+  valueOf(entry: Buffer): Buffer {
+    const value = entry.subarray(ENTRY_HEADER_BYTES + entry.readUInt16LE(5));
+    if (entry[4] !== DEFLATED) return value;
+    // One chunk that fits saves zlib from joining several, and small ones come from Buffer's pool.
+    const chunkSize = Math.max(4000, Math.min(value.length * 6, 1 << 20));
+    return inflateRawSync(value, { dictionary: this.dictionary, chunkSize });
+  }
+
+  close(): void {
+    closeSync(this.descriptor);
+  }
+
+  private get index(): Index {
+    return (this.loaded ??= this.readIndex());
+  }
+
+  private readIndex(): Index {
+    const end = fstatSync(this.descriptor).size - FOOTER_BYTES;
+    if (end < 0) this.damaged();
+    const footer = this.read(Buffer.alloc(FOOTER_BYTES), end);
+    const start = footer.readDoubleLE(0);
+    const count = footer.readUInt32LE(8);
+    const length = count * INDEX_BYTES_PER_ENTRY + footer.readUInt32LE(12);
+    if (footer.toString("latin1", 20) !== MAGIC || start !== end - length || start < 0) this.damaged();
+    // Its own memory, since typed arrays need an aligned start.
+    const tail = this.read(Buffer.allocUnsafeSlow(length), start);
+    if (crc32(tail) !== footer.readUInt32LE(16)) this.damaged();
+    return {
+      offsets: new Float64Array(tail.buffer, 0, count),
+      lengths: new Uint32Array(tail.buffer, count * 8, count),
+      hashes: new Uint32Array(tail.buffer, count * 12, count),
+      dictionary: tail.subarray(count * INDEX_BYTES_PER_ENTRY),
+    };
+  }
+
+  private entryAt(at: number): Buffer {
+    const { offsets, lengths } = this.index;
+    const entry = this.read(Buffer.allocUnsafe(lengths[at] ?? 0), offsets[at] ?? 0);
+    if (crc32(entry.subarray(4)) !== entry.readUInt32LE(0)) this.damaged();
+    return entry;
+  }
+
+  private read(into: Buffer, position: number): Buffer {
+    if (readSync(this.descriptor, into, 0, into.length, position) !== into.length) this.damaged();
+    return into;
+  }
+
+  private damaged(): never {
+    throw new DamagedFile(`The pack ${this.path} is damaged. Run "vulnlake verify".`);
+  }
+}
+
+/** Hashes are spread evenly, so the search starts from a narrow window around the expected place. */
+function firstAtLeast(hashes: Uint32Array, hash: number): number {
+  const guess = Math.floor((hash / 2 ** 32) * hashes.length);
+  const reach = Math.ceil(Math.sqrt(hashes.length));
+  let low = guess > reach && (hashes[guess - reach] ?? 0) < hash ? guess - reach : 0;
+  let high = guess + reach < hashes.length && (hashes[guess + reach] ?? 0) >= hash ? guess + reach : hashes.length;
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((hashes[middle] ?? 0) < hash) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

@@ -1,0 +1,89 @@
+import { MINUTE } from "../../domain/time.js";
+import { PackFile } from "./file.js";
+import { isTombstone, keyHash, keyOfEntry } from "./format.js";
+import type { PackWriter } from "./writer.js";
+
+interface Shared {
+  file: PackFile;
+  users: number;
+  closing?: NodeJS.Timeout;
+}
+
+// Successive generations share most of their files, so an open file and its index outlive any one of them.
+const shared = new Map<string, Shared>();
+
+function acquire(path: string): Shared {
+  const entry = shared.get(path) ?? { file: new PackFile(path), users: 0 };
+  shared.set(path, entry);
+  clearTimeout(entry.closing);
+  entry.users++;
+  return entry;
+}
+
+function release(entry: Shared): void {
+  if (--entry.users > 0) return;
+  entry.closing = setTimeout(() => {
+    shared.delete(entry.file.path);
+    entry.file.close();
+  }, MINUTE).unref();
+}
+
+/** A base pack and its deltas, read as one: the newest entry for a key wins. */
+export class PackStack {
+  private open: Shared[] | null;
+
+  constructor(pathsOldestFirst: readonly string[]) {
+    this.open = pathsOldestFirst.map(acquire).reverse();
+  }
+
+  get(key: string): Buffer | null {
+    const hash = keyHash(key);
+    for (const { file } of this.newestFirst) {
+      const entry = file.find(key, hash);
+      if (entry) return isTombstone(entry) ? null : file.valueOf(entry);
+    }
+    return null;
+  }
+
+  json(key: string): unknown {
+    const value = this.get(key);
+    return value && JSON.parse(value.toString());
+  }
+
+  *entries(): Generator<[key: string, value: Buffer]> {
+    for (const { key, entry, file } of this.winners()) if (!isTombstone(entry)) yield [key, file.valueOf(entry)];
+  }
+
+  /** Tombstones may go only when no older pack remains beneath the result. */
+  mergeInto(writer: PackWriter, tombstones: "keep" | "drop"): void {
+    for (const { key, entry, file } of this.winners()) {
+      if (isTombstone(entry)) {
+        if (tombstones === "keep") writer.delete(key);
+      } else if (file.dictionary.equals(writer.dictionary)) writer.copy(key, entry);
+      else writer.put(key, file.valueOf(entry));
+    }
+  }
+
+  close(): void {
+    this.newestFirst.forEach(release);
+    this.open = null;
+  }
+
+  // A read after closing must fail, not find nothing.
+  private get newestFirst(): Shared[] {
+    if (!this.open) throw new Error("This pack was closed.");
+    return this.open;
+  }
+
+  private *winners(): Generator<{ key: string; entry: Buffer; file: PackFile }> {
+    const newer: PackFile[] = [];
+    for (const { file } of this.newestFirst) {
+      for (const entry of file.entries()) {
+        const key = keyOfEntry(entry);
+        const hash = keyHash(key);
+        if (!newer.some((pack) => pack.find(key, hash))) yield { key, entry, file };
+      }
+      newer.push(file);
+    }
+  }
+}

@@ -1,0 +1,40 @@
+import { Refusal } from "../../domain/errors.js";
+import { iso } from "../../domain/time.js";
+import { SOURCE_NAMES, sourceNamed } from "../../sources/registry.js";
+import { describeReport, failuresIn, refuseFailure, runIngest } from "../ingest-run.js";
+import type { Run } from "../main.js";
+import { Session } from "../temporal/session.js";
+import { note, say, sayJson } from "../terminal.js";
+
+export const run: Run = async (settings, named, lifetime) => {
+  const { mirror, offline, "as-of": asOf } = settings;
+  const sources = named.length > 0 ? [...new Set(named.map((name) => sourceNamed(name).name))] : SOURCE_NAMES;
+  if (offline && mirror === null)
+    throw new Refusal("There is nothing to ingest from: --offline is set, and no --mirror is given.");
+  if (asOf !== null && mirror === null)
+    throw new Refusal("--as-of needs --mirror: what the live upstreams say is seen now.");
+  if (asOf !== null && asOf > iso(Date.now())) throw new Refusal(`--as-of ${asOf} is in the future.`);
+
+  const session = await Session.open(settings, lifetime);
+  const report = await runIngest(session, {
+    ...session.request,
+    sources,
+    asOf: asOf ?? undefined,
+    allowShrink: settings["allow-shrink"],
+    full: settings.full,
+  });
+  // A store that is only ever fed by this command has no Schedules to do these.
+  if (report.compactionDue) {
+    await session.run("compact", "Merge small files", session.request).catch(refuseFailure);
+    await session.run("cleanUp", "Remove replaced generations and unused files").catch(refuseFailure);
+  }
+
+  if (settings.format === "json") sayJson(report);
+  else say(...describeReport(report));
+  if (named.length === 0 && report.sources.every(({ outcome }) => outcome === "skipped")) {
+    throw new Refusal(`${mirror ?? ""} is not a mirror: it has none of the folders ${SOURCE_NAMES.join(", ")}.`);
+  }
+  const failures = failuresIn(report);
+  for (const failure of failures) note(failure);
+  return failures.length > 0 ? 1 : 0;
+};

@@ -1,0 +1,22 @@
+import { latestGeneration } from "../../buckets/generations.js";
+import { Store } from "../../buckets/store.js";
+import { NotLoaded } from "../../domain/errors.js";
+import { counted } from "../../domain/text.js";
+import { refuseFailure } from "../ingest-run.js";
+import type { Run } from "../main.js";
+import { storeSettings } from "../settings.js";
+import { Session } from "../temporal/session.js";
+import { say, sayJson } from "../terminal.js";
+
+export const run: Run = async (settings, _, lifetime) => {
+  const { bucket } = await Store.open(storeSettings(settings));
+  if ((await latestGeneration(bucket)).generation === 0)
+    throw new NotLoaded(`${bucket.location} is empty, so there is nothing to rebuild.`);
+  const session = await Session.open(settings, lifetime);
+  const { generation, snapshots } = await session
+    .run("rebuild", "Derive everything again", session.request)
+    .catch(refuseFailure);
+  if (settings.format === "json") sayJson({ generation, snapshots });
+  else say(`Rebuilt as generation ${generation}, with ${counted(snapshots, "new CVE snapshot")}.`);
+  return 0;
+};

@@ -1,0 +1,36 @@
+import { latestGeneration } from "../../buckets/generations.js";
+import { Store } from "../../buckets/store.js";
+import { describeDuration, HOUR } from "../../domain/time.js";
+import { describeSources } from "../../warehouse/answers/sources.js";
+import type { Run } from "../main.js";
+import { clockOf, storeSettings } from "../settings.js";
+import { say, sayJson, table } from "../terminal.js";
+
+export const run: Run = async (settings) => {
+  const { bucket } = await Store.open(storeSettings(settings));
+  const manifest = await latestGeneration(bucket);
+  const { generation, sample, observedAt } = manifest;
+  const sources = describeSources(manifest, clockOf(settings)());
+  if (settings.format === "json") {
+    sayJson({ bucket: bucket.location, generation, sample, observedAt, sources });
+    return 0;
+  }
+  const rows = sources.map(({ name, state, records, quarantined, dataAsOf, ageHours, checkedAt }) => [
+    ...[name, state, records, quarantined, dataAsOf?.slice(0, 10) ?? null],
+    ...[
+      ageHours === null ? null : ageHours < 2 ? "under 2 hours" : describeDuration(ageHours * HOUR),
+      checkedAt && `${checkedAt.slice(0, 16)}Z`,
+    ],
+  ]);
+  say(
+    generation === 0
+      ? `${bucket.location} is empty. Run "vulnlake ingest" or "vulnlake up".`
+      : `Generation ${generation} in ${bucket.location}`,
+    ...(sample ? ["This is the bundled sample. Do not act on its answers."] : []),
+    ...table(["source", "state", "records", "quarantined", "newest", "age", "checked"], rows),
+    ...sources
+      .filter(({ state }) => state === "failing" || state === "stale")
+      .map(({ name, state, reason }) => `${name} is ${state}: ${reason ?? ""}`),
+  );
+  return 0;
+};

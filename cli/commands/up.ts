@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf, Refusal } from "../../domain/errors.js";
+import { SECOND } from "../../domain/time.js";
+import { SOURCE_NAMES } from "../../sources/registry.js";
+import { assess } from "../../warehouse/answers/coverage.js";
+import { outdatedDatasets } from "../../warehouse/datasets.js";
+import { latestGeneration } from "../../buckets/generations.js";
+import { type ApiServer, describeApi, startApi } from "../api-server.js";
+import { describeReport, failuresIn, runIngest } from "../ingest-run.js";
+import { openLog } from "../log.js";
+import type { Run } from "../main.js";
+import { loadSamplePast, sampleInstead } from "../sample-fallback.js";
+import type { Settings } from "../settings.js";
+import { startLastingServer } from "../temporal/dev-server.js";
+import { showProgress } from "../temporal/progress.js";
+import { ensureSchedules, hasOrigin, removeIngestSchedules } from "../temporal/schedules.js";
+import { Session } from "../temporal/session.js";
+import { note, say } from "../terminal.js";
+
+export const run: Run = async (asked, _, lifetime) => {
+  if (asked["as-of"] !== null)
+    throw new Refusal('--as-of belongs to "vulnlake ingest": Schedules cannot run in the past.');
+  const sample = await sampleInstead(asked);
+  const settings = sample ?? asked;
+  const stopped = lifetime.untilSignalled();
+  const api = await startApi(settings, openLog(settings, lifetime), lifetime);
+  const server =
+    settings.temporal === null
+      ? await startLastingServer(settings, lifetime)
+      : { address: settings.temporal, ui: null };
+  const session = await Session.open(settings, lifetime, server.address);
+  const request = { ...session.request, sample: sample ? true : undefined };
+  const scheduling = !settings["no-schedules"];
+  // Before the worker starts, so that no stored Schedule runs with the last start's arguments.
+  if (scheduling && server.ui !== null && (settings.mirror !== null || !hasOrigin(request)))
+    await removeIngestSchedules(session.client, request);
+  if (scheduling && settings.mirror === null) await ensureSchedules(session.client, request);
+  await session.work("info");
+
+  say(
+    describeApi(api),
+    server.ui === null ? `Temporal     ${server.address}` : `Temporal UI  ${server.ui}`,
+    `Store        ${session.store.bucket.location}`,
+    `Data         ${originLine(settings, sample !== null)}`,
+  );
+  const firstLoad = async (): Promise<void> => {
+    if (settings.mirror !== null) {
+      if (sample) await loadSamplePast(session, settings);
+      const report = await runIngest(session, { ...request, sources: SOURCE_NAMES });
+      say(...describeReport(report), ...failuresIn(report));
+    } else if (outdatedDatasets(await latestGeneration(session.store.bucket)).length > 0) {
+      await session.run("rebuild", "Derive everything for this release", request);
+    }
+    if (scheduling && !settings.offline) await announceSources(session, api);
+    await api.follower.refresh();
+    if (api.follower.manifest.generation > 0) say(`Ready. Try: curl ${api.url}/api/v1/cve/CVE-2021-44228`);
+  };
+  await firstLoad().catch((error: unknown) => {
+    if (!lifetime.ending) note(`vulnlake: the first load failed: ${messageOf(error)}`);
+  });
+  // A mirror's Schedules come after its first load, which is then one generation.
+  if (scheduling && settings.mirror !== null) await ensureSchedules(session.client, request);
+  return stopped;
+};
+
+function originLine({ mirror, offline }: Settings, sample: boolean): string {
+  if (sample)
+    return "THE BUNDLED SAMPLE, since the store is empty and no upstream can be asked. Do not act on its answers.";
+  if (mirror !== null) return `the mirror ${mirror}`;
+  return offline ? "what is stored; offline with no --mirror, so nothing is ingested" : "the live upstreams";
+}
+
+/** Says when each source first lands or fails. */
+async function announceSources(session: Session, { follower }: ApiServer): Promise<void> {
+  const stopProgress = showProgress(session.client, session.name);
+  for (const awaited = new Set(SOURCE_NAMES); awaited.size > 0; await sleep(SECOND)) {
+    for (const name of awaited) {
+      const { state, reason } = assess(follower.manifest, name, Date.now());
+      if (state !== "not_loaded" && awaited.delete(name))
+        say(state === "failing" ? `${name} failed, and will be tried again: ${reason ?? ""}` : `${name} is loaded.`);
+    }
+  }
+  stopProgress();
+}

@@ -1,0 +1,29 @@
+import { Store } from "../../buckets/store.js";
+import { counted } from "../../domain/text.js";
+import { verifyStore } from "../../warehouse/verify.js";
+import type { Run } from "../main.js";
+import { storeSettings } from "../settings.js";
+import { progress, say, sayJson } from "../terminal.js";
+
+export const run: Run = async (settings) => {
+  const store = await Store.open(storeSettings(settings));
+  const result = await verifyStore(store, (done, total = 0) => progress(`Checked ${done} of ${total} files`));
+  const { generation, files, bytes, records, evicted, problems } = result;
+  const sound = problems.length === 0;
+  const advice = problems.some(({ permanent }) => permanent)
+    ? "Permanent data is affected: restore those files from a back-up."
+    : 'Only derived data is affected: "vulnlake rebuild" mends it.';
+  if (settings.format === "json") sayJson({ sound, ...result });
+  else {
+    say(
+      ...problems.slice(0, 100).map(({ message }) => `Damaged: ${message}`),
+      ...(evicted > 0
+        ? [`Dropped ${counted(evicted, "spoilt file")} from the local cache. Restart any server that uses it.`]
+        : []),
+      sound
+        ? `Generation ${generation} is sound: ${counted(files, "file")} (${(bytes / 2 ** 20).toFixed(1)} MiB) and ${counted(records, "record version")} match their hashes.`
+        : `Generation ${generation} has ${counted(problems.length, "problem")}. ${advice}`,
+    );
+  }
+  return sound ? 0 : 1;
+};

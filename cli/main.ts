@@ -1,0 +1,75 @@
+#!/usr/bin/env node
+import { Command, Option } from "commander";
+import { BucketUnreachable } from "../buckets/bucket.js";
+import { codeOf, messageOf, Refusal } from "../domain/errors.js";
+import { Lifetime } from "./lifetime.js";
+import { VERSION } from "./package.js";
+import { GROUPS, resolveSettings, type Settings } from "./settings.js";
+import { note } from "./terminal.js";
+
+/** Gives the exit code. */
+export type Run = (settings: Settings, args: string[], lifetime: Lifetime) => Promise<number>;
+
+// Each command loads only what it uses: Temporal, DuckDB and Koa together take most of a second.
+const COMMANDS: [usage: string, does: string, load: () => Promise<{ run: Run }>][] = [
+  [
+    "up",
+    "run everything here: Temporal with its UI, a worker, the Schedules and the API",
+    () => import("./commands/up.js"),
+  ],
+  [
+    "ingest [sources...]",
+    "read the sources once and publish them as one generation",
+    () => import("./commands/ingest.js"),
+  ],
+  ["serve", "run the API alone", () => import("./commands/serve.js")],
+  ["worker", "run a worker alone, against --temporal", () => import("./commands/worker.js")],
+  ["status", "show each source's state and the age of its data", () => import("./commands/status.js")],
+  [
+    "sql [query]",
+    "query the warehouse; - reads standard input, and no query lists the views",
+    () => import("./commands/sql.js"),
+  ],
+  ["verify", "check every stored file and record against its hash", () => import("./commands/verify.js")],
+  ["rebuild", "derive everything again from the observations", () => import("./commands/rebuild.js")],
+];
+
+// Set before the AWS SDK loads. Its version is pinned to one that runs on this Node.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
+// A reader such as `head` may leave early.
+process.stdout.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? 0 : 1));
+
+const program = new Command("vulnlake")
+  .description("Self-hosted vulnerability intelligence.")
+  .version(VERSION)
+  .configureHelp({ showGlobalOptions: true })
+  .addHelpText("afterAll", "\nEvery flag is also a variable: --base-url is VULNLAKE_BASE_URL.")
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));
+
+const flags = new Map<string, string>();
+for (const [heading, group] of Object.entries(GROUPS)) {
+  for (const [name, { takes, help }] of Object.entries<{ takes: string | null; help: string }>(group)) {
+    program.addOption(new Option(takes === null ? `--${name}` : `--${name} <${takes}>`, help).helpGroup(`${heading}:`));
+    program.on(`option:${name}`, (text?: string) => flags.set(name, text ?? "1"));
+  }
+}
+
+for (const [usage, does, load] of COMMANDS) {
+  const command = program.command(usage).description(does);
+  command.action(async () => {
+    const lifetime = new Lifetime();
+    let code = 2;
+    try {
+      const settings = resolveSettings(flags, process.env, note);
+      code = 1;
+      code = await (await load()).run(settings, command.args, lifetime);
+    } catch (error) {
+      const expected =
+        error instanceof Refusal || error instanceof BucketUnreachable || /^E[A-Z]+$/.test(codeOf(error) ?? "");
+      if (!lifetime.ending) console.error(expected ? `vulnlake: ${messageOf(error)}` : error);
+    }
+    await lifetime.end(code);
+  });
+}
+
+await program.parseAsync();

@@ -1,0 +1,172 @@
+// Every setting, once. Each is a flag, and a variable with the same name: --as-of is VULNLAKE_AS_OF.
+import { availableParallelism } from "node:os";
+import { join, resolve } from "node:path";
+import type { StoreSettings } from "../buckets/store.js";
+import { messageOf, Refusal } from "../domain/errors.js";
+import type { Origin } from "../domain/ingest.js";
+import { nearest, printable } from "../domain/text.js";
+import { type Access, type Upstream, UPSTREAMS } from "../sources/upstreams.js";
+import * as read from "./setting-values.js";
+
+interface Setting<T = unknown> {
+  /** The placeholder in help. A switch has none. */
+  takes: string | null;
+  help: string;
+  read: read.Reader<T>;
+  fallback: T;
+}
+
+const value = <T, Fallback extends T | null>(
+  takes: string,
+  help: string,
+  reader: read.Reader<T>,
+  fallback: Fallback,
+): Setting<T | Fallback> => ({
+  takes,
+  help,
+  read: reader,
+  fallback,
+});
+const toggle = (help: string): Setting<boolean> => ({ takes: null, help, read: read.flag, fallback: false });
+
+const upstreamUrls = Object.fromEntries(
+  Object.entries(UPSTREAMS).map(([name, { holds }]) => [
+    `${name}-url`,
+    value("url", `another address for ${holds}`, read.url, null),
+  ]),
+) as Record<`${Upstream}-url`, Setting<string | null>>;
+
+/** By the heading that they have in help. */
+export const GROUPS = {
+  Store: {
+    data: value(
+      "dir",
+      "holds the cache, and the bucket unless one is given (.vulnlake)",
+      read.directory,
+      resolve(".vulnlake"),
+    ),
+    bucket: value("where", "a directory or s3://BUCKET/PREFIX (DATA/bucket)", read.bucket, null),
+    "s3-endpoint": value("url", "an S3 server other than AWS", read.url, null),
+    now: value("time", "a fixed clock, for old data", read.time, null),
+    format: value("table|json", "how a command prints its answer (table)", read.choice("table", "json"), "table"),
+    "log-level": value(
+      "level",
+      "debug, info, warn, error or silent (info)",
+      read.choice("debug", "info", "warn", "error", "silent"),
+      null,
+    ),
+  },
+  Ingest: {
+    mirror: value("where", "a directory or URL to read instead of the upstreams; implies --offline", read.mirror, null),
+    offline: toggle("never ask an upstream"),
+    "as-of": value("time", "for ingest: record an archived mirror as seen at this time", read.time, null),
+    "allow-shrink": toggle("for ingest: accept a copy that lacks over 10% of the stored records"),
+    full: toggle("for ingest: read every full copy, even if it seems unchanged"),
+    "sample-fallback": toggle("for up: serve the bundled sample if the store is empty and no upstream answers"),
+    threads: value(
+      "count",
+      "threads that parse and derive (one a core, up to 4)",
+      read.number(1, 64),
+      Math.min(4, availableParallelism()),
+    ),
+    "nvd-api-key": value("key", "raises NVD's rate limit", read.anyText, null),
+    "github-token": value("token", "raises GitHub's rate limit", read.anyText, null),
+    "pause-factor": value(
+      "number",
+      "scales the pauses between requests to an upstream (1)",
+      read.number(0, 100, { whole: false }),
+      1,
+    ),
+  },
+  API: {
+    host: value("address", "the address to listen on (127.0.0.1)", read.anyText, "127.0.0.1"),
+    port: value("port", "the port to listen on (8080)", read.port, 8080),
+    "base-url": value("url", "where clients reach this server, for links", read.url, null),
+    limits: value(
+      "public|private",
+      "the limit profile (private on loopback without a proxy)",
+      read.choice("public", "private"),
+      null,
+    ),
+    "trusted-proxies": value("list", "addresses and subnets whose X-Forwarded-For counts", read.subnets, null),
+    "no-cache": toggle("keep no responses in memory"),
+  },
+  Temporal: {
+    temporal: value("host:port", "a running Temporal server, instead of the built-in one", read.hostAndPort, null),
+    "temporal-namespace": value("name", "its namespace (default)", read.anyText, "default"),
+    "temporal-port": value("port", "the built-in server's port (7233, or any that is free)", read.port, null),
+    "temporal-ui-port": value("port", "its UI's port (8233, or any that is free)", read.port, null),
+    "no-schedules": toggle("for up and worker: leave the Schedules as they are"),
+  },
+  Upstreams: upstreamUrls,
+};
+
+export const SETTINGS = { ...GROUPS.Store, ...GROUPS.Ingest, ...GROUPS.API, ...GROUPS.Temporal, ...GROUPS.Upstreams };
+
+type Name = keyof typeof SETTINGS;
+export type Settings = { [N in Name]: ReturnType<(typeof SETTINGS)[N]["read"]> };
+
+const SECRET = /key|token/;
+
+export function variableOf(name: string): string {
+  return `VULNLAKE_${name.toUpperCase().replaceAll("-", "_")}`;
+}
+
+/** A flag wins over its variable. `warn` hears of variables that are no setting and no likely typo of one. */
+export function resolveSettings(
+  flags: ReadonlyMap<string, string>,
+  environment: NodeJS.ProcessEnv,
+  warn: (message: string) => void,
+): Settings {
+  const variables = Object.keys(SETTINGS).map(variableOf);
+  for (const variable of Object.keys(environment).filter(
+    (name) => /^VULNLAKE_/i.test(name) && !variables.includes(name),
+  )) {
+    const meant = nearest(variable, variables);
+    if (meant) throw new Refusal(`${variable} is not a setting. Did you mean ${meant}?`);
+    warn(`${variable} is not a setting, and is ignored.`);
+  }
+  const entries = Object.entries<Setting>(SETTINGS).map(([name, setting]) => {
+    const text = (flags.get(name) ?? environment[variableOf(name)] ?? "").trim();
+    const origin = flags.has(name) ? `--${name}` : variableOf(name);
+    if (text === "" && flags.has(name)) throw new Refusal(`${origin} needs a value.`);
+    try {
+      return [name, text === "" ? setting.fallback : setting.read(text)];
+    } catch (error) {
+      const given = SECRET.test(name) || text.includes("@") ? "" : `, but is "${printable(text)}"`;
+      throw new Refusal(`${origin} ${messageOf(error)}${given}.`);
+    }
+  });
+  const settings = Object.fromEntries(entries) as Settings;
+  return { ...settings, offline: settings.offline || settings.mirror !== null };
+}
+
+export function storeSettings(settings: Settings): StoreSettings {
+  return {
+    bucket: settings.bucket ?? join(settings.data, "bucket"),
+    s3Endpoint: settings["s3-endpoint"],
+    cache: join(settings.data, "cache"),
+  };
+}
+
+export function accessOf(settings: Settings): Access {
+  return {
+    offline: settings.offline,
+    nvdApiKey: settings["nvd-api-key"],
+    githubToken: settings["github-token"],
+    pauseFactor: settings["pause-factor"],
+  };
+}
+
+export function originOf(settings: Settings): Origin {
+  const urls = (Object.keys(UPSTREAMS) as Upstream[]).flatMap((name) => {
+    const url = settings[`${name}-url`];
+    return url === null ? [] : [[name, url] as const];
+  });
+  return { mirror: settings.mirror, offline: settings.offline, urls: Object.fromEntries(urls) };
+}
+
+export function clockOf({ now }: Settings): () => number {
+  const fixed = now === null ? null : Date.parse(now);
+  return () => fixed ?? Date.now();
+}

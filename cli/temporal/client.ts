@@ -1,0 +1,28 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Client, Connection } from "@temporalio/client";
+import { messageOf, Refusal } from "../../domain/errors.js";
+import { SECOND } from "../../domain/time.js";
+import type { Lifetime } from "../lifetime.js";
+import type { Settings } from "../settings.js";
+
+/** Also the time that a server which has just started gets to register its namespace. */
+const PATIENCE = 10 * SECOND;
+
+export async function connectClient(address: string, settings: Settings, lifetime: Lifetime): Promise<Client> {
+  const namespace = settings["temporal-namespace"];
+  const connection = await Connection.connect({ address, connectTimeout: PATIENCE }).catch((error: unknown) => {
+    throw new Refusal(`No Temporal server answers at ${address} (${messageOf(error)}). Check --temporal.`);
+  });
+  lifetime.defer(() => connection.close());
+  for (const deadline = Date.now() + PATIENCE; ; await sleep(100)) {
+    try {
+      await connection.workflowService.describeNamespace({ namespace });
+      return new Client({ connection, namespace });
+    } catch (error) {
+      if (Date.now() > deadline)
+        throw new Refusal(
+          `The namespace "${namespace}" cannot be used (${messageOf(error)}). Check --temporal-namespace.`,
+        );
+    }
+  }
+}

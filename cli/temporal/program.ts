@@ -1,0 +1,37 @@
+import { mkdir, readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { messageOf, Refusal } from "../../domain/errors.js";
+import { note } from "../terminal.js";
+import { findProgram, TOOL_CACHE } from "../tools.js";
+
+const DOWNLOADS = join(TOOL_CACHE, "temporal-download");
+
+async function downloaded(): Promise<string | undefined> {
+  const names = await readdir(DOWNLOADS).catch(() => []);
+  return names.filter((name) => !name.endsWith(".downloading")).map((name) => join(DOWNLOADS, name))[0];
+}
+
+/** The SDK only downloads the program in order to start it, so it is started and stopped once. */
+async function download(): Promise<string | undefined> {
+  note("Downloading the Temporal CLI…");
+  await mkdir(DOWNLOADS, { recursive: true });
+  const { TestWorkflowEnvironment } = await import("@temporalio/testing");
+  const executable = { type: "cached-download", downloadDir: DOWNLOADS } as const;
+  await (await TestWorkflowEnvironment.createLocal({ server: { ip: "127.0.0.1", executable } })).teardown();
+  return downloaded();
+}
+
+export async function temporalProgram(): Promise<string> {
+  const refuse = (why: string): never => {
+    throw new Refusal(
+      `The Temporal CLI is not on PATH and could not be installed (${why}). Install it from https://docs.temporal.io/cli ` +
+        'or with "conda install -c conda-forge temporalio-cli", or name a running server with --temporal HOST:PORT.',
+    );
+  };
+  const found = (await findProgram("temporal", "temporalio-cli")) ?? (await downloaded());
+  return (
+    found ??
+    (await download().catch((error: unknown) => refuse(messageOf(error)))) ??
+    refuse("the download left no file")
+  );
+}

@@ -1,0 +1,43 @@
+import { type Client, ScheduleAlreadyRunning, ScheduleNotFoundError } from "@temporalio/client";
+import type { IngestRequest } from "../../domain/ingest.js";
+import { SOURCES } from "../../sources/registry.js";
+import { ingestSchedule, maintenanceSchedules, type Schedule } from "../../workflows/schedules.js";
+
+type Request = Omit<IngestRequest, "sources">;
+
+export function hasOrigin({ origin }: Request): boolean {
+  return origin.mirror !== null || !origin.offline;
+}
+
+/** A Schedule that exists gets today's arguments. One that an operator paused stays paused. */
+async function ensure(client: Client, schedule: Schedule, runNow: boolean): Promise<void> {
+  try {
+    await client.schedule.create({ ...schedule, state: { triggerImmediately: runNow } });
+  } catch (error) {
+    if (!(error instanceof ScheduleAlreadyRunning)) throw error;
+    const handle = client.schedule.getHandle(schedule.scheduleId);
+    const { state } = await handle.describe();
+    await handle.update(() => ({ spec: schedule.spec, action: schedule.action, policies: schedule.policies, state }));
+    if (runNow && !state.paused) await handle.trigger("SKIP");
+  }
+}
+
+/** Live sources also start at once, each by itself, so that the API has data as soon as the first one lands. */
+export async function ensureSchedules(client: Client, request: Request): Promise<void> {
+  const ingests = hasOrigin(request) ? SOURCES.map((source) => ingestSchedule(request, source)) : [];
+  await Promise.all([
+    ...ingests.map((schedule) => ensure(client, schedule, request.origin.mirror === null)),
+    ...maintenanceSchedules(request.store).map((schedule) => ensure(client, schedule, false)),
+  ]);
+}
+
+export async function removeIngestSchedules(client: Client, request: Request): Promise<void> {
+  for (const source of SOURCES) {
+    await client.schedule
+      .getHandle(ingestSchedule(request, source).scheduleId)
+      .delete()
+      .catch((error: unknown) => {
+        if (!(error instanceof ScheduleNotFoundError)) throw error;
+      });
+  }
+}

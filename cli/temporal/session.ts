@@ -1,0 +1,95 @@
+import { randomBytes } from "node:crypto";
+import type { Client, Workflow, WorkflowResultType } from "@temporalio/client";
+import { storeName } from "../../buckets/generations.js";
+import { Store } from "../../buckets/store.js";
+import type { IngestRequest } from "../../domain/ingest.js";
+import { iso, SECOND } from "../../domain/time.js";
+import type * as workflows from "../../workflows/index.js";
+import type { Lifetime } from "../lifetime.js";
+import { originOf, type Settings, storeSettings } from "../settings.js";
+import { connectClient } from "./client.js";
+import { runningServer, startPassingServer } from "./dev-server.js";
+import { showProgress } from "./progress.js";
+
+type Workflows = typeof workflows;
+
+/** Temporal lists a worker for minutes after it died, so a run that nobody picks up gets a worker of its own. */
+const PICK_UP_WITHIN = 5 * SECOND;
+
+/** A store and the Temporal server that does its work. */
+export class Session {
+  private worker: Promise<void> | undefined;
+
+  private constructor(
+    readonly client: Client,
+    readonly store: Store,
+    readonly name: string,
+    private readonly address: string,
+    private readonly settings: Settings,
+    private readonly lifetime: Lifetime,
+  ) {}
+
+  /** Without an address: `--temporal`, else the server that is running for this data, else a new one. */
+  static async open(settings: Settings, lifetime: Lifetime, address?: string): Promise<Session> {
+    const store = await Store.open(storeSettings(settings));
+    const name = await storeName(store.bucket);
+    const at =
+      address ??
+      settings.temporal ??
+      ((await runningServer(settings)) ?? (await startPassingServer(settings, lifetime))).address;
+    return new Session(await connectClient(at, settings, lifetime), store, name, at, settings, lifetime);
+  }
+
+  get request(): Omit<IngestRequest, "sources"> {
+    return { store: this.name, origin: originOf(this.settings), now: this.settings.now ?? undefined };
+  }
+
+  /** Runs a worker in this process. A command that reports failures itself wants no log of them. */
+  work(logLevel: "info" | "error"): Promise<void> {
+    return (this.worker ??= (async () => {
+      const [{ startWorker }, { openLog }] = await Promise.all([import("./worker.js"), import("../log.js")]);
+      const { address, store, name, settings, lifetime } = this;
+      await startWorker({ address, store, name }, settings, openLog(settings, lifetime, logLevel), lifetime);
+    })());
+  }
+
+  /** Runs a workflow to its end, with progress. It is ended too if this command is interrupted. */
+  async run<Name extends keyof Workflows>(
+    type: Name,
+    summary: string,
+    ...args: Parameters<Workflows[Name]>
+  ): Promise<WorkflowResultType<Workflows[Name]>> {
+    const { client, name } = this;
+    if (!this.worker && !(await this.hasWorkers())) await this.work("error");
+    const workflowId = `${name}/${type}/${iso(Date.now()).slice(0, 19)}Z-${randomBytes(2).toString("hex")}`;
+    const handle = await client.workflow.start<Workflow>(type, {
+      workflowId,
+      taskQueue: name,
+      args,
+      staticSummary: summary,
+    });
+    let finished = false;
+    this.lifetime.defer(() => finished || handle.terminate("The command was interrupted."));
+    const stopProgress = showProgress(client, name);
+    const standIn = setTimeout(() => {
+      const neglected = handle.describe().then(({ historyLength }) => historyLength <= 3);
+      neglected.then((yes) => (yes ? this.work("error") : undefined)).catch(() => undefined);
+    }, PICK_UP_WITHIN);
+    try {
+      return (await handle.result()) as WorkflowResultType<Workflows[Name]>;
+    } finally {
+      finished = true;
+      clearTimeout(standIn);
+      stopProgress();
+    }
+  }
+
+  private async hasWorkers(): Promise<boolean> {
+    const { namespace } = this.client.options;
+    const { pollers } = await this.client.workflowService.describeTaskQueue({
+      namespace,
+      taskQueue: { name: this.name },
+    });
+    return pollers.length > 0;
+  }
+}

@@ -1,0 +1,66 @@
+import { join } from "node:path";
+import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from "@temporalio/worker";
+import type { Logger } from "pino";
+import { createActivities } from "../../activities/index.js";
+import { Threads } from "../../activities/threads.js";
+import type { Store } from "../../buckets/store.js";
+import { messageOf } from "../../domain/errors.js";
+import type { Lifetime } from "../lifetime.js";
+import { PACKAGE_ROOT } from "../package.js";
+import { accessOf, type Settings, storeSettings } from "../settings.js";
+
+export interface WorkerPlace {
+  address: string;
+  store: Store;
+  /** The store's name, which is its task queue. */
+  name: string;
+}
+
+export async function startWorker(
+  { address, store, name }: WorkerPlace,
+  settings: Settings,
+  log: Logger,
+  lifetime: Lifetime,
+): Promise<void> {
+  Runtime.install({
+    shutdownSignals: [],
+    telemetryOptions: {
+      logging: { filter: makeTelemetryFilterString({ core: "ERROR", other: "ERROR" }), forward: {} },
+    },
+    logger: new DefaultLogger("WARN", ({ level, message, meta }) => {
+      const { error, activityType, workflowId } = (meta ?? {}) as Record<string, unknown>;
+      if (!lifetime.ending)
+        log[level === "ERROR" ? "error" : "warn"](
+          { activityType, workflowId, cause: error ? messageOf(error) : undefined },
+          message,
+        );
+    }),
+  });
+  const access = accessOf(settings);
+  const threads = new Threads({ store: storeSettings(settings), access }, settings.threads);
+  lifetime.defer(() => threads.close());
+  const connection = await NativeConnection.connect({ address });
+  const worker = await Worker.create({
+    connection,
+    namespace: settings["temporal-namespace"],
+    taskQueue: name,
+    workflowBundle: { codePath: join(PACKAGE_ROOT, "dist", "workflows.bundle.js") },
+    activities: createActivities({ store, access, threads }),
+    // Few enough that other workers get their share, with room for the jobs that only wait.
+    maxConcurrentActivityTaskExecutions: settings.threads + 10,
+    maxCachedWorkflows: 100,
+    // Heartbeats carry the progress that commands show.
+    maxHeartbeatThrottleInterval: "2 seconds",
+    stickyQueueScheduleToStartTimeout: "3 seconds",
+    shutdownForceTime: "8 seconds",
+  });
+  const running = worker.run().catch((error: unknown) => {
+    if (lifetime.ending) return;
+    log.fatal({ err: error }, "the worker stopped");
+    void lifetime.end(1);
+  });
+  lifetime.defer(async () => {
+    if (worker.getState() === "RUNNING") worker.shutdown();
+    await running;
+  });
+}

@@ -1,0 +1,44 @@
+import { hash } from "node:crypto";
+
+export const MAX_NESTING = 100;
+
+/** The RFC 8785 form of a JSON value. Throws on nesting past MAX_NESTING and on numbers that JSON cannot hold. */
+export function canonicalJson(value: unknown): string {
+  return write(value, 0);
+}
+
+export function sha256(data: string | Uint8Array): string {
+  return hash("sha256", data);
+}
+
+// eslint-disable-next-line no-control-regex -- exactly what JSON.stringify would have to escape
+const NEEDS_ESCAPING = /["\\\u0000-\u001f\ud800-\udfff]/;
+
+function quote(text: string): string {
+  return NEEDS_ESCAPING.test(text) ? JSON.stringify(text) : `"${text}"`;
+}
+
+function write(value: unknown, depth: number): string {
+  if (typeof value === "string") return quote(value);
+  if (typeof value !== "object" || value === null) {
+    if (typeof value === "number" && !Number.isFinite(value)) throw new RangeError("a number is out of range");
+    return JSON.stringify(value ?? null);
+  }
+  if (depth >= MAX_NESTING) throw new RangeError(`it is nested more than ${MAX_NESTING} levels deep`);
+  let members = "";
+  let comma = "";
+  if (Array.isArray(value)) {
+    for (const item of value) {
+      members += comma + write(item, depth + 1);
+      comma = ",";
+    }
+    return `[${members}]`;
+  }
+  const record = value as Record<string, unknown>;
+  for (const key of Object.keys(record).sort()) {
+    if (record[key] === undefined) continue;
+    members += `${comma}${quote(key)}:${write(record[key], depth + 1)}`;
+    comma = ",";
+  }
+  return `{${members}}`;
+}

@@ -1,0 +1,110 @@
+// What each kind of upstream record says, in one vocabulary.
+import type { Author, Score } from "./cvss.js";
+import type { Severity } from "./severity.js";
+
+export interface Reference {
+  url: string;
+  name: string | null;
+  tags: string[];
+}
+
+export interface Weakness {
+  id: string;
+  name: string | null;
+  author: Author;
+}
+
+export interface Claim {
+  id: string;
+  title: string | null;
+  description: string | null;
+  publishedAt: string | null;
+  updatedAt: string | null;
+  scores: Score[];
+  weaknesses: Weakness[];
+  references: Reference[];
+}
+
+export interface ProductVersion {
+  version: string | null;
+  status: string | null;
+  lessThan?: string;
+  lessThanOrEqual?: string;
+  versionType?: string;
+  changes?: { at: string | null; status: string | null }[];
+}
+
+export interface Product {
+  vendor: string | null;
+  product: string | null;
+  packageName?: string;
+  collectionURL?: string;
+  repo?: string;
+  defaultStatus?: string;
+  platforms?: string[];
+  versions: ProductVersion[];
+  cpes: string[];
+}
+
+export interface Ssvc {
+  exploitation: string | null;
+  automatable: string | null;
+  technicalImpact: string | null;
+  timestamp: string | null;
+}
+
+export interface Rejection {
+  reason: string | null;
+  date: string | null;
+  consultIds: string[];
+}
+
+export interface CveListClaim extends Claim {
+  state: string;
+  reservedAt: string | null;
+  assigner: { orgId: string | null; shortName: string | null };
+  rejection: Rejection | null;
+  replacedBy: string[];
+  tags: string[];
+  affected: Product[];
+  problemTypes: { cweId: string | null; description: string | null }[];
+  hasAdp: boolean;
+  ssvc: Ssvc | null;
+}
+
+export interface NvdClaim extends Claim {
+  status: string | null;
+}
+
+export interface Advisory extends Claim {
+  source: "forge" | "osv";
+  withdrawnAt: string | null;
+  /** The publisher's rating in words, which some records give in place of a score. */
+  rating: Severity | null;
+  aliases: string[];
+  upstream: string[];
+  related: string[];
+  packages: { ecosystem: string; name: string }[];
+}
+
+export interface KevEntry {
+  id: string;
+  vendorProject: string;
+  product: string;
+  vulnerabilityName: string;
+  dateAdded: string;
+  dueDate: string;
+  shortDescription: string;
+  requiredAction: string;
+  knownRansomwareCampaignUse: "Known" | "Unknown";
+  notes: string;
+  cwes: string[];
+}
+
+export interface CweEntry {
+  id: string;
+  kind: "weakness" | "category" | "view";
+  name: string;
+  status: string | null;
+  description: string;
+}

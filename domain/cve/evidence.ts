@@ -1,0 +1,48 @@
+import { cvesAmong, type Relation, RELATIONS, relationTo } from "../advisory.js";
+import type { Advisory, CveListClaim, KevEntry, NvdClaim } from "../claims.js";
+import { compareText } from "../lists.js";
+
+/** Everything that the sources said about one CVE at one time. */
+export interface Evidence {
+  id: string;
+  cvelist: CveListClaim | null;
+  nvd: NvdClaim | null;
+  kev: KevEntry | null;
+  mentions: Mention[];
+  /** The CVE List has named the id, in its delta log or in a record that could not be read. */
+  announced: boolean;
+}
+
+export interface Mention {
+  advisory: Advisory;
+  relation: Relation;
+}
+
+/** The advisories that name a CVE: those that stand first, then by closeness. */
+export function mentionsOf(id: string, advisories: readonly Advisory[]): Mention[] {
+  const mentions = advisories.flatMap((advisory) => {
+    const relation = relationTo(id, advisory);
+    return relation ? [{ advisory, relation }] : [];
+  });
+  return mentions.sort(
+    (a, b) =>
+      Number(a.advisory.withdrawnAt !== null) - Number(b.advisory.withdrawnAt !== null) ||
+      RELATIONS.indexOf(a.relation) - RELATIONS.indexOf(b.relation) ||
+      compareText(a.advisory.id, b.advisory.id),
+  );
+}
+
+export function isSameFlaw({ relation }: Mention): boolean {
+  return relation === "self" || relation === "alias";
+}
+
+/** A notice that takes in several CVEs has one text and score for them all, so it describes none of them. */
+export function describesCve(mention: Mention): boolean {
+  return isSameFlaw(mention) || (mention.relation === "upstream" && cvesAmong(mention.advisory.upstream).length === 1);
+}
+
+/** The advisory that speaks for a source in a look-up. */
+export function leadAdvisory(evidence: Evidence, source: Advisory["source"]): Advisory | null {
+  const lead = evidence.mentions.find((mention) => mention.advisory.source === source && describesCve(mention));
+  return lead?.advisory ?? null;
+}

@@ -1,0 +1,90 @@
+import { canonicalJson, sha256 } from "../canonical-json.js";
+import { diffFields, type FieldChange } from "../diff.js";
+import { sortedSet } from "../lists.js";
+import type { Severity } from "../severity.js";
+import type { Evidence } from "./evidence.js";
+import type { Availability, Reconciled } from "./reconcile.js";
+
+export const CHANGE_TYPES = ["created", "updated", "severity_changed"] as const;
+
+/** The fields that a snapshot holds itself. The rest of its content can be reconciled again from the records. */
+export interface Headline {
+  state: string;
+  availability: Availability;
+  severity: Severity;
+  cvssScore: number | null;
+  cvssVersion: string | null;
+  cvssSource: string | null;
+  /** KEV was known to list it. False also covers a catalogue that had not been loaded. */
+  kevListed: boolean;
+  sources: string[];
+}
+
+export interface CveSnapshot extends Headline {
+  generation: number;
+  timestamp: string;
+  backfilled: boolean;
+  changeType: (typeof CHANGE_TYPES)[number];
+  hash: string;
+  changes: FieldChange[];
+}
+
+/** When something was observed. */
+export type Moment = Pick<CveSnapshot, "generation" | "timestamp" | "backfilled">;
+
+export type TrackedContent = Headline & Record<string, unknown>;
+
+function headlineOf(from: Headline): Headline {
+  const { state, availability, severity, cvssScore, cvssVersion, cvssSource, kevListed, sources } = from;
+  return { state, availability, severity, cvssScore, cvssVersion, cvssSource, kevListed, sources };
+}
+
+/** The fields whose change makes a snapshot. Modification stamps and EPSS are left out: they move all the time. */
+export function trackedContent(cve: Reconciled, { cvelist, nvd, kev }: Evidence): TrackedContent {
+  return {
+    ...headlineOf({ ...cve, kevListed: kev !== null }),
+    cvssVector: cve.cvssVector,
+    title: cve.title,
+    description: cve.description,
+    publishedAt: cve.publishedAt,
+    cwes: sortedSet(cve.cwes.map(({ id }) => id)),
+    tags: cve.tags,
+    aliases: cve.aliases,
+    references: sortedSet((cvelist ?? nvd)?.references.map(({ url }) => url) ?? []),
+    affected: cvelist?.affected ?? [],
+    ssvcExploitation: cve.ssvc?.exploitation ?? null,
+    ssvcAutomatable: cve.ssvc?.automatable ?? null,
+    ssvcTechnicalImpact: cve.ssvc?.technicalImpact ?? null,
+    kevDateAdded: kev?.dateAdded ?? null,
+    kevRansomware: kev?.knownRansomwareCampaignUse ?? null,
+    nvdStatus: nvd?.status ?? null,
+  };
+}
+
+/** The content of a CVE that was known once and that no source names any more. */
+export const VANISHED: TrackedContent = {
+  state: "UNKNOWN",
+  availability: "withdrawn",
+  severity: "unknown",
+  cvssScore: null,
+  cvssVersion: null,
+  cvssSource: null,
+  kevListed: false,
+  sources: [],
+};
+
+/** The snapshot that `content` calls for after `previous`, or null when nothing tracked has changed. */
+export function nextSnapshot(
+  content: TrackedContent,
+  previous: CveSnapshot | undefined,
+  contentAt: (snapshot: CveSnapshot) => TrackedContent,
+  moment: Moment,
+): CveSnapshot | null {
+  const hash = sha256(canonicalJson(content));
+  if (previous?.hash === hash) return null;
+  const taken = { ...moment, ...headlineOf(content), hash };
+  if (!previous) return { ...taken, changeType: "created", changes: [] };
+  // What was recorded then wins over what today's rules make of the old records.
+  const changes = diffFields({ ...contentAt(previous), ...headlineOf(previous) }, content);
+  return { ...taken, changeType: previous.severity === content.severity ? "updated" : "severity_changed", changes };
+}

@@ -1,0 +1,32 @@
+const CVE_ID = /^CVE-\d{4}-\d{4,19}$/;
+const TYPOGRAPHIC_DASHES = /[\u00ad\u2010-\u2015\u2212\ufe58\ufe63\uff0d]/g;
+
+export function isCveId(value: string): boolean {
+  return CVE_ID.test(value);
+}
+
+/** An id as it was meant: without surrounding spaces, in upper case, and with the dashes of a PDF made plain. */
+export function foldId(value: string): string {
+  return value.trim().replace(TYPOGRAPHIC_DASHES, "-").toUpperCase();
+}
+
+export function cveId(value: unknown): string | null {
+  if (typeof value !== "string") return null;
+  if (isCveId(value)) return value;
+  const id = foldId(value);
+  return isCveId(id) ? id : null;
+}
+
+export function cveIdsIn(prose: string): string[] {
+  return [...new Set(foldId(prose).match(/\bCVE-\d{4}-\d{4,19}\b/g))];
+}
+
+/** Null for placeholders such as `NVD-CWE-noinfo`. */
+export function cweId(value: unknown): string | null {
+  const number = typeof value === "string" ? /^\s*CWE-0*(\d{1,6})\b/i.exec(value)?.[1] : undefined;
+  return number === undefined ? null : `CWE-${number}`;
+}
+
+export function cvePage(id: string): string {
+  return `https://www.cve.org/CVERecord?id=${id}`;
+}

@@ -1,0 +1,46 @@
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+const TIMESTAMP =
+  /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::(\d\d)(?:[.,](\d+))?)?\s?(?:Z|UTC|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)?)?$/i;
+
+export function iso(milliseconds: number): string {
+  return new Date(milliseconds).toISOString();
+}
+
+/**
+ * An ISO 8601 date or date-time as `YYYY-MM-DDTHH:MM:SS.sssZ`, which sorts as text; null for anything else.
+ * No zone means UTC, whereas `Date` would assume the machine's.
+ */
+export function instant(value: unknown): string | null {
+  const match = typeof value === "string" ? TIMESTAMP.exec(value.trim()) : null;
+  if (!match) return null;
+  const [, date = "", clock = "00:00", seconds = "00", fraction = "", sign, hours = "0", minutes = "0"] = match;
+  const written = `${date}T${clock}:${seconds}.${fraction.padEnd(3, "0").slice(0, 3)}Z`;
+  const time = new Date(written);
+  // Date rolls February 30 over into March.
+  if (time.getUTCDate() !== Number(date.slice(8))) return null;
+  if (!sign) return written;
+  const shifted = iso(time.getTime() - Number(`${sign}1`) * (Number(hours) * HOUR + Number(minutes) * MINUTE));
+  return shifted.length === written.length ? shifted : null;
+}
+
+/** Like `instant`, but a bare date stands for the end of that UTC day. */
+export function instantOrEndOfDay(value: string): string | null {
+  const trimmed = value.trim();
+  return instant(trimmed.length === 10 ? `${trimmed}T23:59:59.999Z` : trimmed);
+}
+
+export function latest(instants: Iterable<string | null | undefined>): string | null {
+  let newest: string | null = null;
+  for (const candidate of instants) if (candidate && (newest === null || candidate > newest)) newest = candidate;
+  return newest;
+}
+
+export function describeDuration(milliseconds: number): string {
+  if (milliseconds >= 2 * DAY) return `${Math.floor(milliseconds / DAY)} days`;
+  if (milliseconds >= 2 * HOUR) return `${Math.floor(milliseconds / HOUR)} hours`;
+  return `${Math.max(0, Math.floor(milliseconds / MINUTE))} min`;
+}

@@ -1,0 +1,34 @@
+import { cveId } from "../../domain/ids.js";
+import { isObject, objects } from "../../domain/json.js";
+import { instant, latest } from "../../domain/time.js";
+import { BadDownload } from "../errors.js";
+import { parseJsonFile } from "../formats/json.js";
+
+/** One run of the CVE List's publisher: the ids it touched, each with the stamp it then had. */
+export interface DeltaRun {
+  fetchTime: string;
+  changes: [id: string, dateUpdated: string | null][];
+}
+
+/** Reads `deltaLog.json`, or `delta.json`, which is a single run. Oldest first. */
+export function parseDeltaLog(name: string, bytes: Buffer): DeltaRun[] {
+  const log = parseJsonFile(name, bytes);
+  const runs = (Array.isArray(log) ? log : [log]).map((run: unknown): DeltaRun => {
+    const fetchTime = isObject(run) ? instant(run.fetchTime) : null;
+    if (!isObject(run) || fetchTime === null) throw new BadDownload(`${name} has an entry without a fetchTime`);
+    const changes = [...objects(run.new), ...objects(run.updated)].flatMap((change): DeltaRun["changes"] => {
+      const id = cveId(change.cveId);
+      return id === null ? [] : [[id, instant(change.dateUpdated)]];
+    });
+    return { fetchTime, changes };
+  });
+  return runs.sort((a, b) => Date.parse(a.fetchTime) - Date.parse(b.fetchTime));
+}
+
+export function changedAfter(runs: readonly DeltaRun[], since: string): Map<string, string | null> {
+  const changed = new Map<string, string | null>();
+  for (const { fetchTime, changes } of runs) {
+    if (fetchTime > since) for (const [id, stamp] of changes) changed.set(id, latest([changed.get(id), stamp]));
+  }
+  return changed;
+}

@@ -1,0 +1,50 @@
+import { cweId } from "../../domain/ids.js";
+import { object } from "../../domain/json.js";
+import { decodeText } from "../../domain/text.js";
+import { DAY, instant } from "../../domain/time.js";
+import { BadDownload } from "../errors.js";
+import type { Stamp } from "../fetch/fetcher.js";
+import { planSingleFile } from "../fetch/mirror.js";
+import { ZipArchive } from "../formats/zip.js";
+import { entryOf, type Source } from "../source.js";
+import { missing } from "../warnings.js";
+
+const FILE = "cwec_latest.xml.zip";
+
+export const cwe: Source<{ url: string }, { stamp?: Stamp }> = {
+  name: "cwe",
+  about: {
+    title: "Common Weakness Enumeration",
+    homepage: "https://cwe.mitre.org",
+    licence: "CWE Terms of Use (https://cwe.mitre.org/about/termsofuse.html)",
+    credit: "CWE is copyright The MITRE Corporation.",
+  },
+  every: DAY,
+  tolerance: { staleAfter: 30 * DAY, silentAfter: 400 * DAY },
+  plan: (context) => planSingleFile(context, FILE, context.url("cwe")),
+
+  identify(record) {
+    const id = cweId(object(record).id);
+    if (id === null) throw new Error("its ID is not a number");
+    return { id, record, modifiedAt: null, warnings: missing(object(record), "name") };
+  },
+
+  async read({ url }, context) {
+    const download = await context.fetcher.refresh(url, context.scratch(), context.cursor?.stamp ?? null);
+    const cursor = { stamp: download.stamp };
+    if (download.kind === "unchanged") return { cursor };
+    const xml = await ZipArchive.with(FILE, download.path, (zip) => {
+      const member = zip.members.find(({ path }) => /(^|\/)[^./][^/]*\.xml$/i.test(path));
+      if (!member) throw new BadDownload(`${FILE} holds no XML file`);
+      return decodeText(zip.content(member));
+    });
+    const { parseCatalogue } = await import("./catalogue.js");
+    const { version, date, entries } = parseCatalogue(FILE, xml);
+    await context.intake.copy(
+      FILE,
+      entries.map((entry) => entryOf(entry.id, entry)),
+      null,
+    );
+    return { cursor, release: version, releasedAt: instant(date) };
+  },
+};

@@ -1,0 +1,44 @@
+import { cveId } from "../../domain/ids.js";
+import { instant } from "../../domain/time.js";
+import { BadDownload } from "../errors.js";
+import type { ScoreDay } from "../source.js";
+
+function probability(cell: string | undefined): number | null {
+  const value = cell === undefined || cell === "" ? NaN : Number(cell);
+  return value >= 0 && value <= 1 ? value : null;
+}
+
+/** Reads one day's CSV. The oldest files have no comment line, so `namedDate` dates them, and no percentile. */
+export function parseScores(name: string, csv: string, namedDate: string | null): ScoreDay {
+  const lines = csv.split(/\r\n?|\n/);
+  const headerAt = lines.findIndex((line) => /^\s*"?[^#\s",;]/.test(line));
+  const comment = lines.slice(0, Math.max(0, headerAt)).join();
+  const header = (lines[headerAt] ?? "").toLowerCase();
+  const separator = [";", "\t"].find((candidate) => header.includes(candidate)) ?? ",";
+  const cellsOf = (line: string): string[] =>
+    line
+      .split(separator)
+      .map((cell) => (/[\s",]/.test(cell) ? cell.replaceAll('"', "").replace(",", ".").trim() : cell));
+  const [idAt = -1, epssAt = -1, percentileAt = -1] = ["cve", "epss", "percentile"].map((column) =>
+    cellsOf(header).indexOf(column),
+  );
+  if (idAt < 0 || epssAt < 0) throw new BadDownload(`${name} has no "cve,epss" header`);
+  const date = instant(/score_date:\s*(\d{4}-\d\d-\d\d)/i.exec(comment)?.[1])?.slice(0, 10) ?? namedDate;
+  if (date === null) throw new BadDownload(`${name} does not state its score_date`);
+
+  const day: ScoreDay = {
+    date,
+    model: /model_version:\s*([\w.-]+)/i.exec(comment)?.[1] ?? null,
+    scores: new Map(),
+    unreadable: [],
+  };
+  for (let at = headerAt + 1; at < lines.length; at++) {
+    const line = lines[at] ?? "";
+    const cells = cellsOf(line);
+    const [id, epss, percentile] = [cveId(cells[idAt]), probability(cells[epssAt]), probability(cells[percentileAt])];
+    if (id !== null && epss !== null && (percentile !== null || percentileAt < 0))
+      day.scores.set(id, { epss, percentile });
+    else if (cells.some((cell) => cell !== "")) day.unreadable.push({ line: at + 1, text: line });
+  }
+  return day;
+}

@@ -1,0 +1,23 @@
+import { Refusal } from "../domain/errors.js";
+
+/** An upstream could not be asked, or did not answer. It says nothing about the data. */
+export class Unreachable extends Refusal {
+  override readonly name = "Unreachable";
+}
+
+/** An upstream answered with something that cannot be trusted. */
+export class BadDownload extends Refusal {
+  override readonly name = "BadDownload";
+}
+
+/** Names the usual impostors of a data file, given its first bytes. */
+export function rejectImpostor(name: string, head: Buffer): void {
+  const start = head
+    .toString("utf8", 0, 512)
+    .replaceAll(/[\0\ufeff\ufffd]/g, "")
+    .trimStart();
+  if (head.length < 512 && head.toString().trim() === "") throw new BadDownload(`${name} is empty`);
+  if (/^<(!doctype html|html|head|body|title|h1|!--)/i.test(start)) {
+    throw new BadDownload(`${name} is an HTML page, not data`);
+  }
+}

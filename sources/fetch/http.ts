@@ -1,0 +1,205 @@
+import { createHash } from "node:crypto";
+import { createWriteStream } from "node:fs";
+import { pipeline as chain, type Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { createGunzip } from "node:zlib";
+import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
+import { codeOf, messageOf } from "../../domain/errors.js";
+import { MINUTE, SECOND } from "../../domain/time.js";
+import { BadDownload, Unreachable } from "../errors.js";
+import type { Download, Stamp } from "./fetcher.js";
+
+export interface HttpOptions {
+  /** Throws for an address that must not be asked. */
+  permit(url: URL): void;
+  pauseFactor: number;
+  signal?: AbortSignal;
+  attempts?: number;
+}
+
+export interface HttpRequest {
+  /** Sent to the first host only, never to one that it redirects to. */
+  headers?: Record<string, string>;
+  /** Statuses that mean "no such file": 404 unless given. */
+  absentOn?: number[];
+  /** Error statuses whose body is an answer. */
+  answersOn?: number[];
+  /** Statuses that this upstream uses for "slow down", besides 429. */
+  throttledOn?: number[];
+  firstRetryAfter?: number;
+  maxBytes?: number;
+  /** Throws for a body that is broken, which is then fetched again. */
+  check?: (body: Buffer) => void;
+}
+
+const MAX_DOWNLOAD_BYTES = 16 * 2 ** 30;
+const MAX_REDIRECTS = 5;
+const LONGEST_WAIT = 5 * MINUTE;
+
+// Honours HTTPS_PROXY and NO_PROXY. Its timeouts turn a stalled transfer into a retry.
+let dispatcher: Dispatcher | undefined;
+
+type Reply = Dispatcher.ResponseData;
+
+class Retry extends Unreachable {
+  constructor(
+    message: string,
+    readonly after: number | null,
+  ) {
+    super(message);
+  }
+}
+
+export class Http {
+  constructor(private readonly options: HttpOptions) {}
+
+  read(url: string, how: HttpRequest): Promise<Buffer | null> {
+    return this.exchange(url, "GET", how, async (reply) => {
+      if (!reply) return null;
+      const body = await buffer(bodyOf(reply, url, how.maxBytes ?? MAX_DOWNLOAD_BYTES));
+      try {
+        how.check?.(body);
+      } catch (error) {
+        throw new Retry(messageOf(error), null);
+      }
+      return body;
+    });
+  }
+
+  download(url: string, path: string, known: Stamp | null): Promise<Download> {
+    return this.exchange<Download>(url, "GET", { headers: conditions(known) }, async (reply) => {
+      if (!reply) return { kind: "absent" };
+      if (reply.statusCode === 304 && known) return { kind: "unchanged", stamp: known };
+      const hash = createHash("sha256");
+      await pipeline(async function* () {
+        for await (const chunk of bodyOf(reply, url, MAX_DOWNLOAD_BYTES)) {
+          hash.update(chunk);
+          yield chunk;
+        }
+      }, createWriteStream(path));
+      const stamp = {
+        sha256: hash.digest("hex"),
+        etag: header(reply, "etag"),
+        lastModified: header(reply, "last-modified"),
+      };
+      return { kind: "found", path, stamp };
+    });
+  }
+
+  probe(url: string, known: Stamp | null): Promise<"absent" | "unchanged" | "changed"> {
+    return this.exchange(url, "HEAD", { headers: conditions(known) }, (reply) =>
+      Promise.resolve(!reply ? "absent" : reply.statusCode === 304 ? "unchanged" : "changed"),
+    );
+  }
+
+  /** Retries the request together with the reading of its body. `take` gets null for an absent file. */
+  private async exchange<T>(
+    url: string,
+    method: "GET" | "HEAD",
+    how: HttpRequest,
+    take: (reply: Reply | null) => Promise<T>,
+  ): Promise<T> {
+    const { attempts = 5, pauseFactor, signal } = this.options;
+    for (let attempt = 1; ; attempt++) {
+      let reply: Reply | undefined;
+      try {
+        reply = await this.follow(new URL(url), method, how.headers ?? {});
+        if ((how.absentOn ?? [404]).includes(reply.statusCode)) return await take(null);
+        rejectStatus(reply, url, how);
+        return await take(reply);
+      } catch (error) {
+        const final = error instanceof BadDownload || (error instanceof Unreachable && !(error instanceof Retry));
+        if (final || codeOf(error) === "ENOSPC") throw error;
+        const cause = error instanceof Retry ? error.message : `${shown(url)}: ${describe(error)}`;
+        const wait =
+          (error instanceof Retry ? error.after : null) ?? (how.firstRetryAfter ?? 2 * SECOND) * 2 ** (attempt - 1);
+        if (attempt >= attempts || wait > LONGEST_WAIT || signal?.aborted) {
+          throw new Unreachable(attempt > 1 ? `${cause} (${attempt} attempts)` : cause);
+        }
+        await sleep(wait * pauseFactor, undefined, { signal });
+      } finally {
+        await reply?.body.dump().catch(() => undefined);
+      }
+    }
+  }
+
+  private async follow(first: URL, method: "GET" | "HEAD", headers: Record<string, string>): Promise<Reply> {
+    dispatcher ??= new EnvHttpProxyAgent({
+      connectTimeout: 15 * SECOND,
+      headersTimeout: 2 * MINUTE,
+      bodyTimeout: MINUTE,
+    });
+    const portable = Object.fromEntries(Object.entries(headers).filter(([name]) => name.startsWith("if-")));
+    for (let url = first, hops = 0; hops <= MAX_REDIRECTS; hops++) {
+      this.options.permit(url);
+      const sent = {
+        "user-agent": "vulnlake",
+        "accept-encoding": "gzip",
+        ...(url.origin === first.origin ? headers : portable),
+      };
+      const reply = await request(url, { method, headers: sent, dispatcher, signal: this.options.signal });
+      const location = header(reply, "location");
+      if (![301, 302, 303, 307, 308].includes(reply.statusCode) || location === undefined) return reply;
+      await reply.body.dump();
+      url = new URL(location, url);
+    }
+    throw new Unreachable(`${shown(first.href)} redirects more than ${MAX_REDIRECTS} times`);
+  }
+}
+
+function header(reply: Reply, name: string): string | undefined {
+  return [reply.headers[name]].flat()[0];
+}
+
+function conditions(known: Stamp | null): Record<string, string> {
+  if (known?.etag !== undefined) return { "if-none-match": known.etag };
+  return known?.lastModified === undefined ? {} : { "if-modified-since": known.lastModified };
+}
+
+/** Without credentials or query, since the text ends up in `/sources`. */
+function shown(url: string): string {
+  const { origin, pathname } = new URL(url);
+  return origin + pathname;
+}
+
+function describe(error: unknown): string {
+  const cut = ["UND_ERR_SOCKET", "UND_ERR_RES_CONTENT_LENGTH_MISMATCH", "Z_BUF_ERROR"].includes(codeOf(error) ?? "");
+  return cut ? `the download was cut short (${messageOf(error)})` : messageOf(error);
+}
+
+function rejectStatus(reply: Reply, url: string, how: HttpRequest): void {
+  const status = reply.statusCode;
+  if (status === 200 || status === 304 || how.answersOn?.includes(status)) return;
+  // NVD explains a refusal in this header, and sends no body.
+  const reason = header(reply, "message");
+  const message = `${shown(url)} answered HTTP ${status}${reason === undefined ? "" : `: ${reason}`}`;
+  const asked = requestedWait(reply);
+  const throttled = status === 429 || how.throttledOn?.includes(status) || (status === 403 && asked !== null);
+  throw throttled || status === 408 || status >= 500 ? new Retry(message, asked) : new Unreachable(message);
+}
+
+function requestedWait(reply: Reply): number | null {
+  const retryAfter = header(reply, "retry-after");
+  const reset =
+    header(reply, "x-ratelimit-remaining") === "0" ? Number(header(reply, "x-ratelimit-reset")) * SECOND : NaN;
+  const until =
+    retryAfter === undefined
+      ? reset
+      : /^\d+$/.test(retryAfter)
+        ? Date.now() + Number(retryAfter) * SECOND
+        : Date.parse(retryAfter);
+  return Number.isNaN(until) ? null : Math.max(0, until - Date.now());
+}
+
+async function* bodyOf(reply: Reply, url: string, maxBytes: number): AsyncGenerator<Buffer> {
+  const zipped = header(reply, "content-encoding") === "gzip";
+  const body: Readable = zipped ? chain(reply.body, createGunzip(), () => undefined) : reply.body;
+  let bytes = 0;
+  for await (const chunk of body as AsyncIterable<Buffer>) {
+    bytes += chunk.length;
+    if (bytes > maxBytes) throw new BadDownload(`${shown(url)} is larger than the limit of ${maxBytes / 2 ** 20} MiB`);
+    yield chunk;
+  }
+}

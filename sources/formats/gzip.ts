@@ -1,0 +1,33 @@
+import { createReadStream } from "node:fs";
+import { open } from "node:fs/promises";
+import { pipeline } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { codeOf, messageOf } from "../../domain/errors.js";
+import { BadDownload, rejectImpostor } from "../errors.js";
+
+const CHUNK_BYTES = 1 << 18;
+
+/** A gzip file's content. A file that a browser or proxy has already unpacked is read as it is. */
+export async function* unpacked(name: string, path: string, maxBytes: number): AsyncGenerator<Buffer> {
+  const file = await open(path);
+  const { buffer, bytesRead } = await file.read(Buffer.alloc(512), 0, 512, 0).finally(() => file.close());
+  rejectImpostor(name, buffer.subarray(0, bytesRead));
+  const stored = createReadStream(path, { highWaterMark: CHUNK_BYTES });
+  const zipped = buffer[0] === 0x1f && buffer[1] === 0x8b;
+  const content = zipped ? pipeline(stored, createGunzip({ chunkSize: CHUNK_BYTES }), () => undefined) : stored;
+  let bytes = 0;
+  try {
+    for await (const chunk of content as AsyncIterable<Buffer>) {
+      if (bytes === 0) rejectImpostor(name, chunk);
+      bytes += chunk.length;
+      if (bytes > maxBytes) throw new BadDownload(`${name} unpacks to more than ${maxBytes / 2 ** 20} MiB`);
+      yield chunk;
+    }
+  } catch (error) {
+    if (!codeOf(error)?.startsWith("Z_")) throw error;
+    throw new BadDownload(
+      `${name} is ${codeOf(error) === "Z_BUF_ERROR" ? "cut short" : "damaged"}: ${messageOf(error)}`,
+    );
+  }
+  if (bytes === 0) throw new BadDownload(`${name} is empty`);
+}

@@ -1,0 +1,77 @@
+import { BadDownload } from "../errors.js";
+
+const [QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\[]{}');
+const MAX_ITEM_BYTES = 64 << 20;
+
+/**
+ * Cuts the objects of one top-level array out of a JSON document as it streams by, without parsing them.
+ * A streaming parser takes more than twice as long as this followed by `JSON.parse`.
+ */
+export class ArraySplitter {
+  private depth = 0;
+  private inString = false;
+  private escaped = false;
+  private inArray = false;
+  private found = false;
+  /** The last string of the top-level object, which before a `[` is that member's name. */
+  private lastName = "";
+  private pieces: Buffer[] = [];
+
+  constructor(
+    private readonly name: string,
+    private readonly member: string,
+  ) {}
+
+  push(chunk: Buffer): Buffer[] {
+    const items: Buffer[] = [];
+    let start = this.inArray && this.depth > 2 ? 0 : -1;
+    for (let at = 0; at < chunk.length; at++) {
+      if (this.inString) {
+        at = this.skipString(chunk, at);
+        continue;
+      }
+      const byte = chunk[at];
+      if (byte === QUOTE) {
+        this.inString = true;
+        if (this.depth === 1) this.lastName = "";
+      } else if (byte === OPEN_OBJECT || byte === OPEN_LIST) {
+        this.depth++;
+        if (this.depth === 2 && byte === OPEN_LIST && this.lastName === this.member) this.inArray = this.found = true;
+        if (this.depth === 3 && this.inArray) start = at;
+      } else if (byte === CLOSE_OBJECT || byte === CLOSE_LIST) {
+        this.depth--;
+        if (this.depth === 1) this.inArray = false;
+        if (this.depth === 2 && this.inArray) {
+          const last = chunk.subarray(start, at + 1);
+          items.push(this.pieces.length === 0 ? last : Buffer.concat([...this.pieces.splice(0), last]));
+          start = -1;
+        }
+      }
+    }
+    if (start >= 0) this.hold(chunk.subarray(start));
+    return items;
+  }
+
+  end(): void {
+    if (this.depth !== 0 || this.inString) throw new BadDownload(`${this.name} is cut short`);
+    if (!this.found) throw new BadDownload(`${this.name} has no "${this.member}" list`);
+  }
+
+  /** Gives the position of the closing quote, or the end of the chunk. */
+  private skipString(chunk: Buffer, from: number): number {
+    let at = this.escaped ? from + 1 : from;
+    while (at < chunk.length && chunk[at] !== QUOTE) at += chunk[at] === BACKSLASH ? 2 : 1;
+    this.escaped = at > chunk.length;
+    this.inString = at >= chunk.length;
+    if (this.depth === 1 && this.lastName.length <= this.member.length)
+      this.lastName += chunk.toString("latin1", from, at);
+    return at;
+  }
+
+  private hold(piece: Buffer): void {
+    this.pieces.push(piece);
+    if (this.pieces.reduce((bytes, { length }) => bytes + length, 0) > MAX_ITEM_BYTES) {
+      throw new BadDownload(`${this.name} has an item of more than ${MAX_ITEM_BYTES >> 20} MiB`);
+    }
+  }
+}

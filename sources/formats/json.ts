@@ -1,0 +1,13 @@
+import { messageOf } from "../../domain/errors.js";
+import { decodeText } from "../../domain/text.js";
+import { BadDownload, rejectImpostor } from "../errors.js";
+
+/** Parses a whole downloaded file, and names what is wrong with one that does not parse. */
+export function parseJsonFile(name: string, bytes: Buffer): unknown {
+  rejectImpostor(name, bytes);
+  try {
+    return JSON.parse(decodeText(bytes));
+  } catch (error) {
+    throw new BadDownload(`${name} is cut short or is not JSON: ${messageOf(error)}`);
+  }
+}

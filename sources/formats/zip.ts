@@ -1,0 +1,178 @@
+// Reads by the central directory, with one synchronous inflate per entry. The zip libraries either hold the whole
+// archive in memory or open a stream per entry, which is several times slower on many small files.
+import { closeSync, createReadStream, createWriteStream, fstatSync, openSync, readSync } from "node:fs";
+import { PassThrough } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { crc32, createInflateRaw, inflateRawSync } from "node:zlib";
+import { codeOf, messageOf } from "../../domain/errors.js";
+import { BadDownload, rejectImpostor } from "../errors.js";
+import type { Entry } from "../source.js";
+
+export interface Member {
+  path: string;
+  crc: number;
+  size: number;
+  packedSize: number;
+  method: number;
+  offset: number;
+}
+
+const END_RECORD = Buffer.from("PK\x05\x06", "latin1");
+const ZIP64_LOCATOR = 0x07064b50;
+const DIRECTORY_ENTRY = 0x02014b50;
+const LOCAL_HEADER = 0x04034b50;
+const IN_ZIP64_FIELD = 0xffffffff;
+const STORED = 0;
+const DEFLATE = 8;
+
+export const MAX_MEMBER_BYTES = 64 << 20;
+const MAX_EXTRACTED_BYTES = 16 * 2 ** 30;
+
+export class ZipArchive {
+  readonly members: Member[];
+  private readonly size: number;
+
+  private constructor(
+    private readonly name: string,
+    private readonly path: string,
+    private readonly descriptor: number,
+  ) {
+    this.size = fstatSync(descriptor).size;
+    try {
+      this.members = this.readDirectory();
+    } catch (error) {
+      throw error instanceof RangeError ? this.damaged("its directory cannot be read") : error;
+    }
+  }
+
+  static async with<T>(name: string, path: string, use: (archive: ZipArchive) => Promise<T> | T): Promise<T> {
+    const descriptor = openSync(path, "r");
+    try {
+      return await use(new ZipArchive(name, path, descriptor));
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+
+  /** The JSON files whose names pass `wanted`, as records named without folder and extension. */
+  *records(wanted: (name: string) => boolean = () => true): Generator<Entry> {
+    for (const member of this.members) {
+      // A leading dot marks the resource forks that macOS adds.
+      const name = /(?:^|[/\\])([^/\\.][^/\\]*)\.json$/i.exec(member.path)?.[1];
+      if (name === undefined || !wanted(name)) continue;
+      yield { name, fingerprint: `${member.crc}:${member.size}`, bytes: () => this.content(member) };
+    }
+  }
+
+  /** Throws a `RangeError` for a member that is merely too large, and `BadDownload` for a damaged archive. */
+  content(member: Member): Buffer {
+    if (member.size > MAX_MEMBER_BYTES) throw new RangeError(`it is larger than ${MAX_MEMBER_BYTES >> 20} MiB`);
+    const packed = this.read(this.dataStart(member), member.packedSize);
+    let content = packed;
+    try {
+      const room = Math.max(64, member.size + 1);
+      if (member.method === DEFLATE) content = inflateRawSync(packed, { chunkSize: room, maxOutputLength: room });
+    } catch (error) {
+      throw this.damaged(`${member.path}: ${messageOf(error)}`);
+    }
+    if (content.length !== member.size || crc32(content) !== member.crc)
+      throw this.damaged(`${member.path} fails its checksum`);
+    return content;
+  }
+
+  /** Streams a member that may not fit in memory to a file. */
+  async extract(member: Member, to: string): Promise<void> {
+    if (member.packedSize === 0) throw new BadDownload(`${member.path} in ${this.name} is empty`);
+    const start = this.dataStart(member);
+    const limit = Math.min(member.size, MAX_EXTRACTED_BYTES);
+    const overrun = this.damaged(`${member.path} unpacks past its limit`);
+    let crc = 0;
+    let bytes = 0;
+    await pipeline(
+      createReadStream(this.path, { start, end: start + member.packedSize - 1, highWaterMark: 1 << 20 }),
+      member.method === DEFLATE ? createInflateRaw({ chunkSize: 1 << 20 }) : new PassThrough(),
+      async function* (chunks: AsyncIterable<Buffer>) {
+        for await (const chunk of chunks) {
+          if ((bytes += chunk.length) > limit) throw overrun;
+          crc = crc32(chunk, crc);
+          yield chunk;
+        }
+      },
+      createWriteStream(to),
+    ).catch((error: unknown) => {
+      throw codeOf(error)?.startsWith("Z_") ? this.damaged(`${member.path}: ${messageOf(error)}`) : error;
+    });
+    if (crc !== member.crc) throw this.damaged(`${member.path} fails its checksum`);
+  }
+
+  private readDirectory(): Member[] {
+    const head = this.read(0, Math.min(this.size, 512));
+    rejectImpostor(this.name, head);
+    const tailBytes = Math.min(this.size, 0xffff + 42);
+    const tail = this.read(this.size - tailBytes, tailBytes);
+    const end = tail.lastIndexOf(END_RECORD);
+    if (end < 0 || end + 22 > tail.length) {
+      const zip = head.toString("latin1", 0, 2) === "PK";
+      throw new BadDownload(`${this.name} is ${zip ? "cut short: the zip has no directory" : "not a zip file"}`);
+    }
+    let [length, start] = [tail.readUInt32LE(end + 12), tail.readUInt32LE(end + 16)];
+    if (end >= 20 && tail.readUInt32LE(end - 20) === ZIP64_LOCATOR) {
+      const record = this.read(Number(tail.readBigUInt64LE(end - 12)), 56);
+      [length, start] = [Number(record.readBigUInt64LE(40)), Number(record.readBigUInt64LE(48))];
+    }
+    const directory = this.read(start, length);
+    const members: Member[] = [];
+    // By length, not by the stated count, which some writers let wrap at 65,536.
+    for (let at = 0; at < length;) {
+      if (directory.readUInt32LE(at) !== DIRECTORY_ENTRY) throw this.damaged("its directory cannot be read");
+      const extra = at + 46 + directory.readUInt16LE(at + 28);
+      const comment = extra + directory.readUInt16LE(at + 30);
+      const member = {
+        path: directory.toString("utf8", at + 46, extra),
+        method: directory.readUInt16LE(at + 10),
+        crc: directory.readUInt32LE(at + 16),
+        packedSize: directory.readUInt32LE(at + 20),
+        size: directory.readUInt32LE(at + 24),
+        offset: directory.readUInt32LE(at + 42),
+      };
+      widen(member, directory.subarray(extra, comment));
+      members.push(member);
+      at = comment + directory.readUInt16LE(at + 32);
+    }
+    return members;
+  }
+
+  private dataStart(member: Member): number {
+    if (member.method !== STORED && member.method !== DEFLATE) {
+      throw new BadDownload(`${this.name} uses compression method ${member.method}; only deflate is supported`);
+    }
+    const header = this.read(member.offset, 30);
+    if (header.readUInt32LE(0) !== LOCAL_HEADER) throw this.damaged(`${member.path} is not where the directory says`);
+    return member.offset + 30 + header.readUInt16LE(26) + header.readUInt16LE(28);
+  }
+
+  private read(position: number, length: number): Buffer {
+    if (position + length > this.size) throw new BadDownload(`${this.name} is cut short`);
+    const bytes = Buffer.allocUnsafe(length);
+    if (readSync(this.descriptor, bytes, 0, length, position) !== length)
+      throw new BadDownload(`${this.name} is cut short`);
+    return bytes;
+  }
+
+  private damaged(how: string): BadDownload {
+    return new BadDownload(`${this.name} is damaged: ${how}`);
+  }
+}
+
+/** Takes the values that did not fit in 32 bits from the ZIP64 extra field. */
+function widen(member: Member, extra: Buffer): void {
+  for (let at = 0; at + 4 <= extra.length; at += 4 + extra.readUInt16LE(at + 2)) {
+    if (extra.readUInt16LE(at) !== 1) continue;
+    let next = at + 4;
+    for (const field of ["size", "packedSize", "offset"] as const) {
+      if (member[field] !== IN_ZIP64_FIELD) continue;
+      member[field] = Number(extra.readBigUInt64LE(next));
+      next += 8;
+    }
+  }
+}

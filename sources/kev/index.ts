@@ -1,0 +1,75 @@
+import { readFile } from "node:fs/promises";
+import { messageOf, Refusal } from "../../domain/errors.js";
+import { object, text } from "../../domain/json.js";
+import { DAY, HOUR, instant } from "../../domain/time.js";
+import { BadDownload } from "../errors.js";
+import type { Stamp } from "../fetch/fetcher.js";
+import { planSingleFile } from "../fetch/mirror.js";
+import { parseJsonFile } from "../formats/json.js";
+import { entryOf, type Outcome, type ReadContext, type Source } from "../source.js";
+import { identifyKevEntry } from "./record.js";
+
+interface Cursor {
+  stamp?: Stamp;
+  releasedAt?: string | null;
+}
+
+interface Catalogue {
+  stamp: Stamp;
+  releasedAt: string | null;
+  version: string | null;
+  entries: unknown[];
+}
+
+const FILE = "known_exploited_vulnerabilities.json";
+
+export const kev: Source<{ url: string }, Cursor> = {
+  name: "kev",
+  about: {
+    title: "Known Exploited Vulnerabilities catalogue",
+    homepage: "https://www.cisa.gov/known-exploited-vulnerabilities-catalog",
+    licence: "CC0-1.0",
+    credit: "Cybersecurity and Infrastructure Security Agency (CISA).",
+  },
+  every: HOUR,
+  tolerance: { staleAfter: DAY, silentAfter: 30 * DAY },
+  wholeSet: true,
+  identify: identifyKevEntry,
+  plan: (context) => planSingleFile(context, FILE, context.url("kev")),
+
+  async read({ url }, context): Promise<Outcome<Cursor>> {
+    const catalogue = await fetchCatalogue(url, context).catch((error: unknown) => {
+      if (context.mirror !== null || !(error instanceof Refusal)) throw error;
+      return fetchCatalogue(context.url("kev-fallback"), context).catch((second: unknown) => {
+        throw new BadDownload(`${error.message}; the fallback failed too: ${messageOf(second)}`);
+      });
+    });
+    const held = context.cursor ?? {};
+    // The fallback runs minutes behind, and must not take back the newest entries.
+    const behind = context.mirror === null && (catalogue?.releasedAt ?? "~") < (held.releasedAt ?? "");
+    if (!catalogue || behind) return { cursor: held };
+    const { stamp, releasedAt, version, entries } = catalogue;
+    const named = entries.map((entry, index) => entryOf(text(object(entry).cveID) ?? `entry ${index + 1}`, entry));
+    await context.intake.copy(FILE, named, null);
+    return { cursor: { stamp, releasedAt }, releasedAt, release: version };
+  },
+};
+
+/** Null when it is unchanged. */
+async function fetchCatalogue(url: string, context: ReadContext<Cursor>): Promise<Catalogue | null> {
+  const download = await context.fetcher.refresh(url, context.scratch(), context.cursor?.stamp ?? null);
+  if (download.kind === "unchanged") return null;
+  const { vulnerabilities, count, dateReleased, catalogVersion } = object(
+    parseJsonFile(FILE, await readFile(download.path)),
+  );
+  if (!Array.isArray(vulnerabilities)) throw new BadDownload(`${FILE} has no "vulnerabilities" list`);
+  if (typeof count === "number" && count !== vulnerabilities.length) {
+    throw new BadDownload(`${FILE} states a count of ${count} but holds ${vulnerabilities.length} entries`);
+  }
+  return {
+    stamp: download.stamp,
+    releasedAt: instant(dateReleased),
+    version: text(catalogVersion),
+    entries: vulnerabilities,
+  };
+}

@@ -1,0 +1,38 @@
+import type { KevEntry } from "../../domain/claims.js";
+import { cveId, cweId } from "../../domain/ids.js";
+import { object, text, texts } from "../../domain/json.js";
+import { isPresent } from "../../domain/lists.js";
+import { instant } from "../../domain/time.js";
+import type { Identified } from "../source.js";
+import { badTimes, missing } from "../warnings.js";
+
+export function identifyKevEntry(value: unknown): Identified {
+  const record = object(value);
+  const id = cveId(record.cveID);
+  if (id === null) throw new Error("cveID is not a CVE id");
+  const warnings = [
+    ...missing(record, "vendorProject", "product", "vulnerabilityName", "dateAdded", "requiredAction", "dueDate"),
+    ...badTimes(record, "dateAdded", "dueDate"),
+  ];
+  return { id, record, modifiedAt: null, warnings };
+}
+
+export function readKevEntry(value: unknown): KevEntry {
+  const record = object(value);
+  const field = (name: string): string => text(record[name]) ?? "";
+  const date = (name: string): string => instant(record[name])?.slice(0, 10) ?? "";
+  return {
+    id: cveId(record.cveID) ?? "",
+    vendorProject: field("vendorProject"),
+    product: field("product"),
+    vulnerabilityName: field("vulnerabilityName"),
+    dateAdded: date("dateAdded"),
+    dueDate: date("dueDate"),
+    shortDescription: field("shortDescription"),
+    requiredAction: field("requiredAction"),
+    knownRansomwareCampaignUse:
+      field("knownRansomwareCampaignUse").trim().toLowerCase() === "known" ? "Known" : "Unknown",
+    notes: field("notes"),
+    cwes: texts(record.cwes).map(cweId).filter(isPresent),
+  };
+}

@@ -1,0 +1,58 @@
+import { createHash } from "node:crypto";
+import { decodeText, nonEmptyLines } from "../../domain/text.js";
+import { instant } from "../../domain/time.js";
+import { BadDownload, rejectImpostor } from "../errors.js";
+import { unpacked } from "../formats/gzip.js";
+import { ArraySplitter } from "../formats/json-array.js";
+import type { Context, Entry, ReadContext } from "../source.js";
+import { nvdEntry } from "./record.js";
+
+export interface FeedMeta {
+  /** Of the unpacked JSON. */
+  sha256: string;
+  cutAt: string | null;
+}
+
+const MAX_FEED_BYTES = 4 * 2 ** 30;
+
+function feedUrl(context: Context, feed: string, extension: string): string {
+  return `${context.mirror ?? context.url("nvd-feeds")}/nvdcve-2.0-${feed}.${extension}`;
+}
+
+/** Null when there is no such feed. */
+export async function readMeta(context: Context, feed: string): Promise<FeedMeta | null> {
+  const name = `nvdcve-2.0-${feed}.meta`;
+  const bytes = await context.fetcher.read(feedUrl(context, feed, "meta"));
+  if (!bytes) {
+    const orphan =
+      context.mirror !== null && (await context.fetcher.probe(feedUrl(context, feed, "json.gz"), null)) !== "absent";
+    if (orphan) throw new BadDownload(`${name} is missing, so its feed cannot be verified`);
+    return null;
+  }
+  rejectImpostor(name, bytes);
+  const lines = nonEmptyLines(decodeText(bytes));
+  const field = (key: string): string | undefined =>
+    lines
+      .find((line) => line.toLowerCase().startsWith(`${key}:`))
+      ?.slice(key.length + 1)
+      .trim();
+  const sha256 = field("sha256")?.toLowerCase() ?? "";
+  if (!/^[0-9a-f]{64}$/.test(sha256)) throw new BadDownload(`${name} is cut short or damaged: it has no sha256 line`);
+  return { sha256, cutAt: instant(field("lastmodifieddate")) };
+}
+
+/** The feed's records. It throws after the last one unless the feed is the one that `meta` describes. */
+export async function* feedEntries(context: ReadContext<unknown>, feed: string, meta: FeedMeta): AsyncGenerator<Entry> {
+  const name = `nvdcve-2.0-${feed}.json.gz`;
+  const download = await context.fetcher.refresh(feedUrl(context, feed, "json.gz"), context.scratch(), null);
+  if (download.kind !== "found") return;
+  const splitter = new ArraySplitter(name, "vulnerabilities");
+  const hash = createHash("sha256");
+  let position = 0;
+  for await (const chunk of unpacked(name, download.path, MAX_FEED_BYTES)) {
+    hash.update(chunk);
+    for (const item of splitter.push(chunk)) yield nvdEntry(item, `${feed} item ${++position}`);
+  }
+  splitter.end();
+  if (hash.digest("hex") !== meta.sha256) throw new BadDownload(`${name} does not match the SHA-256 in its .meta file`);
+}

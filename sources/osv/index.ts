@@ -1,0 +1,129 @@
+import { readFile } from "node:fs/promises";
+import { isPresent, mapConcurrently } from "../../domain/lists.js";
+import { decodeText, nonEmptyLines, shorten } from "../../domain/text.js";
+import { DAY, HOUR, iso, latest, MINUTE } from "../../domain/time.js";
+import { BadDownload, rejectImpostor } from "../errors.js";
+import { nameOf, type Stamp } from "../fetch/fetcher.js";
+import { planMirrorFile } from "../fetch/mirror.js";
+import { ZipArchive } from "../formats/zip.js";
+import type { Context, ReadContext, Source } from "../source.js";
+import { type Modification, modifiedSince } from "./modified-ids.js";
+import { identifyOsvRecord } from "./record.js";
+
+interface Job {
+  /** Of the ecosystem's `all.zip`. */
+  url: string;
+}
+
+interface Cursor {
+  stamp?: Stamp;
+  reconciledAt?: string;
+  listStamp?: Stamp;
+  /** Every modification up to this time is in. */
+  modified?: string;
+}
+
+/** Where a withdrawn record goes once it has lost its packages. */
+const NO_ECOSYSTEM = "[EMPTY]";
+/** A record can be exported hours after its `modified`. Rows that are already held cost no request. */
+const OVERLAP = DAY;
+const RECONCILE_AFTER = DAY;
+/** Past this many changed records, the zip is cheaper than single requests. */
+const MAX_SINGLE_RECORDS = 2000;
+const PARALLEL_REQUESTS = 16;
+
+export const osv: Source<Job, Cursor> = {
+  name: "osv",
+  about: {
+    title: "OSV, with the GitHub Advisory Database",
+    homepage: "https://osv.dev",
+    licence: "Each record keeps its home database's terms (https://google.github.io/osv.dev/data/); GHSA is CC-BY-4.0",
+    credit: "Aggregated by OSV.dev from the GitHub Advisory Database and the other databases that it lists.",
+  },
+  every: 15 * MINUTE,
+  tolerance: {
+    staleAfter: 12 * HOUR,
+    silentAfter: 3 * DAY,
+    partSilentAfter: (records) => (records >= 2000 ? 60 * DAY : Infinity),
+  },
+  overlappingParts: true,
+  identify: identifyOsvRecord,
+
+  async plan(context) {
+    const { fetcher, mirror } = context;
+    const base = mirror ?? context.url("osv");
+    const zipOf = (part: string): string => `${base}/${encodeURIComponent(part)}/all.zip`;
+    const listed = await listedEcosystems(context, base);
+    if (mirror === null) {
+      const unlisted = !listed.includes(NO_ECOSYSTEM) && (await fetcher.probe(zipOf(NO_ECOSYSTEM), null)) !== "absent";
+      return [...listed, ...(unlisted ? [NO_ECOSYSTEM] : [])].map((part) => ({ part, job: { url: zipOf(part) } }));
+    }
+    const known = new Set(listed.map((name) => name.toLowerCase()));
+    const folders = (await fetcher.list(base)).filter(
+      (name) => !known.has(name.toLowerCase()) && !/\.(txt|csv|zip)$/i.test(name),
+    );
+    const planned = await mapConcurrently([...listed, ...folders], 4, async (part) => {
+      const found = await planMirrorFile(context, part, zipOf(part));
+      const lost = listed.includes(part) && context.cursor(part) !== null;
+      return found ?? (lost ? { part, error: `${part}/all.zip is missing from the mirror` } : null);
+    });
+    const parts = planned.filter(isPresent);
+    return parts.length > 0 ? parts : null;
+  },
+
+  async read({ url }, context) {
+    if (context.mirror !== null) return { cursor: { stamp: (await readZip(url, context, null)).stamp } };
+    return { cursor: await readLive(url, context) };
+  },
+};
+
+async function listedEcosystems({ fetcher, mirror }: Context, base: string): Promise<string[]> {
+  const url = `${base}/ecosystems.txt`;
+  const bytes = mirror === null ? await fetcher.require(url) : await fetcher.read(url);
+  if (!bytes) return [];
+  rejectImpostor("ecosystems.txt", bytes);
+  const names = [...new Set(nonEmptyLines(decodeText(bytes)))];
+  const odd = names.find((name) => !/^[A-Za-z0-9[][\w .:[\]+-]{0,99}$/.test(name));
+  if (odd !== undefined)
+    throw new BadDownload(`ecosystems.txt lists ${JSON.stringify(shorten(odd, 80))}, which is no folder name`);
+  // Old exports also list a folder per release, whose records the ecosystem's own folder holds.
+  return names.filter((name) => !name.includes(":"));
+}
+
+async function readZip(url: string, context: ReadContext<Cursor>, cutAt: string | null): Promise<{ stamp: Stamp }> {
+  const download = await context.fetcher.refresh(url, context.scratch(), context.cursor?.stamp ?? null);
+  const name = nameOf(url);
+  if (download.kind === "found")
+    await ZipArchive.with(name, download.path, (zip) => context.intake.copy(name, zip.records(), cutAt));
+  return download;
+}
+
+async function readLive(zipUrl: string, context: ReadContext<Cursor>): Promise<Cursor> {
+  const { fetcher, intake, now } = context;
+  const folder = zipUrl.slice(0, zipUrl.lastIndexOf("/"));
+  const listUrl = `${folder}/modified_id.csv`;
+  const cursor = { ...context.cursor };
+  const due = cursor.reconciledAt === undefined || now - Date.parse(cursor.reconciledAt) > RECONCILE_AFTER;
+  const list = await fetcher.refresh(listUrl, context.scratch(), due ? null : (cursor.listStamp ?? null));
+  if (list.kind === "unchanged") return cursor;
+
+  const since = iso((cursor.modified === undefined ? now : Date.parse(cursor.modified)) - OVERLAP);
+  const rows = modifiedSince(nameOf(listUrl), await readFile(list.path), since);
+  const lacking = (): Modification[] => rows.filter(({ id, at }) => (intake.revisionOf(id) ?? "") < at);
+  if (due || lacking().length > MAX_SINGLE_RECORDS) {
+    // The export's age is not stated. Records that are newer than it follow below.
+    cursor.stamp = (await readZip(zipUrl, context, iso(now - HOUR))).stamp;
+    cursor.reconciledAt = iso(now);
+  }
+  const unserved = await mapConcurrently(lacking(), PARALLEL_REQUESTS, async ({ id, at }) => {
+    const bytes = await fetcher.read(`${folder}/${encodeURIComponent(id)}.json`, {
+      check: (body) => rejectImpostor(`${id}.json`, body),
+    });
+    const stored = bytes && intake.update({ name: id, bytes: () => bytes });
+    return !bytes || (stored !== null && (stored.modifiedAt ?? "") < at);
+  });
+  // A stamp in the future must not carry the cursor past what is yet to come.
+  const modified = latest([cursor.modified, ...rows.map(({ at }) => at).filter((at) => at <= iso(now))]) ?? iso(now);
+  // Without the list's stamp, the next run reads it again and asks once more for what was not served.
+  return { ...cursor, modified, listStamp: unserved.includes(true) ? undefined : list.stamp };
+}

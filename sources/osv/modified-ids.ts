@@ -1,0 +1,25 @@
+import { decodeText, nonEmptyLines, shorten } from "../../domain/text.js";
+import { instant } from "../../domain/time.js";
+import { BadDownload, rejectImpostor } from "../errors.js";
+
+export interface Modification {
+  at: string;
+  id: string;
+}
+
+/** The rows of a `modified_id.csv` from `since` on. The file is newest first. */
+export function modifiedSince(name: string, bytes: Buffer, since: string): Modification[] {
+  rejectImpostor(name, bytes);
+  const rows: Modification[] = [];
+  for (const line of nonEmptyLines(decodeText(bytes))) {
+    const comma = line.indexOf(",");
+    const at = instant(line.slice(0, comma));
+    const id = line.slice(comma + 1);
+    if (comma < 0 || at === null || id === "") {
+      throw new BadDownload(`${name} has a line that is not "time,id": ${JSON.stringify(shorten(line, 80))}`);
+    }
+    if (at < since) break;
+    rows.push({ at, id });
+  }
+  return rows;
+}

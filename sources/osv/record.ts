@@ -1,0 +1,76 @@
+import type { Advisory } from "../../domain/claims.js";
+import { scoreOf, versionOfVector } from "../../domain/cvss.js";
+import { cweId } from "../../domain/ids.js";
+import { type JsonObject, object, objects, text, texts } from "../../domain/json.js";
+import { isPresent } from "../../domain/lists.js";
+import { severityOfLabel } from "../../domain/severity.js";
+import { instant } from "../../domain/time.js";
+import { referencesOf } from "../fields.js";
+import type { Identified } from "../source.js";
+import { badReferences, badTimes, missing, notLists } from "../warnings.js";
+
+export function identifyOsvRecord(value: unknown): Identified {
+  const record = object(value);
+  const id = text(record.id);
+  if (id === null || !/^[^\s\p{C}]{1,200}$/u.test(id)) throw new Error("id is missing or is not an identifier");
+  // Reading on would turn "these packages are affected" into "none is".
+  if (!Array.isArray(record.affected ?? [])) throw new Error("affected is not a list");
+  const ranges = objects(record.affected).flatMap((affected) => objects(affected.ranges));
+  const warnings = [
+    ...missing(record, "modified"),
+    ...notLists(record, "aliases", "upstream", "related", "severity", "references"),
+    ...badTimes(record, "modified", "published", "withdrawn"),
+    ...badReferences(record.references),
+    ...(ranges.every(hasSoundEvents) ? [] : ["a range lacks an introduced event, or has both fixed and last_affected"]),
+  ];
+  return { id, record, modifiedAt: instant(record.modified), warnings };
+}
+
+function hasSoundEvents(range: JsonObject): boolean {
+  const has = (kind: string): boolean => objects(range.events).some((event) => kind in event);
+  return has("introduced") && !(has("fixed") && has("last_affected"));
+}
+
+export function readOsvRecord(value: unknown): Advisory {
+  const record = object(value);
+  const id = text(record.id) ?? "";
+  const source = /^GHSA-/i.test(id) ? "forge" : "osv";
+  const specific = object(record.database_specific);
+  const affected = objects(record.affected);
+  // Some databases rate each package instead of the record.
+  const stated = objects(record.severity);
+  const ratings = stated.length > 0 ? stated : affected.flatMap(({ severity }) => objects(severity));
+  const rated = [...new Set(texts(ratings.map(({ score }) => score)))];
+  return {
+    id,
+    source,
+    title: text(record.summary),
+    description: text(record.details),
+    publishedAt: instant(record.published),
+    updatedAt: instant(record.modified),
+    withdrawnAt: instant(record.withdrawn),
+    scores: rated.flatMap((vector) => {
+      const version = versionOfVector(vector);
+      return (version && scoreOf(source, version, vector)) ?? [];
+    }),
+    rating: [specific.severity, ...rated].map(severityOfLabel).find(isPresent) ?? null,
+    weaknesses: texts(specific.cwe_ids)
+      .map(cweId)
+      .filter(isPresent)
+      .map((cwe) => ({ id: cwe, name: null, author: source })),
+    references: referencesOf(record.references),
+    aliases: texts(record.aliases),
+    upstream: texts(record.upstream),
+    related: texts(record.related),
+    packages: packagesOf(affected),
+  };
+}
+
+function packagesOf(affected: JsonObject[]): Advisory["packages"] {
+  const named = new Map<string, Advisory["packages"][number]>();
+  for (const entry of affected) {
+    const [ecosystem, name] = [text(object(entry.package).ecosystem), text(object(entry.package).name)];
+    if (ecosystem !== null && name !== null) named.set(`${ecosystem}\n${name}`, { ecosystem, name });
+  }
+  return [...named.values()];
+}

@@ -1,0 +1,22 @@
+import { Refusal } from "../domain/errors.js";
+import { nearest } from "../domain/text.js";
+import { cvelist } from "./cvelist/index.js";
+import { cwe } from "./cwe/index.js";
+import { epss } from "./epss/index.js";
+import { kev } from "./kev/index.js";
+import { nvd } from "./nvd/index.js";
+import { osv } from "./osv/index.js";
+import type { Source } from "./source.js";
+
+export const SOURCES: readonly Source[] = [cvelist, nvd, osv, kev, epss, cwe];
+
+export const SOURCE_NAMES = SOURCES.map(({ name }) => name);
+
+export function sourceNamed(name: string): Source {
+  const source = SOURCES.find((candidate) => candidate.name === name.toLowerCase());
+  if (source) return source;
+  const meant = nearest(name, SOURCE_NAMES);
+  throw new Refusal(
+    `There is no source "${name}".${meant ? ` Did you mean "${meant}"?` : ""} The sources are ${SOURCE_NAMES.join(", ")}.`,
+  );
+}

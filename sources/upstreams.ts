@@ -1,0 +1,38 @@
+/** Every address that is ever asked for data. Each is also the setting `--<name>-url`. */
+export const UPSTREAMS = {
+  cvelist: { url: "https://raw.githubusercontent.com/CVEProject/cvelistV5/main", holds: "the CVE List's files" },
+  "cvelist-releases": {
+    url: "https://api.github.com/repos/CVEProject/cvelistV5/releases",
+    holds: "the CVE List's releases",
+  },
+  "cve-services": { url: "https://cveawg.mitre.org/api", holds: "CVE Services" },
+  "nvd-api": { url: "https://services.nvd.nist.gov/rest/json/cves/2.0", holds: "NVD's API" },
+  "nvd-feeds": { url: "https://nvd.nist.gov/feeds/json/cve/2.0", holds: "NVD's yearly feeds" },
+  osv: { url: "https://storage.googleapis.com/osv-vulnerabilities", holds: "the OSV bucket" },
+  kev: {
+    url: "https://www.cisa.gov/sites/default/files/feeds/known_exploited_vulnerabilities.json",
+    holds: "the KEV catalogue",
+  },
+  "kev-fallback": {
+    url: "https://raw.githubusercontent.com/cisagov/kev-data/develop/known_exploited_vulnerabilities.json",
+    holds: "CISA's second copy of the KEV catalogue",
+  },
+  epss: { url: "https://epss.empiricalsecurity.com", holds: "the daily EPSS files" },
+  cwe: { url: "https://cwe.mitre.org/data/xml/cwec_latest.xml.zip", holds: "the CWE catalogue" },
+} as const;
+
+export type Upstream = keyof typeof UPSTREAMS;
+
+export function upstreamUrl(overrides: Readonly<Record<string, string>>, name: Upstream): string {
+  return (overrides[name] ?? UPSTREAMS[name].url).replace(/\/+$/, "");
+}
+
+/** What belongs to the machine that fetches, and never enters a workflow's history. */
+export interface Access {
+  /** Wins over whatever a workflow asks for. */
+  offline: boolean;
+  nvdApiKey: string | null;
+  githubToken: string | null;
+  /** Scales every pause between requests: retry back-off and NVD's rate limit. */
+  pauseFactor: number;
+}

@@ -1,0 +1,61 @@
+import type { Manifest } from "../../buckets/manifest.js";
+import { NotLoaded } from "../../domain/errors.js";
+import { assessSource, type Condition, type SourceCondition } from "../../domain/health.js";
+import { MINUTE } from "../../domain/time.js";
+import { recordKey } from "../../domain/wire-names.js";
+import { sourceNamed } from "../../sources/registry.js";
+import { perSnapshot, type Snapshot } from "../snapshot.js";
+
+/** A snapshot at a time. Facts come from the first; how far they can be trusted depends on the second. */
+export interface View {
+  snapshot: Snapshot;
+  now: number;
+}
+
+export function assess(manifest: Manifest, source: string, now: number): SourceCondition {
+  return assessSource(manifest.sources[source] ?? { parts: {}, failure: null }, sourceNamed(source).tolerance, now);
+}
+
+/** Remembers a value for a minute of a snapshot's life. */
+export function perMinute<T>(make: (view: View) => T): (view: View) => T {
+  const memory = perSnapshot((): { minute?: number; value?: T } => ({}));
+  return (view) => {
+    const last = memory(view.snapshot);
+    const minute = Math.floor(view.now / MINUTE);
+    if (last.minute !== minute) Object.assign(last, { minute, value: make(view) });
+    return last.value as T;
+  };
+}
+
+const assessed = perMinute(() => new Map<string, SourceCondition>());
+
+/** `forge` data comes with OSV, and shares its condition. */
+export function conditionOf(view: View, name: string): SourceCondition {
+  const source = name === "forge" ? "osv" : name;
+  const known = assessed(view);
+  const condition = known.get(source) ?? assess(view.snapshot.manifest, source, view.now);
+  known.set(source, condition);
+  return condition;
+}
+
+export type Coverage = Record<string, Pick<Condition, "state" | "dataAsOf" | "ageHours" | "reason">>;
+
+export function coverageOf(view: View, sources: readonly string[]): Coverage {
+  return Object.fromEntries(
+    sources.map((source) => {
+      const { state, dataAsOf, ageHours, reason } = conditionOf(view, source);
+      return [recordKey(source), { state, dataAsOf, ageHours, reason }];
+    }),
+  );
+}
+
+/** Throws unless at least one of the sources has been loaded. */
+export function requireLoaded(view: View, ...sources: string[]): void {
+  if (sources.some((source) => conditionOf(view, source).loaded)) return;
+  const failure = sources.map((source) => conditionOf(view, source)).find(({ state }) => state === "failing")?.reason;
+  const what =
+    sources.length === 1
+      ? `The source ${sources.join()} has not been loaded yet`
+      : "No vulnerability data has been loaded yet";
+  throw new NotLoaded(`${what}, so this cannot be answered.${failure ? ` The last attempt failed: ${failure}` : ""}`);
+}

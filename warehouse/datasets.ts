@@ -1,0 +1,73 @@
+import type { Manifest, Segment } from "../buckets/manifest.js";
+import { type PackDefinition, PACKS } from "./packs.js";
+import type { TableDefinition } from "./tables/definition.js";
+import { ADVISORIES, CVE_SCORES, CVES, CWE, KEV } from "./tables/derived.js";
+import { AUDIT, CHANGES, EPSS, isAuditBucket, OBSERVATIONS } from "./tables/permanent.js";
+
+export type Definition = PackDefinition | TableDefinition;
+
+export const TABLES: readonly TableDefinition[] = [
+  CVES,
+  CVE_SCORES,
+  ADVISORIES,
+  KEV,
+  CWE,
+  EPSS,
+  AUDIT,
+  CHANGES,
+  OBSERVATIONS,
+];
+
+const DEFINITIONS: readonly Definition[] = [...PACKS, ...TABLES];
+
+export function definitionOf(dataset: string): Definition | undefined {
+  return isAuditBucket(dataset) ? { ...AUDIT, name: dataset } : DEFINITIONS.find(({ name }) => name === dataset);
+}
+
+export function isPermanent(definition: Definition): boolean {
+  return definition.kind === "pack" ? definition.permanent === true : definition.owner === undefined;
+}
+
+const DERIVED = DEFINITIONS.filter((definition) => !isPermanent(definition));
+
+/** The derived datasets that another release wrote, or did not write. */
+export function outdatedDatasets(manifest: Manifest): string[] {
+  if (manifest.generation === 0) return [];
+  return DERIVED.filter(({ name, version }) => manifest.datasets[name]?.version !== version).map(({ name }) => name);
+}
+
+/** The permanent datasets as they are, and the derived ones empty. */
+export function withoutDerived(manifest: Manifest): Manifest {
+  const datasets: Manifest["datasets"] = {};
+  for (const [name, dataset] of Object.entries(manifest.datasets)) {
+    const definition = definitionOf(name);
+    if (definition && isPermanent(definition)) datasets[name] = dataset;
+  }
+  for (const { name, version } of DERIVED) datasets[name] = { version, segments: [] };
+  return { ...manifest, datasets };
+}
+
+/** A file that is in the bucket, and not yet in a generation. */
+export interface Addition extends Omit<Segment, "layer"> {
+  dataset: string;
+}
+
+export function segmentOf({ dataset: _, ...file }: Addition, layer: number): Segment {
+  return { ...file, layer };
+}
+
+export function withAdditions(manifest: Manifest, additions: readonly Addition[]): Manifest {
+  const datasets = { ...manifest.datasets };
+  for (const addition of additions) {
+    const { dataset } = addition;
+    const { version, segments } = datasets[dataset] ?? { version: definitionOf(dataset)?.version ?? 0, segments: [] };
+    datasets[dataset] = { version, segments: [...segments, segmentOf(addition, manifest.generation)] };
+  }
+  return { ...manifest, datasets };
+}
+
+/** The file that counts for each EPSS day, oldest day first. */
+export function epssDays(manifest: Manifest): (Segment & { label: string })[] {
+  const byDay = new Map(manifest.datasets[EPSS.name]?.segments.map((segment) => [segment.label ?? "", segment]));
+  return [...byDay].sort(([a], [b]) => (a < b ? -1 : 1)).map(([label, segment]) => ({ ...segment, label }));
+}

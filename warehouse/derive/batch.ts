@@ -1,0 +1,97 @@
+// What passes from staging to publishing, and between the steps of a publish: keys and counts, never records.
+import type { FileRef, Manifest, PartState } from "../../buckets/manifest.js";
+import type { Moment } from "../../domain/cve/history.js";
+import type { JsonObject } from "../../domain/json.js";
+import type { Addition } from "../datasets.js";
+import type { Sighting } from "../records.js";
+
+export interface StagedSighting extends Sighting {
+  note: string | null;
+}
+
+export interface StagedRead {
+  stagedAt: string;
+  /** The hash of the cursor that the read started from. */
+  from: string;
+  cursor: JsonObject;
+  /** Set when a full copy was accepted. */
+  copy: { records: number; inventory: FileRef | null; cutAt: string | null } | null;
+  newestAt: string | null;
+  release: string | null;
+  sightings: FileRef | null;
+  additions: Addition[];
+  counts: { read: number; sightings: number; quarantined: number; warnings: number };
+}
+
+/** With neither `read` nor `error`, the part was found unchanged. */
+export interface StagedPart {
+  part: string;
+  read?: StagedRead;
+  error?: string;
+}
+
+export interface StagedSource {
+  source: string;
+  /** In the order in which their records apply. */
+  parts: StagedPart[];
+  /** Set when not even the parts could be found. */
+  error?: string;
+}
+
+export interface Batch {
+  kind: "batch";
+  id: string;
+  origin: PartState["origin"];
+  time: string;
+  backfilled: boolean;
+  sample: boolean;
+  sources: StagedSource[];
+}
+
+export interface Rebuild {
+  kind: "rebuild";
+  id: string;
+  time: string;
+}
+
+export interface Compaction {
+  kind: "compaction";
+  id: string;
+  merges: { replaced: string[]; merged: Addition | null; dataset: string }[];
+}
+
+export type Work = Batch | Rebuild | Compaction;
+
+/** A generation in the making. */
+export interface Draft {
+  id: string;
+  rebuild: boolean;
+  /** The next manifest, before anything is derived. */
+  manifest: Manifest;
+  moment: Moment;
+  slices: { source: string; part: string; cutAt: string | null; sightings: FileRef }[];
+  overtaken: string[];
+}
+
+/** What one shard of one step made. */
+export interface Derived {
+  additions: Addition[];
+  /** The keys to derive again, each with the records that name it. */
+  touched: FileRef | null;
+  changes: FileRef | null;
+  /** By collection: new observations, and the change in the number of current records. */
+  observed: Record<string, number>;
+  growth: Record<string, number>;
+  snapshots: number;
+}
+
+export interface Published {
+  generation: number;
+  /** False when there was nothing to record. */
+  published: boolean;
+  snapshots: number;
+  changed: Record<string, number>;
+  /** The parts, as `source/part`, that another ingest moved first, and that were left out. */
+  overtaken: string[];
+  compactionDue: boolean;
+}

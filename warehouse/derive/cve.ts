@@ -1,0 +1,77 @@
+import { cveChanges } from "../../domain/changes.js";
+import type { Evidence } from "../../domain/cve/evidence.js";
+import { type Moment, nextSnapshot, trackedContent, type TrackedContent, VANISHED } from "../../domain/cve/history.js";
+import { reconcile, type Reconciled } from "../../domain/cve/reconcile.js";
+import { auditRow, snapshotsOf } from "../cve-audit.js";
+import { encodeDocument } from "../cve-document.js";
+import { gatherEvidence } from "../evidence.js";
+import { DOCUMENTS, HISTORY } from "../packs.js";
+import type { Snapshot } from "../snapshot.js";
+import { CVE_SCORES, CVES } from "../tables/derived.js";
+import { auditBucket } from "../tables/permanent.js";
+import type { Derivation } from "./derivation.js";
+
+/** Writes one CVE's document and rows, and takes a snapshot if its tracked content has changed. */
+export function deriveCve(
+  { id, links, moment }: { id: string; links: string[]; moment: Moment },
+  snapshot: Snapshot,
+  into: Derivation,
+): void {
+  const { output } = into;
+  const evidence = gatherEvidence(snapshot, id, { links });
+  const cve = reconcile(evidence);
+  const history = snapshotsOf(snapshot, id);
+  const previous = history.at(-1);
+
+  if (cve) output.pack(DOCUMENTS).put(id, encodeDocument(cve, evidence));
+  else output.pack(DOCUMENTS).delete(id);
+  output.table(CVES).replace(id, cve ? [cveRow(cve, evidence)] : [], true);
+  const scores = (cve?.scores ?? []).map(({ author, seenIn, version, score, severity, vector }) => {
+    return { cve_id: id, author, seen_in: seenIn, version, score, severity, vector };
+  });
+  output.table(CVE_SCORES).replace(id, scores, previous !== undefined);
+
+  // An id that was only announced has no content to keep yet.
+  if (!previous && (!cve || cve.sources.length === 0)) return;
+  const contentAt = ({ generation }: Moment): TrackedContent => {
+    const then = gatherEvidence(snapshot, id, { links, generation });
+    return contentOf(reconcile(then), then);
+  };
+  const taken = nextSnapshot(contentOf(cve, evidence), previous, contentAt, moment);
+  if (!taken) return;
+  output.table(auditBucket(moment.timestamp)).add(auditRow(id, taken));
+  output.pack(HISTORY).put(id, JSON.stringify([...history, taken]));
+  into.changes.push(...cveChanges(id, previous, taken));
+  into.snapshots++;
+}
+
+function contentOf(cve: Reconciled | null, evidence: Evidence): TrackedContent {
+  return cve ? trackedContent(cve, evidence) : VANISHED;
+}
+
+function cveRow(cve: Reconciled, { cvelist, nvd }: Evidence): Record<keyof typeof CVES.columns, unknown> {
+  return {
+    id: cve.id,
+    state: cve.state,
+    availability: cve.availability,
+    severity: cve.severity,
+    cvss_score: cve.cvssScore,
+    cvss_version: cve.cvssVersion,
+    cvss_vector: cve.cvssVector,
+    cvss_source: cve.cvssSource,
+    title: cve.title,
+    description: cve.description,
+    assigner: cvelist?.assigner.shortName ?? null,
+    published_at: cve.publishedAt,
+    updated_at: cve.updatedAt,
+    reserved_at: cvelist?.reservedAt ?? null,
+    rejected_at: cve.rejection?.date ?? null,
+    replaced_by: cvelist?.replacedBy ?? [],
+    tags: cve.tags,
+    cwes: cve.cwes.map(({ id }) => id),
+    aliases: cve.aliases,
+    ssvc_exploitation: cve.ssvc?.exploitation ?? null,
+    nvd_status: nvd?.status ?? null,
+    sources: cve.sources,
+  };
+}

@@ -1,0 +1,127 @@
+// The opening of a publish: works out the next manifest, and how much deriving it needs.
+import { STAGED_FILE_USABLE } from "../../buckets/clean-up.js";
+import { commitGeneration, latestGeneration } from "../../buckets/generations.js";
+import { STAGING } from "../../buckets/keys.js";
+import { type FileRef, type Manifest, segmentsOf } from "../../buckets/manifest.js";
+import { DamagedFile, type Store } from "../../buckets/store.js";
+import { NotLoaded, Refusal } from "../../domain/errors.js";
+import { sum } from "../../domain/lists.js";
+import { iso, latest } from "../../domain/time.js";
+import { epssDays, withAdditions, withoutDerived } from "../datasets.js";
+import { EPSS_INDEX } from "../packs.js";
+import { OBSERVATIONS } from "../tables/permanent.js";
+import type { Batch, Draft, Published, Rebuild, Work } from "./batch.js";
+import { reportOf, sealed } from "./commit.js";
+import { withMerges } from "./compact.js";
+import { SLOTS } from "./handoff.js";
+import { isOvertaken, isWorthRecording, nextSources } from "./source-state.js";
+
+export type Prepared = { done: Published } | { draft: FileRef; shards: number; epssChanged: boolean };
+
+/** Bounds a shard's memory, and gives a second core work early. */
+const RECORDS_PER_SHARD = 20_000;
+
+export function checkBackfill({ observedAt }: Manifest, asOf: string): void {
+  if (observedAt !== null && asOf < observedAt) {
+    throw new Refusal(
+      `--as-of ${asOf} is before the store's newest observation, ${observedAt}. Load archives oldest first, into a new store.`,
+    );
+  }
+}
+
+export async function preparePublish(store: Store, work: Work): Promise<Prepared> {
+  for (;;) {
+    const base = await latestGeneration(store.bucket);
+    if (base.batches.some(({ id }) => id === work.id)) return { done: reportOf(base, work.id, []) };
+    const next = { ...(base.generation === 0 ? withoutDerived(base) : base), generation: base.generation + 1 };
+    const { draft, records } =
+      work.kind === "batch"
+        ? draftBatch(next, work)
+        : work.kind === "rebuild"
+          ? await draftRebuild(store, next, work)
+          : { draft: null, records: 0 };
+    if (draft && records > 0) return openDraft(store, base, draft, records);
+
+    const manifest = draft?.manifest ?? (work.kind === "compaction" ? withMerges(next, work) : next);
+    const overtaken = draft?.overtaken ?? [];
+    const worthIt = work.kind === "batch" ? isWorthRecording(base.sources, manifest.sources) : manifest !== next;
+    if (!worthIt) return { done: reportOf(base, work.id, overtaken) };
+    const final = sealed(manifest, { id: work.id, snapshots: 0, changed: {} });
+    if (await commitGeneration(store.bucket, final)) return { done: reportOf(final, work.id, overtaken) };
+  }
+}
+
+async function openDraft(store: Store, base: Manifest, draft: Draft, records: number): Promise<Prepared> {
+  const newestDay = epssDays(draft.manifest).at(-1)?.key;
+  const epssChanged = newestDay !== undefined && (draft.rebuild || newestDay !== epssDays(base).at(-1)?.key);
+  const emptied = epssChanged && { [EPSS_INDEX.name]: { version: EPSS_INDEX.version, segments: [] } };
+  const manifest = {
+    ...draft.manifest,
+    createdAt: iso(Date.now()),
+    datasets: { ...draft.manifest.datasets, ...emptied },
+  };
+  const shards = Math.min(SLOTS, 2 ** Math.ceil(Math.log2(Math.ceil(records / RECORDS_PER_SHARD))));
+  return { draft: await store.keepJson({ ...draft, manifest }, STAGING), shards, epssChanged };
+}
+
+function momentOf(next: Manifest, time: string, backfilled: boolean): Draft["moment"] {
+  return { generation: next.generation, timestamp: latest([time, next.observedAt]) ?? time, backfilled };
+}
+
+function draftBatch(next: Manifest, batch: Batch): { draft: Draft; records: number } {
+  if (batch.backfilled) checkBackfill(next, batch.time);
+  const overtaken: string[] = [];
+  const sources = batch.sources.map(({ parts, ...source }) => ({
+    ...source,
+    parts: parts.filter(({ part, read }) => {
+      const lost = read !== undefined && isOvertaken(next.sources[source.source]?.parts[part], read);
+      if (lost) overtaken.push(`${source.source}/${part}`);
+      return !lost;
+    }),
+  }));
+  const reads = sources.flatMap(({ source, parts }) =>
+    parts.flatMap(({ part, read }) => (read ? [{ source, part, ...read }] : [])),
+  );
+  const expired = reads.find(({ stagedAt }) => stagedAt < iso(Date.now() - STAGED_FILE_USABLE));
+  if (expired)
+    throw new Refusal(`${expired.source} was staged at ${expired.stagedAt}, more than 24 hours ago. Ingest it again.`);
+  const moved = {
+    ...next,
+    sample: next.sample || batch.sample,
+    sources: nextSources(next.sources, { ...batch, sources }),
+  };
+  const draft = {
+    id: batch.id,
+    rebuild: false,
+    manifest: withAdditions(
+      moved,
+      reads.flatMap(({ additions }) => additions),
+    ),
+    moment: momentOf(next, batch.time, batch.backfilled),
+    slices: reads.flatMap(({ source, part, copy, sightings }) =>
+      sightings ? [{ source, part, cutAt: copy?.cutAt ?? null, sightings }] : [],
+    ),
+    overtaken,
+  };
+  return { draft, records: sum(reads.map(({ counts }) => counts.sightings)) };
+}
+
+async function draftRebuild(
+  store: Store,
+  next: Manifest,
+  { id, time }: Rebuild,
+): Promise<{ draft: Draft; records: number }> {
+  if (next.generation === 1)
+    throw new NotLoaded('The store is empty, so there is nothing to rebuild. Run "vulnlake ingest".');
+  const manifest = structuredClone({ ...withoutDerived(next), counts: {} });
+  // An inventory only saves work, so a damaged one is dropped; the part's next full copy makes another.
+  for (const part of Object.values(manifest.sources).flatMap(({ parts }) => Object.values(parts))) {
+    if (!part.inventory) continue;
+    await store.fetchJson(part.inventory).catch((error: unknown) => {
+      if (!(error instanceof DamagedFile)) throw error;
+      part.inventory = null;
+    });
+  }
+  const draft = { id, rebuild: true, manifest, moment: momentOf(next, time, false), slices: [], overtaken: [] };
+  return { draft, records: sum(segmentsOf(next, OBSERVATIONS.name).map(({ rows }) => rows)) };
+}

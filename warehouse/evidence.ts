@@ -1,0 +1,63 @@
+import { LRUCache } from "lru-cache";
+import type { Advisory } from "../domain/claims.js";
+import { type Evidence, mentionsOf } from "../domain/cve/evidence.js";
+import { readCveRecord } from "../sources/cvelist/record.js";
+import { readKevEntry } from "../sources/kev/record.js";
+import { readNvdRecord } from "../sources/nvd/record.js";
+import { readOsvRecord } from "../sources/osv/record.js";
+import { addressKey, cveKey, linksOf, type PresentVersion, recordBytes, recordOf, versionOf } from "./records.js";
+import type { Snapshot } from "./snapshot.js";
+
+/** The sources that file their records under the CVE's own id. */
+export const FILED_BY_CVE = ["cvelist", "nvd", "kev"] as const;
+
+export interface StoredEvidence extends Evidence {
+  /** The version behind each claim, by address key. */
+  versions: Map<string, PresentVersion>;
+  /** The sources whose latest word on this CVE could not be read. */
+  quarantined: string[];
+}
+
+// A distribution's notice names many CVEs, and would be parsed for each.
+const advisories = new LRUCache<string, Advisory>({ maxSize: 16 << 20 });
+
+export function advisoryOf(snapshot: Snapshot, hash: string): Advisory {
+  const known = advisories.get(hash);
+  if (known) return known;
+  const bytes = recordBytes(snapshot, hash);
+  const advisory = readOsvRecord(JSON.parse(bytes.toString()));
+  advisories.set(hash, advisory, { size: bytes.length });
+  return advisory;
+}
+
+/** What the sources said about a CVE in a generation: by default, the snapshot's own. */
+export function gatherEvidence(
+  snapshot: Snapshot,
+  id: string,
+  { generation = Infinity, links = linksOf(snapshot, cveKey(id)) } = {},
+): StoredEvidence {
+  const versions = new Map<string, PresentVersion>();
+  const find = (key: string): string | null => {
+    const version = versionOf(snapshot, key, generation);
+    if (version) versions.set(key, version);
+    return version?.hash ?? null;
+  };
+  const read = <T>(source: string, parse: (record: unknown) => T): T | null => {
+    const hash = find(addressKey({ source, kind: "record", id }));
+    return hash === null ? null : parse(recordOf(snapshot, hash));
+  };
+  const linked = links.flatMap((key) => find(key) ?? []).map((hash) => advisoryOf(snapshot, hash));
+  const quarantined = FILED_BY_CVE.filter((source) => find(addressKey({ source, kind: "quarantined", id })) !== null);
+  const announced =
+    quarantined.includes("cvelist") || find(addressKey({ source: "cvelist", kind: "announced", id })) !== null;
+  return {
+    id,
+    cvelist: read("cvelist", readCveRecord),
+    nvd: read("nvd", readNvdRecord),
+    kev: read("kev", readKevEntry),
+    mentions: mentionsOf(id, linked),
+    announced,
+    versions,
+    quarantined,
+  };
+}

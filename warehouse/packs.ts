@@ -1,0 +1,99 @@
+// The packs of a generation. Raise a derived pack's version when the same observations would give other content.
+
+export interface PackDefinition {
+  kind: "pack";
+  name: string;
+  version: number;
+  permanent?: true;
+  /** Text that most values share. Each file stores its own copy, so changing it needs no new version. */
+  dictionary: string;
+}
+
+const members = (names: string): string =>
+  names
+    .split(" ")
+    .map((name) => `"${name}":`)
+    .join('"');
+
+const CVSS_TEXT =
+  '"CVSS:4.0/AV:N/AC:L/AT:N/PR:N/UI:N/VC:H/VI:H/VA:H/SC:N/SI:N/SA:N"CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H"';
+const PROSE =
+  " vulnerability in the allows remote attackers to execute arbitrary code via a crafted denial of service " +
+  "https://github.com/security/advisories/GHSA- https://nvd.nist.gov/vuln/detail/CVE-2 ";
+
+/** Every version of every record, as RFC 8785 JSON, by its SHA-256. */
+export const RECORDS: PackDefinition = {
+  kind: "pack",
+  name: "records",
+  version: 1,
+  permanent: true,
+  dictionary: [
+    PROSE,
+    '{"configurations":[{"nodes":[{"cpeMatch":[{"criteria":"cpe:2.3:a:*:*:*:*:*:*:*:*","matchCriteriaId":"","versionEndExcluding":"',
+    '","vulnerable":true}],"negate":false,"operator":"OR"}]}],"cveTags":[],"lastModified":"","metrics":{"cvssMetricV31":[{"cvssData":',
+    '"exploitabilityScore":"impactScore":"source":"nvd@nist.gov","type":"Primary"}]},"sourceIdentifier":"vulnStatus":"weaknesses":',
+    '{"affected":[{"database_specific":{"source":"https://"},"ecosystem_specific":{},"package":{"ecosystem":"","name":"","purl":"pkg:',
+    '"},"ranges":[{"events":[{"introduced":"0"},{"fixed":""}],"type":"ECOSYSTEM"}],"versions":["}],"aliases":["CVE-2',
+    '"],"database_specific":{"cwe_ids":["CWE-"],"github_reviewed":true,"github_reviewed_at":"","nvd_published_at":"","severity":"',
+    '"},"details":"","id":"","modified":"","published":"","references":[{"type":"ADVISORY","url":"https://"},{"type":"WEB","url":"',
+    '"}],"related":["],"schema_version":"1.","severity":[{"score":"","type":"CVSS_V3"}],"summary":"',
+    '{"containers":{"adp":[{"metrics":[{"other":{"content":{"id":"CVE-2","options":[{"Exploitation":"none"},{"Automatable":"no"},',
+    '{"Technical Impact":"partial"}],"role":"CISA Coordinator","timestamp":"","version":"2.0.3"},"type":"ssvc"}}],',
+    '"providerMetadata":{"dateUpdated":"","orgId":"134c704f-9b21-4f2e-91b3-4a467353bcc0","shortName":"CISA-ADP"},',
+    '"title":"CISA ADP Vulnrichment"},"orgId":"af854a3a-2127-422b-91ae-364da2661108","shortName":"CVE"},"references":[{"tags":["x_transferred"],',
+    '"url":"https://"}],"title":"CVE Program Container"}],"cna":{"affected":[{"defaultStatus":"unaffected","product":"","vendor":"",',
+    '"versions":[{"lessThan":"","status":"affected","version":"","versionType":"custom"}]}],"descriptions":[{"lang":"en","value":"',
+    '"metrics":[{"cvssV3_1":{"attackComplexity":"LOW","attackVector":"NETWORK","availabilityImpact":"HIGH","baseScore":,"baseSeverity":"MEDIUM",',
+    '"confidentialityImpact":"HIGH","integrityImpact":"NONE","privilegesRequired":"NONE","scope":"UNCHANGED","userInteraction":"NONE","vectorString":',
+    CVSS_TEXT,
+    ',"version":"3.1"}}],"problemTypes":[{"descriptions":[{"cweId":"CWE-","description":"","lang":"en","type":"CWE"}]}],',
+    '"cveMetadata":{"assignerOrgId":"","assignerShortName":"","cveId":"CVE-2","datePublished":"","dateReserved":"","dateUpdated":"",',
+    '"state":"PUBLISHED"},"dataType":"CVE_RECORD","dataVersion":"5.1"}',
+  ].join(""),
+};
+
+/** Each record's versions, by `collection/id`. */
+export const TIMELINES: PackDefinition = { kind: "pack", name: "timelines", version: 1, dictionary: "" };
+
+/** For a key such as `cve/CVE-2021-44228`, every advisory that ever named it. */
+export const LINKS: PackDefinition = { kind: "pack", name: "links", version: 1, dictionary: "" };
+
+/** The reconciled document of each CVE, ready to be spliced into a response. */
+export const DOCUMENTS: PackDefinition = {
+  kind: "pack",
+  name: "documents",
+  version: 1,
+  dictionary: [
+    PROSE,
+    members(
+      "vendorProject vulnerabilityName dateAdded dueDate requiredAction knownRansomwareCampaignUse vulnStatus lastModified",
+    ),
+    members("forge osv nvd summary withdrawn aliases packages ecosystem relation advisories field chosen stated"),
+    '{"availability":"published","observedAt":"","records":{"cve_list_v5":""},"sources":["cvelist"],"quarantined":[]}\n',
+    '{"id":"CVE-2","state":"PUBLISHED","title":null,"description":"","severity":"medium","severitySource":"cna","cvssScore":',
+    '"cvss":{"score":,"version":"3.1","vector":',
+    CVSS_TEXT,
+    ',"severity":"high","range":"high","source":"cve_list_v5"},"published":"","modified":"","reserved":"","assigner":{"orgId":"","shortName":""},',
+    '"references":[{"url":"https://","name":null,"tags":[]}],"affected":[{"vendor":"","product":"","defaultStatus":"unaffected","versions":',
+    '[{"version":"","status":"affected","lessThan":"","versionType":"custom"}],"cpes":[]}],"problemTypes":[{"cweId":"CWE-","description":""}],',
+    '"tags":[],"rejection":null,"adp":{"cwes":[],"cvss":null,"ssvc":{"exploitation":"none","automatable":"no","technicalImpact":"partial","timestamp":""}}}\n',
+    '{"canonical":{"id":"","availability":"published","publishedAt":"","publishedAtSource":"cve_list_v5","updatedAt":"","cvssVersion":"3.1","cvssVector":',
+    '"cvssSource":"cve_list_v5","scores":[{"seenIn":"cve_list_v5"}],"cwes":[{"id":"CWE-","name":"","sources":["cve_list_v5"]}],"conflicts":[],',
+  ].join(""),
+};
+
+/** Each CVE's snapshots: the audit buckets, by key. */
+export const HISTORY: PackDefinition = {
+  kind: "pack",
+  name: "history",
+  version: 1,
+  dictionary:
+    '"severity_changed""updated"{"field":"","from":null,"to":null}"partial""UNKNOWN""critical""high""unknown""forge","osv"' +
+    '[{"generation":1,"timestamp":"2","backfilled":false,"state":"PUBLISHED","availability":"published","severity":"medium",' +
+    '"cvssScore":null,"cvssVersion":"3.1","cvssSource":"cna","kevListed":false,"sources":["cvelist","nvd"],"hash":"","changeType":"created","changes":[]}]',
+};
+
+/** The newest EPSS day, in blocks of up to a hundred neighbouring ids. */
+export const EPSS_INDEX: PackDefinition = { kind: "pack", name: "epss_index", version: 1, dictionary: "" };
+
+export const PACKS = [RECORDS, TIMELINES, LINKS, DOCUMENTS, HISTORY, EPSS_INDEX];

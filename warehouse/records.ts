@@ -1,0 +1,101 @@
+// Stored records and their versions over time.
+import { DamagedFile } from "../buckets/store.js";
+import type { Moment } from "../domain/cve/history.js";
+import { iso } from "../domain/time.js";
+import { LINKS, RECORDS, TIMELINES } from "./packs.js";
+import type { Snapshot } from "./snapshot.js";
+
+export type RecordKind = "record" | "announced" | "quarantined";
+
+/** A collection is a source's records, or the ids that it announced, or what was quarantined from it. */
+export function collectionOf(source: string, kind: RecordKind): string {
+  return kind === "record" ? source : `${source}.${kind}`;
+}
+
+export interface Address {
+  source: string;
+  kind: RecordKind;
+  id: string;
+}
+
+export function addressKey({ source, kind, id }: Address): string {
+  return `${collectionOf(source, kind)}/${id}`;
+}
+
+export function parseAddress(key: string): Address {
+  const slash = key.indexOf("/");
+  const [source = "", kind = "record"] = key.slice(0, slash).split(".");
+  return { source, kind: kind as RecordKind, id: key.slice(slash + 1) };
+}
+
+export interface Sighting {
+  /** Null for a removal. */
+  hash: string | null;
+  via: "copy" | "delta";
+  revision: string | null;
+}
+
+export interface Version extends Moment, Sighting {
+  part: string;
+}
+
+export type PresentVersion = Version & { hash: string };
+
+// There is one timeline per record, so its size matters.
+type StoredVersion = [
+  generation: number,
+  time: number,
+  backfilled: 0 | 1,
+  hash: string | null,
+  part: string,
+  delta: 0 | 1,
+  revision: number | null,
+];
+
+export function encodeTimeline(versions: readonly Version[]): string {
+  return JSON.stringify(
+    versions.map(({ generation, timestamp, backfilled, hash, part, via, revision }): StoredVersion => {
+      const stamp = revision === null ? null : Date.parse(revision);
+      return [generation, Date.parse(timestamp), backfilled ? 1 : 0, hash, part, via === "delta" ? 1 : 0, stamp];
+    }),
+  );
+}
+
+/** Oldest first. */
+export function timelineOf(snapshot: Snapshot, key: string): Version[] {
+  const stored = snapshot.pack(TIMELINES).json(key) as StoredVersion[] | null;
+  return (stored ?? []).map(([generation, time, backfilled, hash, part, delta, revision]) => ({
+    generation,
+    timestamp: iso(time),
+    backfilled: backfilled === 1,
+    hash,
+    part,
+    via: delta === 1 ? "delta" : "copy",
+    revision: revision === null ? null : iso(revision),
+  }));
+}
+
+/** The version that stood in a generation: by default, the snapshot's own. */
+export function versionOf(snapshot: Snapshot, key: string, generation = Infinity): PresentVersion | null {
+  const version = timelineOf(snapshot, key).findLast((candidate) => candidate.generation <= generation);
+  return version?.hash ? (version as PresentVersion) : null;
+}
+
+export function recordBytes(snapshot: Snapshot, hash: string): Buffer {
+  const bytes = snapshot.pack(RECORDS).get(hash);
+  if (!bytes) throw new DamagedFile(`The record ${hash} is missing from the store. Run "vulnlake verify".`);
+  return bytes;
+}
+
+export function recordOf(snapshot: Snapshot, hash: string): unknown {
+  return JSON.parse(recordBytes(snapshot, hash).toString());
+}
+
+export function cveKey(id: string): string {
+  return `cve/${id}`;
+}
+
+/** The address keys of every record that ever named `key`. */
+export function linksOf(snapshot: Snapshot, key: string): string[] {
+  return (snapshot.pack(LINKS).json(key) as string[] | null) ?? [];
+}

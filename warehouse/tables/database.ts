@@ -1,0 +1,58 @@
+import type { DuckDBConnection, DuckDBInstance, DuckDBValue } from "@duckdb/node-api";
+
+export type Row = Record<string, unknown>;
+
+export function literal(text: string): string {
+  return `'${text.replaceAll("'", "''")}'`;
+}
+
+/** DuckDB reads `*`, `?` and `[` in a path as a pattern, and a data directory may hold any of them. */
+export function pathLiteral(path: string): string {
+  return literal(path.replace(/[*?[]/g, "[$&]"));
+}
+
+export function parquet(paths: readonly string[]): string {
+  return `read_parquet([${paths.map(pathLiteral).join(", ")}], hive_partitioning = false)`;
+}
+
+/** A timestamp column as the text that `instant` gives. */
+export function isoText(column: string): string {
+  return `strftime(${column}, '%Y-%m-%dT%H:%M:%S.%gZ')`;
+}
+
+/** An in-memory DuckDB that never fetches an extension. */
+export class Database {
+  private constructor(private readonly instance: DuckDBInstance) {}
+
+  static async open(options: Record<string, string> = {}): Promise<Database> {
+    // Slow to load, and look-ups do without it.
+    const { DuckDBInstance } = await import("@duckdb/node-api");
+    const fixed = { autoinstall_known_extensions: "false", autoload_known_extensions: "false", memory_limit: "512MB" };
+    const database = new Database(await DuckDBInstance.create(":memory:", { ...fixed, ...options }));
+    await database.run("SET GLOBAL TimeZone = 'UTC'");
+    return database;
+  }
+
+  /** A connection runs one statement at a time, so each piece of work gets its own. */
+  async connected<T>(work: (connection: DuckDBConnection) => Promise<T>): Promise<T> {
+    const connection = await this.instance.connect();
+    try {
+      return await work(connection);
+    } finally {
+      connection.closeSync();
+    }
+  }
+
+  async run(sql: string): Promise<void> {
+    await this.connected((connection) => connection.run(sql));
+  }
+
+  /** `T` is the caller's word for the columns that it selected. BIGINT comes back as a `bigint`. */
+  rows<T = Row>(sql: string, values: DuckDBValue[] = []): Promise<T[]> {
+    return this.connected(async (connection) => (await connection.runAndReadAll(sql, values)).getRowObjectsJS() as T[]);
+  }
+
+  close(): void {
+    this.instance.closeSync();
+  }
+}

@@ -1,0 +1,26 @@
+import { workflowInfo } from "@temporalio/workflow";
+import type { Activities, Published } from "../activities/index.js";
+import { iso } from "../domain/time.js";
+import { doing } from "./activities.js";
+import { publishInTurn } from "./publish.js";
+
+export interface Maintenance {
+  store: string;
+  now?: string;
+}
+
+/** Derives everything again from the permanent data. */
+export function rebuild({ store, now }: Maintenance): Promise<Published> {
+  return publishInTurn(store, { kind: "rebuild", id: `rebuild-${workflowInfo().runId}`, time: now ?? iso(Date.now()) });
+}
+
+/** Only the swap of the merged files waits its turn among the publishes. */
+export async function compact({ store }: Maintenance): Promise<{ merged: string[] }> {
+  const merges = await doing("merge small files").mergeSegments();
+  if (merges.length > 0) await publishInTurn(store, { kind: "compaction", id: workflowInfo().runId, merges });
+  return { merged: merges.map(({ dataset, replaced }) => `${dataset}: ${replaced.length} files into one`) };
+}
+
+export function cleanUp(): ReturnType<Activities["cleanUp"]> {
+  return doing("remove what no kept generation names").cleanUp();
+}

@@ -1,0 +1,46 @@
+import type { ScheduleOptions } from "@temporalio/client";
+import type { IngestRequest } from "../domain/ingest.js";
+import { HOUR, MINUTE } from "../domain/time.js";
+
+export type Schedule = Pick<ScheduleOptions, "scheduleId" | "spec" | "action" | "policies">;
+
+function schedule(
+  store: string,
+  name: string,
+  every: number,
+  summary: string,
+  workflowType: string,
+  args: unknown[],
+): Schedule {
+  const scheduleId = `${store}/${name}`;
+  return {
+    scheduleId,
+    spec: { intervals: [{ every }] },
+    action: {
+      type: "startWorkflow",
+      workflowType,
+      workflowId: scheduleId,
+      taskQueue: store,
+      args,
+      staticSummary: summary,
+    },
+    // A run that was missed is not made up for: the next one reads everything since the cursor anyway.
+    policies: { overlap: "SKIP", catchupWindow: MINUTE },
+  };
+}
+
+export function ingestSchedule(
+  request: Omit<IngestRequest, "sources">,
+  { name, every }: { name: string; every: number },
+): Schedule {
+  return schedule(request.store, `ingest/${name}`, every, `Ingest ${name}`, "ingest", [
+    { ...request, sources: [name] },
+  ]);
+}
+
+export function maintenanceSchedules(store: string): Schedule[] {
+  return [
+    schedule(store, "compact", 20 * MINUTE, "Merge small files", "compact", [{ store }]),
+    schedule(store, "clean-up", 6 * HOUR, "Remove replaced generations and unused files", "cleanUp", []),
+  ];
+}
