@@ -4,7 +4,7 @@ export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
 
 const TIMESTAMP =
-  /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?::(\d\d)(?:[.,](\d+))?)?\s?(?:Z|UTC|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)?)?$/i;
+  /^(\d{4}-\d\d-\d\d)(?:[T ]((?:[01]\d|2[0-3]):[0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?\s?(?:Z|UTC|([+-])([01]\d|2[0-3])(?::?([0-5]\d))?)?)?$/i;
 
 export function iso(milliseconds: number): string {
   return new Date(milliseconds).toISOString();
@@ -19,12 +19,17 @@ export function instant(value: unknown): string | null {
   if (!match) return null;
   const [, date = "", clock = "00:00", seconds = "00", fraction = "", sign, hours = "0", minutes = "0"] = match;
   const written = `${date}T${clock}:${seconds}.${fraction.padEnd(3, "0").slice(0, 3)}Z`;
-  const time = new Date(written);
-  // Date rolls February 30 over into March.
-  if (time.getUTCDate() !== Number(date.slice(8))) return null;
+  if (!isCalendarDate(date)) return null;
   if (!sign) return written;
-  const shifted = iso(time.getTime() - Number(`${sign}1`) * (Number(hours) * HOUR + Number(minutes) * MINUTE));
+  const shifted = iso(Date.parse(written) - Number(`${sign}1`) * (Number(hours) * HOUR + Number(minutes) * MINUTE));
   return shifted.length === written.length ? shifted : null;
+}
+
+function isCalendarDate(date: string): boolean {
+  const [month, day] = [Number(date.slice(5, 7)), Number(date.slice(8))];
+  if (month < 1 || month > 12 || day < 1) return false;
+  // Date rolls February 30 over into March.
+  return day <= 28 || new Date(date).getUTCDate() === day;
 }
 
 /** Like `instant`, but a bare date stands for the end of that UTC day. */

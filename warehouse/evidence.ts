@@ -5,7 +5,7 @@ import { readCveRecord } from "../sources/cvelist/record.js";
 import { readKevEntry } from "../sources/kev/record.js";
 import { readNvdRecord } from "../sources/nvd/record.js";
 import { readOsvRecord } from "../sources/osv/record.js";
-import { addressKey, cveKey, linksOf, type PresentVersion, recordBytes, recordOf, versionOf } from "./records.js";
+import { addressKey, cveKey, linksOf, type PresentVersion, recordOf, recordText, versionOf } from "./records.js";
 import type { Snapshot } from "./snapshot.js";
 
 /** The sources that file their records under the CVE's own id. */
@@ -24,9 +24,9 @@ const advisories = new LRUCache<string, Advisory>({ maxSize: 16 << 20 });
 export function advisoryOf(snapshot: Snapshot, hash: string): Advisory {
   const known = advisories.get(hash);
   if (known) return known;
-  const bytes = recordBytes(snapshot, hash);
-  const advisory = readOsvRecord(JSON.parse(bytes.toString()));
-  advisories.set(hash, advisory, { size: bytes.length });
+  const text = recordText(snapshot, hash);
+  const advisory = readOsvRecord(JSON.parse(text));
+  advisories.set(hash, advisory, { size: text.length });
   return advisory;
 }
 

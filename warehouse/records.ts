@@ -81,14 +81,20 @@ export function versionOf(snapshot: Snapshot, key: string, generation = Infinity
   return version?.hash ? (version as PresentVersion) : null;
 }
 
+function missingRecord(hash: string): never {
+  throw new DamagedFile(`The record ${hash} is missing from the store. Run "vulnlake verify".`);
+}
+
 export function recordBytes(snapshot: Snapshot, hash: string): Buffer {
-  const bytes = snapshot.pack(RECORDS).get(hash);
-  if (!bytes) throw new DamagedFile(`The record ${hash} is missing from the store. Run "vulnlake verify".`);
-  return bytes;
+  return snapshot.pack(RECORDS).get(hash) ?? missingRecord(hash);
+}
+
+export function recordText(snapshot: Snapshot, hash: string): string {
+  return snapshot.pack(RECORDS).text(hash) ?? missingRecord(hash);
 }
 
 export function recordOf(snapshot: Snapshot, hash: string): unknown {
-  return JSON.parse(recordBytes(snapshot, hash).toString());
+  return JSON.parse(recordText(snapshot, hash));
 }
 
 export function cveKey(id: string): string {

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { crc32 } from "node:zlib";
 import type { PartState } from "../../buckets/manifest.js";
 import { canonicalJson, sha256 } from "../../domain/canonical-json.js";
@@ -100,11 +99,10 @@ export class Stager implements Intake {
     for (const { line, text } of unreadable)
       this.quarantine(`${date} line ${line}`, Buffer.from(text), "it is not cve,epss,percentile", "copy");
 
-    const content = createHash("sha256");
-    for (const id of [...scores.keys()].sort())
-      content.update(`${id},${scores.get(id)?.epss ?? ""},${scores.get(id)?.percentile ?? ""}\n`);
+    const rows = [...scores].map(([id, { epss, percentile }]) => `${id},${date},${epss},${percentile ?? ""}\n`);
+    const csv = Buffer.from(rows.sort().join(""));
     const held = this.held("record", date)?.hash;
-    const day = this.take(entryOf(date, { date, model, scores: scores.size, sha256: content.digest("hex") }), "copy");
+    const day = this.take(entryOf(date, { date, model, scores: scores.size, sha256: sha256(csv) }), "copy");
     this.counts.read += scores.size - 1;
     const newest =
       latest([date, ...[...epssDays(snapshot.manifest), ...this.additions].map(({ label }) => label)]) === date;
@@ -114,10 +112,7 @@ export class Stager implements Intake {
       inventory: null,
     };
     if (day?.hash === held) return;
-    const table = output.table(EPSS);
-    for (const [id, { epss, percentile }] of scores) table.add({ cve_id: id, score_date: date, epss, percentile });
-    for (const file of await output.flush())
-      this.additions.push(file.dataset === EPSS.name ? { ...file, label: date } : file);
+    this.additions.push({ ...(await output.keepCsv(EPSS, csv, scores.size)), label: date });
   }
 
   revisionOf(id: string): string | null {

@@ -1,6 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
-import { crc32, inflateRawSync } from "node:zlib";
+import { crc32 } from "node:zlib";
 import { DamagedFile } from "../store.js";
+import { type Codec, inflaterFor } from "./deflate.js";
 import { DEFLATED, ENTRY_HEADER_BYTES, FOOTER_BYTES, INDEX_BYTES_PER_ENTRY, keyOfEntry, MAGIC } from "./format.js";
 
 interface Index {
@@ -8,6 +9,7 @@ interface Index {
   lengths: Uint32Array;
   hashes: Uint32Array;
   dictionary: Buffer;
+  inflate: Codec;
 }
 
 /** One pack on disk. Reads are synchronous: from the page cache they cost less than a turn of the event loop. */
@@ -40,15 +42,21 @@ export class PackFile {
   }
 
   valueOf(entry: Buffer): Buffer {
-    const value = entry.subarray(ENTRY_HEADER_BYTES + entry.readUInt16LE(5));
-    if (entry[4] !== DEFLATED) return value;
-    // One chunk that fits saves zlib from joining several, and small ones come from Buffer's pool.
-    const chunkSize = Math.max(4000, Math.min(value.length * 6, 1 << 20));
-    return inflateRawSync(value, { dictionary: this.dictionary, chunkSize });
+    return Buffer.from(this.peek(entry));
+  }
+
+  textOf(entry: Buffer): string {
+    return this.peek(entry).toString();
   }
 
   close(): void {
     closeSync(this.descriptor);
+  }
+
+  /** The value, good only until the next read. */
+  private peek(entry: Buffer): Buffer {
+    const value = entry.subarray(ENTRY_HEADER_BYTES + entry.readUInt16LE(5));
+    return entry[4] === DEFLATED ? this.index.inflate(value) : value;
   }
 
   private get index(): Index {
@@ -66,11 +74,13 @@ export class PackFile {
     // Its own memory, since typed arrays need an aligned start.
     const tail = this.read(Buffer.allocUnsafeSlow(length), start);
     if (crc32(tail) !== footer.readUInt32LE(16)) this.damaged();
+    const dictionary = tail.subarray(count * INDEX_BYTES_PER_ENTRY);
     return {
       offsets: new Float64Array(tail.buffer, 0, count),
       lengths: new Uint32Array(tail.buffer, count * 8, count),
       hashes: new Uint32Array(tail.buffer, count * 12, count),
-      dictionary: tail.subarray(count * INDEX_BYTES_PER_ENTRY),
+      dictionary,
+      inflate: inflaterFor(dictionary),
     };
   }
 

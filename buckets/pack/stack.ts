@@ -37,17 +37,17 @@ export class PackStack {
   }
 
   get(key: string): Buffer | null {
-    const hash = keyHash(key);
-    for (const { file } of this.newestFirst) {
-      const entry = file.find(key, hash);
-      if (entry) return isTombstone(entry) ? null : file.valueOf(entry);
-    }
-    return null;
+    const found = this.find(key);
+    return found && found.file.valueOf(found.entry);
+  }
+
+  text(key: string): string | null {
+    const found = this.find(key);
+    return found && found.file.textOf(found.entry);
   }
 
   json(key: string): unknown {
-    const value = this.get(key);
-    return value && JSON.parse(value.toString());
+    return JSON.parse(this.text(key) ?? "null");
   }
 
   *entries(): Generator<[key: string, value: Buffer]> {
@@ -73,6 +73,15 @@ export class PackStack {
   private get newestFirst(): Shared[] {
     if (!this.open) throw new Error("This pack was closed.");
     return this.open;
+  }
+
+  private find(key: string): { file: PackFile; entry: Buffer } | null {
+    const hash = keyHash(key);
+    for (const { file } of this.newestFirst) {
+      const entry = file.find(key, hash);
+      if (entry) return isTombstone(entry) ? null : { file, entry };
+    }
+    return null;
   }
 
   private *winners(): Generator<{ key: string; entry: Buffer; file: PackFile }> {

@@ -42,7 +42,14 @@ function headlineOf(from: Headline): Headline {
 /** The fields whose change makes a snapshot. Modification stamps and EPSS are left out: they move all the time. */
 export function trackedContent(cve: Reconciled, { cvelist, nvd, kev }: Evidence): TrackedContent {
   return {
-    ...headlineOf({ ...cve, kevListed: kev !== null }),
+    state: cve.state,
+    availability: cve.availability,
+    severity: cve.severity,
+    cvssScore: cve.cvssScore,
+    cvssVersion: cve.cvssVersion,
+    cvssSource: cve.cvssSource,
+    kevListed: kev !== null,
+    sources: cve.sources,
     cvssVector: cve.cvssVector,
     title: cve.title,
     description: cve.description,
@@ -82,8 +89,8 @@ export function nextSnapshot(
 ): CveSnapshot | null {
   const hash = sha256(canonicalJson(content));
   if (previous?.hash === hash) return null;
-  const taken = { ...moment, ...headlineOf(content), hash };
-  if (!previous) return { ...taken, changeType: "created", changes: [] };
+  const taken = Object.assign(headlineOf(content), moment, { hash });
+  if (!previous) return Object.assign(taken, { changeType: "created" as const, changes: [] });
   // What was recorded then wins over what today's rules make of the old records.
   const changes = diffFields({ ...contentAt(previous), ...headlineOf(previous) }, content);
   return { ...taken, changeType: previous.severity === content.severity ? "updated" : "severity_changed", changes };

@@ -15,10 +15,11 @@ export function parseScores(name: string, csv: string, namedDate: string | null)
   const comment = lines.slice(0, Math.max(0, headerAt)).join();
   const header = (lines[headerAt] ?? "").toLowerCase();
   const separator = [";", "\t"].find((candidate) => header.includes(candidate)) ?? ",";
-  const cellsOf = (line: string): string[] =>
-    line
-      .split(separator)
-      .map((cell) => (/[\s",]/.test(cell) ? cell.replaceAll('"', "").replace(",", ".").trim() : cell));
+  const cellsOf = (line: string): string[] => {
+    const cells = line.split(separator);
+    // A spreadsheet adds quotes and spaces, and beside another separator a decimal comma.
+    return separator === "," && !/[\s"]/.test(line) ? cells : cells.map((cell) => cell.replaceAll('"', "").replace(",", ".").trim());
+  };
   const [idAt = -1, epssAt = -1, percentileAt = -1] = ["cve", "epss", "percentile"].map((column) =>
     cellsOf(header).indexOf(column),
   );

@@ -29,7 +29,7 @@ export async function readHandoff<T>(store: Store, file: FileRef, shard: Shard):
     const slots = Array.from({ length: SLOTS }, (_, slot) => slot).filter((slot) => slot % shard.count === shard.index);
     return slots.map(String).flatMap((slot) => {
       const entry = pack.find(slot, keyHash(slot));
-      return entry ? (JSON.parse(pack.valueOf(entry).toString()) as [string, T][]) : [];
+      return entry ? (JSON.parse(pack.textOf(entry)) as [string, T][]) : [];
     });
   } finally {
     pack.close();

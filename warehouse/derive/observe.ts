@@ -20,13 +20,13 @@ export async function observeShard(store: Store, draft: Draft, shard: Shard, pro
   const candidates = new Map<string, Candidate[]>();
   for (const { part, cutAt, sightings } of draft.slices) {
     for (const [key, sighting] of await readHandoff<StagedSighting>(store, sightings, shard)) {
-      candidates.set(key, [...(candidates.get(key) ?? []), { ...sighting, part, cutAt }]);
+      candidates.set(key, [...(candidates.get(key) ?? []), Object.assign(sighting, { part, cutAt })]);
     }
   }
-  const { moment } = draft;
+  const { generation, timestamp, backfilled } = draft.moment;
   const snapshot = await Snapshot.open(store, draft.manifest, [RECORDS, TIMELINES]);
   return snapshot.use(() =>
-    Output.with(store, moment.generation, (output) => {
+    Output.with(store, generation, (output) => {
       const into = new Derivation(output);
       let done = 0;
       for (const [key, offered] of [...candidates].sort(([a], [b]) => compareText(a, b))) {
@@ -36,13 +36,13 @@ export async function observeShard(store: Store, draft: Draft, shard: Shard, pro
         const winner = choose(head, offered);
         if (!winner || winner.hash === (head?.hash ?? null)) continue;
         const { hash, part, via, revision, note } = winner;
-        const address = parseAddress(key);
-        const when = { generation: moment.generation, observed_at: moment.timestamp, backfilled: moment.backfilled };
-        output.table(OBSERVATIONS).add({ ...address, ...when, hash, part, via, revision, note });
-        output.pack(TIMELINES).put(key, encodeTimeline([...timeline, { ...moment, hash, part, via, revision }]));
-        const collection = collectionOf(address.source, address.kind);
+        const { source, kind, id } = parseAddress(key);
+        output.table(OBSERVATIONS).add({ source, kind, id, generation, observed_at: timestamp, backfilled, hash, part, via, revision, note });
+        timeline.push({ generation, timestamp, backfilled, hash, part, via, revision });
+        output.pack(TIMELINES).put(key, encodeTimeline(timeline));
+        const collection = collectionOf(source, kind);
         into.observed[collection] = (into.observed[collection] ?? 0) + 1;
-        deriveRecord({ ...address, current: hash, replaced: head?.hash ?? null }, snapshot, into);
+        deriveRecord({ source, kind, id, current: hash, replaced: head?.hash ?? null }, snapshot, into);
       }
       return into.finish();
     }),

@@ -1,11 +1,12 @@
+import { writeFile } from "node:fs/promises";
 import { DATA } from "../../buckets/keys.js";
 import { PackWriter } from "../../buckets/pack/writer.js";
 import type { Scratch, Store } from "../../buckets/store.js";
 import type { Addition, Definition } from "../datasets.js";
 import type { PackDefinition } from "../packs.js";
-import { Database } from "../tables/database.js";
+import { Database, pathLiteral } from "../tables/database.js";
 import type { TableDefinition } from "../tables/definition.js";
-import { TableWriter } from "../tables/writer.js";
+import { columnTypes, TableWriter, writeParquet } from "../tables/writer.js";
 
 /** The new files of one job: a pack or a Parquet file for each dataset that it touches. */
 export class Output {
@@ -67,6 +68,15 @@ export class Output {
     this.packs.clear();
     this.tables.clear();
     return additions;
+  }
+
+  /** Stores a table of plain values from headerless CSV, which for many short rows is quicker than `table`. */
+  async keepCsv(table: TableDefinition, csv: Buffer, rows: number): Promise<Addition> {
+    const [from, to] = [this.scratch(), this.scratch()];
+    await writeFile(from, csv);
+    const read = `read_csv(${pathLiteral(from)}, header = false, auto_detect = false, hive_partitioning = false, columns = ${columnTypes(table)})`;
+    await writeParquet(await this.database(), table, `SELECT * FROM ${read}`, to);
+    return this.keep(table, to, rows);
   }
 
   async keep({ name, kind }: Definition, path: string, rows: number): Promise<Addition> {

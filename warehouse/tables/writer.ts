@@ -10,6 +10,11 @@ export function writeParquet(database: Database, table: TableDefinition, query: 
   );
 }
 
+/** For the `columns` option of DuckDB's file readers. */
+export function columnTypes(table: TableDefinition): string {
+  return `{${storedColumns(table).map(([name, type]) => `${literal(name)}: ${literal(type)}`).join(", ")}}`;
+}
+
 /** Collects a table's rows as JSON lines, which DuckDB then reads off the JavaScript thread. */
 export class TableWriter<Name extends string = string> {
   size = 0;
@@ -38,11 +43,10 @@ export class TableWriter<Name extends string = string> {
   async finish(database: Database, path: string): Promise<void> {
     this.spool();
     this.file.flush();
-    const columns = storedColumns(this.table).map(([name, type]) => `${literal(name)}: ${literal(type)}`);
     const bookkeeping =
       this.table.owner === undefined ? "" : ` REPLACE (${this.layer}::BIGINT AS _layer, _gone IS NOT NULL AS _gone)`;
     const options = `format = 'newline_delimited', hive_partitioning = false, maximum_object_size = ${Math.max(1 << 24, this.longest * 4)}`;
-    const rows = `read_json(${pathLiteral(this.file.path)}, ${options}, columns = {${columns.join(", ")}})`;
+    const rows = `read_json(${pathLiteral(this.file.path)}, ${options}, columns = ${columnTypes(this.table)})`;
     await writeParquet(database, this.table, `SELECT *${bookkeeping} FROM ${rows}`, path);
   }
 

@@ -1,0 +1,46 @@
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { SOURCE_NAMES } from "../../sources/registry.js";
+import { scratchFolder, startTemporal, startWorker, vulnlakeJson } from "../support/processes.js";
+import { floorSeconds } from "./floor.js";
+import { median, repeat, report, timed } from "./report.js";
+
+const MIB = 2 ** 20;
+
+function bytesIn(folder) {
+  const stats = readdirSync(folder, { recursive: true }).map((name) => statSync(join(folder, name)));
+  return stats.reduce((total, file) => total + (file.isFile() ? file.size : 0), 0);
+}
+
+/** The whole `vulnlake ingest` command is timed, each round on an empty store with a worker that has just started. */
+async function round(mirror, temporal) {
+  const data = scratchFolder();
+  const place = ["--data", data, "--temporal", temporal.address];
+  const worker = await startWorker(place);
+  try {
+    const floor = await floorSeconds(mirror);
+    const ingest = () => timed(() => vulnlakeJson(["ingest", "--mirror", mirror, ...place]));
+    const [first, again] = [await ingest(), await ingest()];
+    const peak = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${worker.pid}/status`, "utf8"))[1]) * 1024;
+    return { data, floor, first: first.seconds, again: again.seconds, quiet: !again.result.published, peak };
+  } finally {
+    await worker.stop();
+  }
+}
+
+/** Gives the data directory of a store that holds the mirror. */
+export async function benchIngest(mirror, rounds) {
+  const temporal = await startTemporal();
+  const results = await repeat(rounds, () => round(mirror, temporal)).finally(temporal.stop);
+  const [floor, first, again] = ["floor", "first", "again"].map((field) => median(results.map((result) => result[field])));
+  const peak = Math.max(...results.map((result) => result.peak));
+  const { data } = results.at(-1);
+  const [stored, packed] = [bytesIn(join(data, "bucket")), SOURCE_NAMES.reduce((total, name) => total + bytesIn(join(mirror, name)), 0)];
+  const quiet = results.every((result) => result.quiet);
+  report("Floor", `${floor.toFixed(2)} s`);
+  report("First ingest", `${first.toFixed(1)} s, ${(first / floor).toFixed(2)} floors`, "at most 8 floors", first <= 8 * floor);
+  report("The same mirror again", `${again.toFixed(2)} s, ${(again / floor).toFixed(2)} floors, ${quiet ? "no" : "a"} new generation`, "at most 1 floor, nothing new", again <= floor && quiet);
+  report("Worker's peak memory", `${Math.round(peak / MIB)} MiB`, "under 2 GiB", peak < 2048 * MIB);
+  report("Bucket", `${Math.round(stored / MIB)} MiB, ${(stored / packed).toFixed(2)} times the mirror`);
+  return data;
+}

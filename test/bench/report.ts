@@ -1,0 +1,19 @@
+export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+
+export async function repeat(times, measure) {
+  const results = [];
+  for (let round = 0; round < times; round++) results.push(await measure(round));
+  return results;
+}
+
+export async function timed(work) {
+  const started = performance.now();
+  const result = await work();
+  return { seconds: (performance.now() - started) / 1000, result };
+}
+
+/** Prints one line of the report. A missed target makes the run fail. */
+export function report(measure, figure, target = "", met = true) {
+  if (!met) process.exitCode = 1;
+  console.log(`${measure.padEnd(34)}${figure.padEnd(58)}${target && `${met ? "met" : "MISSED"}: ${target}`}`.trimEnd());
+}

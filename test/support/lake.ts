@@ -1,0 +1,123 @@
+// A store driven by the real jobs, in this process. It takes the workflows' steps without a Temporal server.
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { JOBS } from "../../activities/jobs.js";
+import { latestGeneration } from "../../buckets/generations.js";
+import { Store } from "../../buckets/store.js";
+import { Refusal } from "../../domain/errors.js";
+import { SOURCE_NAMES } from "../../sources/registry.js";
+import { writeFiles } from "../../sources/sample/index.js";
+import { describeSources } from "../../warehouse/answers/sources.js";
+import { detailsOf, documentOf } from "../../warehouse/cve-document.js";
+import { mergeSegments } from "../../warehouse/derive/compact.js";
+import { Snapshot } from "../../warehouse/snapshot.js";
+import { scratchFolder } from "./processes.js";
+
+export async function mirrorOf(files) {
+  const folder = scratchFolder();
+  await writeFiles(folder, files);
+  return folder;
+}
+
+function refused(error) {
+  if (!(error instanceof Refusal)) throw error;
+  return { error: error.message };
+}
+
+export class Lake {
+  static async open(settings = {}, access = {}) {
+    const data = scratchFolder();
+    const lake = new Lake();
+    lake.data = data;
+    lake.store = await Store.open({ bucket: join(data, "bucket"), s3Endpoint: null, cache: join(data, "cache"), ...settings });
+    const defaults = { offline: false, nvdApiKey: null, githubToken: null, pauseFactor: 0 };
+    lake.context = { store: lake.store, access: { ...defaults, ...access }, progress: () => undefined };
+    return lake;
+  }
+
+  /** `from` is a mirror's files, a mirror's folder or URL, or `{urls}` for loopback upstreams. */
+  async stage(from, { sources = SOURCE_NAMES, ...options } = {}) {
+    const mirror = from.urls ? null : typeof from === "string" ? from : await mirrorOf(from);
+    const request = { store: "test", sources, origin: { mirror, offline: false, urls: from.urls ?? {} }, ...options };
+    const staged = [];
+    for (const source of sources) {
+      const planned = await JOBS.planSource(this.context, request, source).catch(refused);
+      if (planned === null) continue;
+      const parts = [];
+      for (const { part, job, error } of Array.isArray(planned) ? planned : []) {
+        const reading = job && JOBS.stagePart(this.context, request, { source, part, job });
+        parts.push({ part, error, ...(await reading?.then((read) => ({ read }), refused)) });
+      }
+      staged.push({ source, parts, error: planned.error });
+    }
+    const time = options.asOf ?? options.now ?? new Date().toISOString();
+    const origin = mirror === null ? "live" : "mirror";
+    const batch = { kind: "batch", id: randomUUID(), origin, time, backfilled: "asOf" in options, sample: false, sources: staged };
+    // As Temporal would pass it on.
+    return JSON.parse(JSON.stringify(batch));
+  }
+
+  /** Everything up to the commit, which the returned function makes. */
+  async derive(work, shardCount = undefined) {
+    const prepared = await JOBS.preparePublish(this.context, work);
+    if (prepared.done) return async () => prepared.done;
+    const { draft, epssChanged } = prepared;
+    const count = shardCount ?? prepared.shards;
+    const shards = Array.from({ length: count }, (_, index) => ({ index, count }));
+    const derived = [];
+    for (const shard of shards) derived.push(await JOBS.observe(this.context, draft, shard));
+    const observed = [...derived];
+    if (epssChanged) derived.push(await JOBS.indexEpss(this.context, draft));
+    for (const shard of shards) derived.push(await JOBS.reconcile(this.context, draft, observed, shard));
+    return () => JOBS.commitPublish(this.context, draft, derived);
+  }
+
+  async publish(work, shardCount = undefined) {
+    return (await this.derive(work, shardCount))();
+  }
+
+  async ingest(from, { shards = undefined, ...options } = {}) {
+    const batch = await this.stage(from, options);
+    const errors = batch.sources.flatMap(({ error, parts }) => [error, ...parts.map((part) => part.error)]).filter(Boolean);
+    return { ...(await this.publish(batch, shards)), errors, batch };
+  }
+
+  rebuild(shardCount = undefined) {
+    return this.publish({ kind: "rebuild", id: randomUUID(), time: new Date().toISOString() }, shardCount);
+  }
+
+  async compact(dueAt = 2) {
+    return this.publish({ kind: "compaction", id: randomUUID(), merges: await mergeSegments(this.store, () => undefined, dueAt) });
+  }
+
+  manifest() {
+    return latestGeneration(this.store.bucket);
+  }
+
+  async read(work) {
+    return (await Snapshot.latest(this.store)).use(work);
+  }
+
+  sql(query) {
+    return this.read(async (snapshot) => {
+      const rows = await (await snapshot.database()).rows(query);
+      return JSON.parse(JSON.stringify(rows, (_, value) => (typeof value === "bigint" ? Number(value) : value)));
+    });
+  }
+
+  async column(query) {
+    return (await this.sql(query)).map((row) => Object.values(row)[0]);
+  }
+
+  /** The stored details of a CVE, or null. */
+  cve(id) {
+    return this.read((snapshot) => {
+      const document = documentOf(snapshot, id);
+      return document && detailsOf(document);
+    });
+  }
+
+  async source(name, now = Date.now()) {
+    return describeSources(await this.manifest(), now).find((source) => source.name === name);
+  }
+}
