@@ -36,7 +36,10 @@ export function endpoint(route: Route, services: Services, limiter: Limiter, cac
       const hit = key === null ? undefined : cache?.get(key);
       ctx.res.setHeader("X-Cache", hit ? "HIT" : "MISS");
       if (ctx.state.underApi) enforce(ctx, limiter.spend(ctx.state.client, limit, hit ? 0 : 1));
-      if (hit) return await send(ctx, 200, hit, now, true);
+      if (hit) {
+        await send(ctx, 200, hit, now, true);
+        return;
+      }
 
       const query = parseQuery(() => ctx.query);
       const body = route.body ? await readJsonBody(ctx.req) : undefined;
@@ -48,10 +51,7 @@ export function endpoint(route: Route, services: Services, limiter: Limiter, cac
         services,
       });
       const lasting = cacheSeconds !== undefined && !reply.transient;
-      const rendered = render({
-        ...reply,
-        headers: { ...reply.headers, "Cache-Control": lasting ? `public, max-age=${cacheSeconds}` : "no-store" },
-      });
+      const rendered = render(reply, lasting ? `public, max-age=${cacheSeconds}` : "no-store");
       if (key !== null && lasting) cache?.set(key, rendered, { ttl: Math.min(cacheSeconds * SECOND, LONGEST_KEPT) });
       await send(ctx, 200, rendered, now, key !== null);
     } finally {

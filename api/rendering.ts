@@ -11,6 +11,7 @@ export interface Rendered {
   bytes: Buffer;
   stamped: boolean;
   etag: string;
+  cacheControl: string;
   headers: Record<string, string>;
 }
 
@@ -20,7 +21,7 @@ const WORTH_COMPRESSING = 1024;
 
 const [gzipped, brotlied] = [promisify(gzip), promisify(brotliCompress)];
 
-export function render(reply: Reply, success = true): Rendered {
+export function render(reply: Reply, cacheControl: string, success = true): Rendered {
   const stamped = !("document" in reply);
   const pieces =
     "document" in reply
@@ -39,6 +40,7 @@ export function render(reply: Reply, success = true): Rendered {
     bytes,
     stamped,
     etag: `W/"${hash("sha1", bytes.subarray(0, length), "base64url")}"`,
+    cacheControl,
     headers: reply.headers ?? {},
   };
 }
@@ -53,7 +55,8 @@ export async function send(
 ): Promise<void> {
   const { res } = ctx;
   for (const [name, value] of Object.entries(rendered.headers)) res.setHeader(name, value);
-  res.setHeader("Vary", "Accept-Encoding");
+  res.setHeader("Cache-Control", rendered.cacheControl);
+  res.setHeader("Vary", "Accept-Encoding, Origin");
   if (status === 200 && ctx.method !== "POST") {
     res.setHeader("ETag", rendered.etag);
     // Not `ctx.fresh`, which ignores the tag after `Cache-Control: no-cache`, and `fetch` sends that with every tag.

@@ -24,6 +24,6 @@ export async function readJsonBody(request: IncomingMessage): Promise<unknown> {
     const text = decodeText(Buffer.concat(chunks));
     return text.trim() === "" ? undefined : JSON.parse(text);
   } catch (error) {
-    throw error === tooLarge ? error : badRequest(`The request body is not valid JSON: ${messageOf(error)}`);
+    throw error instanceof ApiError ? error : badRequest(`The request body is not valid JSON: ${messageOf(error)}`);
   }
 }

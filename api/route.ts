@@ -46,5 +46,5 @@ export type Reply = {
 );
 
 export function defineRoute<Params extends TObject, Query extends TObject>(route: Route<Params, Query>): Route {
-  return route as unknown as Route;
+  return route;
 }

@@ -19,7 +19,7 @@ export function queryParser(schema: TObject | undefined): (query: () => ParsedUr
       values[name] = flag ? ({ "1": "true", "": "true", "0": "false" }[value ?? ""] ?? value?.toLowerCase()) : value;
     }
     if (validate(values)) return values;
-    const [{ instancePath = "", message = "is not valid" } = {}] = validate.errors ?? [];
+    const { instancePath, message = "is not valid" } = validate.errors?.[0] ?? { instancePath: "" };
     throw badRequest(
       instancePath === "" ? `The query ${message}` : `The parameter "${instancePath.slice(1)}" ${message}`,
     );

@@ -42,9 +42,10 @@ export class Snapshot {
       async (file) => [file.key, await store.fetch(file)] as const,
     );
     const snapshot = new Snapshot(manifest, new Map(paths), join(store.scratchRoot, `spill-${crypto.randomUUID()}`));
-    for (const { name } of PACKS) {
-      if (names.includes(name))
-        snapshot.packs.set(name, new PackStack(segmentsOf(manifest, name).map(snapshot.pathOf)));
+    for (const { name, permanent } of PACKS.filter((pack) => names.includes(pack.name))) {
+      // Permanent values never replace one another, so the largest file can be searched first.
+      const files = segmentsOf(manifest, name).toSorted((a, b) => (permanent ? a.rows - b.rows : 0));
+      snapshot.packs.set(name, new PackStack(files.map(snapshot.pathOf)));
     }
     return snapshot;
   }
@@ -115,8 +116,7 @@ export class Snapshot {
 export function perSnapshot<T>(make: (snapshot: Snapshot) => T): (snapshot: Snapshot) => T {
   const made = new WeakMap<Snapshot, T>();
   return (snapshot) => {
-    const value = made.get(snapshot) ?? make(snapshot);
-    made.set(snapshot, value);
-    return value;
+    if (!made.has(snapshot)) made.set(snapshot, make(snapshot));
+    return made.get(snapshot) as T;
   };
 }

@@ -11,7 +11,8 @@ export function envelope({ follower, settings, log }: Services): Layer {
   return async (ctx, next) => {
     const { res } = ctx;
     res.setHeader("Access-Control-Allow-Origin", "*");
-    res.setHeader("Access-Control-Expose-Headers", EXPOSED);
+    // Only a browser reads this. A cache may hand one any answer, hence `Vary: Origin`.
+    if (ctx.req.headers.origin !== undefined) res.setHeader("Access-Control-Expose-Headers", EXPOSED);
     res.setHeader("X-Content-Type-Options", "nosniff");
     if (follower.manifest.sample) res.setHeader("X-Vulnlake-Sample", "true");
     try {
@@ -20,8 +21,8 @@ export function envelope({ follower, settings, log }: Services): Layer {
       const { status, message, fields, headers } = toApiError(error);
       if (!(error instanceof ApiError) && fields.code !== "SOURCE_UNAVAILABLE")
         log.error({ err: error, route: ctx.state.route }, "request failed");
-      const reply = { members: { error: message, ...fields }, headers: { ...headers, "Cache-Control": "no-store" } };
-      await send(ctx, status, render(reply, false), settings.now());
+      const reply = { members: { error: message, ...fields }, headers };
+      await send(ctx, status, render(reply, "no-store", false), settings.now());
     }
   };
 }

@@ -28,7 +28,10 @@ export function limits(limiter: Limiter): Layer {
   return async (ctx, next) => {
     try {
       const edge = ctx.method === "OPTIONS" ? null : limiter.edge(ctx.state.client, ctx.path);
-      if (!edge?.exceeded) return void (await next());
+      if (!edge?.exceeded) {
+        await next();
+        return;
+      }
       ctx.set({ "Retry-After": String(secondsLeft(edge)), "Cache-Control": "no-store" });
       ctx.status = 429;
       ctx.body = `Too many requests. With --limits public, these routes allow ${edge.limit} requests in 10 seconds.\n`;

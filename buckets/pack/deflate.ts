@@ -1,11 +1,27 @@
 // Deflate for many small values. Setting zlib up takes longer than packing a record, and Node's synchronous functions
 // do it on every call. So this keeps one stream and drives its handle, and falls back on them if a Node release has none.
-import { constants, createDeflateRaw, createInflateRaw, deflateRawSync, inflateRawSync, type Zlib, type ZlibReset } from "node:zlib";
+import {
+  constants,
+  createDeflateRaw,
+  createInflateRaw,
+  deflateRawSync,
+  inflateRawSync,
+  type Zlib,
+  type ZlibReset,
+} from "node:zlib";
 
 interface Internals {
   _handle?: {
     onerror?: () => void;
-    writeSync?: (flush: number, input: Buffer, from: number, length: number, output: Buffer, to: number, room: number) => void;
+    writeSync?: (
+      flush: number,
+      input: Buffer,
+      from: number,
+      length: number,
+      output: Buffer,
+      to: number,
+      room: number,
+    ) => void;
   };
   /** After a write: the room left in the output, and the input not yet taken. */
   _writeState?: Uint32Array;
@@ -45,9 +61,15 @@ function perDictionary(make: (dictionary: Buffer) => Codec): (dictionary: Buffer
 
 export const deflaterFor = perDictionary((dictionary) => {
   const options = { dictionary, level: LEVEL };
-  return reusing(() => createDeflateRaw(options), (input) => deflateRawSync(input, options));
+  return reusing(
+    () => createDeflateRaw(options),
+    (input) => deflateRawSync(input, options),
+  );
 });
 
 export const inflaterFor = perDictionary((dictionary) =>
-  reusing(() => createInflateRaw({ dictionary }), (input) => inflateRawSync(input, { dictionary })),
+  reusing(
+    () => createInflateRaw({ dictionary }),
+    (input) => inflateRawSync(input, { dictionary }),
+  ),
 );

@@ -73,7 +73,8 @@ function originLine({ mirror, offline }: Settings, sample: boolean): string {
 /** Says when each source first lands or fails. */
 async function announceSources(session: Session, { follower }: ApiServer): Promise<void> {
   const stopProgress = showProgress(session.client, session.name);
-  for (const awaited = new Set(SOURCE_NAMES); awaited.size > 0; await sleep(SECOND)) {
+  for (const awaited = new Set(SOURCE_NAMES); awaited.size > 0;) {
+    await sleep(SECOND);
     for (const name of awaited) {
       const { state, reason } = assess(follower.manifest, name, Date.now());
       if (state !== "not_loaded" && awaited.delete(name))

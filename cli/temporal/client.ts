@@ -14,7 +14,7 @@ export async function connectClient(address: string, settings: Settings, lifetim
     throw new Refusal(`No Temporal server answers at ${address} (${messageOf(error)}). Check --temporal.`);
   });
   lifetime.defer(() => connection.close());
-  for (const deadline = Date.now() + PATIENCE; ; await sleep(100)) {
+  for (const deadline = Date.now() + PATIENCE; ;) {
     try {
       await connection.workflowService.describeNamespace({ namespace });
       return new Client({ connection, namespace });
@@ -23,6 +23,7 @@ export async function connectClient(address: string, settings: Settings, lifetim
         throw new Refusal(
           `The namespace "${namespace}" cannot be used (${messageOf(error)}). Check --temporal-namespace.`,
         );
+      await sleep(100);
     }
   }
 }

@@ -91,7 +91,8 @@ async function launch(settings: Settings, lifetime: Lifetime, port: number, extr
   const exited = once(child, "close");
   lifetime.defer(() => (child.stdin.destroy(), exited));
 
-  for (const deadline = Date.now() + MINUTE; !(await isListening(port)); await sleep(50)) {
+  for (const deadline = Date.now() + MINUTE; !(await isListening(port));) {
+    await sleep(50);
     if (child.exitCode !== null || Date.now() > deadline)
       throw new Refusal(`Temporal's server did not start: ${output.trim() || "no output"}`);
   }

@@ -7,6 +7,11 @@ import { describesCve, type Evidence, isSameFlaw } from "./evidence.js";
 export const AVAILABILITIES = ["published", "partial", "reserved", "rejected", "withdrawn", "awaiting_ingest"] as const;
 export type Availability = (typeof AVAILABILITIES)[number];
 
+/** The id exists, and its CVE List record is yet to come. */
+export function isUnpublished(availability: Availability): boolean {
+  return availability === "reserved" || availability === "awaiting_ingest";
+}
+
 /** Where a statement was read, which is not always its author: NVD relays the CNA's and adp's. */
 export type Carrier = "cvelist" | "nvd" | "forge" | "osv";
 

@@ -18,7 +18,9 @@ export function parseScores(name: string, csv: string, namedDate: string | null)
   const cellsOf = (line: string): string[] => {
     const cells = line.split(separator);
     // A spreadsheet adds quotes and spaces, and beside another separator a decimal comma.
-    return separator === "," && !/[\s"]/.test(line) ? cells : cells.map((cell) => cell.replaceAll('"', "").replace(",", ".").trim());
+    return separator === "," && !/[\s"]/.test(line)
+      ? cells
+      : cells.map((cell) => cell.replaceAll('"', "").replace(",", ".").trim());
   };
   const [idAt = -1, epssAt = -1, percentileAt = -1] = ["cve", "epss", "percentile"].map((column) =>
     cellsOf(header).indexOf(column),

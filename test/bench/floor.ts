@@ -20,7 +20,10 @@ export async function floorSeconds(mirror) {
   for (const source of SOURCE_NAMES) {
     for (const name of readdirSync(join(mirror, source), { recursive: true })) {
       const path = join(mirror, source, name);
-      if (name.endsWith(".zip")) await ZipArchive.with(name, path, (zip) => zip.members.forEach((member) => member.size > 0 && take(member.path, zip.content(member))));
+      if (name.endsWith(".zip"))
+        await ZipArchive.with(name, path, (zip) =>
+          zip.members.forEach((member) => member.size > 0 && take(member.path, zip.content(member))),
+        );
       else if (name.endsWith(".gz")) take(name.slice(0, -3), gunzipSync(readFileSync(path)));
       else if (name.endsWith(".json")) take(name, readFileSync(path));
     }

@@ -18,7 +18,7 @@ async function round(mirror, temporal) {
   const place = ["--data", data, "--temporal", temporal.address];
   const worker = await startWorker(place);
   try {
-    const floor = await floorSeconds(mirror);
+    const floor = median(await repeat(3, () => floorSeconds(mirror)));
     const ingest = () => timed(() => vulnlakeJson(["ingest", "--mirror", mirror, ...place]));
     const [first, again] = [await ingest(), await ingest()];
     const peak = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${worker.pid}/status`, "utf8"))[1]) * 1024;
@@ -32,14 +32,29 @@ async function round(mirror, temporal) {
 export async function benchIngest(mirror, rounds) {
   const temporal = await startTemporal();
   const results = await repeat(rounds, () => round(mirror, temporal)).finally(temporal.stop);
-  const [floor, first, again] = ["floor", "first", "again"].map((field) => median(results.map((result) => result[field])));
+  const [floor, first, again] = ["floor", "first", "again"].map((field) =>
+    median(results.map((result) => result[field])),
+  );
   const peak = Math.max(...results.map((result) => result.peak));
   const { data } = results.at(-1);
-  const [stored, packed] = [bytesIn(join(data, "bucket")), SOURCE_NAMES.reduce((total, name) => total + bytesIn(join(mirror, name)), 0)];
+  const [stored, packed] = [
+    bytesIn(join(data, "bucket")),
+    SOURCE_NAMES.reduce((total, name) => total + bytesIn(join(mirror, name)), 0),
+  ];
   const quiet = results.every((result) => result.quiet);
   report("Floor", `${floor.toFixed(2)} s`);
-  report("First ingest", `${first.toFixed(1)} s, ${(first / floor).toFixed(2)} floors`, "at most 8 floors", first <= 8 * floor);
-  report("The same mirror again", `${again.toFixed(2)} s, ${(again / floor).toFixed(2)} floors, ${quiet ? "no" : "a"} new generation`, "at most 1 floor, nothing new", again <= floor && quiet);
+  report(
+    "First ingest",
+    `${first.toFixed(1)} s, ${(first / floor).toFixed(2)} floors`,
+    "at most 8 floors",
+    first <= 8 * floor,
+  );
+  report(
+    "The same mirror again",
+    `${again.toFixed(2)} s, ${(again / floor).toFixed(2)} floors, ${quiet ? "no" : "a"} new generation`,
+    "at most 1 floor, nothing new",
+    again <= floor && quiet,
+  );
   report("Worker's peak memory", `${Math.round(peak / MIB)} MiB`, "under 2 GiB", peak < 2048 * MIB);
   report("Bucket", `${Math.round(stored / MIB)} MiB, ${(stored / packed).toFixed(2)} times the mirror`);
   return data;

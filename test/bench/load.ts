@@ -34,5 +34,8 @@ export async function load(url, nextPath, seconds) {
       });
     });
   await Promise.all(Array.from({ length: CONNECTIONS }, lane));
-  return { perSecond: totals.requests / ((performance.now() - started) / 1000), meanBytes: totals.bytes / totals.requests };
+  return {
+    perSecond: totals.requests / ((performance.now() - started) / 1000),
+    meanBytes: totals.bytes / totals.requests,
+  };
 }

@@ -9,7 +9,12 @@ const SECONDS = 3;
 
 /** Ids are drawn from the CVEs that have a CVE List record, which have the largest answers. */
 export async function benchLookups(data, rounds) {
-  const rows = await vulnlakeJson(["sql", "SELECT id FROM cves WHERE list_contains(sources, 'cvelist') ORDER BY id", "--data", data]);
+  const rows = await vulnlakeJson([
+    "sql",
+    "SELECT id FROM cves WHERE list_contains(sources, 'cvelist') ORDER BY id",
+    "--data",
+    data,
+  ]);
   const nextPath = picker(rows.map(({ id }) => `/api/v1/cve/${id}`));
   const api = await serve(["--data", data, "--no-cache"], { quiet: true });
   const size = Math.round((await load(api.url, nextPath, SECONDS)).meanBytes);
@@ -17,10 +22,18 @@ export async function benchLookups(data, rounds) {
   try {
     const bareUrl = `http://127.0.0.1:${(await once(bare, "message"))[0]}`;
     await load(bareUrl, nextPath, SECONDS);
-    const pairs = await repeat(rounds, async () => [(await load(api.url, nextPath, SECONDS)).perSecond, (await load(bareUrl, nextPath, SECONDS)).perSecond]);
+    const pairs = await repeat(rounds, async () => [
+      (await load(api.url, nextPath, SECONDS)).perSecond,
+      (await load(bareUrl, nextPath, SECONDS)).perSecond,
+    ]);
     const [ours, theirs] = [0, 1].map((side) => Math.round(median(pairs.map((pair) => pair[side]))));
     const ratio = median(pairs.map(([a, b]) => a / b));
-    report("/cve/:id", `${ours}/s against ${theirs}/s at ${size} bytes: ${ratio.toFixed(2)}`, "at least 0.25 of bare Koa", ratio >= 0.25);
+    report(
+      "/cve/:id",
+      `${ours}/s against ${theirs}/s at ${size} bytes: ${ratio.toFixed(2)}`,
+      "at least 0.25 of bare Koa",
+      ratio >= 0.25,
+    );
   } finally {
     bare.disconnect();
     await api.stop();

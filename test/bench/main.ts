@@ -8,7 +8,11 @@ import { benchIngest } from "./ingest.js";
 import { benchLookups } from "./lookups.js";
 
 const { values } = parseArgs({
-  options: { mirror: { type: "string", default: join(CORPUS, "mirror") }, rounds: { type: "string", default: "3" }, data: { type: "string" } },
+  options: {
+    mirror: { type: "string", default: join(CORPUS, "mirror") },
+    rounds: { type: "string", default: "3" },
+    data: { type: "string" },
+  },
 });
 const [mirror, rounds] = [resolve(values.mirror), Number(values.rounds)];
 if (!existsSync(mirror)) {
@@ -16,7 +20,9 @@ if (!existsSync(mirror)) {
   process.exit(2);
 }
 
-console.log(`${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}; medians of ${rounds} rounds`);
+console.log(
+  `${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}; medians of ${rounds} rounds`,
+);
 process.env.TEST_SCRATCH = scratchFolder();
 try {
   // With --data, a store that already holds the mirror is used and only the reads are measured.

@@ -29,7 +29,12 @@ export class Lake {
     const data = scratchFolder();
     const lake = new Lake();
     lake.data = data;
-    lake.store = await Store.open({ bucket: join(data, "bucket"), s3Endpoint: null, cache: join(data, "cache"), ...settings });
+    lake.store = await Store.open({
+      bucket: join(data, "bucket"),
+      s3Endpoint: null,
+      cache: join(data, "cache"),
+      ...settings,
+    });
     const defaults = { offline: false, nvdApiKey: null, githubToken: null, pauseFactor: 0 };
     lake.context = { store: lake.store, access: { ...defaults, ...access }, progress: () => undefined };
     return lake;
@@ -52,7 +57,15 @@ export class Lake {
     }
     const time = options.asOf ?? options.now ?? new Date().toISOString();
     const origin = mirror === null ? "live" : "mirror";
-    const batch = { kind: "batch", id: randomUUID(), origin, time, backfilled: "asOf" in options, sample: false, sources: staged };
+    const batch = {
+      kind: "batch",
+      id: randomUUID(),
+      origin,
+      time,
+      backfilled: "asOf" in options,
+      sample: false,
+      sources: staged,
+    };
     // As Temporal would pass it on.
     return JSON.parse(JSON.stringify(batch));
   }
@@ -78,7 +91,9 @@ export class Lake {
 
   async ingest(from, { shards = undefined, ...options } = {}) {
     const batch = await this.stage(from, options);
-    const errors = batch.sources.flatMap(({ error, parts }) => [error, ...parts.map((part) => part.error)]).filter(Boolean);
+    const errors = batch.sources
+      .flatMap(({ error, parts }) => [error, ...parts.map((part) => part.error)])
+      .filter(Boolean);
     return { ...(await this.publish(batch, shards)), errors, batch };
   }
 
@@ -87,7 +102,11 @@ export class Lake {
   }
 
   async compact(dueAt = 2) {
-    return this.publish({ kind: "compaction", id: randomUUID(), merges: await mergeSegments(this.store, () => undefined, dueAt) });
+    return this.publish({
+      kind: "compaction",
+      id: randomUUID(),
+      merges: await mergeSegments(this.store, () => undefined, dueAt),
+    });
   }
 
   manifest() {

@@ -37,7 +37,9 @@ export async function observeShard(store: Store, draft: Draft, shard: Shard, pro
         if (!winner || winner.hash === (head?.hash ?? null)) continue;
         const { hash, part, via, revision, note } = winner;
         const { source, kind, id } = parseAddress(key);
-        output.table(OBSERVATIONS).add({ source, kind, id, generation, observed_at: timestamp, backfilled, hash, part, via, revision, note });
+        output
+          .table(OBSERVATIONS)
+          .add({ source, kind, id, generation, observed_at: timestamp, backfilled, hash, part, via, revision, note });
         timeline.push({ generation, timestamp, backfilled, hash, part, via, revision });
         output.pack(TIMELINES).put(key, encodeTimeline(timeline));
         const collection = collectionOf(source, kind);

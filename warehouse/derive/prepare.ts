@@ -3,7 +3,7 @@ import { STAGED_FILE_USABLE } from "../../buckets/clean-up.js";
 import { commitGeneration, latestGeneration } from "../../buckets/generations.js";
 import { STAGING } from "../../buckets/keys.js";
 import { type FileRef, type Manifest, segmentsOf } from "../../buckets/manifest.js";
-import { DamagedFile, type Store } from "../../buckets/store.js";
+import { digest, type Store } from "../../buckets/store.js";
 import { NotLoaded, Refusal } from "../../domain/errors.js";
 import { sum } from "../../domain/lists.js";
 import { iso, latest } from "../../domain/time.js";
@@ -116,11 +116,8 @@ async function draftRebuild(
   const manifest = structuredClone({ ...withoutDerived(next), counts: {} });
   // An inventory only saves work, so a damaged one is dropped; the part's next full copy makes another.
   for (const part of Object.values(manifest.sources).flatMap(({ parts }) => Object.values(parts))) {
-    if (!part.inventory) continue;
-    await store.fetchJson(part.inventory).catch((error: unknown) => {
-      if (!(error instanceof DamagedFile)) throw error;
-      part.inventory = null;
-    });
+    const stored = part.inventory && (await store.bucket.stream(part.inventory.key));
+    if (!stored || (await digest(stored)).sha256 !== part.inventory?.sha256) part.inventory = null;
   }
   const draft = { id, rebuild: true, manifest, moment: momentOf(next, time, false), slices: [], overtaken: [] };
   return { draft, records: sum(segmentsOf(next, OBSERVATIONS.name).map(({ rows }) => rows)) };

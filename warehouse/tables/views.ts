@@ -14,7 +14,7 @@ export function currentRows(table: TableDefinition, segments: readonly Segment[]
   if (owner === undefined || base.length === segments.length) return `SELECT * FROM ${from(segments)}`;
   // The window runs over the small deltas only. On the base, an anti-join is several times cheaper.
   const deltas = from(segments.slice(base.length));
-  return `SELECT * FROM ${from(base)} ANTI JOIN ${deltas} USING ("${owner}")
+  return `SELECT * FROM ${from(base)} AS base ANTI JOIN ${deltas} AS deltas USING ("${owner}")
     UNION ALL SELECT * FROM ${deltas} QUALIFY _layer = max(_layer) OVER (PARTITION BY "${owner}")`;
 }
 

@@ -12,7 +12,9 @@ export function writeParquet(database: Database, table: TableDefinition, query: 
 
 /** For the `columns` option of DuckDB's file readers. */
 export function columnTypes(table: TableDefinition): string {
-  return `{${storedColumns(table).map(([name, type]) => `${literal(name)}: ${literal(type)}`).join(", ")}}`;
+  return `{${storedColumns(table)
+    .map(([name, type]) => `${literal(name)}: ${literal(type)}`)
+    .join(", ")}}`;
 }
 
 /** Collects a table's rows as JSON lines, which DuckDB then reads off the JavaScript thread. */

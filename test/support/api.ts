@@ -1,0 +1,71 @@
+// A client that holds every answer to the schema of the route that gave it.
+import { Ajv } from "ajv";
+import addFormats from "ajv-formats";
+import { pino } from "pino";
+import { expect, onTestFinished } from "vitest";
+import { createApp } from "../../api/app.js";
+import { errorsOf } from "../../api/openapi.js";
+import { ROUTES } from "../../api/routes/index.js";
+import { ErrorBody } from "../../api/schemas/common.js";
+import { Follower } from "../../warehouse/follower.js";
+import { listenForTest } from "./upstream.js";
+
+const ajv = addFormats(new Ajv({ allErrors: true }));
+
+function routeOf(method, path) {
+  const matches = (route) => new RegExp(`^${route.path.replace(/:\w+/g, "[^/]+")}$`).test(path.split("?")[0]);
+  const fixed = ROUTES.filter((route) => route.path === path);
+  return (fixed.length > 0 ? fixed : ROUTES.filter(matches)).find((route) => route.method === method);
+}
+
+export function clientOf(url) {
+  const ask = async (method, path, { body, headers, root = false } = {}) => {
+    const response = await fetch(`${url}${root ? "" : "/api/v1"}${path}`, { method, body, headers });
+    const text = await response.text();
+    const answer = { status: response.status, headers: Object.fromEntries(response.headers), text, body: undefined };
+    if (text === "" || !answer.headers["content-type"]?.includes("json")) return answer;
+    answer.body = JSON.parse(text);
+    const route = routeOf(method, path);
+    if (route && !response.ok) expect(Object.keys(errorsOf(route)), text).toContain(String(response.status));
+    const validate = ajv.compile(response.ok ? route.response : ErrorBody);
+    expect(validate(answer.body) ? [] : validate.errors, `${method} ${path}`).toEqual([]);
+    return answer;
+  };
+  return {
+    url,
+    ask,
+    get: (path, options = {}) => ask("GET", path, options),
+    post: (path, body, options = {}) =>
+      ask("POST", path, {
+        body: typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body),
+        ...options,
+      }),
+    async data(path) {
+      const { status, body, text } = await ask("GET", path);
+      expect(status, text).toBe(200);
+      return body.data;
+    },
+  };
+}
+
+/** The real app over a lake, for the length of one test. */
+export async function startApi(lake, settings = {}) {
+  const logs = [];
+  const log = pino({}, { write: (line) => logs.push(JSON.parse(line)) });
+  const follower = await Follower.start(lake.store, 3_600_000, { swapped() {}, troubled() {} });
+  onTestFinished(() => follower.stop());
+  const defaults = {
+    version: "0.0.0",
+    baseUrl: "https://vulnlake.example",
+    limits: "private",
+    trustedProxies: [],
+    responseCache: true,
+    offline: true,
+  };
+  const app = createApp(
+    { ...defaults, cveServicesUrl: "http://127.0.0.1:9", now: Date.now, ...settings },
+    follower,
+    log,
+  );
+  return { ...clientOf(await listenForTest(app.callback())), follower, logs };
+}

@@ -1,0 +1,17 @@
+// Runs once before the tests: finds the real servers' programs, and makes one folder for all temporary files.
+import { rmSync } from "node:fs";
+import { temporalProgram } from "../../cli/temporal/program.js";
+import { findProgram } from "../../cli/tools.js";
+import { CORPUS, HAS_CORPUS } from "./corpus.js";
+import { scratchFolder } from "./processes.js";
+
+export default async function setup({ provide }) {
+  await temporalProgram();
+  const minio = await findProgram("minio", "minio-server");
+  if (minio === null && process.env.CI) throw new Error("MinIO could not be had, and CI never skips the S3 tests.");
+  if (minio === null) console.warn("Skipping the S3 tests: MinIO is not on PATH, and neither micromamba nor conda is.");
+  if (!HAS_CORPUS) console.warn(`Skipping the corpus tests: there is no corpus at ${CORPUS}.`);
+  provide("minio", minio);
+  const scratch = (process.env.TEST_SCRATCH = scratchFolder());
+  return () => rmSync(scratch, { recursive: true, force: true });
+}

@@ -1,0 +1,251 @@
+// The workflows on a real Temporal server, driven through the built command.
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { Client, Connection } from "@temporalio/client";
+import { historyToJSON } from "@temporalio/common/lib/proto-utils";
+import { DefaultLogger, Runtime, Worker } from "@temporalio/worker";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { commitGeneration } from "../../buckets/generations.js";
+import { MINUTE } from "../../domain/time.js";
+import { writeSample } from "../../sources/sample/index.js";
+import * as workflows from "../../workflows/index.js";
+import { contentsOf } from "../support/contents.js";
+import { advisory, cve, cveFiles, ids, kev, kevFiles, nvd, nvdFiles, osvFiles } from "../support/fixtures.js";
+import { Lake, mirrorOf } from "../support/lake.js";
+import { HAS_MINIO, startMinio } from "../support/minio.js";
+import {
+  launch,
+  scratchFolder,
+  startTemporal,
+  startWorker,
+  until,
+  vulnlake,
+  vulnlakeJson,
+} from "../support/processes.js";
+import { startUpstream } from "../support/upstream.js";
+
+const HISTORIES = join(import.meta.dirname, "histories");
+const AS_OF = "2024-07-01T00:00:00.000Z";
+const workflowBundle = { codePath: join(import.meta.dirname, "../../dist/workflows.bundle.js") };
+
+let temporal, client;
+beforeAll(async () => {
+  Runtime.install({ logger: new DefaultLogger("ERROR") });
+  temporal = await startTemporal();
+  client = new Client({ connection: await Connection.connect({ address: temporal.address }) });
+});
+afterAll(async () => {
+  await client.connection.close();
+  await temporal.stop();
+});
+
+const at = (lake) => ["--data", lake.data, "--temporal", temporal.address];
+
+async function workerFor(args) {
+  const worker = await startWorker(args);
+  onTestFinished(() => worker.stop());
+  return worker;
+}
+
+async function runsOf(queue) {
+  const runs = [];
+  for await (const run of client.workflow.list({ query: `TaskQueue = '${queue}'` })) runs.push(run);
+  return runs;
+}
+
+const activitiesOf = (workflowId) =>
+  client.workflow
+    .getHandle(workflowId)
+    .describe()
+    .then(
+      ({ raw }) => raw.pendingActivities,
+      () => [],
+    );
+const isRunning = async (workflowId, type) =>
+  (await activitiesOf(workflowId)).some(
+    ({ activityType, lastStartedTime }) => activityType.name === type && lastStartedTime,
+  );
+
+const LARGE = {
+  ...cveFiles(ids(4000).map((id) => cve(id, { score: 7.5 }))),
+  ...nvdFiles(ids(1000).map((id) => nvd(id, { score: 9.8 }))),
+  ...osvFiles(ids(1000).map((id) => advisory(`GHSA-${id}`, { aliases: [id] }))),
+  ...kevFiles(ids(10).map((id) => kev(id))),
+};
+
+let expected;
+async function undisturbed() {
+  const lake = await Lake.open();
+  await lake.ingest(LARGE, { asOf: AS_OF });
+  return contentsOf(lake);
+}
+
+test("a worker killed while reading, and its successor killed while publishing, change nothing in the result", async () => {
+  const lake = await Lake.open();
+  const zip = LARGE["cvelist/cves.zip"];
+  // The first download stops halfway, so the kill is sure to land in mid-ingest.
+  const stalling = (response, _, request) => {
+    if (request.method === "HEAD") return response.end();
+    mirror.paths["cvelist/cves.zip"] = zip;
+    response.writeHead(200, { "content-length": zip.length }).write(zip.subarray(0, 1000));
+  };
+  const mirror = await startUpstream({ ...LARGE, "osv/ecosystems.txt": "npm", "cvelist/cves.zip": stalling });
+  const first = await workerFor(at(lake));
+  const ingest = vulnlakeJson(["ingest", "--mirror", mirror.url, "--as-of", AS_OF, ...at(lake)]);
+  await until("the download", () => mirror.paths["cvelist/cves.zip"] === zip);
+  await first.stop("SIGKILL");
+  const second = await workerFor(at(lake));
+  await until("the publish", () => isRunning(`${first.queue}/publish`, "reconcile"));
+  await second.stop("SIGKILL");
+  expect((await lake.manifest()).generation).toBe(0);
+  await workerFor(at(lake));
+  expect(await ingest).toMatchObject({ generation: 1, snapshots: 4000 });
+  expect(await contentsOf(lake)).toEqual(await (expected ??= undisturbed()));
+});
+
+test.skipIf(!HAS_MINIO)("two workers that share only an S3 bucket give the same data as one", async () => {
+  const minio = await startMinio();
+  onTestFinished(minio.stop);
+  const bucket = minio.newBucket();
+  const machine = () => [
+    "--data",
+    scratchFolder(),
+    "--bucket",
+    bucket,
+    "--s3-endpoint",
+    minio.endpoint,
+    "--temporal",
+    temporal.address,
+  ];
+  const workers = await Promise.all([workerFor(machine()), workerFor(machine())]);
+  const mirror = await startUpstream({ ...LARGE, "osv/ecosystems.txt": "npm" });
+  await vulnlakeJson(["ingest", "--mirror", mirror.url, "--as-of", AS_OF, ...machine()]);
+  const histories = await Promise.all(
+    (await runsOf(workers[0].queue)).map(({ workflowId, runId }) =>
+      client.workflow.getHandle(workflowId, runId).fetchHistory(),
+    ),
+  );
+  const identities = histories.flatMap(({ events }) =>
+    events.flatMap((event) => event.activityTaskStartedEventAttributes?.identity ?? []),
+  );
+  expect(new Set(identities.map((identity) => Number.parseInt(identity)))).toEqual(
+    new Set(workers.map(({ pid }) => pid)),
+  );
+  expect(await contentsOf(await Lake.open({ bucket, s3Endpoint: minio.endpoint }))).toEqual(
+    await (expected ??= undisturbed()),
+  );
+});
+
+test("two ingests of one source take turns, and take one snapshot", async () => {
+  const lake = await Lake.open();
+  await workerFor(at(lake));
+  const args = ["ingest", "--mirror", await mirrorOf(cveFiles([cve("CVE-2024-1000")])), ...at(lake)];
+  const reports = await Promise.all([vulnlakeJson(args), vulnlakeJson(args)]);
+  expect(reports.map(({ published, snapshots }) => [published, snapshots]).sort()).toEqual([
+    [false, 0],
+    [true, 1],
+  ]);
+});
+
+test("a worker sets up Schedules that never overlap, and they re-read the mirror", async () => {
+  const [lake, mirror] = [await Lake.open(), scratchFolder()];
+  await writeSample(mirror);
+  const worker = launch(["worker", "--mirror", mirror, ...at(lake)]);
+  onTestFinished(() => worker.stop());
+  const [, queue] = await worker.prints(/task queue (\S+)/);
+  const names = [
+    "ingest/cvelist",
+    "ingest/nvd",
+    "ingest/osv",
+    "ingest/kev",
+    "ingest/epss",
+    "ingest/cwe",
+    "compact",
+    "clean-up",
+  ];
+  const handles = names.map((name) => client.schedule.getHandle(`${queue}/${name}`));
+  const described = await Promise.all(handles.map((handle) => handle.describe()));
+  expect(described.map(({ spec, policies }) => [spec.intervals[0].every / MINUTE, policies.overlap])).toEqual(
+    [5, 120, 15, 60, 180, 1440, 20, 360].map((minutes) => [minutes, "SKIP"]),
+  );
+  await handles[3].trigger();
+  await until("the scheduled ingest", async () => (await lake.source("kev")).loaded);
+
+  await handles[1].pause();
+  await worker.stop();
+  const restarted = launch(["worker", "--mirror", lake.data, ...at(lake)]);
+  onTestFinished(() => restarted.stop());
+  await restarted.prints(/task queue/);
+  expect(await handles[1].describe()).toMatchObject({
+    state: { paused: true },
+    action: { args: [{ origin: { mirror: lake.data } }] },
+  });
+  await Promise.all(handles.map((handle) => handle.delete()));
+});
+
+test("every workflow runs, reports for the operator, and replays", async () => {
+  const lake = await Lake.open();
+  const { queue } = await workerFor(at(lake));
+  const scored = (score) => cveFiles([cve("CVE-2024-1000", { score })]);
+  for (const score of [3.7, 5.3, 7.5, 9.8, 3.7]) await lake.ingest(scored(score));
+  const mirror = await startUpstream({ ...scored(9.8), "kev/known_exploited_vulnerabilities.json": "<html>" });
+  const ingest = () => vulnlake(["ingest", "cvelist", "kev", "cwe", "--mirror", mirror.url, ...at(lake)]);
+  expect(await ingest()).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/cvelist +updated[^]*cwe +skipped/),
+    stderr: expect.stringMatching(/kev failed: .* is an HTML page/),
+  });
+  const compacted = await lake.manifest();
+  expect([compacted.generation, compacted.datasets.documents.segments.length]).toEqual([7, 1]);
+
+  // Data that another release derived is rebuilt before the next ingest.
+  await commitGeneration(lake.store.bucket, {
+    ...compacted,
+    generation: 8,
+    datasets: { ...compacted.datasets, timelines: { version: 0, segments: [] } },
+  });
+  await ingest();
+  expect(await vulnlakeJson(["rebuild", ...at(lake)])).toEqual({ generation: 10, snapshots: 0 });
+
+  const runs = await until("the list of runs", async () => {
+    const listed = await runsOf(queue);
+    return listed.some(({ type }) => type === "rebuild") && listed.every(({ closeTime }) => closeTime) && listed;
+  });
+  expect([...new Set(runs.map(({ type }) => type))].sort()).toEqual(Object.keys(workflows).sort());
+  expect(runs.filter(({ type }) => type === "ingest").map(({ status }) => status.name)).toEqual(["FAILED", "FAILED"]);
+  const longest = {};
+  for (const { type, workflowId, runId } of runs) {
+    const history = await client.workflow.getHandle(workflowId, runId).fetchHistory();
+    await Worker.runReplayHistory({ workflowBundle }, history, workflowId);
+    if (history.events.length > (longest[type]?.history.events.length ?? 0)) longest[type] = { workflowId, history };
+  }
+  if (!process.env.RECORD_HISTORIES) return;
+  for (const [type, { workflowId, history }] of Object.entries(longest)) {
+    // Without what names the recording machine.
+    const neutral = (name, value) =>
+      name === "identity"
+        ? "worker"
+        : ["stackTrace", "stickyTaskQueue"].includes(name)
+          ? undefined
+          : name === "taskQueue"
+            ? { name: queue }
+            : value;
+    writeFileSync(
+      join(HISTORIES, `${type}.json`),
+      `${JSON.stringify({ workflowId, history: JSON.parse(historyToJSON(history), neutral) })}\n`,
+    );
+  }
+});
+
+test.each(Object.keys(workflows))("the recorded history of %s still replays", async (type) => {
+  expect(readdirSync(HISTORIES)).toContain(`${type}.json`);
+  const { workflowId, history } = JSON.parse(readFileSync(join(HISTORIES, `${type}.json`), "utf8"));
+  await Worker.runReplayHistory({ workflowBundle }, history, workflowId);
+});
+
+test("replay notices a workflow that has changed", async () => {
+  const { workflowId, history } = JSON.parse(
+    readFileSync(join(HISTORIES, "publish.json"), "utf8").replace('"name":"observe"', '"name":"somethingElse"'),
+  );
+  await expect(Worker.runReplayHistory({ workflowBundle }, history, workflowId)).rejects.toThrow(/determinism/i);
+});
