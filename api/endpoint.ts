@@ -42,14 +42,17 @@ export function endpoint(route: Route, services: Services, limiter: Limiter, cac
       }
 
       const query = parseQuery(() => ctx.query);
-      const body = route.body ? await readJsonBody(ctx.req) : undefined;
-      const reply = await route.handle({
-        params: ctx.params,
-        query: { ...query },
-        body,
-        view: { snapshot, now },
-        services,
-      });
+      const view = { snapshot, now };
+      const reply = !route.handle
+        ? await services.documents.answer(route, ctx.req, query, view, services.settings.limits)
+        : await route.handle({
+            params: ctx.params,
+            query: { ...query },
+            queryString: ctx.querystring,
+            body: route.body ? await readJsonBody(ctx.req) : undefined,
+            view,
+            services,
+          });
       const lasting = cacheSeconds !== undefined && !reply.transient;
       const rendered = render(reply, lasting ? `public, max-age=${cacheSeconds}` : "no-store");
       if (key !== null && lasting) cache?.set(key, rendered, { ttl: Math.min(cacheSeconds * SECOND, LONGEST_KEPT) });

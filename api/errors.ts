@@ -1,6 +1,6 @@
 import { BucketUnreachable } from "../buckets/bucket.js";
 import { DamagedFile } from "../buckets/store.js";
-import { NotLoaded } from "../domain/errors.js";
+import { BadInput, NotLoaded } from "../domain/errors.js";
 
 /** A refusal with its status. `fields` join `success` and `error` in the body. */
 export class ApiError extends Error {
@@ -18,9 +18,17 @@ export function badRequest(message: string, fields: Record<string, unknown> = {}
   return new ApiError(400, message, { code: "BAD_REQUEST", ...fields });
 }
 
+const BAD_INPUT = {
+  malformed: [400, "BAD_REQUEST"],
+  too_large: [413, "TOO_LARGE"],
+  unsupported: [422, "UNSUPPORTED"],
+} as const;
+
 /** What a client is told. Paths and stacks stay in the log. */
 export function toApiError(error: unknown): ApiError {
   if (error instanceof ApiError) return error;
+  if (error instanceof BadInput)
+    return new ApiError(BAD_INPUT[error.kind][0], error.message, { code: BAD_INPUT[error.kind][1] });
   if (error instanceof NotLoaded) {
     const hint = "GET /api/v1/sources shows the state of each source.";
     return new ApiError(503, error.message, { code: "SOURCE_UNAVAILABLE", hint }, { "Retry-After": "30" });

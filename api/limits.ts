@@ -8,6 +8,17 @@ export type LimitProfile = (typeof LIMIT_PROFILES)[number];
 const PER_MINUTE = { default: 30, status: 10 };
 export type LimitClass = keyof typeof PER_MINUTE;
 
+export interface DocumentLimits {
+  profile: LimitProfile;
+  components: number;
+  bytes: number;
+}
+
+export const DOCUMENT_LIMITS: Record<LimitProfile, DocumentLimits> = {
+  public: { profile: "public", components: 100, bytes: 5 << 20 },
+  private: { profile: "private", components: 50_000, bytes: 64 << 20 },
+};
+
 const UNKNOWN_PATHS_PER_MINUTE = 10;
 /** The expensive routes share one tight counter. */
 const EDGE = { paths: /^\/api\/v1\/(sbom|cve\/[^/]+\/ai-assessment)/i, requests: 2, window: 10 * SECOND };

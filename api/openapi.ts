@@ -25,14 +25,15 @@ function parameters(where: "path" | "query", schema: TObject | undefined): objec
 
 const json = (schema: TSchema | { $ref: string }): object => ({ "application/json": { schema } });
 
-function operation(route: Route): object {
+function operation(route: Route, baseUrl: string): object {
   const errors = Object.entries(errorsOf(route)).map(([status, description]) => [
     status,
-    { description, content: json({ $ref: "#/components/schemas/Error" }) },
+    { description, content: json(route.errorBody ?? { $ref: "#/components/schemas/Error" }) },
   ]);
   return {
     operationId: route.operationId,
     summary: route.summary,
+    servers: route.atRoot === "only" ? [{ url: baseUrl }] : undefined,
     parameters: [...parameters("path", route.params), ...parameters("query", route.query)],
     requestBody: route.body && { required: true, content: json(route.body) },
     responses: {
@@ -45,7 +46,7 @@ function operation(route: Route): object {
 export function openApiDocument(routes: readonly Route[], { version, baseUrl }: ApiSettings): object {
   const paths: Record<string, Record<string, object>> = {};
   for (const route of routes)
-    (paths[route.path.replace(/:(\w+)/g, "{$1}")] ??= {})[route.method.toLowerCase()] = operation(route);
+    (paths[route.path.replace(/[:*](\w+)/g, "{$1}")] ??= {})[route.method.toLowerCase()] = operation(route, baseUrl);
   return {
     openapi: "3.1.0",
     info: {

@@ -25,7 +25,7 @@ export function render(reply: Reply, cacheControl: string, success = true): Rend
   const stamped = !("document" in reply);
   const pieces =
     "document" in reply
-      ? [JSON.stringify(reply.document)]
+      ? [typeof reply.document === "string" ? reply.document : JSON.stringify(reply.document)]
       : [
           `{"success":${String(success)},`,
           ...("spliced" in reply ? reply.spliced : [JSON.stringify(reply.members).slice(1, -1)]),

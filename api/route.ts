@@ -1,6 +1,6 @@
 import type { Static, TObject, TSchema } from "@sinclair/typebox";
 import type { View } from "../warehouse/answers/coverage.js";
-import type { LimitClass } from "./limits.js";
+import type { DocumentLimits, LimitClass } from "./limits.js";
 import type { Services } from "./services.js";
 
 export const API_PREFIX = "/api/v1";
@@ -8,31 +8,45 @@ export const API_PREFIX = "/api/v1";
 /** A route, declared once. The router, validation, `openapi.json` and the contract tests all read this. */
 export interface Route<Params extends TObject = TObject, Query extends TObject = TObject> {
   method: "GET" | "POST";
-  /** Below the API's prefix, with `:name` parameters. */
+  /** Below the API's prefix, with `:name` parameters, and `*name` for those that may hold slashes. */
   path: string;
   operationId: string;
   summary: string;
-  /** It also answers without the prefix. */
-  atRoot?: boolean;
+  /** Whether it answers at the host root, without the prefix. */
+  atRoot?: "also" | "only";
   params?: Params;
   query?: Query;
   /** Documents the JSON body. The handler checks it, since the contract fixes those errors' wording. */
   body?: TSchema;
   response: TSchema;
+  /** Its errors' body, where that is not the envelope. */
+  errorBody?: TSchema;
   /** The error statuses that are its own, with their meaning. */
   errors?: Record<number, string>;
   limit?: LimitClass;
   /** Sets `Cache-Control`. Without it, nothing caches the answer. */
   cacheSeconds?: number;
-  handle(request: RouteRequest<Params, Query>): Reply | Promise<Reply>;
+  /** A route has this, or `onDocument`. */
+  handle?(request: RouteRequest<Params, Query>): Reply | Promise<Reply>;
+  /** For a body that may be large. It runs on a thread, so that other requests go on, and gives `data` or a whole body. */
+  onDocument?(request: DocumentRequest<Query>): { data: object } | { json: string };
 }
 
 export interface RouteRequest<Params extends TObject = TObject, Query extends TObject = TObject> {
   params: Static<Params>;
   query: Static<Query>;
+  /** The query as it was sent. */
+  queryString: string;
   body: unknown;
   view: View;
   services: Services;
+}
+
+export interface DocumentRequest<Query extends TObject = TObject> extends Pick<
+  RouteRequest<TObject, Query>,
+  "query" | "body" | "view"
+> {
+  limits: DocumentLimits;
 }
 
 export type Reply = {
@@ -42,7 +56,7 @@ export type Reply = {
 } & (
   | { /** What stands between `success` and `timestamp`. */ members: object }
   | { /** The same as pieces of JSON text, without braces. */ spliced: (string | Buffer)[] }
-  | { /** A whole body, with neither. */ document: object }
+  | { /** A whole body, with neither; text is JSON already. */ document: object | string }
 );
 
 export function defineRoute<Params extends TObject, Query extends TObject>(route: Route<Params, Query>): Route {

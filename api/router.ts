@@ -18,11 +18,13 @@ export function router(services: Services, limiter: Limiter, metrics: Metrics): 
   const cache = services.settings.responseCache ? responseCache() : null;
   const mounts = services.routes.flatMap((route): Mount[] => {
     const answer = endpoint(route, services, limiter, cache);
-    return [API_PREFIX + route.path, ...(route.atRoot ? [route.path] : [])].map((path) => ({
-      path,
-      method: route.method,
-      answer,
-    }));
+    return [...(route.atRoot === "only" ? [] : [API_PREFIX + route.path]), ...(route.atRoot ? [route.path] : [])].map(
+      (path) => ({
+        path,
+        method: route.method,
+        answer,
+      }),
+    );
   });
   const scrape: Endpoint = async (ctx) => {
     ctx.set({ "Content-Type": metrics.registry.contentType, "Cache-Control": "no-store" });
@@ -32,7 +34,7 @@ export function router(services: Services, limiter: Limiter, metrics: Metrics): 
 
   const routes = new Router<RequestState>();
   // Fixed paths go first, so that GET /cve/batch is a wrong method and not a malformed id.
-  const fixedFirst = mounts.sort((a, b) => Number(a.path.includes(":")) - Number(b.path.includes(":")));
+  const fixedFirst = mounts.sort((a, b) => Number(/[:*]/.test(a.path)) - Number(/[:*]/.test(b.path)));
   for (const [path, methods] of groupBy(fixedFirst, (mount) => mount.path)) routes.all(path, byMethod(path, methods));
   return routes.routes() as Layer;
 }

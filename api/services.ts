@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { Follower } from "../warehouse/follower.js";
 import type { Allocations } from "./allocations.js";
+import type { DocumentThreads } from "./document-threads.js";
 import type { LimitProfile } from "./limits.js";
 import type { Route } from "./route.js";
 
@@ -22,6 +23,7 @@ export interface ApiSettings {
 export interface Services {
   settings: ApiSettings;
   follower: Follower;
+  documents: DocumentThreads;
   allocations: Allocations;
   routes: readonly Route[];
   log: Logger;

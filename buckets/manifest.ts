@@ -29,6 +29,8 @@ export interface PartState extends PartHealth {
   /** A cursor means nothing to the other kind of origin. */
   origin: "mirror" | "live";
   cursor: JsonObject | null;
+  /** How far back this part's history reaches. */
+  firstLoadedAt: string | null;
   /** What the last accepted full copy held. */
   inventory: FileRef | null;
   /** The upstream's own name for its release. */

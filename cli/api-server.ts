@@ -2,6 +2,7 @@ import { createServer } from "node:http";
 import { isIP } from "node:net";
 import type { Logger } from "pino";
 import { createApp } from "../api/app.js";
+import { DocumentThreads } from "../api/document-threads.js";
 import type { Manifest } from "../buckets/manifest.js";
 import { Store } from "../buckets/store.js";
 import { SECOND } from "../domain/time.js";
@@ -38,6 +39,8 @@ export async function startApi(settings: Settings, log: Logger, lifetime: Lifeti
     },
   );
   lifetime.defer(() => follower.stop());
+  const documents = new DocumentThreads(storeSettings(settings));
+  lifetime.defer(() => documents.close());
 
   const server = createServer({ requestTimeout: 60 * SECOND, keepAliveTimeout: 65 * SECOND });
   const port = await listen(server, host, settings.port, "--port");
@@ -62,7 +65,7 @@ export async function startApi(settings: Settings, log: Logger, lifetime: Lifeti
     cveServicesUrl,
     now: clockOf(settings),
   };
-  const answer = createApp(api, follower, log).callback();
+  const answer = createApp(api, follower, documents, log).callback();
   server.on("request", (request, response) => void answer(request, response));
   return { url, limits, follower };
 }

@@ -24,6 +24,11 @@ const COMMANDS: [usage: string, does: string, load: () => Promise<{ run: Run }>]
   ],
   ["serve", "run the API alone", () => import("./commands/serve.js")],
   ["worker", "run a worker alone, against --temporal", () => import("./commands/worker.js")],
+  [
+    "scan <file>",
+    "scan an SBOM; exits 0 when it passes, 1 on findings, 2 when it could not scan",
+    () => import("./commands/scan.js"),
+  ],
   ["status", "show each source's state and the age of its data", () => import("./commands/status.js")],
   [
     "sql [query]",
@@ -36,8 +41,10 @@ const COMMANDS: [usage: string, does: string, load: () => Promise<{ run: Run }>]
 
 // Set before the AWS SDK loads. Its version is pinned to one that runs on this Node.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
-// A reader such as `head` may leave early.
-process.stdout.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? 0 : 1));
+// A reader such as `head` may leave early, which must not change the exit code.
+process.stdout.on("error", (error) => {
+  if (codeOf(error) !== "EPIPE") process.exit(2);
+});
 
 const program = new Command("vulnlake")
   .description("Self-hosted vulnerability intelligence.")
@@ -46,11 +53,15 @@ const program = new Command("vulnlake")
   .addHelpText("afterAll", "\nEvery flag is also a variable: --base-url is VULNLAKE_BASE_URL.")
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));
 
+const REPEATABLE = ["vex", "fail-on"];
 const flags = new Map<string, string>();
 for (const [heading, group] of Object.entries(GROUPS)) {
   for (const [name, { takes, help }] of Object.entries<{ takes: string | null; help: string }>(group)) {
     program.addOption(new Option(takes === null ? `--${name}` : `--${name} <${takes}>`, help).helpGroup(`${heading}:`));
-    program.on(`option:${name}`, (text?: string) => flags.set(name, text ?? "1"));
+    program.on(`option:${name}`, (text?: string) => {
+      const earlier = REPEATABLE.includes(name) && flags.has(name) ? `${flags.get(name) ?? ""},` : "";
+      flags.set(name, earlier + (text ?? "1"));
+    });
   }
 }
 
@@ -61,7 +72,11 @@ for (const [usage, does, load] of COMMANDS) {
     let code = 2;
     try {
       const settings = resolveSettings(flags, process.env, note);
-      code = 1;
+      const scanning = command.name() === "scan";
+      if (!scanning && !["table", "json"].includes(settings.format))
+        throw new Refusal(`--format ${settings.format} is only for "vulnlake scan".`);
+      // For a scan, 1 means findings.
+      if (!scanning) code = 1;
       code = await (await load()).run(settings, command.args, lifetime);
     } catch (error) {
       const expected =

@@ -7,6 +7,7 @@ import { Fetcher } from "../sources/fetch/fetcher.js";
 import { SOURCE_NAMES } from "../sources/registry.js";
 import { SAMPLE_EARLIER, writeSample } from "../sources/sample/index.js";
 import { upstreamUrl } from "../sources/upstreams.js";
+import { sampleData } from "./empty-store.js";
 import { runIngest } from "./ingest-run.js";
 import { originOf, type Settings, storeSettings } from "./settings.js";
 import type { Session } from "./temporal/session.js";
@@ -35,8 +36,7 @@ export async function sampleInstead(settings: Settings): Promise<Settings | null
   const { counts } = await latestGeneration((await Store.open(storeSettings(settings))).bucket);
   if (Object.values(counts).some((count) => count > 0)) return null;
   if (!settings.offline && (await anyUpstreamAnswers(settings))) return null;
-  // Its own data directory, so that no sample record ever enters a real store.
-  const data = join(settings.data, "sample");
+  const data = sampleData(settings);
   const mirror = join(data, "mirror");
   await writeSample(mirror);
   return { ...settings, data, bucket: null, mirror, offline: true };

@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { isIP } from "node:net";
 import { resolve } from "node:path";
-import { instant } from "../domain/time.js";
+import { DAY, HOUR, instant, instantOrEndOfDay } from "../domain/time.js";
 
 export type Reader<T> = (text: string) => T;
 
@@ -37,6 +37,19 @@ export const time: Reader<string> = (text) => {
   if (value === null) throw new Error("must be an ISO 8601 date or time, such as 2024-07-15T12:00:00Z");
   return value;
 };
+
+export const timeOrEndOfDay: Reader<string> = (text) => instantOrEndOfDay(text) ?? time(text);
+
+/** In milliseconds. */
+export const duration: Reader<number> = (text) => {
+  const [, count, unit] = /^(\d+)\s*([hdw])$/i.exec(text) ?? [];
+  if (unit === undefined) throw new Error("must be a number of hours, days or weeks, such as 36h, 7d or 2w");
+  return Number(count) * ({ h: HOUR, d: DAY }[unit.toLowerCase()] ?? 7 * DAY);
+};
+
+export function list<T>(item: Reader<T>): Reader<T[]> {
+  return (text) => text.split(",").map((one) => item(one.trim()));
+}
 
 export const url: Reader<string> = (text) => {
   if (!/^https?:\/\//i.test(text) || !URL.canParse(text)) throw new Error("must be an http or https URL");

@@ -48,7 +48,12 @@ export const GROUPS = {
     bucket: value("where", "a directory or s3://BUCKET/PREFIX (DATA/bucket)", read.bucket, null),
     "s3-endpoint": value("url", "an S3 server other than AWS", read.url, null),
     now: value("time", "a fixed clock, for old data", read.time, null),
-    format: value("table|json", "how a command prints its answer (table)", read.choice("table", "json"), "table"),
+    format: value(
+      "format",
+      "table or json, and for scan also sarif or cyclonedx (table)",
+      read.choice("table", "json", "sarif", "cyclonedx"),
+      "table",
+    ),
     "log-level": value(
       "level",
       "debug, info, warn, error or silent (info)",
@@ -78,6 +83,23 @@ export const GROUPS = {
       1,
     ),
   },
+  Scan: {
+    vex: value("file", "OpenVEX or CycloneDX statements; may be repeated", read.list(read.anyText), null),
+    at: value("date", "scan as of a past date", read.timeOrEndOfDay, null),
+    plan: toggle("add an upgrade plan"),
+    server: value("url", "ask this Vulnlake server instead of a local store", read.url, null),
+    "fail-on": value(
+      "what",
+      "critical, high, medium, low, kev or not-checked; may be repeated",
+      read.list(read.choice("critical", "high", "medium", "moderate", "low", "kev", "not-checked")),
+      null,
+    ),
+    "only-fixed": toggle("fail only on findings that have a fix"),
+    "allow-unscored": toggle("let a finding without a severity pass a severity gate"),
+    baseline: value("file", "fail only on what this earlier JSON output lacks", read.anyText, null),
+    "ignore-file": value("file", "findings that do not fail, each with a reason and an expiry", read.anyText, null),
+    "max-age": value("duration", "refuse data older than this, such as 36h or 7d", read.duration, null),
+  },
   API: {
     host: value("address", "the address to listen on (127.0.0.1)", read.anyText, "127.0.0.1"),
     port: value("port", "the port to listen on (8080)", read.port, 8080),
@@ -101,7 +123,14 @@ export const GROUPS = {
   Upstreams: upstreamUrls,
 };
 
-export const SETTINGS = { ...GROUPS.Store, ...GROUPS.Ingest, ...GROUPS.API, ...GROUPS.Temporal, ...GROUPS.Upstreams };
+export const SETTINGS = {
+  ...GROUPS.Store,
+  ...GROUPS.Ingest,
+  ...GROUPS.Scan,
+  ...GROUPS.API,
+  ...GROUPS.Temporal,
+  ...GROUPS.Upstreams,
+};
 
 type Name = keyof typeof SETTINGS;
 export type Settings = { [N in Name]: ReturnType<(typeof SETTINGS)[N]["read"]> };

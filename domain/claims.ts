@@ -84,7 +84,20 @@ export interface Advisory extends Claim {
   aliases: string[];
   upstream: string[];
   related: string[];
-  packages: { ecosystem: string; name: string }[];
+  affected: AffectedEntry[];
+}
+
+export interface AffectedRange {
+  type: string;
+  events: [kind: string, version: string][];
+}
+
+export interface AffectedEntry {
+  /** With its release, such as `Debian:12`. */
+  ecosystem: string;
+  name: string;
+  ranges: AffectedRange[];
+  versions: string[];
 }
 
 export interface KevEntry {

@@ -8,6 +8,18 @@ export class NotLoaded extends Refusal {
   override readonly name = "NotLoaded";
 }
 
+/** A user's document that cannot be used. The API turns the kind into a status. */
+export class BadInput extends Refusal {
+  override readonly name = "BadInput";
+
+  constructor(
+    readonly kind: "malformed" | "unsupported" | "too_large",
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
 export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   if (error.message === "" && error instanceof AggregateError) return messageOf(error.errors[0]);

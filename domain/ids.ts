@@ -21,6 +21,11 @@ export function cveIdsIn(prose: string): string[] {
   return [...new Set(foldId(prose).match(/\bCVE-\d{4}-\d{4,19}\b/g))];
 }
 
+/** An advisory's id as its publisher most likely writes it: in capitals, but for the random part of GHSA and CGA ids. */
+export function usualSpelling(id: string): string {
+  return foldId(id).replace(/^(GHSA|CGA)(-.*)/, (_, prefix: string, rest: string) => prefix + rest.toLowerCase());
+}
+
 /** Null for placeholders such as `NVD-CWE-noinfo`. */
 export function cweId(value: unknown): string | null {
   const number = typeof value === "string" ? /^\s*CWE-0*(\d{1,6})\b/i.exec(value)?.[1] : undefined;
@@ -29,4 +34,8 @@ export function cweId(value: unknown): string | null {
 
 export function cvePage(id: string): string {
   return `https://www.cve.org/CVERecord?id=${id}`;
+}
+
+export function advisoryPage(id: string): string {
+  return `https://osv.dev/vulnerability/${encodeURIComponent(id)}`;
 }

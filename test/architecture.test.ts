@@ -18,7 +18,7 @@ const MAY_IMPORT = {
 const MAY_IMPORT_TYPES = { workflows: ["activities", "@temporalio/client"], api: ["workflows"] };
 /** Where only some packages are allowed: those that do no I/O. */
 const ONLY_PACKAGES = {
-  domain: ["node:crypto", "ae-cvss-calculator", "lru-cache"],
+  domain: ["node:crypto", "ae-cvss-calculator", "lru-cache", "packageurl-js"],
   workflows: ["@temporalio/workflow"],
 };
 

@@ -1,7 +1,7 @@
 import type { Manifest, Segment } from "../buckets/manifest.js";
 import { type PackDefinition, PACKS } from "./packs.js";
 import type { TableDefinition } from "./tables/definition.js";
-import { ADVISORIES, CVE_SCORES, CVES, CWE, KEV } from "./tables/derived.js";
+import { ADVISORIES, ADVISORY_PACKAGES, CVE_SCORES, CVES, CWE, KEV } from "./tables/derived.js";
 import { AUDIT, CHANGES, EPSS, isAuditBucket, OBSERVATIONS } from "./tables/permanent.js";
 
 export type Definition = PackDefinition | TableDefinition;
@@ -10,6 +10,7 @@ export const TABLES: readonly TableDefinition[] = [
   CVES,
   CVE_SCORES,
   ADVISORIES,
+  ADVISORY_PACKAGES,
   KEV,
   CWE,
   EPSS,

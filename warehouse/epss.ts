@@ -16,6 +16,10 @@ const blocksOf = perSnapshot((snapshot) => ({
   parsed: new Map<string, Block>(),
 }));
 
+export function newestEpssDay(snapshot: Snapshot): string {
+  return blocksOf(snapshot).date;
+}
+
 /** The newest day's score. Blocks stay in memory once read, so a server soon holds the whole day. */
 export function epssOf(snapshot: Snapshot, id: string): EpssScore | null {
   const { date, parsed } = blocksOf(snapshot);

@@ -5,7 +5,8 @@ import { readCveRecord } from "../sources/cvelist/record.js";
 import { readKevEntry } from "../sources/kev/record.js";
 import { readNvdRecord } from "../sources/nvd/record.js";
 import { readOsvRecord } from "../sources/osv/record.js";
-import { addressKey, cveKey, linksOf, type PresentVersion, recordOf, recordText, versionOf } from "./records.js";
+import { addressKey, type PresentVersion, recordOf, recordText, versionOf } from "./records.js";
+import { isReadable, linksOf } from "./links.js";
 import type { Snapshot } from "./snapshot.js";
 
 /** The sources that file their records under the CVE's own id. */
@@ -34,7 +35,7 @@ export function advisoryOf(snapshot: Snapshot, hash: string): Advisory {
 export function gatherEvidence(
   snapshot: Snapshot,
   id: string,
-  { generation = Infinity, links = linksOf(snapshot, cveKey(id)) } = {},
+  { generation = Infinity, links = linksOf(snapshot, "cve", id) } = {},
 ): StoredEvidence {
   const versions = new Map<string, PresentVersion>();
   const find = (key: string): string | null => {
@@ -46,7 +47,10 @@ export function gatherEvidence(
     const hash = find(addressKey({ source, kind: "record", id }));
     return hash === null ? null : parse(recordOf(snapshot, hash));
   };
-  const linked = links.flatMap((key) => find(key) ?? []).map((hash) => advisoryOf(snapshot, hash));
+  const linked = links
+    .filter(isReadable)
+    .flatMap((key) => find(key) ?? [])
+    .map((hash) => advisoryOf(snapshot, hash));
   const quarantined = FILED_BY_CVE.filter((source) => find(addressKey({ source, kind: "quarantined", id })) !== null);
   const announced =
     quarantined.includes("cvelist") || find(addressKey({ source: "cvelist", kind: "announced", id })) !== null;

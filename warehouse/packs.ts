@@ -55,7 +55,7 @@ export const RECORDS: PackDefinition = {
 /** Each record's versions, by `collection/id`. */
 export const TIMELINES: PackDefinition = { kind: "pack", name: "timelines", version: 1, dictionary: "" };
 
-/** For a key such as `cve/CVE-2021-44228`, every advisory that ever named it. */
+/** For each key in `links.ts`, everything that ever named it. */
 export const LINKS: PackDefinition = { kind: "pack", name: "links", version: 1, dictionary: "" };
 
 /** The reconciled document of each CVE, ready to be spliced into a response. */
@@ -93,7 +93,18 @@ export const HISTORY: PackDefinition = {
     '"cvssScore":null,"cvssVersion":"3.1","cvssSource":"cna","kevListed":false,"sources":["cvelist","nvd"],"hash":"","changeType":"created","changes":[]}]',
 };
 
+/** For each package, what every advisory says about it. */
+export const PACKAGES: PackDefinition = {
+  kind: "pack",
+  name: "packages",
+  version: 1,
+  dictionary:
+    '"ECOSYSTEM","last_affected","critical","high",[{"id":"GHSA-","name":"","title":"","severity":"medium","cvssScore":null,"published":"2",' +
+    '"modified":"2","withdrawn":null,"aliases":["CVE-2"],"cves":["CVE-2"],"malicious":false,"entries":[{"stream":null,"ranges":' +
+    '[{"type":"SEMVER","events":[["introduced","0"],["fixed",""]]}],"versions":""}]}]',
+};
+
 /** The newest EPSS day, in blocks of up to a hundred neighbouring ids. */
 export const EPSS_INDEX: PackDefinition = { kind: "pack", name: "epss_index", version: 1, dictionary: "" };
 
-export const PACKS = [RECORDS, TIMELINES, LINKS, DOCUMENTS, HISTORY, EPSS_INDEX];
+export const PACKS = [RECORDS, TIMELINES, LINKS, DOCUMENTS, HISTORY, PACKAGES, EPSS_INDEX];

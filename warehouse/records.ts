@@ -2,7 +2,7 @@
 import { DamagedFile } from "../buckets/store.js";
 import type { Moment } from "../domain/cve/history.js";
 import { iso } from "../domain/time.js";
-import { LINKS, RECORDS, TIMELINES } from "./packs.js";
+import { RECORDS, TIMELINES } from "./packs.js";
 import type { Snapshot } from "./snapshot.js";
 
 export type RecordKind = "record" | "announced" | "quarantined";
@@ -97,11 +97,7 @@ export function recordOf(snapshot: Snapshot, hash: string): unknown {
   return JSON.parse(recordText(snapshot, hash));
 }
 
-export function cveKey(id: string): string {
-  return `cve/${id}`;
-}
-
-/** The address keys of every record that ever named `key`. */
-export function linksOf(snapshot: Snapshot, key: string): string[] {
-  return (snapshot.pack(LINKS).json(key) as string[] | null) ?? [];
+export function isQuarantined(snapshot: Snapshot, source: string, id: string): boolean {
+  const any = Boolean(snapshot.manifest.counts[collectionOf(source, "quarantined")]);
+  return any && versionOf(snapshot, addressKey({ source, kind: "quarantined", id })) !== null;
 }

@@ -9,9 +9,12 @@ const MAX_MISSING_SHARE = 0.1;
 /** What a part's last full copy held: for each id, a mark of its bytes and its record, or null if it was quarantined. */
 export type Inventory = Map<string, string | null>;
 
-/** Equal marks mean that the same bytes gave the record that is held now, so they need no parsing. */
-export function markOf(fingerprint: string, hash: string): string {
-  return `${fingerprint}:${hash.slice(0, 12)}`;
+/**
+ * Equal marks mean that the same bytes gave the record that is held now, so they need no parsing.
+ * The record's own stamp comes along, so that a copy's age is known without that too.
+ */
+export function markOf(fingerprint: string, hash: string, stamp: string): string {
+  return `${fingerprint}:${hash.slice(0, 12)}@${stamp}`;
 }
 
 export async function loadInventory(store: Store, state: PartState | undefined): Promise<Inventory> {

@@ -1,7 +1,8 @@
 import { latestGeneration } from "../../buckets/generations.js";
 import type { Store } from "../../buckets/store.js";
 import type { IngestRequest } from "../../domain/ingest.js";
-import { iso, latest } from "../../domain/time.js";
+import { DAY, iso, latest } from "../../domain/time.js";
+import { BadDownload } from "../../sources/errors.js";
 import { sourceNamed } from "../../sources/registry.js";
 import type { PlannedPart } from "../../sources/source.js";
 import type { Access } from "../../sources/upstreams.js";
@@ -32,6 +33,18 @@ export async function planSource(
   return sourceNamed(name).plan({ ...sourceContext(request, name, access, signal), cursor });
 }
 
+/** An older release would take entries back, and one from the future would hide every later one. */
+function checkRelease(releasedAt: string | null, held: string | null): void {
+  if (releasedAt === null) return;
+  if (releasedAt > iso(Date.now() + DAY))
+    throw new BadDownload(`the release is dated ${releasedAt}, which is in the future`);
+  if (releasedAt < (held ?? "")) {
+    throw new BadDownload(
+      `the release of ${releasedAt} is older than the stored one, of ${held ?? ""}. To go back to it, ingest with --allow-shrink`,
+    );
+  }
+}
+
 export async function stagePart(
   { store, access, progress, signal }: JobContext,
   request: IngestRequest,
@@ -51,6 +64,7 @@ export async function stagePart(
         intake,
         scratch: output.scratch,
       });
+      checkRelease(outcome.releasedAt ?? null, allowShrink ? null : (state?.newestAt ?? null));
       const staged = await intake.finish();
       return {
         ...staged,

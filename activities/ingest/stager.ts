@@ -2,7 +2,7 @@ import { crc32 } from "node:zlib";
 import type { PartState } from "../../buckets/manifest.js";
 import { canonicalJson, sha256 } from "../../domain/canonical-json.js";
 import { messageOf } from "../../domain/errors.js";
-import { cveId } from "../../domain/ids.js";
+import { cveId, cveIdsIn } from "../../domain/ids.js";
 import { counted, decodeText, shorten } from "../../domain/text.js";
 import { DAY, iso, latest } from "../../domain/time.js";
 import { BadDownload } from "../../sources/errors.js";
@@ -67,9 +67,12 @@ export class Stager implements Intake {
     const stored = state?.records ?? 0;
     const lost = absent.filter(([, mark]) => mark !== null).length;
     if (!allowShrink) refuseShrinkage(name, before.size > 0 ? lost : stored - now.size, stored);
+    // An entry that cannot be read may be any of the absent ones, which are then looked for again next time.
+    const allNamed = sound === now.size;
+    if (source.wholeSet && !allNamed) for (const [id, mark] of absent) if (mark !== null) now.set(id, mark);
     for (const [id] of absent) {
       this.remove("quarantined", id, "copy");
-      if (source.wholeSet) this.remove("record", id, "copy");
+      if (source.wholeSet && allNamed) this.remove("record", id, "copy");
     }
     this.accepted = { records: sound, cutAt, inventory: await saveInventory(output.store, now) };
   }
@@ -85,6 +88,7 @@ export class Stager implements Intake {
   async scores(name: string, { date, model, scores, unreadable }: ScoreDay): Promise<void> {
     const { snapshot, output, allowShrink } = this.options;
     if (scores.size === 0) throw new BadDownload(`${name} is empty: it holds no scores`);
+    if (date > this.plausibleUntil) throw new BadDownload(`${name} is dated ${date}, which is in the future`);
     if (unreadable.length > MAX_UNREADABLE_SCORES) {
       throw new BadDownload(
         `${name} has ${counted(unreadable.length, "line")} that cannot be read, from line ${unreadable[0]?.line ?? 0} on`,
@@ -95,9 +99,14 @@ export class Stager implements Intake {
     );
     const nearest = latest(days.map(({ label }) => label));
     const stored = days.findLast(({ label }) => label === nearest)?.rows ?? 0;
-    if (!allowShrink) refuseShrinkage(name, stored - scores.size - unreadable.length, stored);
+    if (!allowShrink) refuseShrinkage(name, stored - scores.size - Math.min(1, unreadable.length), stored);
     for (const { line, text } of unreadable)
-      this.quarantine(`${date} line ${line}`, Buffer.from(text), "it is not cve,epss,percentile", "copy");
+      this.quarantine(
+        `${date} ${cveIdsIn(text)[0] ?? `line ${line}`}`,
+        Buffer.from(text),
+        "it is not cve,epss,percentile",
+        "copy",
+      );
 
     const rows = [...scores].map(([id, { epss, percentile }]) => `${id},${date},${epss},${percentile ?? ""}\n`);
     const csv = Buffer.from(rows.sort().join(""));
@@ -134,15 +143,22 @@ export class Stager implements Intake {
     const bytes = entry.fingerprint === undefined ? entry.bytes() : null;
     const fingerprint = entry.fingerprint ?? `${crc32(bytes ?? "")}:${bytes?.length ?? 0}`;
     const mark = this.options.full ? undefined : before.get(entry.name);
+    const [, stamp = ""] = mark?.split("@") ?? [];
     if (
       mark?.startsWith(`${fingerprint}:`) &&
-      mark === markOf(fingerprint, this.held("record", entry.name)?.hash ?? "")
+      mark === markOf(fingerprint, this.held("record", entry.name)?.hash ?? "", stamp)
     ) {
       this.options.progress(++this.counts.read);
+      this.noteStamp(stamp === "" ? null : iso(Number.parseInt(stamp, 36)));
       return [entry.name, mark];
     }
     const taken = this.take(bytes ? { ...entry, bytes: () => bytes } : entry, "copy");
-    return taken ? [taken.id, markOf(fingerprint, taken.hash)] : [quarantineName(entry.name), null];
+    return taken
+      ? [
+          taken.id,
+          markOf(fingerprint, taken.hash, taken.modifiedAt === null ? "" : Date.parse(taken.modifiedAt).toString(36)),
+        ]
+      : [quarantineName(entry.name), null];
   }
 
   private take(entry: Entry, via: Sighting["via"]): (Identified & { hash: string }) | null {
@@ -167,12 +183,19 @@ export class Stager implements Intake {
     }
     const { id, modifiedAt, warnings } = identified;
     if (warnings.length > 0) this.counts.warnings++;
-    // One stamp in the far future would hide a stalled source for good.
-    if (modifiedAt !== null && modifiedAt <= this.plausibleUntil) this.newestAt = latest([this.newestAt, modifiedAt]);
+    this.noteStamp(modifiedAt);
     const revision = source.overlappingParts && (modifiedAt ?? "") <= this.plausibleUntil ? modifiedAt : null;
+    const held = via === "delta" ? this.held("record", id) : null;
+    // An upstream's cache can serve a version older than the one that is held.
+    if (held?.hash && revision !== null && revision < (held.revision ?? "")) return { ...identified, hash: held.hash };
     const hash = this.stage("record", id, canonical, { via, revision, note: warnings.join("; ") || null });
     this.remove("quarantined", id, via);
     return { ...identified, hash };
+  }
+
+  /** One stamp in the far future would hide a stalled source for good. */
+  private noteStamp(modifiedAt: string | null): void {
+    if (modifiedAt !== null && modifiedAt <= this.plausibleUntil) this.newestAt = latest([this.newestAt, modifiedAt]);
   }
 
   private quarantine(name: string, bytes: Buffer | null, reason: string, via: Sighting["via"]): void {

@@ -1,4 +1,5 @@
-import { ApiError, toApiError } from "../errors.js";
+import { toApiError } from "../errors.js";
+import { osvErrorBody } from "../osv-errors.js";
 import { render, send } from "../rendering.js";
 import type { Services } from "../services.js";
 import type { Layer } from "./state.js";
@@ -19,9 +20,11 @@ export function envelope({ follower, settings, log }: Services): Layer {
       await next();
     } catch (error) {
       const { status, message, fields, headers } = toApiError(error);
-      if (!(error instanceof ApiError) && fields.code !== "SOURCE_UNAVAILABLE")
+      if (status === 500 || fields.code === "INDEX_UNAVAILABLE")
         log.error({ err: error, route: ctx.state.route }, "request failed");
-      const reply = { members: { error: message, ...fields }, headers };
+      const reply = /^\/v1\//i.test(ctx.path)
+        ? { document: osvErrorBody(status, message, fields), headers }
+        : { members: { error: message, ...fields }, headers };
       await send(ctx, status, render(reply, "no-store", false), settings.now());
     }
   };

@@ -56,7 +56,7 @@ export const sources = defineRoute({
 export const health = defineRoute({
   method: "GET",
   path: "/health",
-  atRoot: true,
+  atRoot: "also",
   operationId: "getHealth",
   summary: "Whether this server can answer, and whether its data is whole and fresh",
   errors: { 503: "No data has been loaded yet" },
@@ -96,7 +96,7 @@ export const health = defineRoute({
 export const version = defineRoute({
   method: "GET",
   path: "/version",
-  atRoot: true,
+  atRoot: "also",
   operationId: "getVersion",
   summary: "The release, and the versions of its API and storage format",
   response: envelope({ data: Type.Object({ name: Text, version: Text, api: Text, storeFormat: Count, limits: Text }) }),
@@ -110,7 +110,7 @@ export const version = defineRoute({
 export const openApi = defineRoute({
   method: "GET",
   path: "/openapi.json",
-  atRoot: true,
+  atRoot: "also",
   operationId: "getOpenApi",
   summary: "This API as an OpenAPI 3.1 document",
   cacheSeconds: 3600,

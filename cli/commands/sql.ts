@@ -13,6 +13,7 @@ import { counted, decodeText, shorten } from "../../domain/text.js";
 import { iso } from "../../domain/time.js";
 import { describeSources } from "../../warehouse/answers/sources.js";
 import { Snapshot } from "../../warehouse/snapshot.js";
+import { describeEmptyStore } from "../empty-store.js";
 import type { Run } from "../main.js";
 import { clockOf, storeSettings } from "../settings.js";
 import { note, say, sayJson, table } from "../terminal.js";
@@ -37,8 +38,7 @@ export const run: Run = async (settings, [given = LIST_VIEWS]) => {
   const store = await Store.open(storeSettings(settings));
   const snapshot = await Snapshot.latest(store);
   const sources = describeSources(snapshot.manifest, clockOf(settings)());
-  if (!sources.some(({ loaded }) => loaded))
-    throw new NotLoaded(`${store.bucket.location} holds no data yet. Run "vulnlake ingest".`);
+  if (!sources.some(({ loaded }) => loaded)) throw new NotLoaded(describeEmptyStore(store.bucket.location, settings));
 
   const result = await (
     await snapshot.database()

@@ -2,6 +2,7 @@ import { latestGeneration } from "../../buckets/generations.js";
 import { Store } from "../../buckets/store.js";
 import { describeDuration, HOUR } from "../../domain/time.js";
 import { describeSources } from "../../warehouse/answers/sources.js";
+import { describeEmptyStore } from "../empty-store.js";
 import type { Run } from "../main.js";
 import { clockOf, storeSettings } from "../settings.js";
 import { say, sayJson, table } from "../terminal.js";
@@ -23,9 +24,7 @@ export const run: Run = async (settings) => {
     ],
   ]);
   say(
-    generation === 0
-      ? `${bucket.location} is empty. Run "vulnlake ingest" or "vulnlake up".`
-      : `Generation ${generation} in ${bucket.location}`,
+    generation === 0 ? describeEmptyStore(bucket.location, settings) : `Generation ${generation} in ${bucket.location}`,
     ...(sample ? ["This is the bundled sample. Do not act on its answers."] : []),
     ...table(["source", "state", "records", "quarantined", "newest", "age", "checked"], rows),
     ...sources

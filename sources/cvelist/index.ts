@@ -26,6 +26,7 @@ export const cvelist: Source<Job, Cursor> = {
   },
   every: 5 * MINUTE,
   tolerance: { staleAfter: 6 * HOUR, silentAfter: 2 * DAY },
+  overlappingParts: true,
   identify: identifyCveRecord,
   plan: (context) => (context.mirror === null ? planLive(context) : planMirror(context, context.mirror)),
 

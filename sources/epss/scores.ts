@@ -11,7 +11,7 @@ function probability(cell: string | undefined): number | null {
 /** Reads one day's CSV. The oldest files have no comment line, so `namedDate` dates them, and no percentile. */
 export function parseScores(name: string, csv: string, namedDate: string | null): ScoreDay {
   const lines = csv.split(/\r\n?|\n/);
-  const headerAt = lines.findIndex((line) => /^\s*"?[^#\s",;]/.test(line));
+  const headerAt = lines.findIndex((line) => /(^|[,;\t])\s*"?cve"?\s*([,;\t]|$)/i.test(line));
   const comment = lines.slice(0, Math.max(0, headerAt)).join();
   const header = (lines[headerAt] ?? "").toLowerCase();
   const separator = [";", "\t"].find((candidate) => header.includes(candidate)) ?? ",";
@@ -39,8 +39,7 @@ export function parseScores(name: string, csv: string, namedDate: string | null)
     const line = lines[at] ?? "";
     const cells = cellsOf(line);
     const [id, epss, percentile] = [cveId(cells[idAt]), probability(cells[epssAt]), probability(cells[percentileAt])];
-    if (id !== null && epss !== null && (percentile !== null || percentileAt < 0))
-      day.scores.set(id, { epss, percentile });
+    if (id !== null && epss !== null) day.scores.set(id, { epss, percentile });
     else if (cells.some((cell) => cell !== "")) day.unreadable.push({ line: at + 1, text: line });
   }
   return day;

@@ -30,8 +30,7 @@ export function readKevEntry(value: unknown): KevEntry {
     dueDate: date("dueDate"),
     shortDescription: field("shortDescription"),
     requiredAction: field("requiredAction"),
-    knownRansomwareCampaignUse:
-      field("knownRansomwareCampaignUse").trim().toLowerCase() === "known" ? "Known" : "Unknown",
+    knownRansomwareCampaignUse: /^\s*known/i.test(field("knownRansomwareCampaignUse")) ? "Known" : "Unknown",
     notes: field("notes"),
     cwes: texts(record.cwes).map(cweId).filter(isPresent),
   };

@@ -108,14 +108,16 @@ async function readLive(zipUrl: string, context: ReadContext<Cursor>): Promise<C
   if (list.kind === "unchanged") return cursor;
 
   const since = iso((cursor.modified === undefined ? now : Date.parse(cursor.modified)) - OVERLAP);
-  const rows = modifiedSince(nameOf(listUrl), await readFile(list.path), since);
+  // A zip can be wrong about a record of any age, so reconciling holds it against the whole list.
+  const rows = modifiedSince(nameOf(listUrl), await readFile(list.path), due ? "" : since);
   const lacking = (): Modification[] => rows.filter(({ id, at }) => (intake.revisionOf(id) ?? "") < at);
   if (due || lacking().length > MAX_SINGLE_RECORDS) {
     // The export's age is not stated. Records that are newer than it follow below.
     cursor.stamp = (await readZip(zipUrl, context, iso(now - HOUR))).stamp;
     cursor.reconciledAt = iso(now);
   }
-  const unserved = await mapConcurrently(lacking(), PARALLEL_REQUESTS, async ({ id, at }) => {
+  const wanted = lacking().filter(({ at }, index) => at >= since || index < MAX_SINGLE_RECORDS);
+  const unserved = await mapConcurrently(wanted, PARALLEL_REQUESTS, async ({ id, at }) => {
     const bytes = await fetcher.read(`${folder}/${encodeURIComponent(id)}.json`, {
       check: (body) => rejectImpostor(`${id}.json`, body),
     });

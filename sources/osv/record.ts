@@ -1,4 +1,4 @@
-import type { Advisory } from "../../domain/claims.js";
+import type { Advisory, AffectedEntry } from "../../domain/claims.js";
 import { scoreOf, versionOfVector } from "../../domain/cvss.js";
 import { cweId } from "../../domain/ids.js";
 import { type JsonObject, object, objects, text, texts } from "../../domain/json.js";
@@ -15,6 +15,15 @@ export function identifyOsvRecord(value: unknown): Identified {
   if (id === null || !/^[^\s\p{C}]{1,200}$/u.test(id)) throw new Error("id is missing or is not an identifier");
   // Reading on would turn "these packages are affected" into "none is".
   if (!Array.isArray(record.affected ?? [])) throw new Error("affected is not a list");
+  if (
+    objects(record.affected).some(
+      ({ package: named }) =>
+        (text(object(named).name)?.length ?? 0) + (text(object(named).ecosystem)?.length ?? 0) > 2000,
+    )
+  ) {
+    throw new Error("a package name is longer than 2,000 characters");
+  }
+  if (texts(record.aliases).some((alias) => alias.length > 200)) throw new Error("an alias is not an identifier");
   const ranges = objects(record.affected).flatMap((affected) => objects(affected.ranges));
   const warnings = [
     ...missing(record, "modified"),
@@ -62,15 +71,21 @@ export function readOsvRecord(value: unknown): Advisory {
     aliases: texts(record.aliases),
     upstream: texts(record.upstream),
     related: texts(record.related),
-    packages: packagesOf(affected),
+    affected: affected.flatMap(entryOf),
   };
 }
 
-function packagesOf(affected: JsonObject[]): Advisory["packages"] {
-  const named = new Map<string, Advisory["packages"][number]>();
-  for (const entry of affected) {
-    const [ecosystem, name] = [text(object(entry.package).ecosystem), text(object(entry.package).name)];
-    if (ecosystem !== null && name !== null) named.set(`${ecosystem}\n${name}`, { ecosystem, name });
-  }
-  return [...named.values()];
+const EVENTS = ["introduced", "fixed", "last_affected", "limit"];
+
+function entryOf(entry: JsonObject): AffectedEntry[] {
+  const [ecosystem, name] = [text(object(entry.package).ecosystem), text(object(entry.package).name)];
+  if (ecosystem === null || name === null) return [];
+  const ranges = objects(entry.ranges).map((range) => ({
+    type: text(range.type)?.toUpperCase() ?? "untyped",
+    // A bound that is not text is kept as an empty one, which no scheme takes for a version.
+    events: objects(range.events).flatMap((event) =>
+      EVENTS.filter((kind) => kind in event).map((kind): [string, string] => [kind, text(event[kind]) ?? ""]),
+    ),
+  }));
+  return [{ ecosystem, name, ranges, versions: texts(entry.versions) }];
 }

@@ -18,7 +18,7 @@ await sample.ingest(sampleFolder, { asOf: "2024-07-02T00:00:00.000Z" });
 
 /** Asks a route with the examples of its own declaration. */
 function askExample(api, route) {
-  const path = route.path.replace(/:(\w+)/g, (_, name) =>
+  const path = route.path.replace(/[:*](\w+)/g, (_, name) =>
     encodeURIComponent(route.params.properties[name].examples[0]),
   );
   return route.method === "POST" ? api.post(path, route.body.examples[0]) : api.get(path);
@@ -27,7 +27,7 @@ function askExample(api, route) {
 describe.each(ROUTES.map((route) => [`${route.method} ${route.path}`, route]))("%s", (_, route) => {
   test("answers its own example from the sample, within its schema", async () => {
     const { status, headers } = await askExample(await startApi(sample), route);
-    expect(status).toBe(route.operationId === "verifyCve" ? 503 : 200);
+    expect(status).toBe(["verifyCve", "queryGraph"].includes(route.operationId) ? 503 : 200);
     expect(headers).toMatchObject({
       "access-control-allow-origin": "*",
       "x-ratelimit-limit": expect.any(String),
@@ -37,7 +37,7 @@ describe.each(ROUTES.map((route) => [`${route.method} ${route.path}`, route]))("
 
   test("answers 503 from an empty store, unless it only describes the service", async () => {
     const { status } = await askExample(await startApi(await Lake.open()), route);
-    expect(status).toBe(["/sources", "/version", "/openapi.json"].includes(route.path) ? 200 : 503);
+    expect(status).toBe(["/sources", "/sbom/formats", "/version", "/openapi.json"].includes(route.path) ? 200 : 503);
   });
 });
 

@@ -13,6 +13,7 @@ import {
   nvd,
   nvdFiles,
   osvFiles,
+  osvZip,
   rejected,
   utf16,
 } from "../support/fixtures.js";
@@ -150,6 +151,34 @@ describe("GET /cve/:id", () => {
   });
 });
 
+test("a quarantined advisory, score or KEV entry is a gap for the CVEs that it may be about", async () => {
+  const spoilt = await Lake.open();
+  const cut = JSON.stringify(advisory("GHSA-9", { aliases: [FULL] })).slice(0, -1);
+  const files = {
+    ...cveFiles([cve(FULL), cve(PLAIN)]),
+    ...nvdFiles([nvd(PLAIN)]),
+    ...kevFiles([kev(PLAIN), kev("?")]),
+    ...epssDay("2024-06-01", [
+      [FULL, "NA", 0.1],
+      [PLAIN, 0.1, 0.1],
+    ]),
+  };
+  await spoilt.ingest(
+    { ...files, "osv/npm/all.zip": osvZip([advisory("GHSA-1")], { "GHSA-9.json": cut }) },
+    { now: NOW },
+  );
+  const api = await startApi(spoilt, { now: () => Date.parse(NOW) });
+  expect([(await api.get(`/cve/${FULL}`)).body.gaps, (await api.get(`/cve/${PLAIN}`)).body.gaps]).toEqual([
+    ["forge", "kev", "epss"],
+    [],
+  ]);
+  expect((await api.data(`/cve/${FULL}/provenance`)).sources).toHaveLength(1);
+  expect(await api.data("/purl/pkg:npm/widget@3.0.0")).toMatchObject({
+    status: "not_checked",
+    reason: expect.stringContaining("GHSA-9"),
+  });
+});
+
 describe("POST /cve/batch", () => {
   test("answers by normalised id, and finds a partial CVE", async () => {
     const { body } = await (
@@ -174,7 +203,7 @@ describe("POST /cve/batch", () => {
     [{ cves: ["x"] }, 400, { error: "No valid CVE IDs provided", invalidIds: ["x"] }],
     [`{"cves":[${"[".repeat(20_000)}${"]".repeat(20_000)}]}`, 400, { invalidIds: ["(array)"] }],
     ['{"cves": [', 400, { error: expect.stringContaining("not valid JSON") }],
-    [" ".repeat(100_000), 413, { code: "BODY_TOO_LARGE" }],
+    [" ".repeat(100_000), 413, { code: "TOO_LARGE" }],
   ])("refuses bad body %#", async (body, status, expected) => {
     expect(await (await start()).post("/cve/batch", body)).toMatchObject({ status, body: expected });
   });
@@ -259,6 +288,7 @@ describe("history", () => {
       state: { severity: "medium" },
       totalSnapshots: 2,
     });
+    expect(then.gaps).toEqual(["nvd", "forge", "osv", "kev"]);
     expect([then.record.primary.description, then.record.kev]).toEqual([`About ${FULL}`, undefined]);
     expect(await api.data(`/cve/${FULL}/at/2022-01-15T12:59:00+01:00`)).toMatchObject({
       found: false,

@@ -103,6 +103,16 @@ describe("the CVE List", () => {
     expect(await scoreOf(B)).toBe(9.8);
   });
 
+  test("a cached record that is older than the one held is not taken", async () => {
+    const { lake, ingest, release, change, serveRecord } = await cveList();
+    release("2024-06-10", [cve(A, { score: 9.8 })]);
+    await ingest("2024-06-10T02:00Z");
+    change("2024-06-10T02:03:00Z", A);
+    serveRecord(A, 3.7, "2024-05-01T00:00:00Z");
+    await ingest("2024-06-10T02:05Z");
+    expect(await lake.column("SELECT cvss_score FROM cve_audit")).toEqual([9.8]);
+  });
+
   test("a record that fails keeps the cursor where it was", async () => {
     const { upstream, ingest, release, change, serveRecord, scoreOf } = await cveList();
     release("2024-06-10", [cve(A)]);
@@ -302,6 +312,14 @@ describe("OSV", () => {
       [],
       ["revised", "not in the zip", "in no delta"],
     ]);
+  });
+
+  test("a zip that is wrong about an old record is put right", async () => {
+    const { ingest, publish, exportZip, summaries } = await bucket();
+    exportZip([notice(1, "2024-01-01T00:00:00Z", "outdated")]);
+    publish(notice(1, "2024-02-01T00:00:00Z", "current"));
+    await ingest("2024-06-10T01:00Z");
+    expect(await summaries()).toEqual(["current"]);
   });
 
   test("a withdrawal arrives although the record has left its ecosystem", async () => {

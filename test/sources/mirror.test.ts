@@ -252,3 +252,50 @@ test("a stalled source shows its age although every poll succeeds", async () => 
   await lake.ingest(files, { now: new Date(now + DAY).toISOString() });
   expect((await lake.source("cvelist", now + DAY)).state).toBe("ok");
 });
+
+test("an older copy shows its own age, and an older or future release is refused", async () => {
+  const lake = await Lake.open();
+  const [first, second] = ids(2);
+  const copy = (updated) => cveFiles([cve(first, { updated: "2024-01-01T00:00:00Z" }), cve(second, { updated })]);
+  await lake.ingest({ ...copy("2024-06-01T00:00:00Z"), ...kevFiles([kev(first)]) });
+  const { errors } = await lake.ingest({
+    ...copy("2023-01-01T00:00:00Z"),
+    ...kevFiles([kev(first)], "2024-03-01T00:00:00Z"),
+  });
+  expect([(await lake.source("cvelist")).dataAsOf, errors]).toEqual([
+    "2024-01-01T00:00:00.000Z",
+    [expect.stringContaining("older than the stored one")],
+  ]);
+  const future = { ...kevFiles([kev(first)], "2999-01-01T00:00:00Z"), ...epssDay("2999-01-01", [[first, 0.1, 0.1]]) };
+  expect((await lake.ingest(future)).errors).toEqual(Array(2).fill(expect.stringContaining("in the future")));
+});
+
+test("KEV loses no entry while one cannot be read, and loses it once all can", async () => {
+  const lake = await Lake.open();
+  const entries = ids(30).map((id) => kev(id));
+  await lake.ingest(kevFiles(entries));
+  await lake.ingest(kevFiles([kev("CVE-24-1000"), ...entries.slice(1)]));
+  expect(await lake.source("kev")).toMatchObject({ records: 30, quarantined: 1 });
+  await lake.ingest(kevFiles(entries.slice(1)));
+  expect(await lake.source("kev")).toMatchObject({ records: 29, quarantined: 0 });
+});
+
+test("an EPSS day whose rows cannot be read has shrunk", async () => {
+  const lake = await Lake.open();
+  await lake.ingest(MIRRORS.epss(30));
+  const { errors } = await lake.ingest(
+    epssDay(
+      "2024-06-02",
+      ids(30).map((id, index) => [id, index < 5 ? 0.1 : "NA", 0.2]),
+    ),
+  );
+  expect(errors).toEqual([expect.stringContaining("has shrunk")]);
+});
+
+test("a part that only ever failed is forgotten once it is gone", async () => {
+  const lake = await Lake.open();
+  await lake.ingest({ ...MIRRORS.osv(1), "osv/stray/notes": "" });
+  expect((await lake.source("osv")).state).toBe("failing");
+  await lake.ingest(MIRRORS.osv(1));
+  expect((await lake.source("osv")).lastError).toBeNull();
+});

@@ -4,6 +4,7 @@ import addFormats from "ajv-formats";
 import { pino } from "pino";
 import { expect, onTestFinished } from "vitest";
 import { createApp } from "../../api/app.js";
+import { DocumentThreads } from "../../api/document-threads.js";
 import { errorsOf } from "../../api/openapi.js";
 import { ROUTES } from "../../api/routes/index.js";
 import { ErrorBody } from "../../api/schemas/common.js";
@@ -13,21 +14,26 @@ import { listenForTest } from "./upstream.js";
 const ajv = addFormats(new Ajv({ allErrors: true }));
 
 function routeOf(method, path) {
-  const matches = (route) => new RegExp(`^${route.path.replace(/:\w+/g, "[^/]+")}$`).test(path.split("?")[0]);
+  const matches = (route) =>
+    new RegExp(`^${route.path.replace(/:\w+/g, "[^/]+").replace(/\*\w+/g, ".+")}$`).test(path.split("?")[0]);
   const fixed = ROUTES.filter((route) => route.path === path);
   return (fixed.length > 0 ? fixed : ROUTES.filter(matches)).find((route) => route.method === method);
 }
 
 export function clientOf(url) {
   const ask = async (method, path, { body, headers, root = false } = {}) => {
-    const response = await fetch(`${url}${root ? "" : "/api/v1"}${path}`, { method, body, headers });
+    const response = await fetch(`${url}${root || path.startsWith("/v1/") ? "" : "/api/v1"}${path}`, {
+      method,
+      body,
+      headers,
+    });
     const text = await response.text();
     const answer = { status: response.status, headers: Object.fromEntries(response.headers), text, body: undefined };
     if (text === "" || !answer.headers["content-type"]?.includes("json")) return answer;
     answer.body = JSON.parse(text);
     const route = routeOf(method, path);
     if (route && !response.ok) expect(Object.keys(errorsOf(route)), text).toContain(String(response.status));
-    const validate = ajv.compile(response.ok ? route.response : ErrorBody);
+    const validate = ajv.compile(response.ok ? route.response : (route?.errorBody ?? ErrorBody));
     expect(validate(answer.body) ? [] : validate.errors, `${method} ${path}`).toEqual([]);
     return answer;
   };
@@ -62,9 +68,16 @@ export async function startApi(lake, settings = {}) {
     responseCache: true,
     offline: true,
   };
+  // Threads run the built code.
+  const documents = new DocumentThreads(
+    lake.settings,
+    new URL("../../dist/api/document-thread.js", import.meta.url).href,
+  );
+  onTestFinished(() => documents.close());
   const app = createApp(
     { ...defaults, cveServicesUrl: "http://127.0.0.1:9", now: Date.now, ...settings },
     follower,
+    documents,
     log,
   );
   return { ...clientOf(await listenForTest(app.callback())), follower, logs };

@@ -29,12 +29,8 @@ export class Lake {
     const data = scratchFolder();
     const lake = new Lake();
     lake.data = data;
-    lake.store = await Store.open({
-      bucket: join(data, "bucket"),
-      s3Endpoint: null,
-      cache: join(data, "cache"),
-      ...settings,
-    });
+    lake.settings = { bucket: join(data, "bucket"), s3Endpoint: null, cache: join(data, "cache"), ...settings };
+    lake.store = await Store.open(lake.settings);
     const defaults = { offline: false, nvdApiKey: null, githubToken: null, pauseFactor: 0 };
     lake.context = { store: lake.store, access: { ...defaults, ...access }, progress: () => undefined };
     return lake;

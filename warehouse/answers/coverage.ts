@@ -16,6 +16,13 @@ export function assess(manifest: Manifest, source: string, now: number): SourceC
   return assessSource(manifest.sources[source] ?? { parts: {}, failure: null }, sourceNamed(source).tolerance, now);
 }
 
+/** Whether any part of a source had had a full copy by a time: by default, ever. */
+export function wasLoaded(manifest: Manifest, source: string, time = "~"): boolean {
+  return Object.values(manifest.sources[source]?.parts ?? {}).some(
+    ({ firstLoadedAt }) => firstLoadedAt !== null && firstLoadedAt <= time,
+  );
+}
+
 /** Remembers a value for a minute of a snapshot's life. */
 export function perMinute<T>(make: (view: View) => T): (view: View) => T {
   const memory = perSnapshot((): { minute?: number; value?: T } => ({}));

@@ -1,5 +1,7 @@
 import { STAGING } from "../../buckets/keys.js";
 import type { Change } from "../../domain/changes.js";
+import { type LinkKind, linkKey } from "../links.js";
+import type { Address } from "../records.js";
 import type { Derived } from "./batch.js";
 import { writeHandoff } from "./handoff.js";
 import type { Output } from "./output.js";
@@ -7,21 +9,34 @@ import type { Output } from "./output.js";
 /** Told how far a job has come. It may throw, to cancel the job. */
 export type Progress = (done: number, total?: number) => void;
 
+export interface RecordChange extends Address {
+  /** The hash of the version that stands now, or null after a removal. */
+  current: string | null;
+  /** The version that the derived data still reflects. */
+  replaced: string | null;
+  /** In a rebuild, every earlier version; `changes` then stays as it is. */
+  replayed?: string[];
+}
+
+export type Touch = [links: string[], updates: unknown[]];
+
 /** Collects the results of one shard. */
 export class Derivation {
   readonly changes: Change[] = [];
   readonly observed: Record<string, number> = {};
   readonly growth: Record<string, number> = {};
   snapshots = 0;
-  private readonly touched = new Map<string, string[]>();
+  private readonly touched = new Map<string, Touch>();
 
   constructor(readonly output: Output) {}
 
-  /** Has `key` derived again in the next step, and links it to the record that names it, if one is given. */
-  touch(key: string, namedBy?: string): void {
-    const links = this.touched.get(key) ?? [];
-    if (namedBy !== undefined) links.push(namedBy);
-    this.touched.set(key, links);
+  /** Has a key derived again in the next step. `link` joins its list, and `update` goes to whatever derives it. */
+  touch(kind: LinkKind, name: string, link?: string, update?: unknown): void {
+    const key = linkKey(kind, name);
+    const touch = this.touched.get(key) ?? [[], []];
+    if (link !== undefined && touch[0].at(-1) !== link) touch[0].push(link);
+    if (update !== undefined) touch[1].push(update);
+    this.touched.set(key, touch);
   }
 
   async finish(): Promise<Derived> {

@@ -2,12 +2,13 @@
 import type { Store } from "../../buckets/store.js";
 import { compareText, sortedSet } from "../../domain/lists.js";
 import { withAdditions } from "../datasets.js";
-import { HISTORY, LINKS, RECORDS, TIMELINES } from "../packs.js";
-import { cveKey, linksOf } from "../records.js";
+import { linksOf, parseLinkKey } from "../links.js";
+import { HISTORY, LINKS, PACKAGES, RECORDS, TIMELINES } from "../packs.js";
 import { Snapshot } from "../snapshot.js";
 import type { Derived, Draft } from "./batch.js";
+import { derivePackage } from "./advisory.js";
 import { deriveCve } from "./cve.js";
-import { Derivation, type Progress } from "./derivation.js";
+import { Derivation, type Progress, type Touch } from "./derivation.js";
 import { readHandoff, type Shard } from "./handoff.js";
 import { Output } from "./output.js";
 
@@ -18,26 +19,34 @@ export async function reconcileShard(
   shard: Shard,
   progress: Progress,
 ): Promise<Derived> {
-  const touched = new Map<string, string[]>();
+  const touched = new Map<string, Touch[]>();
   for (const file of observed.flatMap((derived) => derived.touched ?? [])) {
-    for (const [key, names] of await readHandoff<string[]>(store, file, shard))
-      touched.set(key, [...(touched.get(key) ?? []), ...names]);
+    for (const [key, touch] of await readHandoff<Touch>(store, file, shard))
+      touched.set(key, [...(touched.get(key) ?? []), touch]);
   }
   const soFar = withAdditions(
     manifest,
     observed.flatMap(({ additions }) => additions),
   );
-  const snapshot = await Snapshot.open(store, soFar, [RECORDS, TIMELINES, LINKS, HISTORY]);
+  const snapshot = await Snapshot.open(store, soFar, [RECORDS, TIMELINES, LINKS, HISTORY, PACKAGES]);
   return snapshot.use(() =>
     Output.with(store, moment.generation, (output) => {
       const into = new Derivation(output);
       let done = 0;
-      for (const [key, names] of [...touched].sort(([a], [b]) => compareText(a, b))) {
+      for (const [key, touches] of [...touched].sort(([a], [b]) => compareText(a, b))) {
         progress(done++, touched.size);
-        const known = linksOf(snapshot, key);
-        const links = sortedSet([...known, ...names]);
+        const [kind, name] = parseLinkKey(key);
+        const known = linksOf(snapshot, kind, name);
+        const links = sortedSet([...known, ...touches.flatMap(([added]) => added)]);
         if (links.length > known.length) output.pack(LINKS).put(key, JSON.stringify(links));
-        deriveCve({ id: key.slice(cveKey("").length), links, moment }, snapshot, into);
+        if (kind === "cve") deriveCve({ id: name, links, moment }, snapshot, into);
+        if (kind === "package")
+          derivePackage(
+            name,
+            touches.flatMap(([, updates]) => updates),
+            snapshot,
+            into,
+          );
       }
       return into.finish();
     }),

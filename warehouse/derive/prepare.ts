@@ -85,10 +85,11 @@ function draftBatch(next: Manifest, batch: Batch): { draft: Draft; records: numb
   const expired = reads.find(({ stagedAt }) => stagedAt < iso(Date.now() - STAGED_FILE_USABLE));
   if (expired)
     throw new Refusal(`${expired.source} was staged at ${expired.stagedAt}, more than 24 hours ago. Ingest it again.`);
+  const moment = momentOf(next, batch.time, batch.backfilled);
   const moved = {
     ...next,
     sample: next.sample || batch.sample,
-    sources: nextSources(next.sources, { ...batch, sources }),
+    sources: nextSources(next.sources, { ...batch, sources, observedAt: moment.timestamp }),
   };
   const draft = {
     id: batch.id,
@@ -97,7 +98,7 @@ function draftBatch(next: Manifest, batch: Batch): { draft: Draft; records: numb
       moved,
       reads.flatMap(({ additions }) => additions),
     ),
-    moment: momentOf(next, batch.time, batch.backfilled),
+    moment,
     slices: reads.flatMap(({ source, part, copy, sightings }) =>
       sightings ? [{ source, part, cutAt: copy?.cutAt ?? null, sightings }] : [],
     ),

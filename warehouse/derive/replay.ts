@@ -4,7 +4,7 @@ import type { Store } from "../../buckets/store.js";
 import { groupBy } from "../../domain/lists.js";
 import { SNAPSHOT_OF_AUDIT_ROW } from "../cve-audit.js";
 import { HISTORY, RECORDS, TIMELINES } from "../packs.js";
-import { type Address, addressKey, cveKey, encodeTimeline, parseAddress, type Version } from "../records.js";
+import { type Address, addressKey, encodeTimeline, parseAddress, type Version } from "../records.js";
 import { Snapshot } from "../snapshot.js";
 import { isoText } from "../tables/database.js";
 import { AUDIT, isAuditBucket, OBSERVATIONS } from "../tables/permanent.js";
@@ -55,7 +55,7 @@ export async function replayShard(
       );
       for (const [id, rows] of groupBy(audited, (row) => row.id)) {
         output.pack(HISTORY).put(id, JSON.stringify(rows.map(({ json }): unknown => JSON.parse(json))));
-        into.touch(cveKey(id));
+        into.touch("cve", id);
       }
       return into.finish();
     }),

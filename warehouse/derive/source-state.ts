@@ -8,6 +8,9 @@ import type { Batch, StagedPart, StagedRead } from "./batch.js";
 /** A poll that finds nothing new makes a generation only this often, to record that it happened. */
 const CONFIRM_EVERY = HOUR;
 
+/** Its observations are never dated before the newest one, so they can be later than its `time`. */
+type TimedBatch = Batch & { observedAt: string };
+
 export function cursorHash(cursor: PartState["cursor"] | undefined): string {
   return sha256(canonicalJson(cursor ?? null));
 }
@@ -21,13 +24,18 @@ function failureAt(before: Failure | null | undefined, message: string | undefin
   return message === undefined ? null : { message, at, since: before?.since ?? at };
 }
 
-function nextPart(before: PartState | undefined, { read, error }: StagedPart, { origin, time }: Batch): PartState {
+function nextPart(
+  before: PartState | undefined,
+  { read, error }: StagedPart,
+  { origin, time, observedAt }: TimedBatch,
+): PartState {
   const empty = {
     cursor: null,
     inventory: null,
     release: null,
     checkedAt: null,
     loadedAt: null,
+    firstLoadedAt: null,
     newestAt: null,
     records: 0,
   };
@@ -36,20 +44,31 @@ function nextPart(before: PartState | undefined, { read, error }: StagedPart, { 
   if (!read) return { ...state, checkedAt: time };
   return {
     ...state,
-    ...(read.copy && { loadedAt: time, records: read.copy.records, inventory: read.copy.inventory }),
+    ...(read.copy && {
+      loadedAt: time,
+      firstLoadedAt: state.firstLoadedAt ?? observedAt,
+      records: read.copy.records,
+      inventory: read.copy.inventory,
+    }),
     origin,
     checkedAt: time,
     cursor: read.cursor,
-    newestAt: latest([state.newestAt, read.newestAt]),
+    // A mirror's copy is all there is, so an older one makes the data older. EPSS days only add up.
+    newestAt: origin === "mirror" && read.copy?.inventory ? read.newestAt : latest([state.newestAt, read.newestAt]),
     release: read.release ?? state.release,
   };
 }
 
-export function nextSources(before: Manifest["sources"], batch: Batch): Manifest["sources"] {
+export function nextSources(before: Manifest["sources"], batch: TimedBatch): Manifest["sources"] {
   const sources = { ...before };
   for (const { source, parts, error } of batch.sources) {
+    // A part that only ever failed, and is no longer there, would keep its source failing.
+    const isPlanned = (name: string): boolean => error !== undefined || parts.some(({ part }) => part === name);
+    const kept = Object.entries(before[source]?.parts ?? {}).filter(
+      ([name, { checkedAt }]) => checkedAt !== null || isPlanned(name),
+    );
     const next: SourceState = {
-      parts: { ...before[source]?.parts },
+      parts: Object.fromEntries(kept),
       failure: failureAt(before[source]?.failure, error, batch.time),
     };
     for (const staged of parts) next.parts[staged.part] = nextPart(next.parts[staged.part], staged, batch);

@@ -71,6 +71,19 @@ export const ADVISORIES = defineTable({
   orderBy: "id",
 });
 
+export const ADVISORY_PACKAGES = defineTable({
+  name: "advisory_packages",
+  version: 1,
+  about: "The packages that each advisory names, unless it is withdrawn",
+  owner: "advisory_id",
+  columns: {
+    advisory_id: ["VARCHAR", "The advisory"],
+    ecosystem: ["VARCHAR", "Without the release"],
+    package: ["VARCHAR", "As the advisory spells it"],
+  },
+  orderBy: "ecosystem, package",
+});
+
 export const KEV = defineTable({
   name: "kev",
   version: 1,

@@ -1,0 +1,62 @@
+import type { IncomingMessage } from "node:http";
+import { Piscina } from "piscina";
+import type { StoreSettings } from "../buckets/store.js";
+import { MINUTE } from "../domain/time.js";
+import type { View } from "../warehouse/answers/coverage.js";
+import type { DocumentResult, DocumentTask } from "./document-thread.js";
+import { ApiError } from "./errors.js";
+import { DOCUMENT_LIMITS, type LimitProfile } from "./limits.js";
+import { readBody } from "./request-body.js";
+import type { Reply, Route } from "./route.js";
+
+/** Two, so that one huge scan does not hold up the ordinary ones. */
+const THREADS = 2;
+/** Bounds the memory that waiting bodies hold. */
+const MAX_WAITING_BYTES = 512 << 20;
+
+/** Parses and scans users' documents away from the thread that answers look-ups. */
+export class DocumentThreads {
+  private readonly pool: Piscina<DocumentTask, DocumentResult>;
+  private waitingBytes = 0;
+
+  constructor(workerData: StoreSettings, filename = new URL("document-thread.js", import.meta.url).href) {
+    this.pool = new Piscina({
+      filename,
+      workerData,
+      minThreads: 0,
+      maxThreads: THREADS,
+      idleTimeout: 30 * MINUTE,
+      atomics: "disabled",
+    });
+  }
+
+  async answer(
+    { operationId }: Route,
+    request: IncomingMessage,
+    query: object,
+    { snapshot, now }: View,
+    profile: LimitProfile,
+  ): Promise<Reply> {
+    const { bytes } = DOCUMENT_LIMITS[profile];
+    if (this.waitingBytes > MAX_WAITING_BYTES)
+      throw new ApiError(503, "Too many scans are waiting", { code: "BUSY" }, { "Retry-After": "5" });
+    const body = await readBody(request, bytes, `${bytes >> 20} MiB, the limit with --limits ${profile}`);
+    this.waitingBytes += body.length;
+    const task = {
+      operationId,
+      query,
+      body,
+      manifest: JSON.stringify(snapshot.manifest),
+      generation: snapshot.generation,
+      now,
+      profile,
+    };
+    const result = await this.pool.run(task).finally(() => (this.waitingBytes -= body.length));
+    if ("failure" in result) throw new ApiError(...result.failure);
+    return result.stamped ? { spliced: [result.json] } : { document: result.json };
+  }
+
+  close(): Promise<void> {
+    return this.pool.destroy();
+  }
+}

@@ -1,0 +1,268 @@
+import { Type } from "@sinclair/typebox";
+import { parsePurl } from "../../domain/packages/query.js";
+import { messageOf } from "../../domain/errors.js";
+import {
+  findingsIn,
+  lookUpByShortName,
+  lookUpPackage,
+  newestFirst,
+  packageIndex,
+  type PackageResult,
+  verdictOn,
+  vulnerabilityView,
+} from "../../warehouse/answers/package-lookup.js";
+import { packageMatches } from "../../warehouse/answers/package-matches.js";
+import { scanTargets, targetOf } from "../../warehouse/answers/scan.js";
+import { ApiError, badRequest } from "../errors.js";
+import { defineRoute } from "../route.js";
+import { Count, envelope, mapOf, MaybeText, oneOf, Severity, Text, Texts } from "../schemas/common.js";
+import { Component, Finding, PackageCoverage, stamp, verdict, Vulnerability } from "../schemas/packages.js";
+import { NOT_LOADED } from "./cve-lookup.js";
+
+const Name = Type.String({ description: "A package's name. Its slashes may be encoded or raw", examples: ["lodash"] });
+const ecosystem = Type.Optional(
+  Type.String({ minLength: 1, description: "Such as npm, pip or Debian:12. Without it, or with `all`, every one" }),
+);
+const version = Type.Optional(Type.String({ description: "Without it, every advisory of the package" }));
+const Vulnerabilities = Type.Array(Vulnerability);
+
+const byName = {
+  method: "GET",
+  query: Type.Object({ ecosystem, version }),
+  errors: { 422: "The ecosystem or release is not one that can be checked", ...NOT_LOADED },
+  cacheSeconds: 900,
+} as const;
+
+function requestOf(name: string, query: { ecosystem?: string; version?: string }) {
+  // A version never holds a space, but an unencoded plus sign arrives as one.
+  const asked = query.version?.trim().replaceAll(" ", "+");
+  return {
+    name,
+    ecosystem: query.ecosystem?.toLowerCase() === "all" ? undefined : query.ecosystem,
+    version: asked === "" || asked === "any" ? undefined : asked,
+  };
+}
+
+const listed = ({ hits }: PackageResult) => hits.toSorted(newestFirst).map(vulnerabilityView);
+const withHits = (results: PackageResult[]): PackageResult[] => results.filter(({ hits }) => hits.length > 0);
+
+const osvByPackage = defineRoute({
+  ...byName,
+  path: "/osv/*package",
+  operationId: "getPackageAdvisories",
+  summary: "The OSV records that affect a package",
+  params: Type.Object({ package: Name }),
+  response: envelope({
+    data: Type.Object({
+      package: Text,
+      ecosystem: Text,
+      version: Text,
+      vulnerabilities: Type.Union([Vulnerabilities, mapOf(Vulnerabilities, "By ecosystem")]),
+      ...verdict,
+    }),
+  }),
+  handle({ params, query, view }) {
+    const request = requestOf(params.package, query);
+    const results = lookUpPackage(view, request);
+    const vulnerabilities =
+      request.ecosystem === undefined
+        ? Object.fromEntries(withHits(results).map((result) => [result.ecosystem, listed(result)]))
+        : results.flatMap(listed);
+    const asked = { package: request.name, ecosystem: request.ecosystem ?? "all", version: request.version ?? "any" };
+    return { members: { data: { ...asked, vulnerabilities, ...verdictOn(view, request, results) } } };
+  },
+});
+
+const vulnsByPackage = defineRoute({
+  ...byName,
+  path: "/vulns/*package",
+  operationId: "matchPackage",
+  summary: "The CVEs that match a package's name in any ecosystem, each with a confidence",
+  params: Type.Object({ package: Name }),
+  response: envelope({
+    data: Type.Object({
+      package: Text,
+      version: Text,
+      matches: Type.Array(
+        Type.Object({
+          cve: Type.String({ description: "The advisory's id where there is no CVE" }),
+          confidence: oneOf(["high", "medium", "low"]),
+          source: oneOf(["pkgset-tracker", "osv", "forge"]),
+          severity: Severity,
+          title: Text,
+          affectedVersions: Text,
+          fixedIn: MaybeText,
+          references: Texts,
+          ecosystem: Text,
+          package: Text,
+          advisories: Texts,
+        }),
+      ),
+      osvMatches: mapOf(Count, "Records by ecosystem"),
+      ...verdict,
+    }),
+  }),
+  handle({ params, query, view }) {
+    const request = requestOf(params.package, query);
+    return {
+      members: { data: { package: request.name, version: request.version ?? "any", ...packageMatches(view, request) } },
+    };
+  },
+});
+
+const searchPackage = defineRoute({
+  ...byName,
+  path: "/search/package/*name",
+  operationId: "searchPackage",
+  summary: "The findings of every package that has this name, or ends in it",
+  params: Type.Object({ name: Name }),
+  response: envelope({
+    data: Type.Object({
+      package: Text,
+      total: Count,
+      results: Type.Array(Type.Composite([Finding, Type.Object({ ecosystem: Text, package: Text })])),
+      ...verdict,
+    }),
+  }),
+  handle({ params, query, view }) {
+    const request = requestOf(params.name, query);
+    const found = [...lookUpPackage(view, request), ...lookUpByShortName(view, request)];
+    const results = found.flatMap((result) =>
+      findingsIn(view, result).map((finding) => ({ ecosystem: result.ecosystem, package: result.name, ...finding })),
+    );
+    return {
+      members: { data: { package: request.name, total: results.length, results, ...verdictOn(view, request, found) } },
+    };
+  },
+});
+
+const packageHistory = defineRoute({
+  ...byName,
+  path: "/package/*name/history",
+  operationId: "getPackageHistory",
+  summary: "Every OSV record of a package, newest first",
+  params: Type.Object({ name: Name }),
+  response: envelope({
+    data: Type.Object({
+      package: Text,
+      ecosystem: Text,
+      total: Count,
+      vulnerabilities: Type.Array(Type.Composite([Vulnerability, Type.Object({ ecosystem: Text })])),
+      ...verdict,
+    }),
+  }),
+  handle({ params, query, view }) {
+    const request = requestOf(params.name, query);
+    const results = lookUpPackage(view, request);
+    const hits = results
+      .flatMap((result) => result.hits.map((hit) => ({ ...hit, within: result.ecosystem })))
+      .sort(newestFirst);
+    const vulnerabilities = hits.map((hit) => ({ ecosystem: hit.within, ...vulnerabilityView(hit) }));
+    const asked = { package: request.name, ecosystem: request.ecosystem ?? "all" };
+    return {
+      members: { data: { ...asked, total: hits.length, vulnerabilities, ...verdictOn(view, request, results) } },
+    };
+  },
+});
+
+const packageCves = defineRoute({
+  ...byName,
+  path: "/graph/package/*name/vulns",
+  operationId: "getPackageCves",
+  summary: "The CVEs that affect a package",
+  params: Type.Object({ name: Name }),
+  response: envelope({
+    data: Type.Object({
+      package: Text,
+      ecosystem: Text,
+      count: Count,
+      cves: Texts,
+      vulnerabilities: Type.Array(Finding),
+      ...verdict,
+    }),
+  }),
+  handle({ params, query, view }) {
+    const request = requestOf(params.name, query);
+    const results = lookUpPackage(view, request);
+    const vulnerabilities = results.flatMap((result) => findingsIn(view, result));
+    const cves = [...new Set(vulnerabilities.flatMap((finding) => finding.cves))];
+    const asked = { package: request.name, ecosystem: request.ecosystem ?? "all" };
+    return {
+      members: {
+        data: { ...asked, count: vulnerabilities.length, cves, vulnerabilities, ...verdictOn(view, request, results) },
+      },
+    };
+  },
+});
+
+const otherGraphs = defineRoute({
+  method: "GET",
+  path: "/graph/*query",
+  operationId: "queryGraph",
+  summary: "Always 503: there is no graph backend beyond the package route",
+  params: Type.Object({ query: Type.String({ examples: ["stats"] }) }),
+  errors: { 503: "GRAPH_UNAVAILABLE" },
+  response: envelope({}),
+  handle() {
+    throw new ApiError(503, "Of the graph routes, only /graph/package/{name}/vulns is served", {
+      code: "GRAPH_UNAVAILABLE",
+    });
+  },
+});
+
+const index = defineRoute({
+  method: "GET",
+  path: "/packages/index",
+  operationId: "listPackages",
+  summary: "Every package name that has an advisory",
+  errors: NOT_LOADED,
+  cacheSeconds: 3600,
+  response: envelope({
+    count: Count,
+    packages: Texts,
+    ecosystems: mapOf(Count, "Names by ecosystem"),
+    coverage: PackageCoverage,
+  }),
+  handle: async ({ view }) => ({ members: await packageIndex(view) }),
+});
+
+const byPurl = defineRoute({
+  method: "GET",
+  path: "/purl/*purl",
+  operationId: "checkPurl",
+  summary: "The findings of one package URL",
+  params: Type.Object({
+    purl: Type.String({
+      description: "Encoded, or raw with its qualifiers as the query",
+      examples: ["pkg:npm/lodash@4.17.20"],
+    }),
+  }),
+  errors: NOT_LOADED,
+  cacheSeconds: 900,
+  response: envelope({ data: Component, ...stamp }),
+  handle({ params, queryString, view }) {
+    const purl = queryString === "" || params.purl.includes("?") ? params.purl : `${params.purl}?${queryString}`;
+    try {
+      parsePurl(purl);
+    } catch (error) {
+      throw badRequest(messageOf(error));
+    }
+    const { components, generation, sample, coverage } = scanTargets(
+      view,
+      [targetOf({ purl, name: null, version: null, ref: null })],
+      {},
+    );
+    return { members: { data: components[0], generation, sample, coverage } };
+  },
+});
+
+export const PACKAGE_ROUTES = [
+  osvByPackage,
+  vulnsByPackage,
+  byPurl,
+  index,
+  searchPackage,
+  packageHistory,
+  packageCves,
+  otherGraphs,
+];

@@ -1,0 +1,193 @@
+import { Type } from "@sinclair/typebox";
+import { BadInput } from "../../domain/errors.js";
+import { isObject, list, object, text, texts } from "../../domain/json.js";
+import { sum } from "../../domain/lists.js";
+import { ECOSYSTEMS } from "../../domain/packages/ecosystems.js";
+import { queryOfName } from "../../domain/packages/query.js";
+import { checkCount, type Sbom, stated } from "../../domain/sbom/component.js";
+import { MAX_NESTING } from "../../domain/sbom/document.js";
+import { FORMATS, readSbom } from "../../domain/sbom/read.js";
+import { embeddedVex, readVex, type VexStatement } from "../../domain/sbom/vex.js";
+import { instantOrEndOfDay } from "../../domain/time.js";
+import { loadedParts } from "../../warehouse/answers/catalogue.js";
+import { scanSbom, scanTargets, type Target, targetOf } from "../../warehouse/answers/scan.js";
+import { badRequest } from "../errors.js";
+import { DOCUMENT_LIMITS, type DocumentLimits } from "../limits.js";
+import { defineRoute } from "../route.js";
+import { Anything, Count, envelope, mapOf, MaybeText, Text, Texts } from "../schemas/common.js";
+import { Scan, stamp, Upgrades } from "../schemas/packages.js";
+import { NOT_LOADED } from "./cve-lookup.js";
+
+const EXAMPLE = {
+  bomFormat: "CycloneDX",
+  specVersion: "1.6",
+  components: [{ name: "lodash", purl: "pkg:npm/lodash@4.17.20" }],
+};
+const errors = { 422: "The document is not a supported SBOM or VEX", ...NOT_LOADED };
+const plan = Type.Boolean({ default: false, description: "Adds an upgrade plan" });
+const wrapper = { sbom: Type.Optional(Type.Object({})), vex: Type.Optional(Anything) };
+
+/** A refusal for size names the setting that would lift it. */
+function withinLimits<T>({ profile }: DocumentLimits, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof BadInput && error.kind === "too_large"
+      ? new BadInput("too_large", `${error.message} That is the limit with --limits ${profile}.`)
+      : error;
+  }
+}
+
+function readRequest(body: unknown, limits: DocumentLimits): { sbom: Sbom; vex: VexStatement[] } {
+  const document = object(body).sbom ?? body;
+  const sbom = withinLimits(limits, () => readSbom(document, limits.components));
+  return { sbom, vex: [...embeddedVex(document), ...readVex(object(body).vex)] };
+}
+
+function scanRoute(path: string, operationId: string, summary: string) {
+  return defineRoute({
+    method: "POST",
+    path,
+    operationId,
+    summary,
+    query: Type.Object({ plan }),
+    body: Type.Object(wrapper, { description: "The SBOM itself, or {sbom, vex}", examples: [EXAMPLE] }),
+    errors,
+    response: envelope({ data: Scan }),
+    onDocument({ query, body, view, limits }) {
+      const { sbom, vex } = readRequest(body, limits);
+      return { data: scanSbom(view, sbom, { vex, plan: query.plan || undefined }) };
+    },
+  });
+}
+
+const timeTravel = defineRoute({
+  method: "POST",
+  path: "/sbom/time-travel",
+  operationId: "scanSbomAtDate",
+  summary: "An SBOM's findings as of a past date",
+  query: Type.Object({ date: Type.Optional(Text), plan }),
+  body: Type.Object(
+    { ...wrapper, date: Type.Optional(Text) },
+    { description: "{sbom, date}, or the SBOM itself with ?date=", examples: [{ sbom: EXAMPLE, date: "2024-08-01" }] },
+  ),
+  errors,
+  response: envelope({ data: Scan }),
+  onDocument({ query, body, view, limits }) {
+    const at = instantOrEndOfDay(text(object(body).date) ?? query.date ?? "");
+    if (at === null) throw badRequest('Give "date", in the body or the query, as an ISO 8601 date such as 2024-08-01');
+    const { sbom, vex } = readRequest(body, limits);
+    return { data: scanSbom(view, sbom, { vex, at, plan: query.plan || undefined }) };
+  },
+});
+
+function packageTarget(entry: unknown, index: number): Target {
+  const [purl = null, ecosystem = null, name = null, version = null] = ["purl", "ecosystem", "name", "version"].map(
+    (field) => stated(object(entry)[field]),
+  );
+  const component = { purl, name, version, ref: null };
+  if (purl !== null) return targetOf(component);
+  if (ecosystem === null || name === null)
+    throw badRequest(`Package ${index + 1} needs an ecosystem, a name and a version, or a purl`);
+  return { component, name, version, query: queryOfName(ecosystem, name, version) };
+}
+
+const remediation = defineRoute({
+  method: "POST",
+  path: "/remediation/plan",
+  operationId: "planUpgrades",
+  summary: "For each package, the lowest version that clears its findings and has no advisory of its own",
+  body: Type.Object(
+    {
+      packages: Type.Optional(Type.Array(Type.Object({ ecosystem: Text, name: Text, version: Text }))),
+      ...wrapper,
+      cves: Type.Optional(Texts),
+    },
+    { examples: [{ packages: [{ ecosystem: "npm", name: "lodash", version: "4.17.20" }] }] },
+  ),
+  errors,
+  response: envelope({
+    data: Type.Object({
+      ...stamp,
+      summary: Type.Object({ packages: Count, upgrades: Count, major: Count, unfixable: Count, notChecked: Count }),
+      packages: Upgrades,
+    }),
+  }),
+  onDocument({ body, view, limits }) {
+    const { packages, cves = [], spdxVersion } = object(body);
+    if (!Array.isArray(cves) || texts(cves).length < cves.length) throw badRequest('"cves" must be a list of ids');
+    const options = { plan: texts(cves) };
+    // An SPDX document has `packages` too.
+    const byName = packages !== undefined && spdxVersion === undefined;
+    if (
+      byName ? list(packages).length === 0 : !isObject(body) || Object.keys(body).every((field) => field === "cves")
+    ) {
+      throw badRequest('The body needs "packages", a list of {ecosystem, name, version}, or "sbom"');
+    }
+    withinLimits(limits, () => checkCount(byName ? list(packages).length : 0, limits.components));
+    const request = byName ? null : readRequest(body, limits);
+    const scan = request
+      ? scanSbom(view, request.sbom, { ...options, vex: request.vex })
+      : scanTargets(view, list(packages).map(packageTarget), options);
+    const { generation, sample, coverage, plan: upgrades = [] } = scan;
+    const summary = {
+      packages: upgrades.length,
+      upgrades: upgrades.filter(({ target }) => target !== null).length,
+      major: upgrades.filter(({ crossesMajor }) => crossesMajor).length,
+      unfixable: sum(upgrades.map(({ unfixable }) => unfixable.length)),
+      notChecked: upgrades.filter(({ status }) => status === "not_checked").length,
+    };
+    return { data: { generation, sample, coverage, summary, packages: upgrades } };
+  },
+});
+
+const SCANS = [
+  scanRoute("/sbom/scan", "scanSbom", "Every component of an SBOM with its findings, most urgent first"),
+  scanRoute("/sbom", "analyseSbom", "The same as /sbom/scan"),
+  timeTravel,
+  remediation,
+];
+
+const formats = defineRoute({
+  method: "GET",
+  path: "/sbom/formats",
+  operationId: "listSbomFormats",
+  summary: "The formats and purl types that can be scanned, and the limits",
+  response: envelope({
+    data: Type.Object({
+      formats: Type.Array(Type.Object({ name: Text, versions: Texts, encoding: Text })),
+      vex: Texts,
+      purlTypes: Texts,
+      ecosystems: Type.Array(
+        Type.Object({ name: Text, purlTypes: Texts, versionOrder: MaybeText, loaded: Type.Boolean() }),
+      ),
+      limits: Type.Object({
+        profile: Text,
+        perEndpoint: mapOf(Type.Object({ maxComponents: Count, maxBytes: Count, maxNesting: Count })),
+      }),
+    }),
+  }),
+  handle({ view, services }) {
+    const { profile, components, bytes } = DOCUMENT_LIMITS[services.settings.limits];
+    const ecosystems = ECOSYSTEMS.flatMap(({ name, purls, scheme }) =>
+      purls
+        ? [{ name, purlTypes: purls, versionOrder: scheme?.name ?? null, loaded: loadedParts(view.snapshot).has(name) }]
+        : [],
+    );
+    const data = {
+      formats: Object.entries(FORMATS).map(([name, versions]) => ({ name, versions, encoding: "JSON" })),
+      vex: ["OpenVEX", "CycloneDX"],
+      purlTypes: [...new Set(ecosystems.flatMap(({ purlTypes }) => purlTypes.map((type) => type.replace(/\/.*/, ""))))],
+      ecosystems,
+      limits: {
+        profile,
+        perEndpoint: Object.fromEntries(
+          SCANS.map(({ path }) => [path, { maxComponents: components, maxBytes: bytes, maxNesting: MAX_NESTING }]),
+        ),
+      },
+    };
+    return { members: { data } };
+  },
+});
+
+export const SBOM_ROUTES = [...SCANS, formats];

@@ -1,0 +1,73 @@
+import { Store } from "../../buckets/store.js";
+import { NotLoaded } from "../../domain/errors.js";
+import { readSbom } from "../../domain/sbom/read.js";
+import { embeddedVex, readVex } from "../../domain/sbom/vex.js";
+import { type SbomScan, scanSbom } from "../../warehouse/answers/scan.js";
+import { EPSS_INDEX, HISTORY, LINKS, PACKAGES, RECORDS, TIMELINES } from "../../warehouse/packs.js";
+import { Snapshot } from "../../warehouse/snapshot.js";
+import { describeEmptyStore } from "../empty-store.js";
+import type { Run } from "../main.js";
+import { toCycloneDx } from "../scan/cyclonedx.js";
+import { applyGate, readPolicy } from "../scan/gate.js";
+import { MAX_COMPONENTS, readInput } from "../scan/inputs.js";
+import { toSarif } from "../scan/sarif.js";
+import { reportLines } from "../scan/table.js";
+import { clockOf, type Settings, storeSettings } from "../settings.js";
+import { note, say, sayJson } from "../terminal.js";
+
+async function scan(file: string, settings: Settings): Promise<SbomScan> {
+  const { server, at, plan } = settings;
+  const input = await readInput(file, (document) => ({
+    document,
+    sbom: readSbom(document, MAX_COMPONENTS),
+    vex: embeddedVex(document),
+  }));
+  const vexFiles = await Promise.all(
+    (settings.vex ?? []).map((path) =>
+      readInput(path, (document) => ({ document, vex: readVex(document) }), "Send OpenVEX or CycloneDX as JSON."),
+    ),
+  );
+  if (server !== null) {
+    const { scanRemotely } = await import("../scan/remote.js");
+    return scanRemotely(
+      server,
+      settings,
+      input.document,
+      vexFiles.flatMap(({ document }) => document),
+    );
+  }
+  const store = await Store.open(storeSettings(settings));
+  // The records are most of a store, and only a scan of the past reads them.
+  const snapshot = await Snapshot.latest(store, [
+    PACKAGES,
+    LINKS,
+    HISTORY,
+    TIMELINES,
+    EPSS_INDEX,
+    ...(at === null ? [] : [RECORDS]),
+  ]);
+  if (snapshot.generation === 0) throw new NotLoaded(describeEmptyStore(store.bucket.location, settings));
+  const vex = [input, ...vexFiles].flatMap((one) => one.vex);
+  return scanSbom({ snapshot, now: clockOf(settings)() }, input.sbom, {
+    vex,
+    at: at ?? undefined,
+    plan: plan || undefined,
+  });
+}
+
+export const run: Run = async (settings, [file = "-"]) => {
+  const policy = await readPolicy(settings);
+  const report = applyGate(await scan(file, settings), policy, settings);
+  const { format } = settings;
+  if (format === "table") for (const line of reportLines(report)) say(line);
+  else
+    sayJson(
+      format === "sarif"
+        ? toSarif(report, file)
+        : format === "cyclonedx"
+          ? toCycloneDx(report, clockOf(settings)())
+          : report,
+    );
+  if (report.gate.exitCode === 2) note(`vulnlake: could not scan: ${report.gate.reason}.`);
+  return report.gate.exitCode;
+};

@@ -1,0 +1,75 @@
+// SARIF 2.1.0, with what GitHub code scanning reads.
+import { isAbsolute, relative } from "node:path";
+import { sha256 } from "../../domain/canonical-json.js";
+import { advisoryPage } from "../../domain/ids.js";
+import { VERSION } from "../package.js";
+import type { GatedFinding, Report } from "./gate.js";
+import { labelOf } from "./table.js";
+
+/** Stands in for a missing score, within each band. */
+const BAND_SCORES = { critical: 9, high: 7, medium: 4, low: 1, unknown: null };
+
+/** In a SARIF message, brackets make a link and braces a placeholder. */
+const plain = (text: string): { text: string } => ({ text: text.replace(/[\\[\]]/g, "\\$&").replace(/[{}]/g, "$&$&") });
+
+function ruleOf({ id, summary, severity, cvssScore, malicious, cves }: GatedFinding): object {
+  const score = malicious ? 10 : (cvssScore ?? BAND_SCORES[severity]);
+  const properties = {
+    tags: ["security", "vulnerability", ...cves.slice(0, 5)],
+    "security-severity": score?.toFixed(1),
+  };
+  return { id, shortDescription: plain(summary ?? id), helpUri: advisoryPage(id), properties };
+}
+
+export function toSarif(report: Report, file: string): object {
+  const uri =
+    file === "-"
+      ? "stdin"
+      : (isAbsolute(file) ? relative(".", file) : file).split(/[/\\]/).map(encodeURIComponent).join("/");
+  const locations = [{ physicalLocation: { artifactLocation: { uri }, region: { startLine: 1 } } }];
+  const rules = new Map<string, object>();
+  const results = new Map<string, object>();
+  for (const component of report.components) {
+    for (const finding of component.findings) {
+      const { id, fails, excuse, fixedIn, kev, epss, severity, advisories, cves, vex } = finding;
+      const fingerprint = sha256(`${component.purl ?? labelOf(component)} ${id}`);
+      // Of a package's repeats, one that fails must be the one that is kept.
+      if (results.has(fingerprint) && !fails) continue;
+      if (!rules.has(id)) rules.set(id, ruleOf(finding));
+      results.set(fingerprint, {
+        ruleId: id,
+        level: fails ? "error" : "note",
+        message: plain(
+          `${labelOf(component)} has ${id}${kev ? ", which is in KEV" : ""}. ${fixedIn === null ? "No fix is known." : `It is fixed in ${fixedIn}.`}`,
+        ),
+        locations,
+        partialFingerprints: { "vulnlake/v1": fingerprint },
+        suppressions:
+          excuse && /^(VEX|ignored|in the baseline)/.test(excuse)
+            ? [{ kind: "external", justification: excuse }]
+            : undefined,
+        properties: { purl: component.purl, severity, advisories, cves, kev, epss, fixedIn, vex },
+      });
+    }
+  }
+  const notifications = report.components.flatMap((component) =>
+    component.reason === undefined
+      ? []
+      : [{ level: "warning", message: plain(`${labelOf(component)} was not checked: ${component.reason}`) }],
+  );
+  const { gate, summary, coverage, sample, generation } = report;
+  const run = {
+    tool: { driver: { name: "Vulnlake", version: VERSION, rules: [...rules.values()] } },
+    invocations: [
+      {
+        executionSuccessful: gate.exitCode !== 2,
+        exitCode: gate.exitCode,
+        exitCodeDescription: gate.reason,
+        toolExecutionNotifications: notifications,
+      },
+    ],
+    results: [...results.values()],
+    properties: { summary, coverage, sample, generation },
+  };
+  return { $schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs: [run] };
+}

@@ -1,0 +1,107 @@
+// Every ecosystem's own version order, naming rule and purl types. Adding one is one line here.
+import { apk } from "../versions/apk.js";
+import { debian } from "../versions/debian.js";
+import { maven } from "../versions/maven.js";
+import { cran, hackage } from "../versions/numeric.js";
+import { packagist } from "../versions/packagist.js";
+import { pypi } from "../versions/pypi.js";
+import { rpm } from "../versions/rpm.js";
+import { rubygems } from "../versions/rubygems.js";
+import type { Scheme } from "../versions/scheme.js";
+import { bitnami, go, nuget, pub, semver } from "../versions/semver.js";
+import * as releases from "./releases.js";
+
+export interface Ecosystem {
+  /** As OSV spells it. */
+  name: string;
+  /** Without one, only listed versions and SEMVER ranges can be judged. No order is ever guessed. */
+  scheme?: Scheme;
+  /** Purl types, as `type` or `type/namespace`. They are also other names for the ecosystem. */
+  purls?: string[];
+  /** Brings the spellings of one package to one. */
+  fold?: (name: string) => string;
+  /** For a distribution: under which of a package's names its records are filed. */
+  filedUnder?: "source" | "source, else binary" | "binary, else source";
+  releases?: releases.Releases;
+}
+
+const lower = (name: string): string => name.toLowerCase();
+const deb = { scheme: debian, filedUnder: "source" } as const;
+const apkBinary = { scheme: apk, filedUnder: "binary, else source" } as const;
+const rpmBinary = { scheme: rpm, filedUnder: "binary, else source" } as const;
+const rpmSource = { scheme: rpm, filedUnder: "source, else binary" } as const;
+
+// prettier-ignore
+export const ECOSYSTEMS: readonly Ecosystem[] = [
+  { name: "npm", scheme: semver, purls: ["npm"] },
+  { name: "PyPI", scheme: pypi, purls: ["pypi", "pip"], fold: (name) => lower(name).replace(/[-_.]+/g, "-") },
+  { name: "Maven", scheme: maven, purls: ["maven", "gradle"] },
+  // Records keep capitals, and purl tools drop them.
+  { name: "Go", scheme: go, purls: ["golang"], fold: lower },
+  { name: "crates.io", scheme: semver, purls: ["cargo", "rust"], fold: (name) => lower(name).replaceAll("_", "-") },
+  { name: "RubyGems", scheme: rubygems, purls: ["gem"] },
+  { name: "NuGet", scheme: nuget, purls: ["nuget"], fold: lower },
+  { name: "Packagist", scheme: packagist, purls: ["composer"], fold: lower },
+  { name: "Hex", scheme: semver, purls: ["hex", "erlang"], fold: lower },
+  { name: "Pub", scheme: pub, purls: ["pub"], fold: lower },
+  { name: "SwiftURL", scheme: semver, purls: ["swift"], fold: (name) => lower(name).replace(/^https?:\/\/|\.git$/g, "") },
+  { name: "CRAN", scheme: cran, purls: ["cran"] },
+  { name: "Bioconductor", scheme: cran, purls: ["bioconductor"] },
+  { name: "Hackage", scheme: hackage, purls: ["hackage"] },
+  { name: "GHC", scheme: hackage },
+  { name: "Julia", scheme: semver, purls: ["julia"] },
+  { name: "Bitnami", scheme: bitnami, purls: ["bitnami"], fold: lower },
+  { name: "Debian", ...deb, purls: ["deb/debian"], releases: releases.debianReleases },
+  { name: "Ubuntu", ...deb, purls: ["deb/ubuntu"], releases: releases.ubuntuReleases },
+  { name: "Alpine", scheme: apk, filedUnder: "source", purls: ["apk/alpine", "alpine"], releases: releases.alpineReleases },
+  { name: "Wolfi", ...apkBinary, purls: ["apk/wolfi"] },
+  { name: "Chainguard", ...apkBinary, purls: ["apk/chainguard"] },
+  { name: "MinimOS", ...apkBinary, purls: ["apk/minimos"] },
+  { name: "CleanStart", ...apkBinary, purls: ["apk/cleanstart"] },
+  { name: "Alpaquita", ...apkBinary, purls: ["apk/alpaquita"], releases: releases.bellSoftReleases },
+  { name: "BellSoft Hardened Containers", ...apkBinary, purls: ["apk/bellsoft-hardened-containers"], releases: releases.bellSoftReleases },
+  { name: "Red Hat", ...rpmBinary, purls: ["rpm/redhat", "rpm/rhel"], releases: releases.redHatReleases },
+  { name: "AlmaLinux", ...rpmBinary, purls: ["rpm/almalinux", "rpm/alma"], releases: releases.enterpriseReleases },
+  { name: "Rocky Linux", ...rpmSource, purls: ["rpm/rocky-linux", "rpm/rocky", "rpm/rockylinux"], releases: releases.enterpriseReleases },
+  { name: "SUSE", ...rpmSource, purls: ["rpm/suse", "rpm/sles"], releases: releases.suseReleases },
+  { name: "openSUSE", ...rpmSource, purls: ["rpm/opensuse", "rpm/opensuse-leap", "rpm/opensuse-tumbleweed"], releases: releases.openSuseReleases },
+  { name: "Mageia", ...rpmSource, purls: ["rpm/mageia"], releases: releases.byMajor },
+  { name: "openEuler", ...rpmSource, purls: ["rpm/openeuler"], releases: releases.eulerReleases },
+  { name: "Azure Linux", ...rpmSource, purls: ["rpm/azurelinux", "rpm/azure-linux", "rpm/mariner"], releases: releases.byMajor },
+  { name: "Photon OS", ...rpmSource, purls: ["rpm/photon"], releases: releases.byMajor },
+  ...["Android", "ConanCenter", "Docker Hardened Images", "Echo", "FreeBSD", "GIT", "GitHub Actions", "Kubernetes", "Linux", "opam", "OSS-Fuzz", "Root", "TuxCare", "VSCode"].map((name) => ({ name })),
+];
+
+const byName = new Map(
+  ECOSYSTEMS.flatMap((ecosystem) =>
+    [lower(ecosystem.name), ...(ecosystem.purls ?? [])].map((name) => [name, ecosystem]),
+  ),
+);
+const byPurl = new Map(ECOSYSTEMS.flatMap((ecosystem) => (ecosystem.purls ?? []).map((type) => [type, ecosystem])));
+
+export function knownEcosystem(name: string): Ecosystem | undefined {
+  return byName.get(lower(name));
+}
+
+export function ecosystemOfPurl(type: string, namespace: string): Ecosystem | undefined {
+  return byPurl.get(type) ?? byPurl.get(`${type}/${lower(namespace)}`);
+}
+
+/** Splits `Debian:12` into its ecosystem and stream. OSV's list keeps growing, so any name is taken. */
+export function splitEcosystem(written: string): { ecosystem: Ecosystem; stream: string | null } {
+  const colon = written.indexOf(":");
+  const name = (colon < 0 ? written : written.slice(0, colon)).trim();
+  const ecosystem = knownEcosystem(name) ?? { name };
+  // After a language ecosystem the suffix is a repository's address, which changes neither names nor versions.
+  return { ecosystem, stream: colon < 0 || !ecosystem.releases ? null : written.slice(colon + 1) };
+}
+
+/** One key for all the spellings of a package. */
+export function packageKey(ecosystem: Ecosystem, name: string): string {
+  return `${ecosystem.name}/${ecosystem.fold?.(name) ?? name}`;
+}
+
+/** What people call a package whose full name has a group or a path: `log4j-core`, `gin`. */
+export function shortName(name: string): string {
+  return lower(name.replace(/\/v\d+$/, "").replace(/^.*[:/]/, ""));
+}

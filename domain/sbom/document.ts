@@ -1,0 +1,76 @@
+// From a user's bytes to JSON, with a message that says what anything else is.
+import { BadInput, messageOf } from "../errors.js";
+import { isObject, object, text } from "../json.js";
+import { decodeText } from "../text.js";
+
+export const MAX_NESTING = 200;
+
+const HOW_TO_MAKE = 'Send CycloneDX or SPDX as JSON, such as "syft DIR -o cyclonedx-json" writes.';
+
+const OTHER_TEXTS: [RegExp, string][] = [
+  [/^<(!doctype html|html)/i, "an HTML page"],
+  [/^</, "XML"],
+  [/^SPDXVersion:/m, "SPDX in tag-value form"],
+  [/^(spdxVersion|bomFormat):/m, "an SBOM in YAML"],
+  [/^# yarn lockfile|^__metadata:|^lockfileVersion:|^\[\[package\]\]|^GEM\r?$|^\S+ v\S+ h1:/m, "a lock file"],
+  [/^module \S+\r?$|^[\w.[\]-]+ ?[=>~]= ?\d/m, "a list of dependencies"],
+];
+
+function rejectDeepNesting(json: string): void {
+  let depth = 0;
+  for (let at = 0; at < json.length; at++) {
+    const code = json.charCodeAt(at);
+    if (code === 0x22) {
+      for (at++; at < json.length && json.charCodeAt(at) !== 0x22; at++) if (json.charCodeAt(at) === 0x5c) at++;
+    } else if (code === 0x5d || code === 0x7d) depth--;
+    else if ((code === 0x5b || code === 0x7b) && ++depth > MAX_NESTING) {
+      throw new BadInput("too_large", `The document is nested more than ${MAX_NESTING} levels deep.`);
+    }
+  }
+}
+
+/** Reads JSON in UTF-8 or UTF-16. `advice` says what to send instead of another format. */
+export function parseDocument(bytes: Uint8Array, advice = HOW_TO_MAKE): unknown {
+  if ((bytes[0] === 0x1f && bytes[1] === 0x8b) || (bytes[0] === 0x50 && bytes[1] === 0x4b && bytes[2] === 3)) {
+    throw new BadInput("unsupported", "This is a compressed file. Unpack it first.");
+  }
+  const json = decodeText(bytes).trim();
+  if (json === "") throw new BadInput("malformed", `The document is empty. ${advice}`);
+  const other = json.startsWith("{") ? undefined : OTHER_TEXTS.find(([pattern]) => pattern.test(json.slice(0, 4096)));
+  if (other) throw new BadInput("unsupported", `This is ${other[1]}, which is not supported. ${advice}`);
+  rejectDeepNesting(json);
+  try {
+    return JSON.parse(json);
+  } catch (error) {
+    throw new BadInput(
+      "malformed",
+      `The document is not valid JSON, or is cut short (${messageOf(error).slice(0, 200)}). ${advice}`,
+    );
+  }
+}
+
+/** Takes a document out of an in-toto statement, and that out of its signed envelope. Signatures are not checked. */
+export function unwrap(document: unknown): unknown {
+  const envelope = object(object(document).dsseEnvelope ?? document);
+  const payload = text(envelope.payloadType) && text(envelope.payload);
+  const statement = payload ? parseDocument(Buffer.from(payload, "base64")) : document;
+  if (!isObject(statement) || !("predicate" in statement)) return statement;
+  // Older releases of cosign add a level, and some tools give the document as text.
+  const predicate = object(statement.predicate).Data ?? statement.predicate;
+  return typeof predicate === "string" ? parseDocument(Buffer.from(predicate)) : predicate;
+}
+
+export function notAnSbom(document: unknown): BadInput {
+  const has = (...fields: string[]): boolean => fields.every((field) => field in object(document));
+  const what =
+    has("lockfileVersion") || has("_meta", "default") || has("content-hash") || has("nodes", "root") || has("pins")
+      ? "a lock file"
+      : has("artifacts", "descriptor") || has("SchemaVersion", "ArtifactName")
+        ? "a scanner's own JSON report"
+        : has("statements")
+          ? "a VEX document"
+          : has("dependencies") || has("require")
+            ? "a package manifest"
+            : "JSON without bomFormat, spdxVersion or an SPDX @context";
+  return new BadInput("unsupported", `This is ${what}, not an SBOM. ${HOW_TO_MAKE}`);
+}

@@ -1,0 +1,27 @@
+import { BadInput } from "../errors.js";
+import { object, text, texts } from "../json.js";
+import { shorten } from "../text.js";
+import type { Sbom } from "./component.js";
+import { readCycloneDx } from "./cyclonedx.js";
+import { notAnSbom, unwrap } from "./document.js";
+import { readSpdx2, readSpdx3 } from "./spdx.js";
+
+export const FORMATS = { CycloneDX: ["1.2", "1.3", "1.4", "1.5", "1.6", "1.7"], SPDX: ["2.2", "2.3", "3.0"] };
+
+export function readSbom(wrapped: unknown, maxComponents: number): Sbom {
+  // GitHub's export puts the document under `sbom`.
+  const document = object(unwrap(object(wrapped).sbom ?? wrapped));
+  const spdx3 = /spdx\.org\/rdf\/(3\.[\d.]*\d)/.exec(texts([document["@context"]].flat()).join())?.[1];
+  let sbom: Sbom;
+  if (text(document.bomFormat)?.toLowerCase() === "cyclonedx") sbom = readCycloneDx(document, maxComponents);
+  else if (document.spdxVersion !== undefined) sbom = readSpdx2(document, maxComponents);
+  else if (spdx3 !== undefined) sbom = readSpdx3(document, spdx3, maxComponents);
+  else throw notAnSbom(document);
+  // Another version may keep its components elsewhere, and would scan as empty.
+  const { format, specVersion } = sbom;
+  if (FORMATS[format].includes(specVersion.split(".", 2).join("."))) return sbom;
+  throw new BadInput(
+    "unsupported",
+    `${format} version ${shorten(specVersion, 20)} is not supported. Send one of ${FORMATS[format].join(", ")}.`,
+  );
+}

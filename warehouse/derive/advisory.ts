@@ -1,0 +1,94 @@
+import { advisorySeverity, cvesNamedBy } from "../../domain/advisory.js";
+import { advisoryChange } from "../../domain/changes.js";
+import type { Advisory } from "../../domain/claims.js";
+import { bestScore } from "../../domain/cvss.js";
+import { cveId, cveIdsIn, foldId, usualSpelling } from "../../domain/ids.js";
+import { compareText, isPresent, sortedSet } from "../../domain/lists.js";
+import { byPackage, type PackageAdvisory } from "../../domain/packages/affected.js";
+import { packageKey, shortName, splitEcosystem } from "../../domain/packages/ecosystems.js";
+import { object, text } from "../../domain/json.js";
+import { decodeText } from "../../domain/text.js";
+import { advisoryOf } from "../evidence.js";
+import { PACKAGES } from "../packs.js";
+import { addressKey, recordOf } from "../records.js";
+import type { Snapshot } from "../snapshot.js";
+import { ADVISORIES, ADVISORY_PACKAGES } from "../tables/derived.js";
+import type { Derivation, RecordChange } from "./derivation.js";
+
+/** What one advisory now says about a package: null when it no longer names it. */
+type PackageUpdate = [id: string, about: PackageAdvisory | null];
+
+const ecosystemOf = (key: string): string => key.slice(0, key.indexOf("/"));
+
+export function deriveAdvisory(change: RecordChange, snapshot: Snapshot, into: Derivation): void {
+  const { id, current, replaced, replayed } = change;
+  const address = addressKey(change);
+  const [before = null, after = null] = [replaced, current].map((hash) =>
+    hash === null ? null : advisoryOf(snapshot, hash),
+  );
+  const packages = after ? byPackage(after) : new Map<string, PackageAdvisory>();
+
+  for (const version of [before, after, ...(replayed ?? []).map((hash) => advisoryOf(snapshot, hash))].filter(
+    isPresent,
+  )) {
+    for (const cve of cvesNamedBy(version)) into.touch("cve", cve, address);
+    const others = [
+      ...version.aliases.filter((alias) => cveId(alias) === null),
+      ...(usualSpelling(id) === id ? [] : [id]),
+    ];
+    for (const alias of others) into.touch("alias", foldId(alias), address);
+    for (const [key, { name, entries }] of version === after ? packages : byPackage(version)) {
+      into.touch("package", key, address, [id, packages.get(key) ?? null] satisfies PackageUpdate);
+      if (/[:/]/.test(name)) into.touch("short", shortName(name), key);
+      for (const { stream } of entries) if (stream !== null) into.touch("streams", ecosystemOf(key), stream);
+    }
+  }
+  if (after && !replayed) into.changes.push(advisoryChange(before, after));
+  into.output.table(ADVISORIES).replace(id, after ? [advisoryRow(after)] : [], replaced !== null);
+  const named =
+    after?.withdrawnAt === null
+      ? [...packages].map(([key, { name }]) => ({ advisory_id: id, ecosystem: ecosystemOf(key), package: name }))
+      : [];
+  into.output.table(ADVISORY_PACKAGES).replace(id, named, replaced !== null);
+}
+
+/** Guesses from a quarantined record's text what it is about, so that those answers can say that something is missing. */
+export function linkUnreadableAdvisory(change: RecordChange, snapshot: Snapshot, into: Derivation): void {
+  for (const hash of [change.current, ...(change.replayed ?? [])].filter(isPresent)) {
+    const content = decodeText(Buffer.from(text(object(recordOf(snapshot, hash)).base64) ?? "", "base64"));
+    for (const cve of cveIdsIn(content)) into.touch("cve", cve, addressKey(change));
+    for (const [, members = ""] of content.matchAll(/"package"\s*:\s*\{([^}]{0,2000})/g)) {
+      const [ecosystem, name] = ["ecosystem", "name"].map(
+        (field) => new RegExp(`"${field}"\\s*:\\s*"([^"]+)"`).exec(members)?.[1],
+      );
+      if (ecosystem && name)
+        into.touch("package", packageKey(splitEcosystem(ecosystem).ecosystem, name), addressKey(change));
+    }
+  }
+}
+
+/** Only the advisories that changed are read, however many the package has. */
+export function derivePackage(key: string, updates: unknown[], snapshot: Snapshot, into: Derivation): void {
+  const held = (snapshot.pack(PACKAGES).json(key) ?? []) as PackageAdvisory[];
+  const byId = new Map([...held.map((about): PackageUpdate => [about.id, about]), ...(updates as PackageUpdate[])]);
+  const advisories = [...byId.values()].filter(isPresent).sort((a, b) => compareText(a.id, b.id));
+  if (advisories.length > 0) into.output.pack(PACKAGES).put(key, JSON.stringify(advisories));
+  else into.output.pack(PACKAGES).delete(key);
+}
+
+function advisoryRow(advisory: Advisory): Record<keyof typeof ADVISORIES.columns, unknown> {
+  return {
+    id: advisory.id,
+    source: advisory.source,
+    summary: advisory.title,
+    severity: advisorySeverity(advisory),
+    cvss_score: bestScore(advisory.scores)?.score ?? null,
+    published_at: advisory.publishedAt,
+    modified_at: advisory.updatedAt,
+    withdrawn_at: advisory.withdrawnAt,
+    aliases: advisory.aliases,
+    upstream: advisory.upstream,
+    related: advisory.related,
+    ecosystems: sortedSet(advisory.affected.map(({ ecosystem }) => ecosystem)),
+  };
+}

@@ -1,0 +1,42 @@
+// The `links` pack only ever grows, so it also leads to what named a key in the past.
+import { LINKS } from "./packs.js";
+import { collectionOf, isQuarantined, parseAddress } from "./records.js";
+import type { Snapshot } from "./snapshot.js";
+
+/** What a key's list holds, by the key's kind. */
+export type LinkKind =
+  /** The address keys of the advisories that name a CVE in any way. */
+  | "cve"
+  /** Those of the advisories that have another id, in upper case, as an alias or in an unusual letter case. */
+  | "alias"
+  /** Those of the advisories that name a package key. */
+  | "package"
+  /** The package keys that end in a short name. */
+  | "short"
+  /** An ecosystem's streams. */
+  | "streams";
+
+export function linkKey(kind: LinkKind, name: string): string {
+  return `${kind}/${name}`;
+}
+
+export function parseLinkKey(key: string): [kind: LinkKind, name: string] {
+  const slash = key.indexOf("/");
+  return [key.slice(0, slash) as LinkKind, key.slice(slash + 1)];
+}
+
+export function linksOf(snapshot: Snapshot, kind: LinkKind, name: string): string[] {
+  return (snapshot.pack(LINKS).json(linkKey(kind, name)) as string[] | null) ?? [];
+}
+
+/** Quarantined records are linked too, and are no advisories. */
+export function isReadable(address: string): boolean {
+  return parseAddress(address).kind === "record";
+}
+
+/** The ids of the advisories that name a key, or seem to, and whose newest version is in quarantine. */
+export function unreadableAdvisories(snapshot: Snapshot, kind: "cve" | "package", name: string): string[] {
+  if (!snapshot.manifest.counts[collectionOf("osv", "quarantined")]) return [];
+  const ids = new Set(linksOf(snapshot, kind, name).map((address) => parseAddress(address).id));
+  return [...ids].filter((id) => isQuarantined(snapshot, "osv", id));
+}
