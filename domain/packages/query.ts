@@ -50,14 +50,17 @@ export function parsePurl(text: string): Purl {
       { cause: error },
     );
   }
-  const [type, namespace = "", name, version, qualifiers = {}, subpath] = parts;
+  const [type, namespace = "", name, version, qualifiers, subpath] = parts;
   if (!type || !name) throw new Error(`${JSON.stringify(shorten(text, 80))} is not a purl (it has no name)`);
   return {
     type: type.toLowerCase(),
     namespace,
     name,
     version: version || null,
-    qualifiers,
+    // Typed as an object, but it is a URLSearchParams.
+    qualifiers: Object.fromEntries(
+      [...new URLSearchParams(qualifiers)].flatMap(([key, value]) => (value ? [[key.toLowerCase(), value]] : [])),
+    ),
     subpath: subpath?.replace(/^\/+|\/+$/g, "") || null,
   };
 }
