@@ -8,7 +8,7 @@ import { median, repeat, report } from "./report.js";
 const SECONDS = 3;
 
 /** Ids are drawn from the CVEs that have a CVE List record, which have the largest answers. */
-export async function benchLookups(data, rounds) {
+export async function benchLookups({ data, rounds }) {
   const rows = await vulnlakeJson([
     "sql",
     "SELECT id FROM cves WHERE list_contains(sources, 'cvelist') ORDER BY id",
@@ -22,7 +22,7 @@ export async function benchLookups(data, rounds) {
   try {
     const bareUrl = `http://127.0.0.1:${(await once(bare, "message"))[0]}`;
     await load(bareUrl, nextPath, SECONDS);
-    const pairs = await repeat(rounds, async () => [
+    const pairs = await repeat(rounds + 2, async () => [
       (await load(api.url, nextPath, SECONDS)).perSecond,
       (await load(bareUrl, nextPath, SECONDS)).perSecond,
     ]);

@@ -6,12 +6,14 @@ import { CORPUS } from "../support/corpus.js";
 import { scratchFolder } from "../support/processes.js";
 import { benchIngest } from "./ingest.js";
 import { benchLookups } from "./lookups.js";
+import { benchScans } from "./scans.js";
 
 const { values } = parseArgs({
   options: {
     mirror: { type: "string", default: join(CORPUS, "mirror") },
     rounds: { type: "string", default: "3" },
     data: { type: "string" },
+    only: { type: "string" },
   },
 });
 const [mirror, rounds] = [resolve(values.mirror), Number(values.rounds)];
@@ -27,7 +29,8 @@ process.env.TEST_SCRATCH = scratchFolder();
 try {
   // With --data, a store that already holds the mirror is used and only the reads are measured.
   const data = values.data ?? (await benchIngest(mirror, rounds));
-  await benchLookups(data, rounds + 2);
+  const benches = { lookups: benchLookups, scans: benchScans };
+  for (const name of values.only?.split(",") ?? Object.keys(benches)) await benches[name]({ data, mirror, rounds });
 } finally {
   rmSync(process.env.TEST_SCRATCH, { recursive: true, force: true });
 }

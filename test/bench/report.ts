@@ -17,3 +17,5 @@ export function report(measure, figure, target = "", met = true) {
   if (!met) process.exitCode = 1;
   console.log(`${measure.padEnd(34)}${figure.padEnd(58)}${target && `${met ? "met" : "MISSED"}: ${target}`}`.trimEnd());
 }
+
+export const milliseconds = (seconds) => `${(seconds * 1000).toFixed(seconds < 0.1 ? 2 : 0)} ms`;
