@@ -4,16 +4,18 @@ import { latestGeneration } from "../buckets/generations.js";
 import type { FileRef } from "../buckets/manifest.js";
 import type { IngestRequest } from "../domain/ingest.js";
 import { outdatedDatasets } from "../warehouse/datasets.js";
-import type { Compaction, Derived, Draft, Published, Work } from "../warehouse/derive/batch.js";
+import type { Compaction, Derived, Draft, Published, Results, Work } from "../warehouse/derive/batch.js";
 import { commitPublish } from "../warehouse/derive/commit.js";
 import { mergeSegments } from "../warehouse/derive/compact.js";
 import { indexEpss } from "../warehouse/derive/epss-index.js";
 import type { Shard } from "../warehouse/derive/handoff.js";
 import { observeShard } from "../warehouse/derive/observe.js";
 import { reconcileShard } from "../warehouse/derive/per-key.js";
-import { checkBackfill, type Prepared, preparePublish } from "../warehouse/derive/prepare.js";
+import { checkBackfill, preparePublish, type Prepared } from "../warehouse/derive/prepare.js";
 import { replayShard } from "../warehouse/derive/replay.js";
-import { type JobContext, planSource, stagePart } from "./ingest/stage.js";
+import { followersDue } from "../warehouse/follow-up.js";
+import { recomputeAnswers } from "../warehouse/recompute/index.js";
+import { planSource, stagePart, type JobContext } from "./ingest/stage.js";
 
 /** Mostly waiting, so they run on the main thread and never queue behind a long parse. */
 export const LIGHT_JOBS = {
@@ -23,6 +25,8 @@ export const LIGHT_JOBS = {
     return { outdated: outdatedDatasets(manifest) };
   },
   planSource,
+  planFollowUp: async ({ store }: JobContext, eager: boolean) =>
+    followersDue(await latestGeneration(store.bucket), eager),
   preparePublish: ({ store }: JobContext, work: Work): Promise<Prepared> => preparePublish(store, work),
   cleanUp: ({ store }: JobContext): Promise<CleanUpReport> => cleanUp(store, Date.now()),
 };
@@ -42,6 +46,8 @@ const THREAD_JOBS = {
   async commitPublish({ store }: JobContext, file: FileRef, derived: Derived[]): Promise<Published | null> {
     return commitPublish(store, await store.fetchJson<Draft>(file), derived);
   },
+  recomputeAnswers: ({ store, progress }: JobContext, id: string, time: string): Promise<Results | null> =>
+    recomputeAnswers(store, id, time, progress),
   mergeSegments: ({ store, progress }: JobContext): Promise<Compaction["merges"]> => mergeSegments(store, progress),
 };
 

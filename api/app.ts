@@ -1,32 +1,48 @@
 import Koa from "koa";
 import type { Logger } from "pino";
 import { CveServices } from "../sources/cve-services.js";
+import { upstreamUrl } from "../sources/upstreams.js";
 import type { Follower } from "../warehouse/follower.js";
 import { Allocations } from "./allocations.js";
 import { clientAddresses } from "./client-address.js";
 import type { DocumentThreads } from "./document-threads.js";
+import type { Jobs } from "./jobs.js";
 import { Limiter } from "./limits.js";
+import { Live } from "./live.js";
 import { Metrics } from "./metrics.js";
 import { envelope } from "./middleware/envelope.js";
 import { limits } from "./middleware/limits.js";
 import { observe } from "./middleware/observe.js";
 import type { RequestState } from "./middleware/state.js";
+import { Refreshes } from "./refreshes.js";
 import { router, unknownPath } from "./router.js";
 import { ROUTES } from "./routes/index.js";
-import type { ApiSettings } from "./services.js";
+import type { ApiSettings, Services } from "./services.js";
 
-export function createApp(
-  settings: ApiSettings,
-  follower: Follower,
-  documents: DocumentThreads,
-  log: Logger,
-): Koa<RequestState> {
-  const allocations = new Allocations(new CveServices(settings.cveServicesUrl, settings.offline));
-  const services = { settings, follower, documents, allocations, routes: ROUTES, log };
+export interface ApiParts {
+  follower: Follower;
+  documents: DocumentThreads;
+  jobs: Jobs;
+  log: Logger;
+}
+
+export function createServices(settings: ApiSettings, parts: ApiParts): Services {
+  const allocations = new Allocations(new CveServices(upstreamUrl(settings.urls, "cve-services"), settings.offline));
+  return {
+    ...parts,
+    settings,
+    allocations,
+    live: new Live(settings),
+    refreshes: new Refreshes(parts.jobs, parts.follower),
+    routes: ROUTES,
+  };
+}
+
+export function createApp(services: Services): Koa<RequestState> {
+  const { settings, log } = services;
   const limiter = new Limiter(settings.limits);
   const metrics = new Metrics(services);
   const clientOf = clientAddresses(settings.trustedProxies);
-
   const app = new Koa<RequestState>();
   app.on("error", (error: unknown) => log.debug({ err: error }, "connection failed"));
   return app

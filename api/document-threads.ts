@@ -1,4 +1,3 @@
-import type { IncomingMessage } from "node:http";
 import { Piscina } from "piscina";
 import type { StoreSettings } from "../buckets/store.js";
 import { MINUTE } from "../domain/time.js";
@@ -6,7 +5,6 @@ import type { View } from "../warehouse/answers/coverage.js";
 import type { DocumentResult, DocumentTask } from "./document-thread.js";
 import { ApiError } from "./errors.js";
 import { DOCUMENT_LIMITS, type LimitProfile } from "./limits.js";
-import { readBody } from "./request-body.js";
 import type { Reply, Route } from "./route.js";
 
 /** Two, so that one huge scan does not hold up the ordinary ones. */
@@ -32,7 +30,7 @@ export class DocumentThreads {
 
   async answer(
     { operationId }: Route,
-    request: IncomingMessage,
+    read: (maxBytes: number, limit: string) => Promise<Buffer>,
     query: object,
     { snapshot, now }: View,
     profile: LimitProfile,
@@ -40,7 +38,7 @@ export class DocumentThreads {
     const { bytes } = DOCUMENT_LIMITS[profile];
     if (this.waitingBytes > MAX_WAITING_BYTES)
       throw new ApiError(503, "Too many scans are waiting", { code: "BUSY" }, { "Retry-After": "5" });
-    const body = await readBody(request, bytes, `${bytes >> 20} MiB, the limit with --limits ${profile}`);
+    const body = await read(bytes, `${bytes >> 20} MiB, the limit with --limits ${profile}`);
     this.waitingBytes += body.length;
     const task = {
       operationId,

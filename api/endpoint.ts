@@ -2,14 +2,14 @@
 import type { RouterContext } from "@koa/router";
 import { LRUCache } from "lru-cache";
 import { MINUTE, SECOND } from "../domain/time.js";
-import { queryParser } from "./validation.js";
 import type { Limiter } from "./limits.js";
-import type { RequestState } from "./middleware/state.js";
 import { enforce } from "./middleware/limits.js";
-import { render, type Rendered, send } from "./rendering.js";
-import { readJsonBody } from "./request-body.js";
+import type { RequestState } from "./middleware/state.js";
+import { render, send, type Rendered } from "./rendering.js";
+import { readBody, readJsonBody } from "./request-body.js";
 import type { Route } from "./route.js";
 import type { Services } from "./services.js";
+import { queryParser } from "./validation.js";
 
 export type ResponseCache = LRUCache<string, Rendered>;
 
@@ -24,7 +24,7 @@ export function responseCache(): ResponseCache {
 export type Endpoint = (ctx: RouterContext<RequestState>) => Promise<void>;
 
 export function endpoint(route: Route, services: Services, limiter: Limiter, cache: ResponseCache | null): Endpoint {
-  const parseQuery = queryParser(route.query);
+  const parseQuery = queryParser(route);
   const { cacheSeconds, limit = "default" } = route;
   return async (ctx) => {
     const snapshot = services.follower.acquire();
@@ -44,18 +44,27 @@ export function endpoint(route: Route, services: Services, limiter: Limiter, cac
       const query = parseQuery(() => ctx.query);
       const view = { snapshot, now };
       const reply = !route.handle
-        ? await services.documents.answer(route, ctx.req, query, view, services.settings.limits)
+        ? await services.documents.answer(
+            route,
+            (bytes, described) => readBody(ctx.req, bytes, described),
+            query,
+            view,
+            services.settings.limits,
+          )
         : await route.handle({
             params: ctx.params,
             query: { ...query },
             queryString: ctx.querystring,
+            headers: ctx.req.headers,
+            client: ctx.state.client,
             body: route.body ? await readJsonBody(ctx.req) : undefined,
             view,
             services,
           });
-      const lasting = cacheSeconds !== undefined && !reply.transient;
-      const rendered = render(reply, lasting ? `public, max-age=${cacheSeconds}` : "no-store");
-      if (key !== null && lasting) cache?.set(key, rendered, { ttl: Math.min(cacheSeconds * SECOND, LONGEST_KEPT) });
+      const seconds = reply.transient ? undefined : (reply.cacheSeconds ?? cacheSeconds);
+      const rendered = render(reply, seconds === undefined ? "no-store" : `public, max-age=${seconds}`);
+      if (key !== null && seconds !== undefined)
+        cache?.set(key, rendered, { ttl: Math.min(seconds * SECOND, LONGEST_KEPT) });
       await send(ctx, 200, rendered, now, key !== null);
     } finally {
       snapshot.release();

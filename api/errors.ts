@@ -1,6 +1,8 @@
 import { BucketUnreachable } from "../buckets/bucket.js";
 import { DamagedFile } from "../buckets/store.js";
-import { BadInput, NotLoaded } from "../domain/errors.js";
+import { BadInput, NotBuilt, NotLoaded } from "../domain/errors.js";
+import { Unreachable } from "../sources/errors.js";
+import { JobsUnavailable } from "./jobs.js";
 
 /** A refusal with its status. `fields` join `success` and `error` in the body. */
 export class ApiError extends Error {
@@ -31,8 +33,15 @@ export function toApiError(error: unknown): ApiError {
     return new ApiError(BAD_INPUT[error.kind][0], error.message, { code: BAD_INPUT[error.kind][1] });
   if (error instanceof NotLoaded) {
     const hint = "GET /api/v1/sources shows the state of each source.";
-    return new ApiError(503, error.message, { code: "SOURCE_UNAVAILABLE", hint }, { "Retry-After": "30" });
+    return new ApiError(
+      503,
+      error.message,
+      { code: error instanceof NotBuilt ? "NOT_BUILT" : "SOURCE_UNAVAILABLE", hint },
+      { "Retry-After": "30" },
+    );
   }
+  if (error instanceof JobsUnavailable) return new ApiError(503, error.message, { code: "WORKFLOWS_UNAVAILABLE" });
+  if (error instanceof Unreachable) return new ApiError(502, error.message, { code: "SOURCE_UNAVAILABLE" });
   if (error instanceof DamagedFile || error instanceof BucketUnreachable) {
     return new ApiError(503, "The stored data could not be read.", { code: "INDEX_UNAVAILABLE" });
   }

@@ -1,6 +1,6 @@
 import type { TObject, TSchema } from "@sinclair/typebox";
 import { API_PREFIX, type Route } from "./route.js";
-import { ErrorBody } from "./schemas/common.js";
+import { ErrorBody, Text } from "./schemas/common.js";
 import type { ApiSettings } from "./services.js";
 
 const SHARED_ERRORS = { 429: "Too many requests", 500: "Internal error" };
@@ -37,16 +37,24 @@ function operation(route: Route, baseUrl: string): object {
     parameters: [...parameters("path", route.params), ...parameters("query", route.query)],
     requestBody: route.body && { required: true, content: json(route.body) },
     responses: {
-      200: { description: route.summary, content: json(route.response) },
+      200: {
+        description: route.summary,
+        content: {
+          ...(route.response.type !== "string" && json(route.response)),
+          ...(route.produces && { [route.produces]: { schema: Text } }),
+        },
+      },
       ...(Object.fromEntries(errors) as object),
     },
   };
 }
 
+export const openApiPath = ({ path }: Route): string => path.replace(/[:*](\w+)/g, "{$1}");
+
 export function openApiDocument(routes: readonly Route[], { version, baseUrl }: ApiSettings): object {
   const paths: Record<string, Record<string, object>> = {};
   for (const route of routes)
-    (paths[route.path.replace(/[:*](\w+)/g, "{$1}")] ??= {})[route.method.toLowerCase()] = operation(route, baseUrl);
+    (paths[openApiPath(route)] ??= {})[route.method.toLowerCase()] = operation(route, baseUrl);
   return {
     openapi: "3.1.0",
     info: {

@@ -10,6 +10,7 @@ export interface Rendered {
   /** For an envelope, its end is room for the timestamp. */
   bytes: Buffer;
   stamped: boolean;
+  type: string;
   etag: string;
   cacheControl: string;
   headers: Record<string, string>;
@@ -22,14 +23,16 @@ const WORTH_COMPRESSING = 1024;
 const [gzipped, brotlied] = [promisify(gzip), promisify(brotliCompress)];
 
 export function render(reply: Reply, cacheControl: string, success = true): Rendered {
-  const stamped = !("document" in reply);
+  const stamped = !("document" in reply || "text" in reply);
   const pieces =
-    "document" in reply
-      ? [typeof reply.document === "string" ? reply.document : JSON.stringify(reply.document)]
-      : [
-          `{"success":${String(success)},`,
-          ...("spliced" in reply ? reply.spliced : [JSON.stringify(reply.members).slice(1, -1)]),
-        ];
+    "text" in reply
+      ? [reply.text]
+      : "document" in reply
+        ? [typeof reply.document === "string" ? reply.document : JSON.stringify(reply.document)]
+        : [
+            `{"success":${String(success)},`,
+            ...("spliced" in reply ? reply.spliced : [JSON.stringify(reply.members).slice(1, -1)]),
+          ];
   let length = 0;
   for (const piece of pieces) length += typeof piece === "string" ? Buffer.byteLength(piece) : piece.length;
   const bytes = Buffer.allocUnsafe(length + (stamped ? STAMP_BYTES : 0));
@@ -39,6 +42,7 @@ export function render(reply: Reply, cacheControl: string, success = true): Rend
   return {
     bytes,
     stamped,
+    type: `${"type" in reply ? reply.type : "application/json"}; charset=utf-8`,
     etag: `W/"${hash("sha1", bytes.subarray(0, length), "base64url")}"`,
     cacheControl,
     headers: reply.headers ?? {},
@@ -46,6 +50,12 @@ export function render(reply: Reply, cacheControl: string, success = true): Rend
 }
 
 /** `shared` says that others hold the same bytes, so the timestamp goes into a copy. */
+export function bodyOfReply({ bytes, stamped }: Rendered, now: number, shared = false): Buffer {
+  const body = shared && stamped ? Buffer.from(bytes) : bytes;
+  if (stamped) body.write(stampOf(now), body.length - STAMP_BYTES, "latin1");
+  return body;
+}
+
 export async function send(
   ctx: Context,
   status: number,
@@ -66,8 +76,7 @@ export async function send(
       return;
     }
   }
-  let body = shared && rendered.stamped ? Buffer.from(rendered.bytes) : rendered.bytes;
-  if (rendered.stamped) body.write(stampOf(now), body.length - STAMP_BYTES, "latin1");
+  let body = bodyOfReply(rendered, now, shared);
   const negotiable = body.length >= WORTH_COMPRESSING && ctx.req.headers["accept-encoding"] !== undefined;
   const encoding = negotiable && ctx.acceptsEncodings("gzip", "br", "identity");
   if (encoding === "gzip" || encoding === "br") {
@@ -76,7 +85,7 @@ export async function send(
       ? gzipped(body, { level: 4 })
       : brotlied(body, { params: { [constants.BROTLI_PARAM_QUALITY]: 3 } }));
   }
-  res.setHeader("Content-Type", "application/json; charset=utf-8");
+  res.setHeader("Content-Type", rendered.type);
   ctx.status = status;
   ctx.body = body;
 }

@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from "node:http";
 import type { Static, TObject, TSchema } from "@sinclair/typebox";
 import type { View } from "../warehouse/answers/coverage.js";
 import type { DocumentLimits, LimitClass } from "./limits.js";
@@ -16,6 +17,12 @@ export interface Route<Params extends TObject = TObject, Query extends TObject =
   atRoot?: "also" | "only";
   params?: Params;
   query?: Query;
+  /** A parameter that `query` lacks is refused. Elsewhere it is ignored. */
+  strictQuery?: true;
+  /** Offers it to agents, over MCP and in the manifest. `renamed` gives a parameter another name there. */
+  tool?: { name: string; renamed?: Record<string, string>; required?: string[]; writes?: true };
+  /** A media type that it answers in, besides JSON or in its place. */
+  produces?: string;
   /** Documents the JSON body. The handler checks it, since the contract fixes those errors' wording. */
   body?: TSchema;
   response: TSchema;
@@ -37,6 +44,9 @@ export interface RouteRequest<Params extends TObject = TObject, Query extends TO
   query: Static<Query>;
   /** The query as it was sent. */
   queryString: string;
+  headers: IncomingHttpHeaders;
+  /** The address that limits count against. */
+  client: string;
   body: unknown;
   view: View;
   services: Services;
@@ -53,10 +63,13 @@ export type Reply = {
   headers?: Record<string, string>;
   /** This answer must not be cached, whatever the route's time. */
   transient?: boolean;
+  /** In place of the route's time. */
+  cacheSeconds?: number;
 } & (
   | { /** What stands between `success` and `timestamp`. */ members: object }
   | { /** The same as pieces of JSON text, without braces. */ spliced: (string | Buffer)[] }
   | { /** A whole body, with neither; text is JSON already. */ document: object | string }
+  | { text: string | Buffer; /** Its media type. */ type: string }
 );
 
 export function defineRoute<Params extends TObject, Query extends TObject>(route: Route<Params, Query>): Route {

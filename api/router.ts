@@ -1,6 +1,6 @@
 import { Router } from "@koa/router";
 import { groupBy } from "../domain/lists.js";
-import { type Endpoint, endpoint, responseCache } from "./endpoint.js";
+import { endpoint, responseCache, type Endpoint } from "./endpoint.js";
 import { ApiError } from "./errors.js";
 import type { Limiter } from "./limits.js";
 import type { Metrics } from "./metrics.js";
@@ -31,6 +31,12 @@ export function router(services: Services, limiter: Limiter, metrics: Metrics): 
     ctx.body = await metrics.registry.metrics();
   };
   mounts.push({ path: "/metrics", method: "GET", answer: scrape });
+  // The SDK is slow to load.
+  mounts.push({
+    path: "/mcp",
+    method: "POST",
+    answer: async (ctx) => (await import("./mcp/http.js")).answerMcp(ctx, services, limiter),
+  });
 
   const routes = new Router<RequestState>();
   // Fixed paths go first, so that GET /cve/batch is a wrong method and not a malformed id.

@@ -2,7 +2,10 @@ import type { Logger } from "pino";
 import type { Follower } from "../warehouse/follower.js";
 import type { Allocations } from "./allocations.js";
 import type { DocumentThreads } from "./document-threads.js";
+import type { Jobs } from "./jobs.js";
 import type { LimitProfile } from "./limits.js";
+import type { Live } from "./live.js";
+import type { Refreshes } from "./refreshes.js";
 import type { Route } from "./route.js";
 
 export interface ApiSettings {
@@ -14,7 +17,10 @@ export interface ApiSettings {
   trustedProxies: string[];
   responseCache: boolean;
   offline: boolean;
-  cveServicesUrl: string;
+  /** Upstream addresses that differ from the defaults. */
+  urls: Record<string, string>;
+  githubToken: string | null;
+  pauseFactor: number;
   /** The clock that ages are measured by. */
   now(): number;
 }
@@ -25,6 +31,9 @@ export interface Services {
   follower: Follower;
   documents: DocumentThreads;
   allocations: Allocations;
+  live: Live;
+  jobs: Jobs;
+  refreshes: Refreshes;
   routes: readonly Route[];
   log: Logger;
 }

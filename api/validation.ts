@@ -1,25 +1,39 @@
 import type { ParsedUrlQuery } from "node:querystring";
-import type { TObject } from "@sinclair/typebox";
 import { Ajv } from "ajv";
+import { BadInput } from "../domain/errors.js";
 import { cveId } from "../domain/ids.js";
+import { texts } from "../domain/json.js";
+import { shorten } from "../domain/text.js";
 import { badRequest } from "./errors.js";
+import type { Route } from "./route.js";
 
 const ajv = new Ajv({ coerceTypes: true, useDefaults: true, strict: false });
 
 /** Turns a query string into the types that a route declares. */
-export function queryParser(schema: TObject | undefined): (query: () => ParsedUrlQuery) => object {
+export function queryParser({
+  query: schema,
+  strictQuery,
+}: Pick<Route, "query" | "strictQuery">): (query: () => ParsedUrlQuery) => object {
   if (!schema) return () => ({});
   const validate = ajv.compile(schema);
   return (query) => {
     const values: Record<string, unknown> = {};
     for (const [name, value] of Object.entries(query())) {
-      if (!Object.hasOwn(schema.properties, name)) continue;
+      if (!Object.hasOwn(schema.properties, name)) {
+        if (strictQuery)
+          throw new BadInput(
+            "unsupported",
+            `The filter "${shorten(name, 40)}" is not supported. The parameters are ${Object.keys(schema.properties).join(", ")}.`,
+          );
+        continue;
+      }
       if (Array.isArray(value)) throw badRequest(`The parameter "${name}" was given more than once`);
       const flag = schema.properties[name]?.type === "boolean";
       values[name] = flag ? ({ "1": "true", "": "true", "0": "false" }[value ?? ""] ?? value?.toLowerCase()) : value;
     }
     if (validate(values)) return values;
-    const { instancePath, message = "is not valid" } = validate.errors?.[0] ?? { instancePath: "" };
+    const { instancePath = "", message: rule = "is not valid", params } = validate.errors?.[0] ?? {};
+    const message = params?.allowedValues ? `must be one of ${texts(params.allowedValues).join(", ")}` : rule;
     throw badRequest(
       instancePath === "" ? `The query ${message}` : `The parameter "${instancePath.slice(1)}" ${message}`,
     );

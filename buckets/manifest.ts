@@ -58,6 +58,8 @@ export interface Manifest {
   /** Current records by collection. */
   counts: Record<string, number>;
   sources: Record<string, SourceState>;
+  /** The cursors of the workflows that derive from published generations: map and recompute. */
+  followers: Record<string, JsonObject | undefined>;
   datasets: Record<string, Dataset>;
 }
 
@@ -79,6 +81,7 @@ export const EMPTY: Manifest = {
   lastChange: 0,
   counts: {},
   sources: {},
+  followers: {},
   datasets: {},
 };
 

@@ -1,17 +1,19 @@
 import { createServer } from "node:http";
 import { isIP } from "node:net";
 import type { Logger } from "pino";
-import { createApp } from "../api/app.js";
+import { createApp, createServices, type ApiParts } from "../api/app.js";
 import { DocumentThreads } from "../api/document-threads.js";
+import type { LimitProfile } from "../api/limits.js";
+import type { ApiSettings } from "../api/services.js";
 import type { Manifest } from "../buckets/manifest.js";
 import { Store } from "../buckets/store.js";
 import { SECOND } from "../domain/time.js";
-import { upstreamUrl } from "../sources/upstreams.js";
 import { Follower } from "../warehouse/follower.js";
 import type { Lifetime } from "./lifetime.js";
 import { VERSION } from "./package.js";
 import { listen } from "./ports.js";
-import { clockOf, originOf, type Settings, storeSettings } from "./settings.js";
+import { accessOf, clockOf, originOf, storeSettings, type Settings } from "./settings.js";
+import { temporalJobs } from "./temporal/jobs.js";
 
 /** How often to look for a new generation. On S3 each look is a billed request. */
 const LOOK_EVERY = { directory: 100, s3: SECOND };
@@ -27,8 +29,24 @@ function isLoopback(host: string): boolean {
   return host === "localhost" || host === "::1" || (isIP(host) === 4 && host.startsWith("127."));
 }
 
-export async function startApi(settings: Settings, log: Logger, lifetime: Lifetime): Promise<ApiServer> {
-  const { host, offline } = settings;
+export function apiSettings(settings: Settings, baseUrl: string, limits: LimitProfile): ApiSettings {
+  const { offline, githubToken, pauseFactor } = accessOf(settings);
+  const trustedProxies = settings["trusted-proxies"] ?? [];
+  return {
+    version: VERSION,
+    baseUrl,
+    limits,
+    trustedProxies,
+    responseCache: !settings["no-cache"],
+    offline,
+    urls: originOf(settings).urls,
+    githubToken,
+    pauseFactor,
+    now: clockOf(settings),
+  };
+}
+
+export async function openApiParts(settings: Settings, log: Logger, lifetime: Lifetime): Promise<ApiParts> {
   const store = await Store.open(storeSettings(settings));
   const follower = await Follower.start(
     store,
@@ -41,6 +59,12 @@ export async function startApi(settings: Settings, log: Logger, lifetime: Lifeti
   lifetime.defer(() => follower.stop());
   const documents = new DocumentThreads(storeSettings(settings));
   lifetime.defer(() => documents.close());
+  return { follower, documents, jobs: temporalJobs(settings, store, lifetime), log };
+}
+
+export async function startApi(settings: Settings, log: Logger, lifetime: Lifetime): Promise<ApiServer> {
+  const { host } = settings;
+  const parts = await openApiParts(settings, log, lifetime);
 
   const server = createServer({ requestTimeout: 60 * SECOND, keepAliveTimeout: 65 * SECOND });
   const port = await listen(server, host, settings.port, "--port");
@@ -51,23 +75,12 @@ export async function startApi(settings: Settings, log: Logger, lifetime: Lifeti
   });
 
   const url = `http://${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
-  const trustedProxies = settings["trusted-proxies"] ?? [];
-  const limits = settings.limits ?? (isLoopback(host) && trustedProxies.length === 0 ? "private" : "public");
-  const cveServicesUrl = upstreamUrl(originOf(settings).urls, "cve-services");
-  const baseUrl = settings["base-url"] ?? url;
-  const api = {
-    version: VERSION,
-    baseUrl,
-    limits,
-    trustedProxies,
-    responseCache: !settings["no-cache"],
-    offline,
-    cveServicesUrl,
-    now: clockOf(settings),
-  };
-  const answer = createApp(api, follower, documents, log).callback();
+  const limits = settings.limits ?? (isLoopback(host) && settings["trusted-proxies"] === null ? "private" : "public");
+  const answer = createApp(
+    createServices(apiSettings(settings, settings["base-url"] ?? url, limits), parts),
+  ).callback();
   server.on("request", (request, response) => void answer(request, response));
-  return { url, limits, follower };
+  return { url, limits, follower: parts.follower };
 }
 
 export function describeApi({ url, limits }: ApiServer): string {

@@ -29,6 +29,9 @@ const COMMANDS: [usage: string, does: string, load: () => Promise<{ run: Run }>]
     "scan an SBOM; exits 0 when it passes, 1 on findings, 2 when it could not scan",
     () => import("./commands/scan.js"),
   ],
+  ["show <id>", "show a CVE's dossier, or an advisory", () => import("./commands/show.js")],
+  ["search <text...>", "search CVEs, advisories and Nixpkgs issues", () => import("./commands/search.js")],
+  ["mcp", "serve agents over MCP on standard input and output", () => import("./commands/mcp.js")],
   ["status", "show each source's state and the age of its data", () => import("./commands/status.js")],
   [
     "sql [query]",

@@ -5,7 +5,7 @@ import type { StoreSettings } from "../buckets/store.js";
 import { messageOf, Refusal } from "../domain/errors.js";
 import type { Origin } from "../domain/ingest.js";
 import { nearest, printable } from "../domain/text.js";
-import { type Access, type Upstream, UPSTREAMS } from "../sources/upstreams.js";
+import { UPSTREAMS, type Access, type Upstream } from "../sources/upstreams.js";
 import * as read from "./setting-values.js";
 
 interface Setting<T = unknown> {
@@ -100,6 +100,17 @@ export const GROUPS = {
     "ignore-file": value("file", "findings that do not fail, each with a reason and an expiry", read.anyText, null),
     "max-age": value("duration", "refuse data older than this, such as 36h or 7d", read.duration, null),
   },
+  Lists: {
+    limit: value("count", "the most rows to show", read.number(1, 100_000), null),
+    sort: value(
+      "order",
+      "for search: relevance, date or severity (relevance)",
+      read.choice("relevance", "date", "severity"),
+      null,
+    ),
+    ecosystem: value("name", "for search: only this ecosystem's advisories", read.anyText, null),
+    scope: value("corpus", "for search: indexed, pkgset or nvd", read.choice("indexed", "pkgset", "nvd"), null),
+  },
   API: {
     host: value("address", "the address to listen on (127.0.0.1)", read.anyText, "127.0.0.1"),
     port: value("port", "the port to listen on (8080)", read.port, 8080),
@@ -127,6 +138,7 @@ export const SETTINGS = {
   ...GROUPS.Store,
   ...GROUPS.Ingest,
   ...GROUPS.Scan,
+  ...GROUPS.Lists,
   ...GROUPS.API,
   ...GROUPS.Temporal,
   ...GROUPS.Upstreams,
@@ -198,4 +210,12 @@ export function originOf(settings: Settings): Origin {
 export function clockOf({ now }: Settings): () => number {
   const fixed = now === null ? null : Date.parse(now);
   return () => fixed ?? Date.now();
+}
+
+/** For links in what a command writes. */
+export function siteUrl(settings: Settings): string {
+  return (
+    settings["base-url"] ??
+    `http://${settings.host.includes(":") ? `[${settings.host}]` : settings.host}:${settings.port}`
+  );
 }

@@ -57,3 +57,15 @@ export function table(
     numeric[column] ? cell.padStart(widths[column] ?? 0) : cell.padEnd(widths[column] ?? 0);
   return cells.map((row) => row.map(pad).join("  ").trimEnd());
 }
+
+export function terminalWidth(): number {
+  return process.stdout.isTTY ? Math.min(140, Math.max(50, process.stdout.columns - 1)) : 110;
+}
+
+export function wrapped(prose: string, width: number): string[] {
+  return (
+    printable(prose)
+      .trim()
+      .match(new RegExp(`\\S.{0,${width - 1}}(?= |$)|\\S{1,${width}}`, "gu")) ?? []
+  );
+}

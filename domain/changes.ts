@@ -11,6 +11,9 @@ export interface Change {
   detail: object;
 }
 
+/** A rise of the probability by this much is news. */
+export const EPSS_JUMP = 0.1;
+
 export function cveChanges(id: string, before: Headline | undefined, after: CveSnapshot): Change[] {
   const changes: Change[] = [];
   const add = (kind: string, detail: object): number => changes.push({ kind, id, severity: after.severity, detail });

@@ -69,6 +69,11 @@ export interface CveListClaim extends Claim {
   affected: Product[];
   problemTypes: { cweId: string | null; description: string | null }[];
   hasAdp: boolean;
+  /** The products that adp names, often where the CNA names none. */
+  adpAffected: Product[];
+  capecs: { id: string; name: string | null }[];
+  /** When the CNA says that the flaw became public. */
+  publicAt: string | null;
   ssvc: Ssvc | null;
 }
 

@@ -37,3 +37,6 @@ export function rootMessage(error: unknown): string {
     ? rootMessage(error.cause)
     : messageOf(error);
 }
+
+/** The sources are there, and the workflow that derives this from them has not run yet. */
+export class NotBuilt extends NotLoaded {}

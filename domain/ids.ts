@@ -32,10 +32,16 @@ export function cweId(value: unknown): string | null {
   return number === undefined ? null : `CWE-${number}`;
 }
 
-export function cvePage(id: string): string {
-  return `https://www.cve.org/CVERecord?id=${id}`;
+const PAGES: Record<string, string> = {
+  cvelist: "https://www.cve.org/CVERecord?id=",
+  nvd: "https://nvd.nist.gov/vuln/detail/",
+  kev: "https://www.cisa.gov/known-exploited-vulnerabilities-catalog?field_cve=",
+  forge: "https://github.com/advisories/",
+};
+
+/** A record's page at its source. */
+export function recordPage(source: string, id: string): string {
+  return (PAGES[source] ?? "https://osv.dev/vulnerability/") + encodeURIComponent(id.toWellFormed());
 }
 
-export function advisoryPage(id: string): string {
-  return `https://osv.dev/vulnerability/${encodeURIComponent(id)}`;
-}
+export const cvePage = (id: string): string => recordPage("cvelist", id);

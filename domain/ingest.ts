@@ -22,7 +22,14 @@ export interface IngestRequest {
   full?: boolean;
   /** Marks the store as holding the bundled sample. */
   sample?: boolean;
+  /** From the live upstreams, reads only this CVE's records. */
+  only?: string;
+  /** Recomputes the statistics afterwards, instead of leaving that to their Schedule. */
+  recompute?: boolean;
 }
+
+/** The part that a single CVE is read in. It has no cursor and no health. */
+export const ON_DEMAND = "on-demand";
 
 export interface SourceReport {
   source: string;
@@ -46,4 +53,6 @@ export interface IngestReport {
 export const workflowIds = {
   source: (store: string, source: string): string => `${store}/source/${source}`,
   publish: (store: string): string => `${store}/publish`,
+  map: (store: string): string => `${store}/map`,
+  recompute: (store: string): string => `${store}/recompute`,
 };

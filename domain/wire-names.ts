@@ -1,13 +1,34 @@
-// Inside, a source has one name. The API contract spells some of them differently.
+// Inside, a source or channel has one name. The API contract spells some of them differently.
 
-const SNAKE_CASE: Readonly<Record<string, string>> = { cvelist: "cve_list_v5", cna: "cve_list_v5" };
+const IN_RECORDS: Readonly<Record<string, string>> = {
+  cvelist: "cve_list_v5",
+  cna: "cve_list_v5",
+  tracker: "pkgset_tracker",
+  exploitdb: "exploitArchive",
+  metasploit: "exploitFramework",
+  nuclei: "templates",
+  poc: "repoPoc",
+};
 
 /** The spelling used in records, hashes and history. */
 export function recordKey(name: string): string {
-  return SNAKE_CASE[name] ?? name;
+  return IN_RECORDS[name] ?? name;
 }
 
 /** The spelling used in lists and search. */
 export function listKey(name: string): string {
-  return recordKey(name).replaceAll("_", "-");
+  return name === "forge" ? "forge-advisories" : recordKey(name).replaceAll("_", "-");
+}
+
+export function channelKey(upstreamName: string): string {
+  return upstreamName.replace(/^nixos-/, "distro-").replace(/^nixpkgs-/, "pkgset-");
+}
+
+/** From either spelling. */
+export function upstreamChannel(name: string): string {
+  return name
+    .trim()
+    .toLowerCase()
+    .replace(/^distro-/, "nixos-")
+    .replace(/^pkgset-/, "nixpkgs-");
 }

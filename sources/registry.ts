@@ -3,12 +3,14 @@ import { nearest } from "../domain/text.js";
 import { cvelist } from "./cvelist/index.js";
 import { cwe } from "./cwe/index.js";
 import { epss } from "./epss/index.js";
+import { exploits } from "./exploits/index.js";
 import { kev } from "./kev/index.js";
 import { nvd } from "./nvd/index.js";
 import { osv } from "./osv/index.js";
 import type { Source } from "./source.js";
+import { tracker } from "./tracker/index.js";
 
-export const SOURCES: readonly Source[] = [cvelist, nvd, osv, kev, epss, cwe];
+export const SOURCES: readonly Source[] = [cvelist, nvd, osv, kev, epss, cwe, exploits, tracker];
 
 export const SOURCE_NAMES = SOURCES.map(({ name }) => name);
 

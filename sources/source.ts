@@ -25,6 +25,8 @@ export interface Source<Job extends object = object, Cursor extends object = obj
   plan(context: PlanContext<Cursor>): Promise<PlannedPart<Job>[] | null>;
   /** Reads one part. If it throws, nothing that it gave to the intake is kept and the cursor stays. */
   read(job: Job, context: ReadContext<Cursor>): Promise<Outcome<Cursor>>;
+  /** Reads one CVE's record from the live upstream, outside the parts and their cursors. */
+  readOne?(id: string, context: ReadContext<Cursor>): Promise<void>;
   /** Throws, with the reason, for a record that must be quarantined. */
   identify(value: unknown): Identified;
 }
@@ -61,6 +63,8 @@ export interface Outcome<Cursor> {
   /** The time of the release, for an upstream whose records carry none. */
   releasedAt?: string | null;
   release?: string | null;
+  /** Its updates have now covered everything, so the part counts as loaded without a full copy. */
+  whole?: boolean;
 }
 
 export interface Identified {

@@ -19,6 +19,23 @@ export const UPSTREAMS = {
   },
   epss: { url: "https://epss.empiricalsecurity.com", holds: "the daily EPSS files" },
   cwe: { url: "https://cwe.mitre.org/data/xml/cwec_latest.xml.zip", holds: "the CWE catalogue" },
+  exploitdb: {
+    url: "https://gitlab.com/exploit-database/exploitdb/-/raw/main/files_exploits.csv",
+    holds: "Exploit-DB's index",
+  },
+  metasploit: {
+    url: "https://raw.githubusercontent.com/rapid7/metasploit-framework/master/db/modules_metadata_base.json",
+    holds: "Metasploit's index",
+  },
+  nuclei: {
+    url: "https://raw.githubusercontent.com/projectdiscovery/nuclei-templates/main/cves.json",
+    holds: "the index of Nuclei templates",
+  },
+  poc: {
+    url: "https://github.com/nomi-sec/PoC-in-GitHub/archive/refs/heads/master.zip",
+    holds: "the zip of PoC-in-GitHub",
+  },
+  github: { url: "https://api.github.com", holds: "GitHub's API" },
 } as const;
 
 export type Upstream = keyof typeof UPSTREAMS;

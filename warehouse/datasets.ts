@@ -1,8 +1,9 @@
 import type { Manifest, Segment } from "../buckets/manifest.js";
-import { type PackDefinition, PACKS } from "./packs.js";
+import { PACKS, type PackDefinition } from "./packs.js";
 import type { TableDefinition } from "./tables/definition.js";
 import { ADVISORIES, ADVISORY_PACKAGES, CVE_SCORES, CVES, CWE, KEV } from "./tables/derived.js";
 import { AUDIT, CHANGES, EPSS, isAuditBucket, OBSERVATIONS } from "./tables/permanent.js";
+import { EXPLOITS, TRACKER_ISSUES } from "./tables/signals.js";
 
 export type Definition = PackDefinition | TableDefinition;
 
@@ -13,6 +14,8 @@ export const TABLES: readonly TableDefinition[] = [
   ADVISORY_PACKAGES,
   KEV,
   CWE,
+  EXPLOITS,
+  TRACKER_ISSUES,
   EPSS,
   AUDIT,
   CHANGES,
@@ -45,7 +48,7 @@ export function withoutDerived(manifest: Manifest): Manifest {
     if (definition && isPermanent(definition)) datasets[name] = dataset;
   }
   for (const { name, version } of DERIVED) datasets[name] = { version, segments: [] };
-  return { ...manifest, datasets };
+  return { ...manifest, datasets, followers: {} };
 }
 
 /** A file that is in the bucket, and not yet in a generation. */

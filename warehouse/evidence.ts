@@ -1,12 +1,12 @@
 import { LRUCache } from "lru-cache";
 import type { Advisory } from "../domain/claims.js";
-import { type Evidence, mentionsOf } from "../domain/cve/evidence.js";
+import { mentionsOf, type Evidence } from "../domain/cve/evidence.js";
 import { readCveRecord } from "../sources/cvelist/record.js";
 import { readKevEntry } from "../sources/kev/record.js";
 import { readNvdRecord } from "../sources/nvd/record.js";
 import { readOsvRecord } from "../sources/osv/record.js";
-import { addressKey, type PresentVersion, recordOf, recordText, versionOf } from "./records.js";
-import { isReadable, linksOf } from "./links.js";
+import { isAdvisoryAddress, linksOf } from "./links.js";
+import { addressKey, recordOf, recordText, versionOf, type PresentVersion } from "./records.js";
 import type { Snapshot } from "./snapshot.js";
 
 /** The sources that file their records under the CVE's own id. */
@@ -48,7 +48,7 @@ export function gatherEvidence(
     return hash === null ? null : parse(recordOf(snapshot, hash));
   };
   const linked = links
-    .filter(isReadable)
+    .filter(isAdvisoryAddress)
     .flatMap((key) => find(key) ?? [])
     .map((hash) => advisoryOf(snapshot, hash));
   const quarantined = FILED_BY_CVE.filter((source) => find(addressKey({ source, kind: "quarantined", id })) !== null);

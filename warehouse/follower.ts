@@ -1,6 +1,6 @@
 import { pruneCache } from "../buckets/clean-up.js";
 import { latestGeneration, readGeneration } from "../buckets/generations.js";
-import { EMPTY, type Manifest, parseManifest } from "../buckets/manifest.js";
+import { EMPTY, parseManifest, type Manifest } from "../buckets/manifest.js";
 import type { Store } from "../buckets/store.js";
 import { messageOf } from "../domain/errors.js";
 import { HOUR, MINUTE } from "../domain/time.js";
@@ -58,6 +58,12 @@ export class Follower {
         },
       )
       .finally(() => (this.refreshing = undefined)));
+  }
+
+  /** Unlike `refresh`, it never settles for a look that began before the call. */
+  async catchUp(): Promise<void> {
+    await this.refreshing;
+    await this.refresh();
   }
 
   async stop(): Promise<void> {

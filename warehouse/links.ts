@@ -5,7 +5,7 @@ import type { Snapshot } from "./snapshot.js";
 
 /** What a key's list holds, by the key's kind. */
 export type LinkKind =
-  /** The address keys of the advisories that name a CVE in any way. */
+  /** The address keys of the advisories, exploits and issues that name a CVE in any way. */
   | "cve"
   /** Those of the advisories that have another id, in upper case, as an alias or in an unusual letter case. */
   | "alias"
@@ -29,9 +29,9 @@ export function linksOf(snapshot: Snapshot, kind: LinkKind, name: string): strin
   return (snapshot.pack(LINKS).json(linkKey(kind, name)) as string[] | null) ?? [];
 }
 
-/** Quarantined records are linked too, and are no advisories. */
-export function isReadable(address: string): boolean {
-  return parseAddress(address).kind === "record";
+/** Quarantined records, exploits and issues are linked too. */
+export function isAdvisoryAddress(address: string): boolean {
+  return address.startsWith("osv/");
 }
 
 /** The ids of the advisories that name a key, or seem to, and whose newest version is in quarantine. */

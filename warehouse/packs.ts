@@ -107,4 +107,37 @@ export const PACKAGES: PackDefinition = {
 /** The newest EPSS day, in blocks of up to a hundred neighbouring ids. */
 export const EPSS_INDEX: PackDefinition = { kind: "pack", name: "epss_index", version: 1, dictionary: "" };
 
-export const PACKS = [RECORDS, TIMELINES, LINKS, DOCUMENTS, HISTORY, PACKAGES, EPSS_INDEX];
+/** What each CVE's dossier needs beyond its document. */
+export const FACTS: PackDefinition = {
+  kind: "pack",
+  name: "facts",
+  version: 1,
+  dictionary:
+    '"poc":{"total":1,"proofs":1,"firstDate":"2","items":[{"name":"","stars":0,"url":"https://github.com/"}]}"inferred""confirmed""forge","GHSA-["osv",' +
+    '{"generation":1,"assigner":{"orgId":"","shortName":""},"reservedAt":"2","capecs":[{"id":"CAPEC-","references":1,"packages":[{"ecosystem":null,"name":"",' +
+    '"vendor":"","ranges":[">=, <"],"fixedVersions":[],"fixInferred":true,"statedBy":["cve_list_v5"]}],"totalPackages":1,"fix":{"grade":"single_source",' +
+    '"authors":["cve_list_v5"]},"fix":null,"exploits":{},"issues":[],"records":[["cvelist","CVE-2024-"],["nvd","CVE-2","]],"hashes":{},"unreadable":[]}',
+};
+
+/** Each tracker issue and pull request, without its body. */
+export const ISSUE_INDEX: PackDefinition = { kind: "pack", name: "issue_index", version: 1, dictionary: "" };
+
+/** The inverted index. Each file is a whole segment, as `search/segment.ts` describes. */
+export const SEARCH: PackDefinition = { kind: "pack", name: "search", version: 1, dictionary: "" };
+
+/** The answers of the recompute workflow. Each run replaces them all. */
+export const COMPUTED: PackDefinition = { kind: "pack", name: "computed", version: 1, dictionary: "" };
+
+export const PACKS = [
+  RECORDS,
+  TIMELINES,
+  LINKS,
+  DOCUMENTS,
+  FACTS,
+  HISTORY,
+  PACKAGES,
+  EPSS_INDEX,
+  ISSUE_INDEX,
+  SEARCH,
+  COMPUTED,
+];

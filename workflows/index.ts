@@ -2,3 +2,4 @@ export { ingest } from "./ingest.js";
 export { ingestSource } from "./ingest-source.js";
 export { cleanUp, compact, rebuild } from "./maintenance.js";
 export { publish } from "./publish.js";
+export { recompute } from "./recompute.js";

@@ -1,6 +1,5 @@
 import {
   ApplicationFailure,
-  type ChildWorkflowHandle,
   isCancellation,
   ParentClosePolicy,
   setCurrentDetails,
@@ -8,14 +7,16 @@ import {
   startChild,
   Trigger,
   workflowInfo,
+  type ChildWorkflowHandle,
 } from "@temporalio/workflow";
-import type { Published, StagedSource } from "../activities/index.js";
 import { rootMessage } from "../domain/errors.js";
-import { type IngestReport, type IngestRequest, type SourceReport, workflowIds } from "../domain/ingest.js";
+import { workflowIds, type IngestReport, type IngestRequest, type SourceReport } from "../domain/ingest.js";
 import { isPresent, sortedSet, sum } from "../domain/lists.js";
 import { iso } from "../domain/time.js";
+import type { Published, StagedSource } from "../warehouse/derive/batch.js";
 import { doing } from "./activities.js";
 import { whenFree } from "./exclusive.js";
+import { followUp } from "./follow-up.js";
 import { ingestSource, published, staged } from "./ingest-source.js";
 import { rebuild } from "./maintenance.js";
 import { publishInTurn } from "./publish.js";
@@ -76,6 +77,7 @@ export async function ingest(request: IngestRequest): Promise<IngestReport> {
       return report;
     }),
   );
+  await followUp(request, request.recompute ?? false);
   const sources = reports.sort((a, b) => request.sources.indexOf(a.source) - request.sources.indexOf(b.source));
   const { published: isNew, snapshots, compactionDue } = generation;
   const report = { generation: generation.generation, published: isNew, snapshots, compactionDue, sources };

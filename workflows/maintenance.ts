@@ -1,7 +1,9 @@
 import { workflowInfo } from "@temporalio/workflow";
-import type { Activities, Published } from "../activities/index.js";
+import type { Activities } from "../activities/index.js";
 import { iso } from "../domain/time.js";
+import type { Published } from "../warehouse/derive/batch.js";
 import { doing } from "./activities.js";
+import { followUp } from "./follow-up.js";
 import { publishInTurn } from "./publish.js";
 
 export interface Maintenance {
@@ -10,8 +12,14 @@ export interface Maintenance {
 }
 
 /** Derives everything again from the permanent data. */
-export function rebuild({ store, now }: Maintenance): Promise<Published> {
-  return publishInTurn(store, { kind: "rebuild", id: `rebuild-${workflowInfo().runId}`, time: now ?? iso(Date.now()) });
+export async function rebuild({ store, now }: Maintenance): Promise<Published> {
+  const rebuilt = await publishInTurn(store, {
+    kind: "rebuild",
+    id: `rebuild-${workflowInfo().runId}`,
+    time: now ?? iso(Date.now()),
+  });
+  await followUp({ store, now }, true);
+  return rebuilt;
 }
 
 /** Only the swap of the merged files waits its turn among the publishes. */

@@ -1,7 +1,7 @@
 import { executeChild } from "@temporalio/workflow";
-import type { Published, Work } from "../activities/index.js";
 import { workflowIds } from "../domain/ingest.js";
 import { mapConcurrently } from "../domain/lists.js";
+import type { Published, Work } from "../warehouse/derive/batch.js";
 import { doing } from "./activities.js";
 import { whenFree } from "./exclusive.js";
 
@@ -31,7 +31,12 @@ export async function publish(work: Work): Promise<Published> {
 }
 
 export function publishInTurn(store: string, work: Work): Promise<Published> {
-  const what = work.kind === "batch" ? work.sources.map(({ source }) => source).join(", ") : `a ${work.kind}`;
+  const what =
+    work.kind === "batch"
+      ? work.sources.map(({ source }) => source).join(", ")
+      : work.kind === "results"
+        ? `the results of ${work.follower}`
+        : `a ${work.kind}`;
   return whenFree(() =>
     executeChild(publish, { workflowId: workflowIds.publish(store), args: [work], staticSummary: `Publish ${what}` }),
   );

@@ -1,6 +1,7 @@
 import type { ScheduleOptions } from "@temporalio/client";
 import type { IngestRequest } from "../domain/ingest.js";
 import { HOUR, MINUTE } from "../domain/time.js";
+import type { Maintenance } from "./maintenance.js";
 
 export type Schedule = Pick<ScheduleOptions, "scheduleId" | "spec" | "action" | "policies">;
 
@@ -38,8 +39,9 @@ export function ingestSchedule(
   ]);
 }
 
-export function maintenanceSchedules(store: string): Schedule[] {
+export function maintenanceSchedules({ store, now }: Maintenance): Schedule[] {
   return [
+    schedule(store, "recompute", 30 * MINUTE, "Compute the statistics", "recompute", [{ store, now }]),
     schedule(store, "compact", 20 * MINUTE, "Merge small files", "compact", [{ store }]),
     schedule(store, "clean-up", 6 * HOUR, "Remove replaced generations and unused files", "cleanUp", []),
   ];

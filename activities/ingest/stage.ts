@@ -1,6 +1,6 @@
 import { latestGeneration } from "../../buckets/generations.js";
 import type { Store } from "../../buckets/store.js";
-import type { IngestRequest } from "../../domain/ingest.js";
+import { ON_DEMAND, type IngestRequest } from "../../domain/ingest.js";
 import { DAY, iso, latest } from "../../domain/time.js";
 import { BadDownload } from "../../sources/errors.js";
 import { sourceNamed } from "../../sources/registry.js";
@@ -28,6 +28,7 @@ export async function planSource(
   request: IngestRequest,
   name: string,
 ): Promise<PlannedPart[] | null> {
+  if (request.only !== undefined && request.origin.mirror === null) return [{ part: ON_DEMAND, job: {} }];
   const manifest = await latestGeneration(store.bucket);
   const cursor = (part: string): object | null => cursorOf(manifest, request, name, part);
   return sourceNamed(name).plan({ ...sourceContext(request, name, access, signal), cursor });
@@ -58,16 +59,18 @@ export async function stagePart(
       const { allowShrink = false, full = false } = request;
       const intake = new Stager({ source, state, snapshot, output, allowShrink, full, progress });
       const cursor = cursorOf(snapshot.manifest, request, name, part);
-      const outcome = await source.read(job, {
-        ...sourceContext(request, name, access, signal),
-        cursor,
-        intake,
-        scratch: output.scratch,
-      });
+      const context = { ...sourceContext(request, name, access, signal), cursor, intake, scratch: output.scratch };
+      if (part === ON_DEMAND) await source.readOne?.(request.only ?? "", context);
+      const outcome = part === ON_DEMAND ? { cursor: {} } : await source.read(job, context);
       checkRelease(outcome.releasedAt ?? null, allowShrink ? null : (state?.newestAt ?? null));
       const staged = await intake.finish();
       return {
         ...staged,
+        copy:
+          staged.copy ??
+          (outcome.whole
+            ? { records: (snapshot.manifest.counts[name] ?? 0) + staged.counts.sightings, inventory: null, cutAt: null }
+            : null),
         stagedAt,
         from: cursorHash(state?.cursor),
         cursor: { ...outcome.cursor },

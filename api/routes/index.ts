@@ -1,14 +1,21 @@
 import type { Route } from "../route.js";
 import { ADVISORY_ROUTES } from "./advisories.js";
+import { MANIFEST_ROUTES } from "./agent-manifest.js";
 import { cveBatch, cveStatus } from "./cve-bulk.js";
 import { cveAtDate, cveHistoryRoute, cveProvenanceRoute } from "./cve-history.js";
 import { cveLookup } from "./cve-lookup.js";
 import { cveVerify } from "./cve-verify.js";
+import { DOSSIER_ROUTES } from "./dossier.js";
+import { EXPLOITABILITY_ROUTES } from "./exploitability.js";
+import { FEED_ROUTES } from "./feeds.js";
 import { OSV_API_ROUTES } from "./osv-api.js";
 import { PACKAGE_ROUTES } from "./packages.js";
 import { mitreRecent } from "./recent.js";
+import { relations } from "./relations.js";
 import { SBOM_ROUTES } from "./sbom.js";
+import { searchRoute } from "./search.js";
 import { health, openApi, sources, version } from "./service.js";
+import { STATISTICS_ROUTES } from "./statistics.js";
 
 export const ROUTES: readonly Route[] = [
   cveLookup,
@@ -19,6 +26,13 @@ export const ROUTES: readonly Route[] = [
   cveProvenanceRoute,
   cveVerify,
   mitreRecent,
+  ...DOSSIER_ROUTES,
+  searchRoute,
+  relations,
+  ...EXPLOITABILITY_ROUTES,
+  ...FEED_ROUTES,
+  ...STATISTICS_ROUTES,
+  ...MANIFEST_ROUTES,
   ...PACKAGE_ROUTES,
   ...ADVISORY_ROUTES,
   ...SBOM_ROUTES,

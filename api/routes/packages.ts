@@ -1,15 +1,15 @@
 import { Type } from "@sinclair/typebox";
-import { parsePurl } from "../../domain/packages/query.js";
 import { messageOf } from "../../domain/errors.js";
+import { parsePurl } from "../../domain/packages/query.js";
 import {
   findingsIn,
   lookUpByShortName,
   lookUpPackage,
   newestFirst,
   packageIndex,
-  type PackageResult,
   verdictOn,
   vulnerabilityView,
+  type PackageResult,
 } from "../../warehouse/answers/package-lookup.js";
 import { packageMatches } from "../../warehouse/answers/package-matches.js";
 import { scanTargets, targetOf } from "../../warehouse/answers/scan.js";
@@ -114,6 +114,7 @@ const searchPackage = defineRoute({
   ...byName,
   path: "/search/package/*name",
   operationId: "searchPackage",
+  tool: { name: "find_package_vulnerabilities" },
   summary: "The findings of every package that has this name, or ends in it",
   params: Type.Object({ name: Name }),
   response: envelope({
@@ -230,6 +231,7 @@ const byPurl = defineRoute({
   method: "GET",
   path: "/purl/*purl",
   operationId: "checkPurl",
+  tool: { name: "check_package" },
   summary: "The findings of one package URL",
   params: Type.Object({
     purl: Type.String({

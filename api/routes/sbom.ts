@@ -4,13 +4,13 @@ import { isObject, list, object, text, texts } from "../../domain/json.js";
 import { sum } from "../../domain/lists.js";
 import { ECOSYSTEMS } from "../../domain/packages/ecosystems.js";
 import { queryOfName } from "../../domain/packages/query.js";
-import { checkCount, type Sbom, stated } from "../../domain/sbom/component.js";
+import { checkCount, stated, type Sbom } from "../../domain/sbom/component.js";
 import { MAX_NESTING } from "../../domain/sbom/document.js";
 import { FORMATS, readSbom } from "../../domain/sbom/read.js";
 import { embeddedVex, readVex, type VexStatement } from "../../domain/sbom/vex.js";
 import { instantOrEndOfDay } from "../../domain/time.js";
 import { loadedParts } from "../../warehouse/answers/catalogue.js";
-import { scanSbom, scanTargets, type Target, targetOf } from "../../warehouse/answers/scan.js";
+import { scanSbom, scanTargets, targetOf, type Target } from "../../warehouse/answers/scan.js";
 import { badRequest } from "../errors.js";
 import { DOCUMENT_LIMITS, type DocumentLimits } from "../limits.js";
 import { defineRoute } from "../route.js";
@@ -96,6 +96,7 @@ const remediation = defineRoute({
   method: "POST",
   path: "/remediation/plan",
   operationId: "planUpgrades",
+  tool: { name: "plan_upgrades" },
   summary: "For each package, the lowest version that clears its findings and has no advisory of its own",
   body: Type.Object(
     {
@@ -142,7 +143,10 @@ const remediation = defineRoute({
 });
 
 const SCANS = [
-  scanRoute("/sbom/scan", "scanSbom", "Every component of an SBOM with its findings, most urgent first"),
+  {
+    ...scanRoute("/sbom/scan", "scanSbom", "Every component of an SBOM with its findings, most urgent first"),
+    tool: { name: "scan_sbom", required: ["sbom"] },
+  },
   scanRoute("/sbom", "analyseSbom", "The same as /sbom/scan"),
   timeTravel,
   remediation,

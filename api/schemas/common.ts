@@ -1,9 +1,9 @@
-import { type TProperties, type TSchema, Type } from "@sinclair/typebox";
+import { Type, type TProperties, type TSchema } from "@sinclair/typebox";
 import { STATES } from "../../domain/health.js";
 import { SEVERITIES } from "../../domain/severity.js";
 
 export const nullable = <T extends TSchema>(schema: T) => Type.Union([schema, Type.Null()]);
-export const oneOf = <Word extends string>(words: readonly Word[], options: object = {}) =>
+export const oneOf = <const Word extends string>(words: readonly Word[], options: object = {}) =>
   Type.Unsafe<Word>({ type: "string", enum: [...words], ...options });
 export const mapOf = (value: TSchema, description?: string) =>
   Type.Object({}, { additionalProperties: value, description });

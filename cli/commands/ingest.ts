@@ -22,6 +22,7 @@ export const run: Run = async (settings, named, lifetime) => {
     asOf: asOf ?? undefined,
     allowShrink: settings["allow-shrink"],
     full: settings.full,
+    recompute: true,
   });
   // A store that is only ever fed by this command has no Schedules to do these.
   if (report.compactionDue) {

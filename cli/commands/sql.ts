@@ -3,20 +3,17 @@ import {
   DuckDBDecimalValue,
   DuckDBTimestampTZValue,
   DuckDBTimestampValue,
+  JsonDuckDBValueConverter,
   type DuckDBValueConverter,
   type Json,
-  JsonDuckDBValueConverter,
 } from "@duckdb/node-api";
-import { Store } from "../../buckets/store.js";
-import { messageOf, NotLoaded, Refusal } from "../../domain/errors.js";
+import { messageOf, Refusal } from "../../domain/errors.js";
 import { counted, decodeText, shorten } from "../../domain/text.js";
 import { iso } from "../../domain/time.js";
 import { describeSources } from "../../warehouse/answers/sources.js";
-import { Snapshot } from "../../warehouse/snapshot.js";
-import { describeEmptyStore } from "../empty-store.js";
 import type { Run } from "../main.js";
-import { clockOf, storeSettings } from "../settings.js";
-import { note, say, sayJson, table } from "../terminal.js";
+import { noteDoubts, openView } from "../reading.js";
+import { say, sayJson, table } from "../terminal.js";
 
 const LIST_VIEWS = `SELECT table_name AS view, string_agg(column_name, ', ' ORDER BY ordinal_position) AS columns
   FROM information_schema.columns GROUP BY ALL ORDER BY 1`;
@@ -35,11 +32,11 @@ const toJson: DuckDBValueConverter<Json> = (value, type, converter) => {
 export const run: Run = async (settings, [given = LIST_VIEWS]) => {
   const query = given === "-" ? decodeText(await buffer(process.stdin)) : given;
   if (query.trim() === "") throw new Refusal("The query is empty.");
-  const store = await Store.open(storeSettings(settings));
-  const snapshot = await Snapshot.latest(store);
-  const sources = describeSources(snapshot.manifest, clockOf(settings)());
-  if (!sources.some(({ loaded }) => loaded)) throw new NotLoaded(describeEmptyStore(store.bucket.location, settings));
-
+  const view = await openView(settings);
+  const { snapshot } = view;
+  const coverage = Object.fromEntries(
+    describeSources(snapshot.manifest, view.now).map((source) => [source.name, source]),
+  );
   const result = await (
     await snapshot.database()
   )
@@ -57,11 +54,6 @@ export const run: Run = async (settings, [given = LIST_VIEWS]) => {
     for (const line of table(result.columnNames(), rows, String)) say(line);
     say(`(${counted(rows.length, "row")})`);
   }
-  // A source that is missing or behind must not pass for one that has nothing.
-  const doubtful = sources
-    .filter(({ state }) => state !== "ok")
-    .map(({ name, state }) => `${name} is ${state.replace("_", " ")}`);
-  if (snapshot.manifest.sample) note("Note: this is the bundled sample.");
-  if (doubtful.length > 0) note(`Note: ${doubtful.join(", ")}. See "vulnlake status".`);
+  noteDoubts(view, coverage);
   return 0;
 };

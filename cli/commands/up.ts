@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { latestGeneration } from "../../buckets/generations.js";
 import { messageOf, Refusal } from "../../domain/errors.js";
 import { SECOND } from "../../domain/time.js";
 import { SOURCE_NAMES } from "../../sources/registry.js";
 import { assess } from "../../warehouse/answers/coverage.js";
 import { outdatedDatasets } from "../../warehouse/datasets.js";
-import { latestGeneration } from "../../buckets/generations.js";
-import { type ApiServer, describeApi, startApi } from "../api-server.js";
+import { describeApi, startApi, type ApiServer } from "../api-server.js";
 import { describeReport, failuresIn, runIngest } from "../ingest-run.js";
 import { openLog } from "../log.js";
 import type { Run } from "../main.js";
@@ -46,7 +46,7 @@ export const run: Run = async (asked, _, lifetime) => {
   const firstLoad = async (): Promise<void> => {
     if (settings.mirror !== null) {
       if (sample) await loadSamplePast(session, settings);
-      const report = await runIngest(session, { ...request, sources: SOURCE_NAMES });
+      const report = await runIngest(session, { ...request, sources: SOURCE_NAMES, recompute: true });
       say(...describeReport(report), ...failuresIn(report));
     } else if (outdatedDatasets(await latestGeneration(session.store.bucket)).length > 0) {
       await session.run("rebuild", "Derive everything for this release", request);

@@ -1,5 +1,5 @@
 // A CycloneDX 1.6 vulnerability disclosure report.
-import { advisoryPage, cvePage } from "../../domain/ids.js";
+import { cvePage, recordPage } from "../../domain/ids.js";
 import { groupBy } from "../../domain/lists.js";
 import { iso } from "../../domain/time.js";
 import { VERSION } from "../package.js";
@@ -41,7 +41,7 @@ export function toCycloneDx(report: Report, now: number): object {
       .slice(0, 1)
       .map(({ finding: { id, cves, summary, severity, cvssScore, fixedIn, kev, epss, malicious, vex } }) => ({
         id,
-        source: { name: "OSV", url: advisoryPage(id) },
+        source: { name: "OSV", url: recordPage("osv", id) },
         references: cves
           .filter((cve) => cve !== id)
           .map((cve) => ({ id: cve, source: { name: "CVE", url: cvePage(cve) } })),

@@ -1,7 +1,7 @@
 // SARIF 2.1.0, with what GitHub code scanning reads.
 import { isAbsolute, relative } from "node:path";
 import { sha256 } from "../../domain/canonical-json.js";
-import { advisoryPage } from "../../domain/ids.js";
+import { recordPage } from "../../domain/ids.js";
 import { VERSION } from "../package.js";
 import type { GatedFinding, Report } from "./gate.js";
 import { labelOf } from "./table.js";
@@ -18,7 +18,7 @@ function ruleOf({ id, summary, severity, cvssScore, malicious, cves }: GatedFind
     tags: ["security", "vulnerability", ...cves.slice(0, 5)],
     "security-severity": score?.toFixed(1),
   };
-  return { id, shortDescription: plain(summary ?? id), helpUri: advisoryPage(id), properties };
+  return { id, shortDescription: plain(summary ?? id), helpUri: recordPage("osv", id), properties };
 }
 
 export function toSarif(report: Report, file: string): object {

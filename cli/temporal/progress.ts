@@ -1,4 +1,4 @@
-import { type Client, defaultPayloadConverter } from "@temporalio/client";
+import { defaultPayloadConverter, type Client } from "@temporalio/client";
 import type { Heartbeat } from "../../activities/index.js";
 import { workflowIds } from "../../domain/ingest.js";
 import { groupBy, sum } from "../../domain/lists.js";
@@ -38,7 +38,7 @@ export function showProgress(client: Client, store: string): () => void {
   const started = Date.now();
   const watched = [
     ...SOURCE_NAMES.map((name) => [name, workflowIds.source(store, name)] as const),
-    ["publish", workflowIds.publish(store)] as const,
+    ...(["publish", "map", "recompute"] as const).map((name) => [name, workflowIds[name](store)] as const),
   ];
   let stopped = false;
   const tick = async (): Promise<void> => {

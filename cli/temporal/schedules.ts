@@ -1,4 +1,4 @@
-import { type Client, ScheduleAlreadyRunning, ScheduleNotFoundError } from "@temporalio/client";
+import { ScheduleAlreadyRunning, ScheduleNotFoundError, type Client } from "@temporalio/client";
 import type { IngestRequest } from "../../domain/ingest.js";
 import { SOURCES } from "../../sources/registry.js";
 import { ingestSchedule, maintenanceSchedules, type Schedule } from "../../workflows/schedules.js";
@@ -27,7 +27,7 @@ export async function ensureSchedules(client: Client, request: Request): Promise
   const ingests = hasOrigin(request) ? SOURCES.map((source) => ingestSchedule(request, source)) : [];
   await Promise.all([
     ...ingests.map((schedule) => ensure(client, schedule, request.origin.mirror === null)),
-    ...maintenanceSchedules(request.store).map((schedule) => ensure(client, schedule, false)),
+    ...maintenanceSchedules(request).map((schedule) => ensure(client, schedule, false)),
   ]);
 }
 

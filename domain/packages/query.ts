@@ -2,7 +2,7 @@
 import { PackageURL } from "packageurl-js";
 import { messageOf } from "../errors.js";
 import { shorten } from "../text.js";
-import { type Ecosystem, ecosystemOfPurl, splitEcosystem } from "./ecosystems.js";
+import { ecosystemOfPurl, splitEcosystem, type Ecosystem } from "./ecosystems.js";
 
 export interface Named {
   name: string;
@@ -74,7 +74,7 @@ export function queryOfName(ecosystem: string, name: string, version: string | n
 }
 
 /** Syft writes `glibc`, `glibc@2.36-9` or `bind-9.11.36-16.el8.src.rpm`. */
-export function sourceNamed(text: string | null | undefined): Named | null {
+export function sourcePackageNamed(text: string | null | undefined): Named | null {
   if (!text) return null;
   const [, name, version] =
     /^(.+)-([^-]+-[^-]+)\.(?:no)?src\.rpm$/.exec(text) ?? /^([^@\s]+)(?:@| \(?)([^\s)]+)\)?$/.exec(text) ?? [];
@@ -112,7 +112,7 @@ export function queryOfPurl(
   }
 
   const binary = { name, version: withEpoch(version, qualifiers.epoch ?? epochOf(hints.version)) };
-  const [inPurl, beside] = [sourceNamed(qualifiers.upstream), hints.source];
+  const [inPurl, beside] = [sourcePackageNamed(qualifiers.upstream), hints.source];
   const sourceVersion = inPurl?.version ?? beside?.version ?? null;
   const sourceName = inPurl?.name ?? beside?.name ?? name;
   // A source RPM's file name has no epoch. A Debian source package has its own, unless the version is the same.

@@ -1,6 +1,6 @@
-import { type JsonObject, object, objects, text } from "../json.js";
-import { type Named, sourceNamed } from "../packages/query.js";
-import { checkCount, type Component, entriesOf, type Sbom, stated, withDistro } from "./component.js";
+import { object, objects, text, type JsonObject } from "../json.js";
+import { sourcePackageNamed, type Named } from "../packages/query.js";
+import { checkCount, entriesOf, stated, withDistro, type Component, type Sbom } from "./component.js";
 
 /** Trivy, Syft and cdxgen each name the source package in properties of their own. */
 function sourceOf(entry: JsonObject): Named | null {
@@ -8,7 +8,9 @@ function sourceOf(entry: JsonObject): Named | null {
   if (properties.length === 0) return null;
   const value = (pattern: RegExp): string | null =>
     stated(properties.find(({ name }) => pattern.test(text(name) ?? ""))?.value);
-  const named = sourceNamed(value(/(^|:)(SrcName|SourcePackage)$|^syft:metadata:(source|originPackage|sourceRpm)$/));
+  const named = sourcePackageNamed(
+    value(/(^|:)(SrcName|SourcePackage)$|^syft:metadata:(source|originPackage|sourceRpm)$/),
+  );
   if (!named) return null;
   const [epoch, version, release] = [/(^|:)SrcEpoch$/, /(^|:)(SrcVersion|sourceVersion)$/i, /(^|:)SrcRelease$/].map(
     value,

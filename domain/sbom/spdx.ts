@@ -1,9 +1,9 @@
-import { type JsonObject, object, objects, text, texts } from "../json.js";
-import { type Named, sourceNamed } from "../packages/query.js";
-import { checkCount, type Component, entriesOf, type Sbom, stated, withDistro } from "./component.js";
+import { object, objects, text, texts, type JsonObject } from "../json.js";
+import { sourcePackageNamed, type Named } from "../packages/query.js";
+import { checkCount, entriesOf, stated, withDistro, type Component, type Sbom } from "./component.js";
 
 function sourceOf(sourceInfo: unknown): Named | null {
-  return sourceNamed(/^built package from: (.+)$/.exec(text(sourceInfo)?.trim() ?? "")?.[1]);
+  return sourcePackageNamed(/^built package from: (.+)$/.exec(text(sourceInfo)?.trim() ?? "")?.[1]);
 }
 
 /** Of several, one with a version. */

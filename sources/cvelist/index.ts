@@ -1,11 +1,12 @@
 import { messageOf } from "../../domain/errors.js";
 import { DAY, HOUR, iso, MINUTE } from "../../domain/time.js";
+import { rejectImpostor } from "../errors.js";
 import { planMirrorFile } from "../fetch/mirror.js";
 import type { PlanContext, PlannedPart, Source } from "../source.js";
-import { type BaselineCursor, type BaselineJob, readBaseline } from "./baseline.js";
+import { readBaseline, type BaselineCursor, type BaselineJob } from "./baseline.js";
 import { changedAfter, parseDeltaLog } from "./delta-log.js";
-import { type DeltaCursor, type DeltaJob, deltaLogUrl, mirrorAnnouncements, OVERLAP, readDeltas } from "./deltas.js";
-import { identifyCveRecord } from "./record.js";
+import { deltaLogUrl, mirrorAnnouncements, OVERLAP, readDeltas, type DeltaCursor, type DeltaJob } from "./deltas.js";
+import { cvePath, identifyCveRecord } from "./record.js";
 import { latestRelease } from "./releases.js";
 
 type Job = BaselineJob | DeltaJob | { announcements: string };
@@ -29,6 +30,13 @@ export const cvelist: Source<Job, Cursor> = {
   overlappingParts: true,
   identify: identifyCveRecord,
   plan: (context) => (context.mirror === null ? planLive(context) : planMirror(context, context.mirror)),
+
+  async readOne(id, context) {
+    const bytes = await context.fetcher.read(`${context.url("cvelist")}/${cvePath(id)}`, {
+      check: (body) => rejectImpostor(`${id}.json`, body),
+    });
+    if (bytes) context.intake.update({ name: id, bytes: () => bytes });
+  },
 
   async read(job, context) {
     if ("url" in job) return readBaseline(job, context);

@@ -1,7 +1,7 @@
 import type { CveListClaim, Product, ProductVersion, Ssvc, Weakness } from "../../domain/claims.js";
-import { type Author, type Score, scoreOf } from "../../domain/cvss.js";
+import { scoreOf, type Author, type Score } from "../../domain/cvss.js";
 import { cveId, cveIdsIn, cweId } from "../../domain/ids.js";
-import { isObject, type JsonObject, object, objects, text, texts } from "../../domain/json.js";
+import { isObject, object, objects, text, texts, type JsonObject } from "../../domain/json.js";
 import { isPresent, sortedSet } from "../../domain/lists.js";
 import { instant } from "../../domain/time.js";
 import { english, referencesOf } from "../fields.js";
@@ -76,6 +76,9 @@ export function readCveRecord(record: unknown): CveListClaim {
     references: referencesOf([...objects(cna.references), ...objects(program?.references)]),
     affected: objects(cna.affected).map(productOf),
     hasAdp: adp !== undefined,
+    adpAffected: objects(adp?.affected).map(productOf),
+    capecs: capecsOf(cna),
+    publicAt: instant(cna.datePublic),
     ssvc: ssvcOf(object(adp)),
   };
 }
@@ -113,6 +116,16 @@ function weaknessesOf(container: JsonObject, author: Author): Weakness[] {
     );
     return id === null ? [] : [{ id, name, author }];
   });
+}
+
+function capecsOf(cna: JsonObject): CveListClaim["capecs"] {
+  const named = objects(cna.impacts).flatMap(({ capecId, descriptions }) => {
+    const id = /^CAPEC-\d+/i.exec(text(capecId) ?? "")?.[0].toUpperCase();
+    return id === undefined
+      ? []
+      : [{ id, name: text(english(descriptions)?.replace(/^\s*CAPEC-\d+\s*[:\-–]?\s*/i, "")) }];
+  });
+  return [...new Map(named.map((capec) => [capec.id, capec])).values()];
 }
 
 function ssvcOf(adp: JsonObject): Ssvc | null {

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BadDownload, Unreachable } from "../errors.js";
 import * as files from "./files.js";
-import type { HttpOptions, HttpRequest } from "./http.js";
+import type { HttpOptions, HttpRequest, SingleReply, SingleRequest } from "./http.js";
 
 /** What tells one version of a file from another. */
 export interface Stamp {
@@ -42,6 +42,10 @@ export class Fetcher {
 
   async require(url: string, request?: HttpRequest): Promise<Buffer> {
     return (await this.read(url, request)) ?? missing(url);
+  }
+
+  async once(url: string, request: SingleRequest): Promise<SingleReply> {
+    return (await this.http()).once(url, request);
   }
 
   /** Fetches to `path`, unless the file is local or still is what `known` describes. */

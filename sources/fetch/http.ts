@@ -5,8 +5,8 @@ import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createGunzip } from "node:zlib";
-import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
-import { codeOf, messageOf } from "../../domain/errors.js";
+import { EnvHttpProxyAgent, request, type Dispatcher } from "undici";
+import { codeOf, messageOf, Refusal } from "../../domain/errors.js";
 import { MINUTE, SECOND } from "../../domain/time.js";
 import { BadDownload, Unreachable } from "../errors.js";
 import type { Download, Stamp } from "./fetcher.js";
@@ -34,6 +34,23 @@ export interface HttpRequest {
   check?: (body: Buffer) => void;
 }
 
+/** One request that is not retried, for callers that judge the status themselves. */
+export interface SingleRequest {
+  method?: "POST" | "PATCH";
+  headers?: Record<string, string>;
+  body?: string;
+  timeout: number;
+}
+
+export interface SingleReply {
+  status: number;
+  /** Where its redirects led. */
+  url: string;
+  header: (name: string) => string | undefined;
+  body: Buffer;
+}
+
+const MAX_SINGLE_BYTES = 32 << 20;
 const MAX_DOWNLOAD_BYTES = 16 * 2 ** 30;
 const MAX_REDIRECTS = 5;
 const LONGEST_WAIT = 5 * MINUTE;
@@ -66,6 +83,24 @@ export class Http {
       }
       return body;
     });
+  }
+
+  async once(url: string, { method, headers = {}, body, timeout }: SingleRequest): Promise<SingleReply> {
+    const signal = AbortSignal.any([
+      AbortSignal.timeout(timeout),
+      ...(this.options.signal ? [this.options.signal] : []),
+    ]);
+    try {
+      const reply = await this.follow(new URL(url), method ?? "GET", headers, { body, signal });
+      return {
+        status: reply.statusCode,
+        url: reply.url,
+        header: (name) => header(reply, name),
+        body: await buffer(bodyOf(reply, url, MAX_SINGLE_BYTES)),
+      };
+    } catch (error) {
+      throw error instanceof Refusal ? error : new Unreachable(`${shown(url)}: ${describe(error)}`);
+    }
   }
 
   download(url: string, path: string, known: Stamp | null): Promise<Download> {
@@ -125,7 +160,12 @@ export class Http {
     }
   }
 
-  private async follow(first: URL, method: "GET" | "HEAD", headers: Record<string, string>): Promise<Reply> {
+  private async follow(
+    first: URL,
+    method: string,
+    headers: Record<string, string>,
+    { body, signal = this.options.signal }: { body?: string; signal?: AbortSignal } = {},
+  ): Promise<Reply & { url: string }> {
     dispatcher ??= new EnvHttpProxyAgent({
       connectTimeout: 15 * SECOND,
       headersTimeout: 2 * MINUTE,
@@ -139,9 +179,10 @@ export class Http {
         "accept-encoding": "gzip",
         ...(url.origin === first.origin ? headers : portable),
       };
-      const reply = await request(url, { method, headers: sent, dispatcher, signal: this.options.signal });
+      const reply = await request(url, { method, headers: sent, body, dispatcher, signal });
       const location = header(reply, "location");
-      if (![301, 302, 303, 307, 308].includes(reply.statusCode) || location === undefined) return reply;
+      if (![301, 302, 303, 307, 308].includes(reply.statusCode) || location === undefined || body !== undefined)
+        return { ...reply, url: url.href };
       await reply.body.dump();
       url = new URL(location, url);
     }

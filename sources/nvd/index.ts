@@ -1,10 +1,12 @@
 import { messageOf } from "../../domain/errors.js";
+import { list, object } from "../../domain/json.js";
 import { isPresent, mapConcurrently } from "../../domain/lists.js";
 import { DAY, HOUR, iso, latest } from "../../domain/time.js";
 import { Unreachable } from "../errors.js";
-import type { PlanContext, PlannedPart, Source } from "../source.js";
+import { parseJsonFile } from "../formats/json.js";
+import { entryOf, type PlanContext, type PlannedPart, type Source } from "../source.js";
 import { readModified } from "./api.js";
-import { feedEntries, type FeedMeta, readMeta } from "./feeds.js";
+import { feedEntries, readMeta, type FeedMeta } from "./feeds.js";
 import { identifyNvdItem } from "./record.js";
 
 type Job = { feed: string; meta: FeedMeta } | { since: string };
@@ -28,6 +30,15 @@ export const nvd: Source<Job, Cursor> = {
   tolerance: { staleAfter: DAY, silentAfter: 4 * DAY },
   overlappingParts: true,
   identify: identifyNvdItem,
+
+  async readOne(id, context) {
+    const { nvdApiKey } = context.access;
+    const page = await context.fetcher.require(`${context.url("nvd-api")}?cveId=${id}`, {
+      headers: nvdApiKey === null ? {} : { apiKey: nvdApiKey },
+    });
+    for (const item of list(object(parseJsonFile("NVD's answer", page)).vulnerabilities))
+      context.intake.update(entryOf(id, item));
+  },
 
   async plan(context) {
     const thisYear = new Date(context.now).getUTCFullYear();

@@ -4,8 +4,9 @@ import { dirname, join } from "node:path";
 import { groupBy } from "../../domain/lists.js";
 import { cvePath } from "../cvelist/record.js";
 import { FLAWS, REJECTED, WEAKNESSES } from "./flaws.js";
-import { cweCatalogue, epssDay, type Files, kevCatalogue, nvdFeed, zipOf } from "./mirror-files.js";
+import { cweCatalogue, epssDay, kevCatalogue, nvdFeed, zipOf, type Files } from "./mirror-files.js";
 import { cveRecord, kevEntry, nvdItem, osvRecord, rejectedRecord } from "./records.js";
+import { sampleSignals } from "./signals.js";
 
 /** The week of Log4Shell, when its follow-up was still rated low. */
 export const SAMPLE_EARLIER = "2021-12-15T00:00:00.000Z";
@@ -57,6 +58,7 @@ function sampleFiles(asOf: string | undefined): Files {
       flaws.map(({ id, epss }) => [id, ...epss]),
     ),
     ...cweCatalogue(WEAKNESSES, "4.15", "2024-07-16"),
+    ...sampleSignals(),
   };
 }
 

@@ -2,6 +2,7 @@
 import { gzipSync } from "node:zlib";
 import { zipSync } from "fflate";
 import { sha256 } from "../../domain/canonical-json.js";
+import { groupBy } from "../../domain/lists.js";
 
 export type Files = Record<string, Uint8Array | string>;
 
@@ -61,4 +62,75 @@ export function cweCatalogue(
   );
   const xml = `<Weakness_Catalog Name="CWE" Version="${version}" Date="${date}"><Weaknesses>${entries.join("")}</Weaknesses></Weakness_Catalog>`;
   return { "cwe/cwec_latest.xml.zip": zipOf({ [`cwec_v${version}.xml`]: xml }) };
+}
+
+/** Each list gives its index's file, unless it is left out. */
+export function exploitIndexes({
+  exploitdb,
+  metasploit,
+  nuclei,
+  poc,
+}: {
+  exploitdb?: [id: number, cve: string, title: string, date: string][];
+  metasploit?: [fullname: string, cve: string, rank: number, date: string][];
+  nuclei?: [cve: string, name: string][];
+  poc?: [cve: string, repository: string, stars: number][];
+}): Files {
+  const files: Files = {};
+  if (exploitdb) {
+    const rows = exploitdb.map(
+      ([id, cve, title, date]) => `${id},"${title.replaceAll('"', '""')}",${date},remote,multiple,0,${cve}\n`,
+    );
+    files["exploits/files_exploits.csv"] =
+      `id,description,date_published,type,platform,verified,codes\n${rows.join("")}`;
+  }
+  if (metasploit) {
+    const modules = metasploit.map(
+      ([fullname, cve, rank, date]) =>
+        [
+          fullname.replace("/", "_"),
+          {
+            fullname,
+            type: fullname.split("/")[0],
+            rank,
+            disclosure_date: date,
+            references: [cve],
+            path: `/modules/${fullname.replace(/^exploit/, "exploits")}.rb`,
+          },
+        ] as const,
+    );
+    files["exploits/modules_metadata_base.json"] = JSON.stringify(Object.fromEntries(modules));
+  }
+  if (nuclei)
+    files["exploits/cves.json"] = nuclei
+      .map(
+        ([ID, Name]) =>
+          `${JSON.stringify({ ID, Info: { Name }, file_path: `http/cves/${ID.slice(4, 8)}/${ID}.yaml` })}\n`,
+      )
+      .join("");
+  if (poc) {
+    const lists = [...groupBy(poc, ([cve]) => cve)].map(
+      ([cve, some]) =>
+        [
+          `${cve.slice(4, 8)}/${cve}.json`,
+          JSON.stringify(some.map(([, name, stars]) => ({ full_name: name, stargazers_count: stars }))),
+        ] as const,
+    );
+    files["exploits/PoC-in-GitHub.zip"] = zipOf(Object.fromEntries(lists));
+  }
+  return files;
+}
+
+export function trackerList(
+  issues: [number: number, title: string, state: string | null, filed: string, more?: object][],
+): Files {
+  const listed = issues.map(([number, title, state, filed, more]) => ({
+    number,
+    title,
+    state,
+    created_at: `${filed}T00:00:00Z`,
+    labels: [{ name: "1.severity: security" }],
+    ...more,
+  }));
+  return { "tracker/issues.json": JSON.stringify(listed) };
 }

@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { canonicalJson, sha256 } from "../../domain/canonical-json.js";
+import { epssDay } from "../../sources/sample/mirror-files.js";
 import { startApi } from "../support/api.js";
 import {
   advisory,
   cve,
   cveFiles,
   deltaRun,
-  epssDay,
   ids,
   kev,
   kevFiles,
@@ -63,7 +63,7 @@ async function online(paths = {}) {
     ),
     ...paths,
   });
-  return { upstream, api: await start({ offline: false, cveServicesUrl: upstream.urls["cve-services"] }) };
+  return { upstream, api: await start({ offline: false, urls: upstream.urls }) };
 }
 
 describe("GET /cve/:id", () => {

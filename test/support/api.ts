@@ -3,7 +3,7 @@ import { Ajv } from "ajv";
 import addFormats from "ajv-formats";
 import { pino } from "pino";
 import { expect, onTestFinished } from "vitest";
-import { createApp } from "../../api/app.js";
+import { createApp, createServices } from "../../api/app.js";
 import { DocumentThreads } from "../../api/document-threads.js";
 import { errorsOf } from "../../api/openapi.js";
 import { ROUTES } from "../../api/routes/index.js";
@@ -33,6 +33,7 @@ export function clientOf(url) {
     answer.body = JSON.parse(text);
     const route = routeOf(method, path);
     if (route && !response.ok) expect(Object.keys(errorsOf(route)), text).toContain(String(response.status));
+    if (response.ok && !route) return answer;
     const validate = ajv.compile(response.ok ? route.response : (route?.errorBody ?? ErrorBody));
     expect(validate(answer.body) ? [] : validate.errors, `${method} ${path}`).toEqual([]);
     return answer;
@@ -74,11 +75,12 @@ export async function startApi(lake, settings = {}) {
     new URL("../../dist/api/document-thread.js", import.meta.url).href,
   );
   onTestFinished(() => documents.close());
+  const { jobs = { canRefresh: false }, ...given } = settings;
   const app = createApp(
-    { ...defaults, cveServicesUrl: "http://127.0.0.1:9", now: Date.now, ...settings },
-    follower,
-    documents,
-    log,
+    createServices(
+      { ...defaults, urls: {}, githubToken: null, pauseFactor: 0, now: Date.now, ...given },
+      { follower, documents, jobs, log },
+    ),
   );
   return { ...clientOf(await listenForTest(app.callback())), follower, logs };
 }

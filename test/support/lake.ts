@@ -93,6 +93,11 @@ export class Lake {
     return { ...(await this.publish(batch, shards)), errors, batch };
   }
 
+  /** What the ingest workflow does after its publish. */
+  async followUp(time = new Date().toISOString()) {
+    await this.publish(await JOBS.recomputeAnswers(this.context, randomUUID(), time));
+  }
+
   rebuild(shardCount = undefined) {
     return this.publish({ kind: "rebuild", id: randomUUID(), time: new Date().toISOString() }, shardCount);
   }

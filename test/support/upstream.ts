@@ -48,6 +48,11 @@ export async function startUpstream(paths = {}) {
     "kev-fallback": `${url}/kev-copy.json`,
     epss: `${url}/epss`,
     cwe: `${url}/cwe/cwec_latest.xml.zip`,
+    exploitdb: `${url}/exploits/files_exploits.csv`,
+    metasploit: `${url}/exploits/modules_metadata_base.json`,
+    nuclei: `${url}/exploits/cves.json`,
+    poc: `${url}/exploits/PoC-in-GitHub.zip`,
+    github: `${url}/github`,
   };
   /** The paths whose content was sent since the last call. */
   const served = () =>

@@ -5,7 +5,7 @@ import { cveId, foldId, usualSpelling } from "../../domain/ids.js";
 import { isPresent, sortedSet } from "../../domain/lists.js";
 import { MAX_ALIAS_GROUP } from "../../domain/packages/findings.js";
 import { advisoryOf } from "../evidence.js";
-import { linksOf } from "../links.js";
+import { isAdvisoryAddress, linksOf } from "../links.js";
 import { addressKey, parseAddress, versionOf } from "../records.js";
 import type { Snapshot } from "../snapshot.js";
 
@@ -22,7 +22,10 @@ export function advisoryById(snapshot: Snapshot, id: string): StoredAdvisory | n
 /** The advisories that have named an id, as they stand now. */
 function naming(snapshot: Snapshot, id: string): StoredAdvisory[] {
   const addresses = linksOf(snapshot, cveId(id) === null ? "alias" : "cve", foldId(id));
-  return addresses.map((address) => advisoryById(snapshot, parseAddress(address).id)).filter(isPresent);
+  return addresses
+    .filter(isAdvisoryAddress)
+    .map((address) => advisoryById(snapshot, parseAddress(address).id))
+    .filter(isPresent);
 }
 
 /** In any letter case. Withdrawn advisories stay readable. */

@@ -2,13 +2,13 @@
 import { LRUCache } from "lru-cache";
 import type { PartState } from "../../buckets/manifest.js";
 import { byPackage, type PackageAdvisory } from "../../domain/packages/affected.js";
-import { type Ecosystem, knownEcosystem, splitEcosystem } from "../../domain/packages/ecosystems.js";
+import { knownEcosystem, splitEcosystem, type Ecosystem } from "../../domain/packages/ecosystems.js";
 import type { CveFacts } from "../../domain/packages/findings.js";
 import type { Catalogue } from "../../domain/packages/matcher.js";
 import { snapshotsOf } from "../cve-audit.js";
 import { epssOf } from "../epss.js";
 import { advisoryOf } from "../evidence.js";
-import { isReadable, linksOf, unreadableAdvisories } from "../links.js";
+import { isAdvisoryAddress, linksOf, unreadableAdvisories } from "../links.js";
 import { PACKAGES } from "../packs.js";
 import { timelineOf } from "../records.js";
 import { perSnapshot, type Snapshot } from "../snapshot.js";
@@ -96,7 +96,7 @@ export function catalogueAt(snapshot: Snapshot, time: string, ecosystems: readon
   const kevKnown = wasLoaded(snapshot.manifest, "kev", time);
   const advisoriesOf = remembered((key) =>
     linksOf(snapshot, "package", key)
-      .filter(isReadable)
+      .filter(isAdvisoryAddress)
       .flatMap((address) => {
         const hash = timelineOf(snapshot, address).findLast(({ timestamp }) => timestamp <= time)?.hash;
         const about = hash ? byPackage(advisoryOf(snapshot, hash)).get(key) : undefined;

@@ -1,7 +1,8 @@
 import type { Manifest } from "../../buckets/manifest.js";
 import { NotLoaded } from "../../domain/errors.js";
 import { assessSource, type Condition, type SourceCondition } from "../../domain/health.js";
-import { MINUTE } from "../../domain/time.js";
+import { isPresent } from "../../domain/lists.js";
+import { latest, MINUTE } from "../../domain/time.js";
 import { recordKey } from "../../domain/wire-names.js";
 import { sourceNamed } from "../../sources/registry.js";
 import { perSnapshot, type Snapshot } from "../snapshot.js";
@@ -65,4 +66,17 @@ export function requireLoaded(view: View, ...sources: string[]): void {
       ? `The source ${sources.join()} has not been loaded yet`
       : "No vulnerability data has been loaded yet";
   throw new NotLoaded(`${what}, so this cannot be answered.${failure ? ` The last attempt failed: ${failure}` : ""}`);
+}
+
+export function lastCheckOf({ sources }: Manifest, source: string): string | null {
+  return latest(Object.values(sources[source]?.parts ?? {}).map(({ checkedAt }) => checkedAt));
+}
+
+/** The upstream's own name for the release that is stored. */
+export function releaseOf({ sources }: Manifest, source: string): string | null {
+  return (
+    Object.values(sources[source]?.parts ?? {})
+      .map(({ release }) => release)
+      .find(isPresent) ?? null
+  );
 }

@@ -1,7 +1,7 @@
-import { DAY, iso, latest } from "../../domain/time.js";
+import { DAY, iso } from "../../domain/time.js";
 import { listKey } from "../../domain/wire-names.js";
 import { detailsOf, documentOf, primaryOf } from "../cve-document.js";
-import { coverageOf, requireLoaded, type View } from "./coverage.js";
+import { coverageOf, lastCheckOf, requireLoaded, type View } from "./coverage.js";
 
 const NEWEST = `SELECT id FROM cves WHERE availability IN ('published', 'rejected') AND coalesce(updated_at, published_at) IS NOT NULL
   ORDER BY coalesce(updated_at, published_at) DESC, id DESC LIMIT $1`;
@@ -40,10 +40,9 @@ export async function recentCves(view: View, limit: number) {
     };
   });
   const fresh = cves.filter(({ change }) => change === "new").length;
-  const checks = Object.values(snapshot.manifest.sources.cvelist?.parts ?? {}).map(({ checkedAt }) => checkedAt);
   return {
     source,
-    fetchTime: latest(checks) ?? iso(view.now),
+    fetchTime: lastCheckOf(snapshot.manifest, "cvelist") ?? iso(view.now),
     summary: { total: cves.length, new: fresh, updated: cves.length - fresh },
     cves,
     coverage: coverageOf(view, ["cvelist"]),

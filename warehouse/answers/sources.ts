@@ -1,9 +1,11 @@
 import type { Manifest } from "../../buckets/manifest.js";
+import type { ExploitIndex } from "../../domain/exploits.js";
 import { isPresent, sum } from "../../domain/lists.js";
-import { latest, MINUTE } from "../../domain/time.js";
+import { MINUTE } from "../../domain/time.js";
+import { EXPLOIT_TERMS } from "../../sources/exploits/record.js";
 import { SOURCES } from "../../sources/registry.js";
 import { collectionOf } from "../records.js";
-import { assess } from "./coverage.js";
+import { assess, lastCheckOf, releaseOf } from "./coverage.js";
 
 /** Each source's state, age, last error, counts and terms. Needs only the manifest. */
 export function describeSources(manifest: Manifest, now: number) {
@@ -19,8 +21,8 @@ export function describeSources(manifest: Manifest, now: number) {
       ...about,
       ...condition,
       origin: states[0]?.origin ?? null,
-      release: states.map(({ release }) => release).find(isPresent) ?? null,
-      checkedAt: latest(states.map(({ checkedAt }) => checkedAt)),
+      release: releaseOf(manifest, name),
+      checkedAt: lastCheckOf(manifest, name),
       everyMinutes: every / MINUTE,
       lastError: failure ?? states.map((state) => state.failure).find(isPresent) ?? null,
       records: !condition.loaded ? null : daily ? sum(states.map(({ records }) => records)) : stored,
@@ -28,6 +30,7 @@ export function describeSources(manifest: Manifest, now: number) {
       quarantined: manifest.counts[collectionOf(name, "quarantined")] ?? 0,
       parts: Object.entries(parts).map(([part, { loadedAt, records, checkedAt, failure: lastError }]) => ({
         name: part,
+        ...(name === "exploits" && EXPLOIT_TERMS[part as ExploitIndex]),
         ...conditions[part],
         records: loadedAt === null ? null : records,
         checkedAt,

@@ -2,18 +2,18 @@ import { advisorySeverity, cvesNamedBy } from "../../domain/advisory.js";
 import { advisoryChange } from "../../domain/changes.js";
 import type { Advisory } from "../../domain/claims.js";
 import { bestScore } from "../../domain/cvss.js";
-import { cveId, cveIdsIn, foldId, usualSpelling } from "../../domain/ids.js";
+import { cveId, foldId, usualSpelling } from "../../domain/ids.js";
 import { compareText, isPresent, sortedSet } from "../../domain/lists.js";
 import { byPackage, type PackageAdvisory } from "../../domain/packages/affected.js";
 import { packageKey, shortName, splitEcosystem } from "../../domain/packages/ecosystems.js";
-import { object, text } from "../../domain/json.js";
-import { decodeText } from "../../domain/text.js";
 import { advisoryOf } from "../evidence.js";
 import { PACKAGES } from "../packs.js";
-import { addressKey, recordOf } from "../records.js";
+import { addressKey } from "../records.js";
+import { advisorySearchDocument, searchKey } from "../search/documents.js";
 import type { Snapshot } from "../snapshot.js";
 import { ADVISORIES, ADVISORY_PACKAGES } from "../tables/derived.js";
 import type { Derivation, RecordChange } from "./derivation.js";
+import { linkUnreadable, quarantinedText } from "./signals.js";
 
 /** What one advisory now says about a package: null when it no longer names it. */
 type PackageUpdate = [id: string, about: PackageAdvisory | null];
@@ -46,17 +46,17 @@ export function deriveAdvisory(change: RecordChange, snapshot: Snapshot, into: D
   if (after && !replayed) into.changes.push(advisoryChange(before, after));
   into.output.table(ADVISORIES).replace(id, after ? [advisoryRow(after)] : [], replaced !== null);
   const named =
-    after?.withdrawnAt === null
-      ? [...packages].map(([key, { name }]) => ({ advisory_id: id, ecosystem: ecosystemOf(key), package: name }))
-      : [];
+    after?.withdrawnAt === null ? [...packages].map(([key, about]) => packageRow(ecosystemOf(key), about)) : [];
   into.output.table(ADVISORY_PACKAGES).replace(id, named, replaced !== null);
+  if (after?.withdrawnAt === null) into.output.search().add(searchKey("advisory", id), advisorySearchDocument(after));
+  else if (before) into.output.search().remove(searchKey("advisory", id));
 }
 
-/** Guesses from a quarantined record's text what it is about, so that those answers can say that something is missing. */
+/** Also guesses the packages. */
 export function linkUnreadableAdvisory(change: RecordChange, snapshot: Snapshot, into: Derivation): void {
+  linkUnreadable(change, snapshot, into);
   for (const hash of [change.current, ...(change.replayed ?? [])].filter(isPresent)) {
-    const content = decodeText(Buffer.from(text(object(recordOf(snapshot, hash)).base64) ?? "", "base64"));
-    for (const cve of cveIdsIn(content)) into.touch("cve", cve, addressKey(change));
+    const content = quarantinedText(snapshot, hash);
     for (const [, members = ""] of content.matchAll(/"package"\s*:\s*\{([^}]{0,2000})/g)) {
       const [ecosystem, name] = ["ecosystem", "name"].map(
         (field) => new RegExp(`"${field}"\\s*:\\s*"([^"]+)"`).exec(members)?.[1],
@@ -90,5 +90,29 @@ function advisoryRow(advisory: Advisory): Record<keyof typeof ADVISORIES.columns
     upstream: advisory.upstream,
     related: advisory.related,
     ecosystems: sortedSet(advisory.affected.map(({ ecosystem }) => ecosystem)),
+  };
+}
+
+/** Events are paired as they are written. Matching sorts them first. */
+function packageRow(
+  ecosystem: string,
+  { id, name, malicious, entries }: PackageAdvisory,
+): Record<keyof typeof ADVISORY_PACKAGES.columns, unknown> {
+  const rows: Record<string, string | null>[] = [];
+  for (const { stream, ranges } of entries) {
+    for (const { type, events } of ranges) {
+      for (const [at, [kind, version]] of events.entries()) {
+        if (kind === "introduced" || at === 0) rows.push({ release: stream, range_type: type });
+        Object.assign(rows.at(-1) ?? {}, { [kind]: version });
+      }
+    }
+  }
+  return {
+    advisory_id: id,
+    ecosystem,
+    package: name,
+    has_fix: rows.some(({ fixed }) => fixed),
+    malicious,
+    ranges: rows,
   };
 }

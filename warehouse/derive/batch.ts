@@ -1,5 +1,5 @@
 // What passes from staging to publishing, and between the steps of a publish: keys and counts, never records.
-import type { FileRef, Manifest, PartState } from "../../buckets/manifest.js";
+import type { FileRef, Manifest, PartState, Segment } from "../../buckets/manifest.js";
 import type { Moment } from "../../domain/cve/history.js";
 import type { JsonObject } from "../../domain/json.js";
 import type { Addition } from "../datasets.js";
@@ -60,7 +60,21 @@ export interface Compaction {
   merges: { replaced: string[]; merged: Addition | null; dataset: string }[];
 }
 
-export type Work = Batch | Rebuild | Compaction;
+/** What a follower worked out from a generation. */
+export interface Results {
+  kind: "results";
+  id: string;
+  time: string;
+  follower: string;
+  /** The hash of the cursor that it started from. */
+  from: string;
+  cursor: JsonObject;
+  /** The datasets that it wrote whole. */
+  replaces: string[];
+  derived: Derived[];
+}
+
+export type Work = Batch | Rebuild | Compaction | Results;
 
 /** A generation in the making. */
 export interface Draft {
@@ -70,6 +84,8 @@ export interface Draft {
   manifest: Manifest;
   moment: Moment;
   slices: { source: string; part: string; cutAt: string | null; sightings: FileRef }[];
+  /** The newest EPSS day so far, when this generation brings a newer one. */
+  previousEpss?: Segment;
   overtaken: string[];
 }
 

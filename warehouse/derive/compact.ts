@@ -4,7 +4,10 @@ import type { Manifest, Segment } from "../../buckets/manifest.js";
 import { PackStack } from "../../buckets/pack/stack.js";
 import type { Store } from "../../buckets/store.js";
 import { groupBy, sum } from "../../domain/lists.js";
-import { type Addition, type Definition, definitionOf, isPermanent, outdatedDatasets, segmentOf } from "../datasets.js";
+import { definitionOf, isPermanent, outdatedDatasets, segmentOf, type Addition, type Definition } from "../datasets.js";
+import { SEARCH } from "../packs.js";
+import { mergeSearchSegments, stackSegments } from "../search/layers.js";
+import { SearchSegment } from "../search/segment.js";
 import { parquet } from "../tables/database.js";
 import { EPSS } from "../tables/permanent.js";
 import { currentRows } from "../tables/views.js";
@@ -66,6 +69,13 @@ async function mergeOne(output: Output, { definition, segments, isBase }: Merge)
   const paths = new Map<string, string>();
   // Checked, because the merged file gets a fresh hash that would vouch for any damage taken over.
   for (const segment of segments) paths.set(segment.key, await output.store.fetchChecked(segment));
+  if (definition === SEARCH) {
+    const stack = stackSegments(
+      segments.map(({ key, layer }) => ({ layer, segment: new SearchSegment(paths.get(key) ?? "") })),
+    );
+    mergeSearchSegments(stack, isBase ? "drop" : "keep", output.pack(SEARCH));
+    return (await output.flush())[0] ?? null;
+  }
   if (definition.kind === "pack") {
     const stack = new PackStack([...paths.values()]);
     try {

@@ -1,11 +1,17 @@
 import { cveChanges } from "../../domain/changes.js";
+import { affectedBy, fixedVersionsOf } from "../../domain/cve/affected.js";
 import type { Evidence } from "../../domain/cve/evidence.js";
-import { type Moment, nextSnapshot, trackedContent, type TrackedContent, VANISHED } from "../../domain/cve/history.js";
+import { nextSnapshot, trackedContent, VANISHED, type Moment, type TrackedContent } from "../../domain/cve/history.js";
 import { reconcile, type Reconciled } from "../../domain/cve/reconcile.js";
+import { missingFields } from "../../domain/dossier/quality.js";
+import { sortedSet } from "../../domain/lists.js";
 import { auditRow, snapshotsOf } from "../cve-audit.js";
 import { encodeDocument } from "../cve-document.js";
+import { dossierFacts, factsOfCve, type DossierFacts } from "../cve-facts.js";
 import { gatherEvidence } from "../evidence.js";
-import { DOCUMENTS, HISTORY } from "../packs.js";
+import { DOCUMENTS, FACTS, HISTORY } from "../packs.js";
+import { cveSearchDocument, searchKey } from "../search/documents.js";
+import { gatherSignals } from "../signals.js";
 import type { Snapshot } from "../snapshot.js";
 import { CVE_SCORES, CVES } from "../tables/derived.js";
 import { auditBucket } from "../tables/permanent.js";
@@ -13,7 +19,7 @@ import type { Derivation } from "./derivation.js";
 
 /** Writes one CVE's document and rows, and takes a snapshot if its tracked content has changed. */
 export function deriveCve(
-  { id, links, moment }: { id: string; links: string[]; moment: Moment },
+  { id, links, moment, rebuild }: { id: string; links: string[]; moment: Moment; rebuild: boolean },
   snapshot: Snapshot,
   into: Derivation,
 ): void {
@@ -25,7 +31,23 @@ export function deriveCve(
 
   if (cve) output.pack(DOCUMENTS).put(id, encodeDocument(cve, evidence));
   else output.pack(DOCUMENTS).delete(id);
-  output.table(CVES).replace(id, cve ? [cveRow(cve, evidence)] : [], true);
+  const signals = gatherSignals(snapshot, id, links);
+  const affected = cve && cve.state !== "REJECTED" ? affectedBy(evidence) : { packages: [], fix: null };
+  const facts = dossierFacts(evidence, signals, affected);
+  if (cve ?? signals.hashes.size + signals.unreadable.length > 0) output.pack(FACTS).put(id, JSON.stringify(facts));
+  else output.pack(FACTS).delete(id);
+  if (cve)
+    output.search().add(searchKey("cve", id), cveSearchDocument(cve, evidence, affected.packages, signals.exploits));
+  else output.search().remove(searchKey("cve", id));
+  if (cve && previous && facts.fix && !rebuild && !factsOfCve(snapshot, id)?.fix)
+    into.changes.push({
+      kind: "fix_stated",
+      id,
+      severity: cve.severity,
+      detail: { versions: fixedVersionsOf(facts.packages) },
+    });
+  const firstSeenAt = history[0]?.timestamp ?? (cve?.sources.length ? moment.timestamp : null);
+  output.table(CVES).replace(id, cve ? [cveRow(cve, evidence, facts, firstSeenAt)] : [], true);
   const scores = (cve?.scores ?? []).map(({ author, seenIn, version, score, severity, vector }) => {
     return { cve_id: id, author, seen_in: seenIn, version, score, severity, vector };
   });
@@ -49,7 +71,12 @@ function contentOf(cve: Reconciled | null, evidence: Evidence): TrackedContent {
   return cve ? trackedContent(cve, evidence) : VANISHED;
 }
 
-function cveRow(cve: Reconciled, { cvelist, nvd }: Evidence): Record<keyof typeof CVES.columns, unknown> {
+function cveRow(
+  cve: Reconciled,
+  { cvelist, nvd }: Evidence,
+  facts: DossierFacts,
+  firstSeenAt: string | null,
+): Record<keyof typeof CVES.columns, unknown> {
   return {
     id: cve.id,
     state: cve.state,
@@ -73,5 +100,9 @@ function cveRow(cve: Reconciled, { cvelist, nvd }: Evidence): Record<keyof typeo
     ssvc_exploitation: cve.ssvc?.exploitation ?? null,
     nvd_status: nvd?.status ?? null,
     sources: cve.sources,
+    has_fix: facts.fix !== null,
+    conflicts: sortedSet(cve.conflicts.map(({ field }) => field)),
+    missing_fields: missingFields(cve, facts),
+    first_seen_at: firstSeenAt,
   };
 }

@@ -3,7 +3,8 @@ import { DATA } from "../../buckets/keys.js";
 import { PackWriter } from "../../buckets/pack/writer.js";
 import type { Scratch, Store } from "../../buckets/store.js";
 import type { Addition, Definition } from "../datasets.js";
-import type { PackDefinition } from "../packs.js";
+import { SEARCH, type PackDefinition } from "../packs.js";
+import { SearchWriter } from "../search/writer.js";
 import { Database, pathLiteral } from "../tables/database.js";
 import type { TableDefinition } from "../tables/definition.js";
 import { columnTypes, TableWriter, writeParquet } from "../tables/writer.js";
@@ -13,6 +14,7 @@ export class Output {
   private readonly packs = new Map<PackDefinition, PackWriter>();
   private readonly tables = new Map<string, { table: TableDefinition; writer: TableWriter }>();
   private opened: Promise<Database> | undefined;
+  private indexed: SearchWriter | undefined;
 
   private constructor(
     readonly store: Store,
@@ -51,9 +53,15 @@ export class Output {
     return entry.writer as TableWriter<Name>;
   }
 
+  search(): SearchWriter {
+    return (this.indexed ??= new SearchWriter());
+  }
+
   /** Stores what was written since the last call. */
   async flush(): Promise<Addition[]> {
     const additions: Addition[] = [];
+    this.indexed?.writeTo(this.pack(SEARCH));
+    this.indexed = undefined;
     for (const [definition, writer] of this.packs) {
       if (writer.size === 0) continue;
       writer.finish();

@@ -3,10 +3,10 @@ import type { Store } from "../../buckets/store.js";
 import { compareText, sortedSet } from "../../domain/lists.js";
 import { withAdditions } from "../datasets.js";
 import { linksOf, parseLinkKey } from "../links.js";
-import { HISTORY, LINKS, PACKAGES, RECORDS, TIMELINES } from "../packs.js";
+import { FACTS, HISTORY, LINKS, PACKAGES, RECORDS, TIMELINES } from "../packs.js";
 import { Snapshot } from "../snapshot.js";
-import type { Derived, Draft } from "./batch.js";
 import { derivePackage } from "./advisory.js";
+import type { Derived, Draft } from "./batch.js";
 import { deriveCve } from "./cve.js";
 import { Derivation, type Progress, type Touch } from "./derivation.js";
 import { readHandoff, type Shard } from "./handoff.js";
@@ -14,7 +14,7 @@ import { Output } from "./output.js";
 
 export async function reconcileShard(
   store: Store,
-  { manifest, moment }: Draft,
+  { manifest, moment, rebuild }: Draft,
   observed: readonly Derived[],
   shard: Shard,
   progress: Progress,
@@ -28,7 +28,7 @@ export async function reconcileShard(
     manifest,
     observed.flatMap(({ additions }) => additions),
   );
-  const snapshot = await Snapshot.open(store, soFar, [RECORDS, TIMELINES, LINKS, HISTORY, PACKAGES]);
+  const snapshot = await Snapshot.open(store, soFar, [RECORDS, TIMELINES, LINKS, HISTORY, PACKAGES, FACTS]);
   return snapshot.use(() =>
     Output.with(store, moment.generation, (output) => {
       const into = new Derivation(output);
@@ -39,7 +39,7 @@ export async function reconcileShard(
         const known = linksOf(snapshot, kind, name);
         const links = sortedSet([...known, ...touches.flatMap(([added]) => added)]);
         if (links.length > known.length) output.pack(LINKS).put(key, JSON.stringify(links));
-        if (kind === "cve") deriveCve({ id: name, links, moment }, snapshot, into);
+        if (kind === "cve") deriveCve({ id: name, links, moment, rebuild }, snapshot, into);
         if (kind === "package")
           derivePackage(
             name,

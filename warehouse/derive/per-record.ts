@@ -8,12 +8,17 @@ import type { Snapshot } from "../snapshot.js";
 import { CWE, KEV } from "../tables/derived.js";
 import { deriveAdvisory, linkUnreadableAdvisory } from "./advisory.js";
 import type { Derivation, RecordChange } from "./derivation.js";
+import { deriveExploit, deriveIssue, linkUnreadable } from "./signals.js";
 
 type Deriver = (change: RecordChange, snapshot: Snapshot, into: Derivation) => void;
 
 const DERIVERS: Record<string, Deriver> = {
   osv: deriveAdvisory,
   "osv.quarantined": linkUnreadableAdvisory,
+  exploits: deriveExploit,
+  "exploits.quarantined": linkUnreadable,
+  tracker: deriveIssue,
+  "tracker.quarantined": linkUnreadable,
 
   kev({ id, current, replaced }, snapshot, into) {
     const rows = (current === null ? [] : [readKevEntry(recordOf(snapshot, current))]).map((entry) => ({

@@ -2,7 +2,7 @@
 import { STAGED_FILE_USABLE } from "../../buckets/clean-up.js";
 import { commitGeneration, latestGeneration } from "../../buckets/generations.js";
 import { STAGING } from "../../buckets/keys.js";
-import { type FileRef, type Manifest, segmentsOf } from "../../buckets/manifest.js";
+import { segmentsOf, type FileRef, type Manifest } from "../../buckets/manifest.js";
 import { digest, type Store } from "../../buckets/store.js";
 import { NotLoaded, Refusal } from "../../domain/errors.js";
 import { sum } from "../../domain/lists.js";
@@ -11,9 +11,10 @@ import { epssDays, withAdditions, withoutDerived } from "../datasets.js";
 import { EPSS_INDEX } from "../packs.js";
 import { OBSERVATIONS } from "../tables/permanent.js";
 import type { Batch, Draft, Published, Rebuild, Work } from "./batch.js";
-import { reportOf, sealed } from "./commit.js";
+import { commitPublish, reportOf, sealed } from "./commit.js";
 import { withMerges } from "./compact.js";
 import { SLOTS } from "./handoff.js";
+import { draftResults } from "./results.js";
 import { isOvertaken, isWorthRecording, nextSources } from "./source-state.js";
 
 export type Prepared = { done: Published } | { draft: FileRef; shards: number; epssChanged: boolean };
@@ -34,6 +35,12 @@ export async function preparePublish(store: Store, work: Work): Promise<Prepared
     const base = await latestGeneration(store.bucket);
     if (base.batches.some(({ id }) => id === work.id)) return { done: reportOf(base, work.id, []) };
     const next = { ...(base.generation === 0 ? withoutDerived(base) : base), generation: base.generation + 1 };
+    if (work.kind === "results") {
+      const draft = draftResults(next, work);
+      const done = draft ? await commitPublish(store, draft, work.derived) : reportOf(base, work.id, []);
+      if (done) return { done };
+      continue;
+    }
     const { draft, records } =
       work.kind === "batch"
         ? draftBatch(next, work)
@@ -61,7 +68,14 @@ async function openDraft(store: Store, base: Manifest, draft: Draft, records: nu
     datasets: { ...draft.manifest.datasets, ...emptied },
   };
   const shards = Math.min(SLOTS, 2 ** Math.ceil(Math.log2(Math.ceil(records / RECORDS_PER_SHARD))));
-  return { draft: await store.keepJson({ ...draft, manifest }, STAGING), shards, epssChanged };
+  return {
+    draft: await store.keepJson(
+      { ...draft, manifest, previousEpss: draft.rebuild ? undefined : epssDays(base).at(-1) },
+      STAGING,
+    ),
+    shards,
+    epssChanged,
+  };
 }
 
 function momentOf(next: Manifest, time: string, backfilled: boolean): Draft["moment"] {

@@ -2,6 +2,7 @@
 import type { Manifest, PartState, SourceState } from "../../buckets/manifest.js";
 import { canonicalJson, sha256 } from "../../domain/canonical-json.js";
 import type { Failure } from "../../domain/health.js";
+import { ON_DEMAND } from "../../domain/ingest.js";
 import { HOUR, latest } from "../../domain/time.js";
 import type { Batch, StagedPart, StagedRead } from "./batch.js";
 
@@ -62,6 +63,7 @@ function nextPart(
 export function nextSources(before: Manifest["sources"], batch: TimedBatch): Manifest["sources"] {
   const sources = { ...before };
   for (const { source, parts, error } of batch.sources) {
+    if (parts.some(({ part }) => part === ON_DEMAND)) continue;
     // A part that only ever failed, and is no longer there, would keep its source failing.
     const isPlanned = (name: string): boolean => error !== undefined || parts.some(({ part }) => part === name);
     const kept = Object.entries(before[source]?.parts ?? {}).filter(

@@ -28,6 +28,10 @@ export const CVES = defineTable({
     ssvc_exploitation: ["VARCHAR", "CISA's decision: none, poc or active"],
     nvd_status: ["VARCHAR", "NVD's analysis status; null without an NVD record"],
     sources: ["VARCHAR[]", "The sources that have data"],
+    has_fix: ["BOOLEAN", "A record states a fixed version, or a range that ends before one"],
+    conflicts: ["VARCHAR[]", "The fields on which authors disagree: severity, cwe"],
+    missing_fields: ["VARCHAR[]", "What the dossier's quality score finds missing"],
+    first_seen_at: ["TIMESTAMP", "Its first snapshot in this store"],
   },
   orderBy: "id",
 });
@@ -80,6 +84,12 @@ export const ADVISORY_PACKAGES = defineTable({
     advisory_id: ["VARCHAR", "The advisory"],
     ecosystem: ["VARCHAR", "Without the release"],
     package: ["VARCHAR", "As the advisory spells it"],
+    has_fix: ["BOOLEAN", "A range names a fixed version or commit"],
+    malicious: ["BOOLEAN", "The package itself is malicious"],
+    ranges: [
+      "STRUCT(release VARCHAR, range_type VARCHAR, introduced VARCHAR, fixed VARCHAR, last_affected VARCHAR)[]",
+      "Its ranges; affected_ranges has one a row",
+    ],
   },
   orderBy: "ecosystem, package",
 });

@@ -1,0 +1,11 @@
+import { Refusal } from "../domain/errors.js";
+
+/** The API writes no generation and sends no mail. For those it starts a workflow. */
+export interface Jobs {
+  /** Whether an ingest has anywhere to read from. */
+  canRefresh: boolean;
+  /** Reads one CVE from upstream again, once for each `round`. */
+  refreshCve(id: string, round: number): Promise<"done" | "running" | "duplicate">;
+}
+
+export class JobsUnavailable extends Refusal {}

@@ -1,0 +1,52 @@
+import { LRUCache } from "lru-cache";
+import { BadDownload, Unreachable } from "../sources/errors.js";
+import { Fetcher } from "../sources/fetch/fetcher.js";
+import { GitHub } from "../sources/github/client.js";
+import { upstreamUrl, type Upstream } from "../sources/upstreams.js";
+import { ApiError } from "./errors.js";
+import type { ApiSettings } from "./services.js";
+
+/** The upstreams that are asked on demand. */
+export class Live {
+  readonly fetcher: Fetcher;
+  readonly github: GitHub;
+  private readonly answers = new LRUCache<string, Promise<unknown>>({ max: 10_000 });
+
+  constructor(private readonly settings: ApiSettings) {
+    this.fetcher = new Fetcher({
+      offline: settings.offline,
+      mirror: null,
+      pauseFactor: settings.pauseFactor,
+      attempts: 1,
+    });
+    this.github = new GitHub(this.fetcher, this.url("github"), settings.githubToken);
+  }
+
+  url(name: Upstream): string {
+    return upstreamUrl(this.settings.urls, name);
+  }
+
+  /** Turns an upstream's failure into a 502 that names it. `fields` join the error's body. */
+  async ask<T>(upstream: string, work: () => Promise<T>, fields: object = {}): Promise<T> {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof Unreachable || error instanceof BadDownload)) throw error;
+      throw new ApiError(this.settings.offline ? 503 : 502, `${upstream} could not be read: ${error.message}`, {
+        code: "SOURCE_UNAVAILABLE",
+        upstream,
+        ...fields,
+      });
+    }
+  }
+
+  /** Outlasts generations, unlike the response cache. A failure is not kept. */
+  remember<T>(key: string, ttl: number, work: () => Promise<T>): Promise<T> {
+    const known = this.answers.get(key) as Promise<T> | undefined;
+    if (known) return known;
+    const asking = work();
+    this.answers.set(key, asking, { ttl });
+    asking.catch(() => this.answers.delete(key));
+    return asking;
+  }
+}

@@ -1,0 +1,194 @@
+import { Type } from "@sinclair/typebox";
+import { isUnpublished } from "../../domain/cve/reconcile.js";
+import type { View } from "../../warehouse/answers/coverage.js";
+import { findCve, lookupMembers, type StoredCve } from "../../warehouse/answers/cve-lookup.js";
+import { assessmentOf } from "../../warehouse/answers/dossier/assessment.js";
+import { dossierOf } from "../../warehouse/answers/dossier/index.js";
+import { dossierCoverage } from "../../warehouse/answers/dossier/reach.js";
+import { epssHistory, lifeEvents } from "../../warehouse/answers/lifecycle.js";
+import { badRequest } from "../errors.js";
+import { defineRoute, type Reply } from "../route.js";
+import { Count, Coverage, envelope, Hash, nullable, oneOf, Text, Texts, Time } from "../schemas/common.js";
+import { Availability, Canonical, CveParams, Epss, Kev } from "../schemas/cve.js";
+import { DossierBody, Maturity } from "../schemas/dossier.js";
+import type { Services } from "../services.js";
+import { requireCveId } from "../validation.js";
+import { allocatedCve, CVE_ERRORS } from "./cve-lookup.js";
+
+const INCLUDES = ["sources", "lookup", "all"];
+const CACHE_SECONDS = 900;
+
+async function storedCve(view: View, services: Services, written: string): Promise<StoredCve> {
+  const id = requireCveId(written);
+  return findCve(view, id) ?? allocatedCve(view, services, id);
+}
+
+function availabilityMarks({ availability }: StoredCve) {
+  return { headers: { "X-Dossier-Availability": availability }, transient: isUnpublished(availability) };
+}
+
+function included(view: View, cve: StoredCve, parts: string[]): object {
+  if (parts.length === 0) return {};
+  const lookup = JSON.parse(`{${lookupMembers(view, cve).join("")}}`) as { data: { sources: object } };
+  const wants = (part: string): boolean => parts.includes(part) || parts.includes("all");
+  return {
+    sources: wants("sources") ? lookup.data.sources : undefined,
+    lookup: wants("lookup") ? { success: true, ...lookup } : undefined,
+  };
+}
+
+const byCve = { method: "GET", params: CveParams, errors: CVE_ERRORS, cacheSeconds: CACHE_SECONDS } as const;
+
+const dossier = defineRoute({
+  ...byCve,
+  path: "/cve/:id/dossier",
+  operationId: "getDossier",
+  summary: "What a CVE is, how sure that is, who says so, and what to do next",
+  tool: { name: "lookup_cve_dossier", renamed: { id: "cve_id" } },
+  query: Type.Object({
+    include: Type.Optional(Type.String({ description: "A comma list of sources, lookup and all" })),
+    fresh: Type.Boolean({
+      default: false,
+      description: "Reads the record upstream first; once in five minutes for each CVE",
+    }),
+  }),
+  errors: { ...CVE_ERRORS, 502: "With fresh=true, an upstream failed" },
+  response: envelope({ data: DossierBody }),
+  async handle({ params, query, view: first, services }) {
+    const parts =
+      query.include
+        ?.toLowerCase()
+        .split(",")
+        .map((part) => part.trim())
+        .filter(Boolean) ?? [];
+    if (parts.some((part) => !INCLUDES.includes(part)))
+      throw badRequest(`The parameter "include" takes ${INCLUDES.join(", ")}`);
+    const answer = async (view: View, refresh?: string): Promise<Reply> => {
+      const cve = await storedCve(view, services, params.id);
+      const data = dossierOf(view, cve, services.settings.baseUrl);
+      if (refresh) Object.assign(data.ingest, { refresh });
+      return { members: { data: Object.assign(data, included(view, cve, parts)) }, ...availabilityMarks(cve) };
+    };
+    if (!query.fresh) return answer(first);
+    const refresh = await services.refreshes.request(requireCveId(params.id));
+    return services.follower.acquire().use(async (snapshot) => {
+      const reply = await answer({ snapshot, now: first.now }, refresh);
+      return {
+        ...reply,
+        transient: true,
+        headers: { ...reply.headers, "X-Vulnlake-Generation": String(snapshot.generation) },
+      };
+    });
+  },
+});
+
+const queueIngest = defineRoute({
+  method: "POST",
+  path: "/cve/:id/ingest",
+  operationId: "queueCveIngest",
+  summary: "Reads a CVE from upstream again; once in five minutes for each CVE",
+  tool: { name: "queue_cve_ingest", renamed: { id: "cve_id" }, writes: true },
+  params: CveParams,
+  errors: { 502: "An upstream failed", 503: "This server is offline, or has no Temporal server" },
+  response: envelope({ data: Type.Object({ cveId: Text, status: oneOf(["done", "running"]) }) }),
+  async handle({ params, services }) {
+    const id = requireCveId(params.id);
+    return { members: { data: { cveId: id, status: await services.refreshes.request(id) } } };
+  },
+});
+
+const lifecycle = defineRoute({
+  ...byCve,
+  path: "/cve/:id/lifecycle",
+  operationId: "getLifecycle",
+  summary: "A CVE's dated events from reservation to fix, and its EPSS history",
+  query: Type.Object({
+    all: Type.Boolean({ default: false, description: "Every stored EPSS day, and not only the last 30" }),
+  }),
+  response: envelope({
+    data: Type.Object({
+      cveId: Text,
+      availability: Availability,
+      events: Type.Array(Type.Object({ at: Time, type: Text, source: Text, detail: Text, url: Text })),
+      epssHistory: Type.Object({
+        status: oneOf(["recorded", "not_observed", "unavailable"]),
+        archivesRead: Count,
+        points: Type.Array(Epss),
+        note: Text,
+      }),
+      coverage: Coverage,
+    }),
+  }),
+  async handle({ params, query, view, services }) {
+    const cve = await storedCve(view, services, params.id);
+    const { id, availability } = cve;
+    const data = {
+      cveId: id,
+      availability,
+      events: lifeEvents(view, id),
+      epssHistory: await epssHistory(view, id, query.all),
+      coverage: dossierCoverage(view),
+    };
+    return { members: { data }, ...availabilityMarks(cve) };
+  },
+});
+
+const exploitSignals = defineRoute({
+  ...byCve,
+  path: "/cve/:id/exploit-signals",
+  operationId: "getExploitSignals",
+  summary: "The signs that a CVE is weaponised",
+  response: envelope({
+    data: Type.Object({
+      cveId: Text,
+      exploitMaturity: Maturity,
+      kev: nullable(Kev),
+      epss: nullable(Epss),
+      ssvc: Canonical.properties.ssvc,
+      attribution: Type.Array(Type.Object({ source: Text })),
+      coverage: Coverage,
+    }),
+  }),
+  async handle({ params, view, services }) {
+    const cve = await storedCve(view, services, params.id);
+    const { canonical, provenance, coverage } = dossierOf(view, cve, services.settings.baseUrl);
+    const { exploitMaturity: maturity, kev, epss, ssvc } = canonical;
+    const data = {
+      cveId: cve.id,
+      exploitMaturity: maturity,
+      kev,
+      epss,
+      ssvc,
+      attribution: provenance.filter(({ licence }) => licence),
+      coverage,
+    };
+    return { members: { data }, ...availabilityMarks(cve) };
+  },
+});
+
+const assessment = defineRoute({
+  ...byCve,
+  path: "/cve/:id/ai-assessment",
+  operationId: "getAssessment",
+  summary: "The dossier in plain sentences, written by rules, each citing its fields",
+  response: envelope({
+    data: Type.Object({
+      cveId: Text,
+      generator: Type.Literal("rules"),
+      assessmentId: Hash,
+      priority: Text,
+      assessment: Text,
+      sentences: Type.Array(Type.Object({ text: Text, fields: Texts })),
+      coverage: Coverage,
+    }),
+  }),
+  async handle({ params, view, services }) {
+    const cve = await storedCve(view, services, params.id);
+    return {
+      members: { data: assessmentOf(dossierOf(view, cve, services.settings.baseUrl)) },
+      ...availabilityMarks(cve),
+    };
+  },
+});
+
+export const DOSSIER_ROUTES = [dossier, queueIngest, lifecycle, exploitSignals, assessment];

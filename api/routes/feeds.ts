@@ -1,0 +1,63 @@
+import { printable, shorten } from "../../domain/text.js";
+import { latest } from "../../domain/time.js";
+import { sourceNamed } from "../../sources/registry.js";
+import { conditionOf, type View } from "../../warehouse/answers/coverage.js";
+import { newestCves } from "../../warehouse/answers/recent-advisories.js";
+import { defineRoute } from "../route.js";
+import { Text } from "../schemas/common.js";
+import { NOT_LOADED } from "./cve-lookup.js";
+
+/** XML has no way to write these. */
+const legal = (prose: string): string => printable(prose.toWellFormed()).replace(/[\ufffe\uffff]/g, " ");
+
+/** Readers take a feed's text for HTML. This also keeps it from closing the library's CDATA sections. */
+const asHtml = (prose: string): string =>
+  legal(prose).replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
+
+async function feedOf(view: View, baseUrl: string, format: "rss" | "atom"): Promise<string> {
+  const [{ Feed }, cves] = await Promise.all([import("feed"), newestCves(view)]);
+  const { state, reason } = conditionOf(view, "cvelist");
+  const feed = new Feed({
+    id: `${baseUrl}/feed/${format}`,
+    title: "Vulnlake: new CVEs",
+    description: `The newest records of the CVE List.${state === "ok" ? "" : ` The data is ${state}: ${legal(reason ?? "")}.`}`,
+    link: baseUrl,
+    feedLinks: { [format]: `${baseUrl}/feed/${format}` },
+    updated: new Date(latest(cves.map(({ updated }) => updated)) ?? view.now),
+    copyright: sourceNamed("cvelist").about.credit,
+    generator: "Vulnlake",
+    author: { name: "Vulnlake" },
+  });
+  for (const { id, title, description, severity, published, updated } of cves) {
+    const heading = `${id}: ${shorten(title ?? description ?? "", 160)}`;
+    feed.addItem({
+      id,
+      // An RSS title is plain text by convention, and some readers render it all the same.
+      title: format === "atom" ? asHtml(heading) : legal(heading).replaceAll("<", "‹").replaceAll(">", "›"),
+      link: `${baseUrl}/cve/${id}`,
+      description: asHtml(shorten(description ?? "", 2000)),
+      category: [{ name: severity, term: severity }],
+      published: new Date(published),
+      date: new Date(format === "atom" ? updated : published),
+    });
+  }
+  return format === "atom" ? feed.atom1() : feed.rss2();
+}
+
+export const FEED_ROUTES = (["rss", "atom"] as const).map((format) =>
+  defineRoute({
+    method: "GET",
+    path: `/feed/${format}`,
+    atRoot: "also",
+    operationId: format === "rss" ? "getRssFeed" : "getAtomFeed",
+    summary: `The 50 newest CVEs as ${format === "rss" ? "RSS 2.0" : "Atom"}`,
+    errors: NOT_LOADED,
+    cacheSeconds: 900,
+    produces: `application/${format}+xml`,
+    response: Text,
+    handle: async ({ view, services }) => ({
+      text: await feedOf(view, services.settings.baseUrl, format),
+      type: `application/${format}+xml`,
+    }),
+  }),
+);

@@ -1,0 +1,131 @@
+import { Type } from "@sinclair/typebox";
+import { messageOf } from "../../domain/errors.js";
+import { usualSpelling } from "../../domain/ids.js";
+import { EDGE_TYPES, NODE_TYPES } from "../../domain/relations/graph.js";
+import { toMermaid } from "../../domain/relations/mermaid.js";
+import { forgeAdvisory } from "../../sources/github/advisories.js";
+import type { View } from "../../warehouse/answers/coverage.js";
+import { dossierCoverage } from "../../warehouse/answers/dossier/reach.js";
+import { MAX_DEPTH, MAX_NEIGHBOURS, relationsOf } from "../../warehouse/answers/relations/index.js";
+import { forgeRoot, isRelationId, rootOf, type Root } from "../../warehouse/answers/relations/roots.js";
+import { ApiError } from "../errors.js";
+import { defineRoute } from "../route.js";
+import { Count, Coverage, envelope, mapOf, MaybeText, nullable, oneOf, Text, Texts, Time } from "../schemas/common.js";
+import type { Services } from "../services.js";
+import { NOT_LOADED } from "./cve-lookup.js";
+
+/** With a token, a GitHub advisory that OSV lacks is read from GitHub. */
+export async function requireRoot(view: View, { live, settings }: Services, id: string): Promise<Root> {
+  if (!isRelationId(id)) {
+    throw new ApiError(400, "This is not an id that has relations", {
+      code: "NOT_A_RELATION_ID",
+      hint: "Give a CVE, an advisory id, pkg:TYPE/NAME, CWE-N or pkgset:ATTRIBUTE.",
+    });
+  }
+  const stored = rootOf(view, id);
+  if (stored) return stored;
+  const askable = /^GHSA(-\w{4}){3}$/.test(usualSpelling(id)) && live.github.token !== null && !settings.offline;
+  const advisory = askable
+    ? await forgeAdvisory(live.github, usualSpelling(id)).catch((error: unknown) =>
+        Promise.reject(
+          new ApiError(503, `GitHub could not be read: ${messageOf(error)}`, { code: "SOURCE_UNAVAILABLE" }),
+        ),
+      )
+    : null;
+  if (!advisory)
+    throw new ApiError(404, "No stored source knows this id", { code: "NOT_INDEXED", coverage: dossierCoverage(view) });
+  return forgeRoot(advisory);
+}
+
+export const RelationsQuery = Type.Object({
+  depth: Type.Integer({ minimum: 1, default: 1, description: `Clamped to ${MAX_DEPTH}` }),
+  limit: Type.Integer({
+    minimum: 1,
+    default: 25,
+    description: `Neighbours for each relation of each node, clamped to ${MAX_NEIGHBOURS}`,
+  }),
+  format: oneOf(["json", "mermaid"], { default: "json" }),
+});
+
+export const relations = defineRoute({
+  method: "GET",
+  path: "/relations/*id",
+  operationId: "getRelations",
+  summary: "The graph around a CVE, advisory, package, weakness or Nixpkgs attribute",
+  tool: { name: "get_relations" },
+  params: Type.Object({
+    id: Type.String({
+      description: "A CVE, an advisory id, pkg:TYPE/NAME, CWE-N or pkgset:ATTRIBUTE",
+      examples: ["CVE-2021-44228"],
+    }),
+  }),
+  query: RelationsQuery,
+  errors: { 404: "NOT_INDEXED: no stored source knows this id", ...NOT_LOADED },
+  cacheSeconds: 900,
+  produces: "text/vnd.mermaid",
+  response: envelope({
+    data: Type.Object({
+      root: Text,
+      rootType: oneOf(NODE_TYPES),
+      depth: Count,
+      limit: Count,
+      nodes: Type.Array(Type.Object({ id: Text, type: oneOf(NODE_TYPES), key: Text, label: Text }), { maxItems: 300 }),
+      edges: Type.Array(
+        Type.Object({
+          id: Text,
+          type: oneOf(EDGE_TYPES),
+          from: Text,
+          to: Text,
+          source: Text,
+          fixedVersion: Type.Optional(Text),
+        }),
+        { maxItems: 600 },
+      ),
+      truncated: Type.Boolean(),
+      expanded: Type.Array(Type.Object({ id: Text, source: Text, truncated: Type.Boolean() })),
+      notExpanded: Type.Array(Type.Object({ id: Text, reason: Text })),
+      coverage: Type.Object({
+        index: Text,
+        indexSources: Type.Object({
+          available: Type.Boolean(),
+          sources: Type.Array(
+            Type.Object({
+              source: Text,
+              rowCount: nullable(Count),
+              indexedAt: nullable(Time),
+              complete: Type.Boolean(),
+            }),
+          ),
+          latestIndexedAt: nullable(Time),
+          incompleteSources: Texts,
+        }),
+        dossier: mapOf(oneOf(["cached", "not_cached", "unreadable", "not_read", "no_store"])),
+        osv: Text,
+        cweCatalog: Type.Object({
+          status: Text,
+          requested: Count,
+          enriched: Count,
+          fetched: Count,
+          omitted: Count,
+          unresolved: Count,
+          version: MaybeText,
+          versionCheckedAt: nullable(Time),
+        }),
+        sources: Coverage,
+      }),
+      failures: Type.Array(Type.Object({ source: Text, reason: Text })),
+      partial: Type.Boolean(),
+      links: Type.Object({ self: Text, mermaid: Text, explorer: Text, dossier: MaybeText }),
+    }),
+  }),
+  async handle({ params, query, view, services }) {
+    const data = relationsOf(view, await requireRoot(view, services, params.id), query, services.settings.baseUrl);
+    const transient =
+      data.partial ||
+      data.coverage.cweCatalog.status === "unavailable" ||
+      Object.values(data.coverage.dossier).includes("not_cached");
+    return query.format === "mermaid"
+      ? { text: toMermaid(data), type: "text/vnd.mermaid", transient }
+      : { members: { data }, transient };
+  },
+});

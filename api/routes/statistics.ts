@@ -1,0 +1,223 @@
+import { Type, type TProperties } from "@sinclair/typebox";
+import { BadInput, NotLoaded } from "../../domain/errors.js";
+import { knownEcosystem } from "../../domain/packages/ecosystems.js";
+import { SEVERITIES } from "../../domain/severity.js";
+import { recentForgeAdvisories } from "../../sources/github/advisories.js";
+import { computedAnswer } from "../../warehouse/answers/computed.js";
+import { coverageOf, requireLoaded } from "../../warehouse/answers/coverage.js";
+import { recentAdvisories } from "../../warehouse/answers/recent-advisories.js";
+import { ApiError } from "../errors.js";
+import { defineRoute } from "../route.js";
+import {
+  Count,
+  Coverage,
+  envelope,
+  mapOf,
+  MaybeText,
+  nullable,
+  Score,
+  Severity,
+  Text,
+  Texts,
+  Time,
+} from "../schemas/common.js";
+import { computedRoute, computedStamp } from "./computed.js";
+import { NOT_LOADED } from "./cve-lookup.js";
+
+export const BySeverity = Type.Object(Object.fromEntries(SEVERITIES.map((severity) => [severity, Count])));
+const block = (fields: TProperties) =>
+  nullable(Type.Object(fields, { description: "Null when its source has not been loaded" }));
+const Tally = nullable(mapOf(Count));
+const rate = { total: Count, withFix: Count, fixRate: nullable(Type.Number({ description: "In percent" })) };
+const ecosystemRow = {
+  ecosystem: Text,
+  advisories: Count,
+  packages: Count,
+  withFix: Count,
+  malicious: Count,
+  severityCounts: BySeverity,
+};
+
+const COMPUTED_ROUTES = [
+  computedRoute({
+    name: "stats",
+    path: "/stats",
+    operationId: "getStats",
+    summary: "How much of everything the store holds",
+    cacheSeconds: 2 * 3600,
+    sources: ["cvelist", "osv", "kev", "epss", "exploits", "tracker"],
+    fields: {
+      cves: block({ total: Count, byAvailability: mapOf(Count), bySeverity: BySeverity }),
+      advisories: block({ total: Count, bySource: mapOf(Count), bySeverity: BySeverity }),
+      packages: block({ total: Count, ecosystems: Count }),
+      kev: block({ total: Count, ransomware: Count }),
+      epss: block({ scored: Count, highRisk: Count, date: Text }),
+      exploits: block({ total: Count, cves: Count }),
+      trackerIssues: block({ total: Count, byState: mapOf(Count) }),
+    },
+  }),
+  computedRoute({
+    name: "ecosystems",
+    path: "/ecosystem-stats",
+    operationId: "getEcosystemStats",
+    summary: "Advisories, packages, fixes and severities by ecosystem",
+    cacheSeconds: 24 * 3600,
+    sources: ["osv"],
+    fields: { ecosystems: nullable(Type.Array(Type.Object(ecosystemRow))) },
+  }),
+  computedRoute({
+    name: "severity-breakdown",
+    path: "/severity-breakdown",
+    operationId: "getSeverityBreakdown",
+    summary: "CVEs, advisories and KEV entries by severity",
+    sources: ["cvelist", "osv", "kev"],
+    fields: {
+      cves: nullable(BySeverity),
+      advisories: nullable(BySeverity),
+      kev: nullable(BySeverity),
+      byYear: nullable(Type.Array(Type.Object({ year: Count, severityCounts: BySeverity }))),
+    },
+  }),
+  computedRoute({
+    name: "fix-rate",
+    path: "/fix-rate",
+    operationId: "getFixRate",
+    summary: "The share of advisories that name a fix",
+    sources: ["osv"],
+    fields: {
+      overall: block(rate),
+      byEcosystem: nullable(Type.Array(Type.Object({ ecosystem: Text, ...rate }))),
+      bySeverity: nullable(Type.Array(Type.Object({ severity: Severity, ...rate }))),
+    },
+  }),
+  computedRoute({
+    name: "data-quality",
+    path: "/data-quality/stats",
+    operationId: "getDataQuality",
+    summary: "How complete the published CVEs are",
+    sources: ["cvelist"],
+    fields: {
+      total: nullable(Count),
+      averageScore: nullable(Type.Number()),
+      grades: Tally,
+      missingFields: Tally,
+      conflicts: Tally,
+      nvdStatus: Tally,
+      quarantined: mapOf(Count),
+    },
+  }),
+  computedRoute({
+    name: "trending",
+    path: "/trending",
+    operationId: "getTrending",
+    summary: "The CVEs with the most new signs of exploitation",
+    limit: "search",
+    sources: ["kev", "epss", "exploits"],
+    fields: {
+      windowDays: Count,
+      epssSince: MaybeText,
+      items: Type.Array(
+        Type.Object({
+          cve: Text,
+          title: MaybeText,
+          severity: Severity,
+          kevAdded: MaybeText,
+          epssRise: nullable(Type.Number()),
+          newExploits: nullable(Count),
+          score: Type.Number(),
+        }),
+      ),
+    },
+  }),
+];
+
+const ecosystemSeverity = defineRoute({
+  method: "GET",
+  path: "/ecosystem-severity/:ecosystem",
+  operationId: "getEcosystemSeverity",
+  summary: "One ecosystem's advisories by severity",
+  params: Type.Object({ ecosystem: Type.String({ examples: ["npm"] }) }),
+  errors: { 422: "There is no such ecosystem", ...NOT_LOADED },
+  cacheSeconds: 1800,
+  response: envelope({ data: Type.Object({ ...ecosystemRow, ...computedStamp }) }),
+  handle({ params, view }) {
+    requireLoaded(view, "osv");
+    const { ecosystems, ...stamp } = computedAnswer(view, "ecosystems");
+    const known = knownEcosystem(params.ecosystem.trim());
+    const row = ecosystems?.find(({ ecosystem }) => ecosystem === (known?.name ?? params.ecosystem));
+    if (row) return { members: { data: { ...row, ...stamp, coverage: coverageOf(view, ["osv"]) } } };
+    throw known
+      ? new NotLoaded(`No ${known.name} advisories have been loaded and counted yet.`)
+      : new BadInput("unsupported", "This is not an ecosystem of OSV. Give it without a release.");
+  },
+});
+
+const recent = defineRoute({
+  method: "GET",
+  path: "/recent-advisories",
+  operationId: "listRecentAdvisories",
+  summary: "The advisories that were published in the last hours",
+  query: Type.Object({
+    hours: Type.Integer({ minimum: 1, maximum: 24 * 366, default: 12 }),
+    limit: Type.Integer({ minimum: 1, maximum: 500, default: 100 }),
+  }),
+  errors: NOT_LOADED,
+  cacheSeconds: 600,
+  response: envelope({
+    data: Type.Object({
+      hours: Count,
+      count: Count,
+      total: Count,
+      advisories: Type.Array(
+        Type.Object({
+          id: Text,
+          source: Text,
+          summary: MaybeText,
+          severity: Severity,
+          cvssScore: nullable(Score),
+          publishedAt: Time,
+          aliases: Texts,
+          ecosystems: Texts,
+        }),
+      ),
+      coverage: Coverage,
+    }),
+  }),
+  handle: async ({ query, view }) => ({ members: { data: await recentAdvisories(view, query.hours, query.limit) } }),
+});
+
+const ghsa = defineRoute({
+  method: "GET",
+  path: "/ghsa",
+  operationId: "listForgeAdvisories",
+  summary: "GitHub's newest advisories, read live with this server's token",
+  query: Type.Object({ limit: Type.Integer({ minimum: 1, maximum: 100, default: 30 }) }),
+  errors: { 502: "GitHub failed", 503: "This server has no GitHub token, or is offline" },
+  cacheSeconds: 600,
+  response: envelope({
+    data: Type.Object({
+      count: Count,
+      advisories: Type.Array(
+        Type.Object({
+          id: Text,
+          cve: MaybeText,
+          summary: MaybeText,
+          severity: Severity,
+          publishedAt: nullable(Time),
+          url: Text,
+        }),
+      ),
+    }),
+  }),
+  async handle({ query, services: { live } }) {
+    if (live.github.token === null)
+      throw new ApiError(503, "This needs a GitHub token; set --github-token", {
+        code: "SOURCE_UNAVAILABLE",
+        upstream: "GitHub",
+      });
+    const advisories = await live.ask("GitHub", () => recentForgeAdvisories(live.github, query.limit));
+    return { members: { data: { count: advisories.length, advisories } } };
+  },
+});
+
+export const STATISTICS_ROUTES = [...COMPUTED_ROUTES, ecosystemSeverity, recent, ghsa];

@@ -1,0 +1,113 @@
+// A dossier and an advisory as lines for a terminal.
+import { advisorySeverity, cvesNamedBy } from "../domain/advisory.js";
+import type { Advisory } from "../domain/claims.js";
+import { bestScore } from "../domain/cvss.js";
+import { EXPLOIT_INDEXES } from "../domain/exploits.js";
+import { cvePage, recordPage } from "../domain/ids.js";
+import { splitEcosystem } from "../domain/packages/ecosystems.js";
+import { describeInterval, intervalsOf } from "../domain/packages/ranges.js";
+import { shorten } from "../domain/text.js";
+import { recordKey } from "../domain/wire-names.js";
+import { EXPLOIT_TERMS } from "../sources/exploits/record.js";
+import { statusOf } from "../warehouse/answers/cve-status.js";
+import type { Dossier } from "../warehouse/answers/dossier/index.js";
+import { table, terminalWidth, wrapped } from "./terminal.js";
+
+const LABEL_WIDTH = 11;
+const MAX_ROWS = 12;
+const MAX_PROSE = 1500;
+
+function field(label: string, ...values: (string | false | null | undefined)[]): string[] {
+  const lines = values.flatMap((value) => (value ? wrapped(value, terminalWidth() - LABEL_WIDTH) : []));
+  return lines.map((line, at) => (at === 0 ? label : "").padEnd(LABEL_WIDTH) + line);
+}
+
+function section(headings: string[], rows: (string | null)[][], total = rows.length): string[] {
+  const shown = rows.slice(0, MAX_ROWS).map((row) => row.map((cell) => cell && shorten(cell, 48)));
+  return rows.length === 0
+    ? []
+    : [
+        "",
+        ...table(headings, shown),
+        ...(total > shown.length ? [`and ${total - shown.length} more; --format json has details`] : []),
+      ];
+}
+
+const opening = (id: string, title: string | null, prose: string | null): string[] => [
+  ...wrapped(title === null ? id : `${id}  ${title}`, terminalWidth()),
+  "",
+  ...(prose === null ? [] : [...wrapped(shorten(prose, MAX_PROSE), terminalWidth()), ""]),
+];
+
+export function dossierLines({ canonical, agentHints: hints, pkgset, quality }: Dossier): string[] {
+  const { id, availability, exploitMaturity: maturity, evidenceStatus, kev, epss, affectedPackages } = canonical;
+  const artefacts = EXPLOIT_INDEXES.flatMap((index) => {
+    const block = maturity[recordKey(index) as "repoPoc"];
+    return block?.total ? [`${EXPLOIT_TERMS[index].title} ${block.total}`] : [];
+  });
+  return [
+    ...opening(id, canonical.title, canonical.description),
+    ...field("Status", statusOf(availability, false)?.note),
+    ...field(
+      "Severity",
+      `${canonical.severity}${canonical.cvssScore === null ? "" : ` ${canonical.cvssScore} (CVSS ${canonical.cvssVersion ?? ""}, by ${canonical.cvssSource ?? ""})`}; ${evidenceStatus.severity.status.replace("_", " ")}`,
+      ...quality.conflicts
+        .filter((conflict) => conflict.field === "severity")
+        .map(({ source, stated }) => `${source} says ${stated.join(", ")}`),
+    ),
+    ...field(
+      "Exploited",
+      `${maturity.level}. ${maturity.note}`,
+      kev &&
+        `In KEV since ${kev.dateAdded}${kev.knownRansomwareCampaignUse === "Known" ? ", and used by ransomware" : ""}.`,
+      artefacts.join(", "),
+      maturity.sourcesUnreached.length > 0 && `Not heard: ${maturity.sourcesUnreached.join(", ")}`,
+    ),
+    ...field("EPSS", epss ? `${(epss.epss * 100).toFixed(1)}% on ${epss.date}` : "no score"),
+    ...field(
+      "Published",
+      canonical.publishedAt &&
+        `${canonical.publishedAt.slice(0, 10)}${canonical.assigner?.shortName ? ` by ${canonical.assigner.shortName}` : ""}`,
+    ),
+    ...field("Weakness", ...canonical.cwes.map((cwe) => `${cwe.id} ${cwe.name ?? ""}`)),
+    ...field("Tags", canonical.tags.join(", ")),
+    ...field("Aliases", canonical.aliases.join(", ")),
+    ...field(
+      "Issues",
+      ...(pkgset.trackerIssues ?? [])
+        .slice(0, MAX_ROWS)
+        .map(({ number, state, title }) => `#${number} (${state}) ${title}`),
+    ),
+    ...field("Next", hints.nextAction.reason),
+    ...section(
+      ["ecosystem", "affected", "versions", "fixed in"],
+      affectedPackages.map(({ ecosystem, name, ranges, fixedVersions }) => [
+        ecosystem,
+        name,
+        ranges.join(" | ") || null,
+        fixedVersions.join(", ") || null,
+      ]),
+      canonical.totalAffectedPackages,
+    ),
+    "",
+    cvePage(id),
+  ];
+}
+
+export function advisoryLines(advisory: Advisory): string[] {
+  const rows = advisory.affected.map(({ ecosystem, name, ranges }) => {
+    const intervals = intervalsOf({ stream: null, ranges, versions: "" }, splitEcosystem(ecosystem).ecosystem.scheme);
+    return [ecosystem, name, intervals.map(describeInterval).join(" | ") || "listed versions or commits"];
+  });
+  return [
+    ...opening(advisory.id, advisory.title, advisory.description),
+    ...field("Withdrawn", advisory.withdrawnAt?.slice(0, 10)),
+    ...field("Severity", `${advisorySeverity(advisory)} ${bestScore(advisory.scores)?.score ?? ""}`),
+    ...field("Published", advisory.publishedAt?.slice(0, 10)),
+    ...field("Aliases", advisory.aliases.join(", ")),
+    ...field("CVEs", cvesNamedBy(advisory).join(", ")),
+    ...section(["ecosystem", "package", "versions"], rows),
+    "",
+    recordPage(advisory.source, advisory.id),
+  ];
+}

@@ -1,0 +1,72 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Client } from "@temporalio/client";
+import { JobsUnavailable, type Jobs } from "../../api/jobs.js";
+import { storeName } from "../../buckets/generations.js";
+import type { Store } from "../../buckets/store.js";
+import { messageOf, Refusal, rootMessage } from "../../domain/errors.js";
+import type { IngestRequest } from "../../domain/ingest.js";
+import { SECOND } from "../../domain/time.js";
+import { Unreachable } from "../../sources/errors.js";
+import type { Lifetime } from "../lifetime.js";
+import { originOf, type Settings } from "../settings.js";
+
+const WAIT = 20 * SECOND;
+
+/** Connects on first use, so that a server answers reads while Temporal is down. */
+export function temporalJobs(settings: Settings, store: Store, lifetime: Lifetime): Jobs {
+  const origin = originOf(settings);
+  let connected: { address: string; client: Promise<Client> } | undefined;
+
+  async function connect(): Promise<Client> {
+    const address = settings.temporal ?? (await (await import("./dev-server.js")).runningServer(settings))?.address;
+    if (address === undefined) throw new Refusal('none is running; use "vulnlake up", or give --temporal');
+    const { connectClient } = await import("./client.js");
+    if (connected?.address !== address) connected = { address, client: connectClient(address, settings, lifetime) };
+    return connected.client.catch((error: unknown) => {
+      connected = undefined;
+      throw error;
+    });
+  }
+
+  async function run(
+    type: string,
+    id: string,
+    summary: string,
+    argsFor: (name: string) => unknown[],
+  ): Promise<"done" | "running" | "duplicate"> {
+    let result: Promise<unknown>;
+    try {
+      const [client, name] = [await connect(), await storeName(store.bucket)];
+      const options = {
+        workflowId: `${name}/${id}`,
+        taskQueue: name,
+        args: argsFor(name),
+        staticSummary: summary,
+        workflowIdReusePolicy: "REJECT_DUPLICATE",
+      } as const;
+      result = (await client.withDeadline(Date.now() + WAIT, () => client.workflow.start(type, options))).result();
+    } catch (error) {
+      if (error instanceof Error && error.name === "WorkflowExecutionAlreadyStartedError") return "duplicate";
+      throw new JobsUnavailable(`This needs a Temporal server: ${messageOf(error)}`);
+    }
+    const ended = result.then(
+      () => "done" as const,
+      (error: unknown) => Promise.reject(new Unreachable(rootMessage(error))),
+    );
+    return Promise.race([ended, sleep(WAIT, "running" as const, { ref: false })]);
+  }
+
+  return {
+    canRefresh: origin.mirror !== null || !origin.offline,
+    refreshCve: (id, round) =>
+      run("ingest", `refresh/${id}/${round}`, `Read ${id} again`, (name) => [
+        {
+          store: name,
+          sources: ["cvelist", "nvd"],
+          origin,
+          only: id,
+          now: settings.now ?? undefined,
+        } satisfies IngestRequest,
+      ]),
+  };
+}

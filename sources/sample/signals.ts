@@ -1,0 +1,24 @@
+// The sample's exploit entries and Nixpkgs issues. Numbers, names and dates are real; titles are this project's.
+import { exploitIndexes, trackerList, type Files } from "./mirror-files.js";
+
+export function sampleSignals(): Files {
+  return {
+    ...exploitIndexes({
+      exploitdb: [
+        [50592, "CVE-2021-44228", "Code execution in Log4j 2", "2021-12-14"],
+        [32745, "CVE-2014-0160", "Memory disclosure through TLS heartbeats", "2014-04-08"],
+      ],
+      metasploit: [
+        ["exploit/multi/http/log4shell_header_injection", "CVE-2021-44228", 600, "2021-12-09"],
+        ["auxiliary/scanner/ssl/openssl_heartbleed", "CVE-2014-0160", 300, "2014-04-07"],
+      ],
+      nuclei: [["CVE-2021-44228", "Detects Log4Shell"]],
+      poc: [["CVE-2024-3094", "amlweems/xzbot", 3493]],
+    }),
+    ...trackerList([
+      [254798, "libwebp: CVE-2023-4863", "closed", "2023-09-12"],
+      [300055, "xz: CVE-2024-3094", "closed", "2024-03-29"],
+      [470151, "python313Packages.urllib3: CVE-2025-66418, CVE-2025-66471", "open", "2025-12-12"],
+    ]),
+  };
+}

@@ -1,0 +1,76 @@
+import { readFile } from "node:fs/promises";
+import { object } from "../../domain/json.js";
+import { NIXPKGS } from "../../domain/pkgset/issues.js";
+import { DAY, latest, MINUTE } from "../../domain/time.js";
+import { BadDownload } from "../errors.js";
+import type { Stamp } from "../fetch/fetcher.js";
+import { planSingleFile } from "../fetch/mirror.js";
+import { parseJsonFile } from "../formats/json.js";
+import { GitHub, GitHubLimited, type GitHubReply } from "../github/client.js";
+import { entryOf, type Entry, type Outcome, type ReadContext, type Source } from "../source.js";
+import { identifyIssue } from "./record.js";
+
+interface Cursor {
+  stamp?: Stamp;
+  /** Every update before this time is in. */
+  since?: string;
+  /** The list has been read to its end once. */
+  whole?: boolean;
+}
+
+const FILE = "issues.json";
+const LIST = `/repos/${NIXPKGS}/issues?labels=${encodeURIComponent("1.severity: security")}&state=all&sort=updated&direction=asc&per_page=100`;
+
+const entryOfIssue = (issue: unknown, index: number): Entry => {
+  const { number } = object(issue);
+  return entryOf(typeof number === "number" ? String(number) : `entry ${index + 1}`, issue);
+};
+
+export const tracker: Source<{ url: string }, Cursor> = {
+  name: "tracker",
+  about: {
+    title: "Nixpkgs security issues",
+    homepage: `https://github.com/${NIXPKGS}/issues`,
+    licence: "Each text belongs to its author, under GitHub's terms",
+    credit: "Issues and pull requests of the Nixpkgs contributors and the Nixpkgs security tracker.",
+  },
+  every: 30 * MINUTE,
+  tolerance: { staleAfter: DAY, silentAfter: 30 * DAY },
+  identify: identifyIssue,
+  plan: (context) => planSingleFile(context, FILE, context.url("github")),
+
+  async read({ url }, context) {
+    if (context.mirror === null) return readLive(new GitHub(context.fetcher, url, context.access.githubToken), context);
+    const download = await context.fetcher.refresh(url, context.scratch(), context.cursor?.stamp ?? null);
+    if (download.kind === "found") {
+      const issues = parseJsonFile(FILE, await readFile(download.path));
+      if (!Array.isArray(issues)) throw new BadDownload(`${FILE} is not a list of issues`);
+      await context.intake.copy(FILE, issues.map(entryOfIssue), null);
+    }
+    return { cursor: { stamp: download.stamp } };
+  },
+};
+
+/** Pages by time and not by number, because an issue that is updated meanwhile shifts every page after it. */
+async function readLive(github: GitHub, { cursor, intake }: ReadContext<Cursor>): Promise<Outcome<Cursor>> {
+  let since = cursor?.since;
+  const from = (): string => (since === undefined ? LIST : `${LIST}&since=${since.slice(0, 19)}Z`);
+  for (let path: string | null = from(); path !== null;) {
+    let reply: GitHubReply;
+    try {
+      reply = await github.ask(path);
+    } catch (error) {
+      // Without a token the first load takes more than one hour's budget. It goes on at the next run.
+      if (error instanceof GitHubLimited && !cursor?.whole && since !== cursor?.since) return { cursor: { since } };
+      throw error;
+    }
+    if (!Array.isArray(reply.body)) throw new BadDownload("GitHub did not answer with a list of issues");
+    const before = since;
+    since =
+      latest([since, ...reply.body.map((issue, index) => intake.update(entryOfIssue(issue, index))?.modifiedAt)]) ??
+      undefined;
+    path = reply.next !== null && since !== before ? from() : reply.next;
+  }
+  if (since === undefined) throw new BadDownload("GitHub's list of security issues is empty");
+  return { cursor: { since, whole: true }, whole: !cursor?.whole };
+}

@@ -1,0 +1,55 @@
+import { isObject, list, object, text, texts, type JsonObject } from "../../domain/json.js";
+import { ISSUE_STATES, NIXPKGS, readIssueContent, type TrackerIssue } from "../../domain/pkgset/issues.js";
+import { instant } from "../../domain/time.js";
+import type { Identified } from "../source.js";
+import { missing } from "../warnings.js";
+
+const KEPT = ["number", "title", "body", "state", "created_at", "updated_at", "closed_at", "comments"];
+
+/** People's names and profiles are left out of what is stored. */
+export function identifyIssue(value: unknown): Identified {
+  const given = object(value);
+  const { number } = given;
+  if (typeof number !== "number" || !Number.isSafeInteger(number) || number < 1)
+    throw new Error("number is not an issue's number");
+  const record = {
+    ...Object.fromEntries(KEPT.map((field) => [field, given[field] ?? null])),
+    labels: labelsOf(given),
+    assignees: Array.isArray(given.assignees) ? given.assignees.length : null,
+    pull_request: isObject(given.pull_request),
+  };
+  return {
+    id: String(number),
+    record,
+    modifiedAt: instant(given.updated_at) ?? instant(given.created_at),
+    warnings: missing(given, "title"),
+  };
+}
+
+export function labelsOf({ labels }: JsonObject): string[] {
+  return texts(list(labels).map((label) => object(label).name ?? label));
+}
+
+export function readIssue(value: unknown): TrackerIssue {
+  const record = object(value);
+  const [number, title, labels, isPull] = [
+    Number(record.number),
+    text(record.title) ?? "",
+    texts(record.labels),
+    record.pull_request === true,
+  ];
+  return {
+    number,
+    isPull,
+    title,
+    url: `https://github.com/${NIXPKGS}/${isPull ? "pull" : "issues"}/${number}`,
+    state: ISSUE_STATES.find((state) => state === text(record.state)?.toLowerCase()) ?? "unknown",
+    createdAt: instant(record.created_at),
+    updatedAt: instant(record.updated_at),
+    closedAt: instant(record.closed_at),
+    labels,
+    assigned: typeof record.assignees === "number" ? record.assignees > 0 : null,
+    comments: typeof record.comments === "number" ? record.comments : null,
+    ...readIssueContent(title, text(record.body) ?? "", labels),
+  };
+}

@@ -1,0 +1,109 @@
+// One answer for what a CVE is, how sure that is, who says so, and what to do next.
+import { sha256 } from "../../../domain/canonical-json.js";
+import { reconcile, type Reconciled } from "../../../domain/cve/reconcile.js";
+import { gradeEvidence } from "../../../domain/dossier/evidence.js";
+import { agentHints } from "../../../domain/dossier/hints.js";
+import { missingFields, qualityOf } from "../../../domain/dossier/quality.js";
+import { recordKey } from "../../../domain/wire-names.js";
+import { detailsOf, type Details } from "../../cve-document.js";
+import { factsOfCve, NO_FACTS } from "../../cve-facts.js";
+import { canonicalView } from "../../cve-views.js";
+import type { View } from "../coverage.js";
+import type { StoredCve } from "../cve-lookup.js";
+import { exploitMaturity } from "./maturity.js";
+import { pkgsetOf } from "./pkgset.js";
+import { provenanceOf } from "./provenance.js";
+import { dossierCoverage, reachOf } from "./reach.js";
+
+export const DOSSIER_VERSION = 24;
+const NVD_PENDING = ["Received", "Awaiting Analysis", "Undergoing Analysis"];
+
+/** For an id that no record describes. */
+function bareCanonical({ id, availability }: StoredCve): Details["canonical"] {
+  const nothing = { id, cvelist: null, nvd: null, kev: null, mentions: [], announced: true };
+  return { ...canonicalView(reconcile(nothing) as Reconciled), availability };
+}
+
+export function dossierOf(view: View, cve: StoredCve, baseUrl: string) {
+  const { id, availability, document, epss } = cve;
+  const { canonical: record, kev, nvd } = document ? detailsOf(document) : { canonical: bareCanonical(cve) };
+  const facts = factsOfCve(view.snapshot, id) ?? NO_FACTS;
+  const reach = reachOf(view, cve, facts, record.publishedAt);
+  const pkgset = pkgsetOf(view, id, facts, reach);
+  const unreached = pkgset.candidates === null ? [...reach.unreached, "pkgset"] : reach.unreached;
+  const maturity = exploitMaturity(view, facts, reach, kev !== undefined, record.ssvc);
+  const evidenceStatus = gradeEvidence({
+    severity: record.severity,
+    scores: record.scores,
+    assigner: facts.assigner?.shortName,
+    fix: facts.fix,
+    inKev: kev !== undefined,
+    hasEpss: epss !== null,
+    hasIssues: facts.issues.length > 0,
+    hasCandidates: Boolean(pkgset.candidates?.length),
+    unreached,
+  });
+  const nvdStatus = nvd?.vulnStatus ?? null;
+  const nvdPending = nvd === undefined || NVD_PENDING.includes(nvdStatus ?? "");
+  const provenance = provenanceOf(view, cve, facts, nvdStatus);
+  const missing = missingFields(record, facts);
+  const { score, grade } = qualityOf(missing);
+  const { conflicts } = record;
+  const api = `${baseUrl}/api/v1`;
+  const links = {
+    page: `${baseUrl}/cve/${id}`,
+    api: `${api}/cve/${id}`,
+    dossier: `${api}/cve/${id}/dossier`,
+    aliases: `${api}/aliases/${id}`,
+    relations: `${api}/relations/${id}`,
+  };
+  return {
+    dossierVersion: DOSSIER_VERSION,
+    assessmentId: sha256(
+      `${id} ${DOSSIER_VERSION} ${provenance.flatMap(({ source, hash }) => (hash === null ? [] : `${source}:${hash}`)).join(" ")}`,
+    ),
+    canonical: Object.assign(record, {
+      updatedAtSource: record.updatedAt === null ? null : (record.publishedAtSource ?? record.sources[0] ?? null),
+      assigner: facts.assigner ?? null,
+      capecs: (facts.capecs ?? []).map((capec) => ({ ...capec, sources: [recordKey("cna")] })),
+      affectedPackages: facts.packages,
+      totalAffectedPackages: facts.totalPackages,
+      epss,
+      kev: kev ?? null,
+      exploitMaturity: maturity,
+      evidenceStatus,
+      pkgset,
+    }),
+    pkgset,
+    provenance,
+    quality: {
+      score,
+      completeness: score / 100,
+      grade,
+      missingFields: missing,
+      conflicts,
+      coverageGaps: nvdPending ? [...unreached, "nvd_enrichment"] : unreached,
+    },
+    agentHints: agentHints({
+      availability,
+      severity: record.severity,
+      evidence: evidenceStatus,
+      level: maturity.level,
+      packages: facts.packages,
+      consultIds: record.rejection?.consultIds ?? [],
+      disputed: record.tags.includes("disputed"),
+      nvdPending,
+      behind: reach.behind,
+      unreached: maturity.sourcesUnreached,
+    }),
+    ingest: {
+      lastIngestedAt: document?.header.observedAt ?? view.snapshot.manifest.observedAt,
+      sourcesChecked: reach.checked,
+      dossierUrl: links.dossier,
+    },
+    links,
+    coverage: dossierCoverage(view),
+  };
+}
+
+export type Dossier = ReturnType<typeof dossierOf>;

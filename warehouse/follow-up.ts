@@ -1,0 +1,12 @@
+import type { Manifest } from "../buckets/manifest.js";
+import { loadedSources, recomputeInputs } from "./recompute/index.js";
+
+/** Which followers are behind. The statistics wait for their Schedule, unless asked for or a source has just landed. */
+export function followersDue(manifest: Manifest, eager: boolean): { map: boolean; recompute: boolean } {
+  const { inputs, sources = "" } = manifest.followers.recompute ?? {};
+  const loaded = loadedSources(manifest);
+  return {
+    map: false,
+    recompute: loaded !== "" && (sources !== loaded || (eager && inputs !== recomputeInputs(manifest))),
+  };
+}
