@@ -14,6 +14,7 @@ import { reconcileShard } from "../warehouse/derive/per-key.js";
 import { checkBackfill, preparePublish, type Prepared } from "../warehouse/derive/prepare.js";
 import { replayShard } from "../warehouse/derive/replay.js";
 import { followersDue } from "../warehouse/follow-up.js";
+import { mapShard, planMap, type MapPlan } from "../warehouse/pkgset/map.js";
 import { recomputeAnswers } from "../warehouse/recompute/index.js";
 import { planSource, stagePart, type JobContext } from "./ingest/stage.js";
 
@@ -48,6 +49,10 @@ const THREAD_JOBS = {
   },
   recomputeAnswers: ({ store, progress }: JobContext, id: string, time: string): Promise<Results | null> =>
     recomputeAnswers(store, id, time, progress),
+  planMap: ({ store, progress }: JobContext, id: string, time: string): Promise<MapPlan | null> =>
+    planMap(store, id, time, progress),
+  mapShard: ({ store, progress }: JobContext, plan: MapPlan, shard: Shard): Promise<Derived> =>
+    mapShard(store, plan, shard, progress),
   mergeSegments: ({ store, progress }: JobContext): Promise<Compaction["merges"]> => mergeSegments(store, progress),
 };
 

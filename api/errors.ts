@@ -47,3 +47,17 @@ export function toApiError(error: unknown): ApiError {
   }
   return new ApiError(500, "Internal error", { code: "INTERNAL_ERROR" });
 }
+
+/** For the routes whose contract has a code of its own for unreadable data. */
+export function renamedDamage(code: string, error: unknown): Error {
+  const known = toApiError(error);
+  return known.fields.code === "INDEX_UNAVAILABLE" ? new ApiError(503, known.message, { code }) : (error as Error);
+}
+
+export function unlessDamaged<T>(code: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw renamedDamage(code, error);
+  }
+}

@@ -1,7 +1,10 @@
 import { LRUCache } from "lru-cache";
 import { BadDownload, Unreachable } from "../sources/errors.js";
 import { Fetcher } from "../sources/fetch/fetcher.js";
+import { Paced } from "../sources/fetch/paced.js";
 import { GitHub } from "../sources/github/client.js";
+import { HYDRA_GAP } from "../sources/hydra.js";
+import { REPOLOGY_GAP } from "../sources/repology/client.js";
 import { upstreamUrl, type Upstream } from "../sources/upstreams.js";
 import { ApiError } from "./errors.js";
 import type { ApiSettings } from "./services.js";
@@ -10,6 +13,8 @@ import type { ApiSettings } from "./services.js";
 export class Live {
   readonly fetcher: Fetcher;
   readonly github: GitHub;
+  readonly hydra: Paced;
+  readonly repology: Paced;
   private readonly answers = new LRUCache<string, Promise<unknown>>({ max: 10_000 });
 
   constructor(private readonly settings: ApiSettings) {
@@ -20,6 +25,8 @@ export class Live {
       attempts: 1,
     });
     this.github = new GitHub(this.fetcher, this.url("github"), settings.githubToken);
+    this.hydra = new Paced(this.fetcher, HYDRA_GAP * settings.pauseFactor, settings.contact);
+    this.repology = new Paced(this.fetcher, REPOLOGY_GAP * settings.pauseFactor, settings.contact);
   }
 
   url(name: Upstream): string {
@@ -40,13 +47,21 @@ export class Live {
     }
   }
 
-  /** Outlasts generations, unlike the response cache. A failure is not kept. */
-  remember<T>(key: string, ttl: number, work: () => Promise<T>): Promise<T> {
+  /** Outlasts generations, unlike the response cache. A failure or a partial answer is not kept. */
+  remember<T>(
+    key: string,
+    ttl: number,
+    work: () => Promise<T>,
+    isWhole: (answer: T) => boolean = () => true,
+  ): Promise<T> {
     const known = this.answers.get(key) as Promise<T> | undefined;
     if (known) return known;
     const asking = work();
     this.answers.set(key, asking, { ttl });
-    asking.catch(() => this.answers.delete(key));
+    asking.then(
+      (answer) => isWhole(answer) || this.answers.delete(key),
+      () => this.answers.delete(key),
+    );
     return asking;
   }
 }

@@ -20,6 +20,7 @@ export interface ApiSettings {
   /** Upstream addresses that differ from the defaults. */
   urls: Record<string, string>;
   githubToken: string | null;
+  contact: string | null;
   pauseFactor: number;
   /** The clock that ages are measured by. */
   now(): number;

@@ -30,7 +30,6 @@ function isLoopback(host: string): boolean {
 }
 
 export function apiSettings(settings: Settings, baseUrl: string, limits: LimitProfile): ApiSettings {
-  const { offline, githubToken, pauseFactor } = accessOf(settings);
   const trustedProxies = settings["trusted-proxies"] ?? [];
   return {
     version: VERSION,
@@ -38,10 +37,8 @@ export function apiSettings(settings: Settings, baseUrl: string, limits: LimitPr
     limits,
     trustedProxies,
     responseCache: !settings["no-cache"],
-    offline,
     urls: originOf(settings).urls,
-    githubToken,
-    pauseFactor,
+    ...accessOf(settings),
     now: clockOf(settings),
   };
 }

@@ -22,9 +22,7 @@ export function runIngest(session: Session, request: IngestRequest): Promise<Ing
 
 export function describeReport({ generation, published, snapshots, sources }: IngestReport): string[] {
   const rows = sources.map(({ source, outcome, read, changed, quarantined, warnings }) =>
-    outcome === "skipped"
-      ? [source, "skipped: not in the mirror"]
-      : [source, outcome, read, changed, quarantined, warnings],
+    outcome === "skipped" ? [source, "skipped"] : [source, outcome, read, changed, quarantined, warnings],
   );
   return [
     ...table(["source", "outcome", "read", "changed", "quarantined", "warnings"], rows),

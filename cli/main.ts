@@ -31,6 +31,7 @@ const COMMANDS: [usage: string, does: string, load: () => Promise<{ run: Run }>]
   ],
   ["show <id>", "show a CVE's dossier, or an advisory", () => import("./commands/show.js")],
   ["search <text...>", "search CVEs, advisories and Nixpkgs issues", () => import("./commands/search.js")],
+  ["cves", "list the CVEs of a Nixpkgs --attribute, --maintainer or --channel", () => import("./commands/cves.js")],
   ["mcp", "serve agents over MCP on standard input and output", () => import("./commands/mcp.js")],
   ["status", "show each source's state and the age of its data", () => import("./commands/status.js")],
   [
@@ -78,6 +79,9 @@ for (const [usage, does, load] of COMMANDS) {
       const scanning = command.name() === "scan";
       if (!scanning && !["table", "json"].includes(settings.format))
         throw new Refusal(`--format ${settings.format} is only for "vulnlake scan".`);
+      const ownFile = ["overrides", "dependency-graph"].find((name) => flags.has(name));
+      if (ownFile && !["ingest", "up", "worker"].includes(command.name()))
+        throw new Refusal(`--${ownFile} is read into the store: use "vulnlake ingest operator --${ownFile} FILE".`);
       // For a scan, 1 means findings.
       if (!scanning) code = 1;
       code = await (await load()).run(settings, command.args, lifetime);

@@ -2,6 +2,7 @@
 import { statSync } from "node:fs";
 import { isIP } from "node:net";
 import { resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { DAY, HOUR, instant, instantOrEndOfDay } from "../domain/time.js";
 
 export type Reader<T> = (text: string) => T;
@@ -97,3 +98,9 @@ export const subnets: Reader<string[]> = (text) =>
       throw new Error("must list addresses or subnets, such as 10.0.0.0/8,::1");
     return item.trim();
   });
+
+/** As a `file:` URL. */
+export const file: Reader<string> = (text) => {
+  if (isDirectory(text) !== false) throw new Error("must be an existing file");
+  return pathToFileURL(text).href;
+};

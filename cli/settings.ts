@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import type { StoreSettings } from "../buckets/store.js";
 import { messageOf, Refusal } from "../domain/errors.js";
 import type { Origin } from "../domain/ingest.js";
+import { VERDICTS } from "../domain/pkgset/packages.js";
 import { nearest, printable } from "../domain/text.js";
 import { UPSTREAMS, type Access, type Upstream } from "../sources/upstreams.js";
 import * as read from "./setting-values.js";
@@ -76,6 +77,9 @@ export const GROUPS = {
     ),
     "nvd-api-key": value("key", "raises NVD's rate limit", read.anyText, null),
     "github-token": value("token", "raises GitHub's rate limit", read.anyText, null),
+    contact: value("url", "where Hydra's and Repology's operators can reach you", read.url, null),
+    overrides: value("file", "Nixpkgs candidates to dismiss or call patched", read.file, null),
+    "dependency-graph": value("file", "which attributes each Nixpkgs attribute depends on", read.file, null),
     "pause-factor": value(
       "number",
       "scales the pauses between requests to an upstream (1)",
@@ -110,6 +114,15 @@ export const GROUPS = {
     ),
     ecosystem: value("name", "for search: only this ecosystem's advisories", read.anyText, null),
     scope: value("corpus", "for search: indexed, pkgset or nvd", read.choice("indexed", "pkgset", "nvd"), null),
+    attribute: value("name", "for cves: a Nixpkgs attribute", read.anyText, null),
+    maintainer: value("login", "for cves: a maintainer's GitHub login", read.anyText, null),
+    channel: value("name", "for cves: a channel, such as nixos-unstable", read.anyText, null),
+    verdict: value(
+      "verdict",
+      "for cves: in_affected_range, unknown, not_in_affected_range, or open for the first two (open)",
+      read.choice("open", "all", ...VERDICTS),
+      null,
+    ),
   },
   API: {
     host: value("address", "the address to listen on (127.0.0.1)", read.anyText, "127.0.0.1"),
@@ -195,6 +208,7 @@ export function accessOf(settings: Settings): Access {
     offline: settings.offline,
     nvdApiKey: settings["nvd-api-key"],
     githubToken: settings["github-token"],
+    contact: settings.contact,
     pauseFactor: settings["pause-factor"],
   };
 }
@@ -204,7 +218,15 @@ export function originOf(settings: Settings): Origin {
     const url = settings[`${name}-url`];
     return url === null ? [] : [[name, url] as const];
   });
-  return { mirror: settings.mirror, offline: settings.offline, urls: Object.fromEntries(urls) };
+  const files = (["overrides", "dependency-graph"] as const).flatMap((name) =>
+    settings[name] === null ? [] : [[name, settings[name]] as const],
+  );
+  return {
+    mirror: settings.mirror,
+    offline: settings.offline,
+    urls: Object.fromEntries(urls),
+    files: Object.fromEntries(files),
+  };
 }
 
 export function clockOf({ now }: Settings): () => number {

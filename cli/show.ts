@@ -4,10 +4,11 @@ import type { Advisory } from "../domain/claims.js";
 import { bestScore } from "../domain/cvss.js";
 import { EXPLOIT_INDEXES } from "../domain/exploits.js";
 import { cvePage, recordPage } from "../domain/ids.js";
+import { compareText } from "../domain/lists.js";
 import { splitEcosystem } from "../domain/packages/ecosystems.js";
 import { describeInterval, intervalsOf } from "../domain/packages/ranges.js";
 import { shorten } from "../domain/text.js";
-import { recordKey } from "../domain/wire-names.js";
+import { recordKey, upstreamChannel } from "../domain/wire-names.js";
 import { EXPLOIT_TERMS } from "../sources/exploits/record.js";
 import { statusOf } from "../warehouse/answers/cve-status.js";
 import type { Dossier } from "../warehouse/answers/dossier/index.js";
@@ -78,6 +79,14 @@ export function dossierLines({ canonical, agentHints: hints, pkgset, quality }: 
         .slice(0, MAX_ROWS)
         .map(({ number, state, title }) => `#${number} (${state}) ${title}`),
     ),
+    ...field(
+      "Nixpkgs",
+      pkgset.candidates === null
+        ? "could not be told"
+        : pkgset.candidates.length === 0
+          ? "no attribute was identified"
+          : pkgset.note,
+    ),
     ...field("Next", hints.nextAction.reason),
     ...section(
       ["ecosystem", "affected", "versions", "fixed in"],
@@ -88,6 +97,19 @@ export function dossierLines({ canonical, agentHints: hints, pkgset, quality }: 
         fixedVersions.join(", ") || null,
       ]),
       canonical.totalAffectedPackages,
+    ),
+    ...section(
+      ["attribute", "channel", "version", "verdict", "fixed in"],
+      (pkgset.candidates ?? [])
+        .flatMap(({ channels }) => channels)
+        .sort((a, b) => a.attr.length - b.attr.length || compareText(a.attr + a.channel, b.attr + b.channel))
+        .map(({ attr, channel, version, verdict, override }) => [
+          attr,
+          upstreamChannel(channel),
+          version,
+          override ? `patched: ${override.reason}` : verdict.status.replaceAll("_", " "),
+          verdict.fixedIn,
+        ]),
     ),
     "",
     cvePage(id),

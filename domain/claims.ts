@@ -78,6 +78,8 @@ export interface CveListClaim extends Claim {
 }
 
 export interface NvdClaim extends Claim {
+  /** The applications that its CPE configurations call vulnerable. */
+  products: Product[];
   status: string | null;
 }
 

@@ -6,6 +6,8 @@ export interface Origin {
   offline: boolean;
   /** Upstream addresses that differ from the defaults, by setting name. */
   urls: Record<string, string>;
+  /** The URLs of the operator's files, by setting name. */
+  files?: Record<string, string>;
 }
 
 export interface IngestRequest {

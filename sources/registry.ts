@@ -1,16 +1,35 @@
 import { Refusal } from "../domain/errors.js";
 import { nearest } from "../domain/text.js";
+import { channels } from "./channels/index.js";
 import { cvelist } from "./cvelist/index.js";
 import { cwe } from "./cwe/index.js";
 import { epss } from "./epss/index.js";
 import { exploits } from "./exploits/index.js";
 import { kev } from "./kev/index.js";
 import { nvd } from "./nvd/index.js";
+import { operator } from "./operator/index.js";
 import { osv } from "./osv/index.js";
+import { pkgset } from "./pkgset/index.js";
+import { releases } from "./releases/index.js";
+import { repology } from "./repology/index.js";
 import type { Source } from "./source.js";
 import { tracker } from "./tracker/index.js";
 
-export const SOURCES: readonly Source[] = [cvelist, nvd, osv, kev, epss, cwe, exploits, tracker];
+export const SOURCES: readonly Source[] = [
+  cvelist,
+  nvd,
+  osv,
+  kev,
+  epss,
+  cwe,
+  exploits,
+  tracker,
+  channels,
+  pkgset,
+  releases,
+  repology,
+  operator,
+];
 
 export const SOURCE_NAMES = SOURCES.map(({ name }) => name);
 

@@ -1,4 +1,5 @@
 import type { Tolerance } from "../domain/health.js";
+import type { NixPackage } from "../domain/pkgset/packages.js";
 import type { Fetcher } from "./fetch/fetcher.js";
 import type { Access, Upstream } from "./upstreams.js";
 
@@ -21,6 +22,8 @@ export interface Source<Job extends object = object, Cursor extends object = obj
   readonly wholeSet?: boolean;
   /** Its parts overlap, so the upstream's stamps decide which part's version of a record is the later. */
   readonly overlappingParts?: boolean;
+  /** Many mirrors lack it, so its absence does not make a store's health degraded. */
+  readonly optionalInMirror?: boolean;
   /** Finds the parts, and which of them need reading. Null when the mirror lacks this source. */
   plan(context: PlanContext<Cursor>): Promise<PlannedPart<Job>[] | null>;
   /** Reads one part. If it throws, nothing that it gave to the intake is kept and the cursor stays. */
@@ -43,12 +46,22 @@ export interface Context {
   /** The URL of this source's folder in the mirror, or null for the live upstream. */
   mirror: string | null;
   url(name: Upstream): string;
+  /** The URLs of the operator's files, by setting. */
+  files: Record<string, string | undefined>;
   access: Access;
   now: number;
 }
 
 export interface PlanContext<Cursor> extends Context {
   cursor(part: string): Cursor | null;
+  /** What the store holds already. */
+  stored: {
+    /** This source's parts. */
+    parts: string[];
+    record(source: string, id: string): Promise<unknown>;
+    /** The packages of the open tracker issues. */
+    trackedPackages(): Promise<string[]>;
+  };
 }
 
 export interface ReadContext<Cursor> extends Context {
@@ -65,6 +78,8 @@ export interface Outcome<Cursor> {
   release?: string | null;
   /** Its updates have now covered everything, so the part counts as loaded without a full copy. */
   whole?: boolean;
+  /** The upstream no longer has this part. */
+  gone?: boolean;
 }
 
 export interface Identified {
@@ -91,6 +106,8 @@ export interface ScoreDay {
   unreadable: { line: number; text: string }[];
 }
 
+export type PackageRow = Omit<NixPackage, "channels"> & { version: string; known_vulnerabilities: string[] | null };
+
 /** Takes what a source reads. Within one part, a later version of a record replaces an earlier one. */
 export interface Intake {
   /** A full copy of the part, as it stood at `cutAt`; null where the copy is all there is to know. */
@@ -100,6 +117,13 @@ export interface Intake {
   /** An id that the upstream has named, whose record could not be had. */
   announce(id: string): void;
   scores(name: string, day: ScoreDay): Promise<void>;
+  /** All of a channel's packages, in batches. */
+  packages(
+    name: string,
+    about: { channel: string; revision: string | null },
+    rows: AsyncIterable<PackageRow[]>,
+  ): Promise<void>;
+  retireChannel(channel: string): void;
   /** The upstream's stamp on the version held, for sources with overlapping parts. */
   revisionOf(id: string): string | null;
 }

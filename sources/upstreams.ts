@@ -36,6 +36,11 @@ export const UPSTREAMS = {
     holds: "the zip of PoC-in-GitHub",
   },
   github: { url: "https://api.github.com", holds: "GitHub's API" },
+  prometheus: { url: "https://prometheus.nixos.org", holds: "the NixOS channel set" },
+  "nix-channels": { url: "https://channels.nixos.org", holds: "the channels' files" },
+  "nix-releases": { url: "https://nix-releases.s3.amazonaws.com", holds: "the bucket of NixOS releases" },
+  hydra: { url: "https://hydra.nixos.org", holds: "Hydra" },
+  repology: { url: "https://repology.org", holds: "Repology" },
 } as const;
 
 export type Upstream = keyof typeof UPSTREAMS;
@@ -50,6 +55,8 @@ export interface Access {
   offline: boolean;
   nvdApiKey: string | null;
   githubToken: string | null;
+  /** An address at which Hydra's and Repology's operators can reach this one. */
+  contact: string | null;
   /** Scales every pause between requests: retry back-off and NVD's rate limit. */
   pauseFactor: number;
 }

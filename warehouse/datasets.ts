@@ -3,6 +3,7 @@ import { PACKS, type PackDefinition } from "./packs.js";
 import type { TableDefinition } from "./tables/definition.js";
 import { ADVISORIES, ADVISORY_PACKAGES, CVE_SCORES, CVES, CWE, KEV } from "./tables/derived.js";
 import { AUDIT, CHANGES, EPSS, isAuditBucket, OBSERVATIONS } from "./tables/permanent.js";
+import { CHANNEL_PACKAGES, CVE_KEYS, MAPPINGS } from "./tables/pkgset.js";
 import { EXPLOITS, TRACKER_ISSUES } from "./tables/signals.js";
 
 export type Definition = PackDefinition | TableDefinition;
@@ -16,13 +17,15 @@ export const TABLES: readonly TableDefinition[] = [
   CWE,
   EXPLOITS,
   TRACKER_ISSUES,
+  CHANNEL_PACKAGES,
+  MAPPINGS,
   EPSS,
   AUDIT,
   CHANGES,
   OBSERVATIONS,
 ];
 
-const DEFINITIONS: readonly Definition[] = [...PACKS, ...TABLES];
+const DEFINITIONS: readonly Definition[] = [...PACKS, ...TABLES, CVE_KEYS];
 
 export function definitionOf(dataset: string): Definition | undefined {
   return isAuditBucket(dataset) ? { ...AUDIT, name: dataset } : DEFINITIONS.find(({ name }) => name === dataset);
@@ -74,4 +77,13 @@ export function withAdditions(manifest: Manifest, additions: readonly Addition[]
 export function epssDays(manifest: Manifest): (Segment & { label: string })[] {
   const byDay = new Map(manifest.datasets[EPSS.name]?.segments.map((segment) => [segment.label ?? "", segment]));
   return [...byDay].sort(([a], [b]) => (a < b ? -1 : 1)).map(([label, segment]) => ({ ...segment, label }));
+}
+
+/** Keeps each channel's newest file of packages, and none of a retired channel. */
+export function withCurrentChannels(manifest: Manifest): Manifest {
+  const dataset = manifest.datasets[CHANNEL_PACKAGES.name];
+  if (!dataset) return manifest;
+  const newest = new Map(dataset.segments.map((segment) => [segment.label, segment]));
+  const segments = [...newest.values()].filter(({ label = "" }) => manifest.sources.pkgset?.parts[label]);
+  return { ...manifest, datasets: { ...manifest.datasets, [CHANNEL_PACKAGES.name]: { ...dataset, segments } } };
 }

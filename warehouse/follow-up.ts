@@ -1,12 +1,13 @@
 import type { Manifest } from "../buckets/manifest.js";
+import { isMapDue } from "./pkgset/map.js";
 import { loadedSources, recomputeInputs } from "./recompute/index.js";
 
 /** Which followers are behind. The statistics wait for their Schedule, unless asked for or a source has just landed. */
 export function followersDue(manifest: Manifest, eager: boolean): { map: boolean; recompute: boolean } {
   const { inputs, sources = "" } = manifest.followers.recompute ?? {};
-  const loaded = loadedSources(manifest);
+  const [loaded, map] = [loadedSources(manifest), isMapDue(manifest)];
   return {
-    map: false,
-    recompute: loaded !== "" && (sources !== loaded || (eager && inputs !== recomputeInputs(manifest))),
+    map,
+    recompute: loaded !== "" && (sources !== loaded || (eager && (map || inputs !== recomputeInputs(manifest)))),
   };
 }

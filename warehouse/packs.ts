@@ -128,6 +128,12 @@ export const SEARCH: PackDefinition = { kind: "pack", name: "search", version: 1
 /** The answers of the recompute workflow. Each run replaces them all. */
 export const COMPUTED: PackDefinition = { kind: "pack", name: "computed", version: 1, dictionary: "" };
 
+/** The packages of all channels, by attribute and by what identifies their projects. */
+export const ATTRIBUTES: PackDefinition = { kind: "pack", name: "attributes", version: 1, dictionary: "" };
+
+/** Each CVE's Nixpkgs candidates. */
+export const MAPPING_INDEX: PackDefinition = { kind: "pack", name: "mapping_index", version: 1, dictionary: "" };
+
 export const PACKS = [
   RECORDS,
   TIMELINES,
@@ -140,4 +146,6 @@ export const PACKS = [
   ISSUE_INDEX,
   SEARCH,
   COMPUTED,
+  ATTRIBUTES,
+  MAPPING_INDEX,
 ];

@@ -101,3 +101,9 @@ export function isQuarantined(snapshot: Snapshot, source: string, id: string): b
   const any = Boolean(snapshot.manifest.counts[collectionOf(source, "quarantined")]);
   return any && versionOf(snapshot, addressKey({ source, kind: "quarantined", id })) !== null;
 }
+
+/** Null when the source has no such record now. */
+export function currentRecord(snapshot: Snapshot, source: string, id: string): unknown {
+  const version = versionOf(snapshot, addressKey({ source, kind: "record", id }));
+  return version && recordOf(snapshot, version.hash);
+}

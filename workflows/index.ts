@@ -3,3 +3,4 @@ export { ingestSource } from "./ingest-source.js";
 export { cleanUp, compact, rebuild } from "./maintenance.js";
 export { publish } from "./publish.js";
 export { recompute } from "./recompute.js";
+export { map } from "./map.js";

@@ -77,7 +77,7 @@ export async function ingest(request: IngestRequest): Promise<IngestReport> {
       return report;
     }),
   );
-  await followUp(request, request.recompute ?? false);
+  await followUp({ ...request, now: request.asOf ?? request.now }, request.recompute ?? false);
   const sources = reports.sort((a, b) => request.sources.indexOf(a.source) - request.sources.indexOf(b.source));
   const { published: isNew, snapshots, compactionDue } = generation;
   const report = { generation: generation.generation, published: isNew, snapshots, compactionDue, sources };

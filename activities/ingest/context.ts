@@ -3,7 +3,7 @@ import type { IngestRequest } from "../../domain/ingest.js";
 import { Fetcher } from "../../sources/fetch/fetcher.js";
 import { mirrorUrl } from "../../sources/fetch/mirror.js";
 import type { Context } from "../../sources/source.js";
-import { type Access, upstreamUrl } from "../../sources/upstreams.js";
+import { upstreamUrl, type Access } from "../../sources/upstreams.js";
 
 export function originOf({ origin }: IngestRequest): PartState["origin"] {
   return origin.mirror === null ? "live" : "mirror";
@@ -17,6 +17,7 @@ export function sourceContext(request: IngestRequest, source: string, access: Ac
     fetcher: new Fetcher({ offline, mirror, pauseFactor: access.pauseFactor, signal }),
     mirror: mirror === null ? null : `${mirror}/${source}`,
     url: (name) => upstreamUrl(origin.urls, name),
+    files: origin.files ?? {},
     access,
     now: now === undefined ? Date.now() : Date.parse(now),
   };

@@ -1,16 +1,19 @@
 import { latestGeneration } from "../../buckets/generations.js";
 import type { Store } from "../../buckets/store.js";
 import { ON_DEMAND, type IngestRequest } from "../../domain/ingest.js";
+import { sortedSet } from "../../domain/lists.js";
 import { DAY, iso, latest } from "../../domain/time.js";
 import { BadDownload } from "../../sources/errors.js";
 import { sourceNamed } from "../../sources/registry.js";
-import type { PlannedPart } from "../../sources/source.js";
+import type { Outcome, PlannedPart } from "../../sources/source.js";
 import type { Access } from "../../sources/upstreams.js";
 import type { StagedRead } from "../../warehouse/derive/batch.js";
 import type { Progress } from "../../warehouse/derive/derivation.js";
 import { Output } from "../../warehouse/derive/output.js";
 import { cursorHash } from "../../warehouse/derive/source-state.js";
-import { TIMELINES } from "../../warehouse/packs.js";
+import { trackerIssues } from "../../warehouse/issues.js";
+import { ISSUE_INDEX, RECORDS, TIMELINES, type PackDefinition } from "../../warehouse/packs.js";
+import { currentRecord } from "../../warehouse/records.js";
 import { Snapshot } from "../../warehouse/snapshot.js";
 import { cursorOf, sourceContext } from "./context.js";
 import { Stager } from "./stager.js";
@@ -31,7 +34,18 @@ export async function planSource(
   if (request.only !== undefined && request.origin.mirror === null) return [{ part: ON_DEMAND, job: {} }];
   const manifest = await latestGeneration(store.bucket);
   const cursor = (part: string): object | null => cursorOf(manifest, request, name, part);
-  return sourceNamed(name).plan({ ...sourceContext(request, name, access, signal), cursor });
+  const reading = async <T>(packs: PackDefinition[], work: (snapshot: Snapshot) => T): Promise<T> =>
+    (await Snapshot.open(store, manifest, packs)).use(work);
+  const stored = {
+    parts: Object.keys(manifest.sources[name]?.parts ?? {}),
+    record: (source: string, id: string) =>
+      reading([RECORDS, TIMELINES], (snapshot) => currentRecord(snapshot, source, id)),
+    trackedPackages: () =>
+      reading([ISSUE_INDEX], (snapshot) =>
+        sortedSet(trackerIssues(snapshot).flatMap(({ state, packages }) => (state === "open" ? packages : []))),
+      ),
+  };
+  return sourceNamed(name).plan({ ...sourceContext(request, name, access, signal), cursor, stored });
 }
 
 /** An older release would take entries back, and one from the future would hide every later one. */
@@ -61,7 +75,7 @@ export async function stagePart(
       const cursor = cursorOf(snapshot.manifest, request, name, part);
       const context = { ...sourceContext(request, name, access, signal), cursor, intake, scratch: output.scratch };
       if (part === ON_DEMAND) await source.readOne?.(request.only ?? "", context);
-      const outcome = part === ON_DEMAND ? { cursor: {} } : await source.read(job, context);
+      const outcome: Outcome<object> = part === ON_DEMAND ? { cursor: {} } : await source.read(job, context);
       checkRelease(outcome.releasedAt ?? null, allowShrink ? null : (state?.newestAt ?? null));
       const staged = await intake.finish();
       return {
@@ -76,6 +90,7 @@ export async function stagePart(
         cursor: { ...outcome.cursor },
         newestAt: latest([staged.newestAt, outcome.releasedAt]),
         release: outcome.release ?? null,
+        gone: outcome.gone,
       };
     }),
   );

@@ -6,8 +6,16 @@ import { cveId, cveIdsIn } from "../../domain/ids.js";
 import { counted, decodeText, shorten } from "../../domain/text.js";
 import { DAY, iso, latest } from "../../domain/time.js";
 import { BadDownload } from "../../sources/errors.js";
-import { type Entry, entryOf, type Identified, type Intake, type ScoreDay, type Source } from "../../sources/source.js";
-import { type Addition, epssDays } from "../../warehouse/datasets.js";
+import {
+  entryOf,
+  type Entry,
+  type Identified,
+  type Intake,
+  type PackageRow,
+  type ScoreDay,
+  type Source,
+} from "../../sources/source.js";
+import { epssDays, type Addition } from "../../warehouse/datasets.js";
 import type { StagedRead, StagedSighting } from "../../warehouse/derive/batch.js";
 import type { Progress } from "../../warehouse/derive/derivation.js";
 import { writeHandoff } from "../../warehouse/derive/handoff.js";
@@ -16,14 +24,15 @@ import { RECORDS } from "../../warehouse/packs.js";
 import {
   addressKey,
   collectionOf,
-  type RecordKind,
-  type Sighting,
   timelineOf,
   versionOf,
+  type RecordKind,
+  type Sighting,
 } from "../../warehouse/records.js";
 import type { Snapshot } from "../../warehouse/snapshot.js";
 import { EPSS } from "../../warehouse/tables/permanent.js";
-import { type Inventory, loadInventory, markOf, refuseShrinkage, saveInventory } from "./inventory.js";
+import { CHANNEL_PACKAGES } from "../../warehouse/tables/pkgset.js";
+import { loadInventory, markOf, refuseShrinkage, saveInventory, type Inventory } from "./inventory.js";
 
 export interface StagerOptions {
   source: Source;
@@ -122,6 +131,32 @@ export class Stager implements Intake {
     };
     if (day?.hash === held) return;
     this.additions.push({ ...(await output.keepCsv(EPSS, csv, scores.size)), label: date });
+  }
+
+  async packages(
+    name: string,
+    about: { channel: string; revision: string | null },
+    batches: AsyncIterable<PackageRow[]>,
+  ): Promise<void> {
+    const { state, output, allowShrink, progress } = this.options;
+    const table = output.table(CHANNEL_PACKAGES);
+    for await (const rows of batches) {
+      for (const row of rows) table.add(Object.assign(row, { channel: about.channel }));
+      progress(table.size);
+    }
+    const { size } = table;
+    if (size === 0) throw new BadDownload(`${name} is empty: it holds no packages`);
+    if (!allowShrink) refuseShrinkage(name, (state?.records ?? 0) - size, state?.records ?? 0);
+    const files = await output.flush();
+    const held = this.held("record", about.channel)?.hash;
+    const summary = this.take(entryOf(about.channel, { ...about, packages: size, sha256: files[0]?.sha256 }), "copy");
+    if (summary?.hash !== held) this.additions.push(...files.map((file) => ({ ...file, label: about.channel })));
+    this.counts.read += size - 1;
+    this.accepted = { records: size, cutAt: null, inventory: null };
+  }
+
+  retireChannel(channel: string): void {
+    this.remove("record", channel, "copy");
   }
 
   revisionOf(id: string): string | null {

@@ -8,6 +8,7 @@ import { NOT_LOADED } from "./cve-lookup.js";
 
 export const computedStamp = {
   computedAt: Time,
+  lastUpdated: Time,
   generation: Type.Integer({ description: "The generation that it was computed from" }),
   coverage: Coverage,
 };
@@ -16,11 +17,12 @@ interface ComputedRoute extends Pick<Route, "path" | "operationId" | "summary" |
   name: ComputedName;
   /** It answers once any of these is loaded. */
   sources: string[];
+  needsAll?: true;
   fields: TProperties;
 }
 
 /** A route that serves one answer of the recompute workflow as it is. */
-export function computedRoute({ name, sources, fields, ...route }: ComputedRoute): Route {
+export function computedRoute({ name, sources, needsAll, fields, ...route }: ComputedRoute): Route {
   return defineRoute({
     method: "GET",
     cacheSeconds: 1800,
@@ -29,7 +31,14 @@ export function computedRoute({ name, sources, fields, ...route }: ComputedRoute
     response: envelope({ data: Type.Object({ ...fields, ...computedStamp }) }),
     handle({ view }) {
       requireLoaded(view, ...sources);
-      return { members: { data: { ...computedAnswer(view, name), coverage: coverageOf(view, sources) } } };
+      return {
+        members: {
+          data: {
+            ...computedAnswer(view, name, needsAll || sources.length === 1 ? sources : []),
+            coverage: coverageOf(view, sources),
+          },
+        },
+      };
     },
   });
 }

@@ -31,7 +31,7 @@ async function feedOf(view: View, baseUrl: string, format: "rss" | "atom"): Prom
   for (const { id, title, description, severity, published, updated } of cves) {
     const heading = `${id}: ${shorten(title ?? description ?? "", 160)}`;
     feed.addItem({
-      id,
+      id: format === "atom" ? `urn:${id}` : id,
       // An RSS title is plain text by convention, and some readers render it all the same.
       title: format === "atom" ? asHtml(heading) : legal(heading).replaceAll("<", "‹").replaceAll(">", "›"),
       link: `${baseUrl}/cve/${id}`,
@@ -41,7 +41,8 @@ async function feedOf(view: View, baseUrl: string, format: "rss" | "atom"): Prom
       date: new Date(format === "atom" ? updated : published),
     });
   }
-  return format === "atom" ? feed.atom1() : feed.rss2();
+  // The library takes only a URL for an entry's id, and the contract wants the bare CVE id.
+  return format === "atom" ? feed.atom1().replaceAll("<id>urn:", "<id>") : feed.rss2();
 }
 
 export const FEED_ROUTES = (["rss", "atom"] as const).map((format) =>

@@ -1,13 +1,18 @@
 import type { Route } from "../route.js";
 import { ADVISORY_ROUTES } from "./advisories.js";
 import { MANIFEST_ROUTES } from "./agent-manifest.js";
+import { ANALYTICS_ROUTES } from "./analytics.js";
+import { CHANNEL_ROUTES } from "./channels.js";
 import { cveBatch, cveStatus } from "./cve-bulk.js";
 import { cveAtDate, cveHistoryRoute, cveProvenanceRoute } from "./cve-history.js";
 import { cveLookup } from "./cve-lookup.js";
 import { cveVerify } from "./cve-verify.js";
 import { DOSSIER_ROUTES } from "./dossier.js";
+import { ESTIMATE_ROUTES } from "./estimates.js";
 import { EXPLOITABILITY_ROUTES } from "./exploitability.js";
 import { FEED_ROUTES } from "./feeds.js";
+import { MAPPING_ROUTES } from "./mappings.js";
+import { NIXPKGS_LIVE_ROUTES } from "./nixpkgs-live.js";
 import { OSV_API_ROUTES } from "./osv-api.js";
 import { PACKAGE_ROUTES } from "./packages.js";
 import { mitreRecent } from "./recent.js";
@@ -16,6 +21,7 @@ import { SBOM_ROUTES } from "./sbom.js";
 import { searchRoute } from "./search.js";
 import { health, openApi, sources, version } from "./service.js";
 import { STATISTICS_ROUTES } from "./statistics.js";
+import { TRACKER_ROUTES } from "./tracker.js";
 
 export const ROUTES: readonly Route[] = [
   cveLookup,
@@ -33,6 +39,12 @@ export const ROUTES: readonly Route[] = [
   ...FEED_ROUTES,
   ...STATISTICS_ROUTES,
   ...MANIFEST_ROUTES,
+  ...CHANNEL_ROUTES,
+  ...NIXPKGS_LIVE_ROUTES,
+  ...MAPPING_ROUTES,
+  ...TRACKER_ROUTES,
+  ...ESTIMATE_ROUTES,
+  ...ANALYTICS_ROUTES,
   ...PACKAGE_ROUTES,
   ...ADVISORY_ROUTES,
   ...SBOM_ROUTES,

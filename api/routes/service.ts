@@ -2,7 +2,7 @@ import { Type } from "@sinclair/typebox";
 import { FORMAT } from "../../buckets/manifest.js";
 import { STATES } from "../../domain/health.js";
 import { SOURCE_NAMES } from "../../sources/registry.js";
-import { conditionOf } from "../../warehouse/answers/coverage.js";
+import { conditionOf, expectedSources } from "../../warehouse/answers/coverage.js";
 import { describeSources } from "../../warehouse/answers/sources.js";
 import { ApiError } from "../errors.js";
 import { openApiDocument } from "../openapi.js";
@@ -88,7 +88,7 @@ export const health = defineRoute({
         store === "ok" ? "No data has been loaded yet" : "The store could not be read; the server's log says why";
       throw new ApiError(503, why, { code: "SOURCE_UNAVAILABLE", status: "empty", ...facts });
     }
-    const sound = store === "ok" && Object.values(states).every((state) => state === "ok");
+    const sound = store === "ok" && expectedSources(view.snapshot.manifest).every((name) => states[name] === "ok");
     return { members: { data: { status: sound ? "ok" : "degraded", ...facts } } };
   },
 });

@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { crc32 } from "node:zlib";
 import { DamagedFile } from "../store.js";
-import { type Codec, inflaterFor } from "./deflate.js";
+import { inflaterFor, type Codec } from "./deflate.js";
 import { DEFLATED, ENTRY_HEADER_BYTES, FOOTER_BYTES, INDEX_BYTES_PER_ENTRY, keyOfEntry, MAGIC } from "./format.js";
 
 interface Index {
@@ -102,7 +102,7 @@ export class PackFile {
 }
 
 /** Hashes are spread evenly, so the search starts from a narrow window around the expected place. */
-function firstAtLeast(hashes: Uint32Array, hash: number): number {
+export function firstAtLeast(hashes: Uint32Array, hash: number): number {
   const guess = Math.floor((hash / 2 ** 32) * hashes.length);
   const reach = Math.ceil(Math.sqrt(hashes.length));
   let low = guess > reach && (hashes[guess - reach] ?? 0) < hash ? guess - reach : 0;

@@ -1,6 +1,6 @@
 import { crc32 } from "node:zlib";
 import { SpoolFile } from "../spool-file.js";
-import { type Codec, deflaterFor } from "./deflate.js";
+import { deflaterFor, type Codec } from "./deflate.js";
 import { DEFLATED, ENTRY_HEADER_BYTES, FOOTER_BYTES, keyHash, MAGIC, PLAIN, TOMBSTONE } from "./format.js";
 
 /** Below this, starting zlib costs more than it saves. */
@@ -30,6 +30,11 @@ export class PackWriter {
     const bytes = typeof value === "string" ? Buffer.from(value) : value;
     if (bytes.length < WORTH_DEFLATING) this.add(key, PLAIN, bytes);
     else this.add(key, DEFLATED, this.deflate(bytes));
+  }
+
+  /** For values that are many, short and often written anew. */
+  putPlain(key: string, value: Buffer | string): void {
+    this.add(key, PLAIN, typeof value === "string" ? Buffer.from(value) : value);
   }
 
   delete(key: string): void {

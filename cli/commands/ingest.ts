@@ -8,9 +8,15 @@ import { note, say, sayJson } from "../terminal.js";
 
 export const run: Run = async (settings, named, lifetime) => {
   const { mirror, offline, "as-of": asOf } = settings;
-  const sources = named.length > 0 ? [...new Set(named.map((name) => sourceNamed(name).name))] : SOURCE_NAMES;
-  if (offline && mirror === null)
+  const ownFiles = (settings.overrides ?? settings["dependency-graph"]) !== null;
+  if (offline && mirror === null && !ownFiles)
     throw new Refusal("There is nothing to ingest from: --offline is set, and no --mirror is given.");
+  const sources =
+    named.length > 0
+      ? [...new Set(named.map((name) => sourceNamed(name).name))]
+      : offline && mirror === null
+        ? ["operator"]
+        : SOURCE_NAMES;
   if (asOf !== null && mirror === null)
     throw new Refusal("--as-of needs --mirror: what the live upstreams say is seen now.");
   if (asOf !== null && asOf > iso(Date.now())) throw new Refusal(`--as-of ${asOf} is in the future.`);

@@ -10,7 +10,7 @@ import {
 import { messageOf, Refusal } from "../../domain/errors.js";
 import { counted, decodeText, shorten } from "../../domain/text.js";
 import { iso } from "../../domain/time.js";
-import { describeSources } from "../../warehouse/answers/sources.js";
+import { conditionOf, expectedSources } from "../../warehouse/answers/coverage.js";
 import type { Run } from "../main.js";
 import { noteDoubts, openView } from "../reading.js";
 import { say, sayJson, table } from "../terminal.js";
@@ -35,7 +35,7 @@ export const run: Run = async (settings, [given = LIST_VIEWS]) => {
   const view = await openView(settings);
   const { snapshot } = view;
   const coverage = Object.fromEntries(
-    describeSources(snapshot.manifest, view.now).map((source) => [source.name, source]),
+    expectedSources(snapshot.manifest).map((name) => [name, conditionOf(view, name)]),
   );
   const result = await (
     await snapshot.database()

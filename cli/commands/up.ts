@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { latestGeneration } from "../../buckets/generations.js";
 import { messageOf, Refusal } from "../../domain/errors.js";
 import { SECOND } from "../../domain/time.js";
-import { SOURCE_NAMES } from "../../sources/registry.js";
+import { SOURCE_NAMES, SOURCES } from "../../sources/registry.js";
 import { assess } from "../../warehouse/answers/coverage.js";
 import { outdatedDatasets } from "../../warehouse/datasets.js";
 import { describeApi, startApi, type ApiServer } from "../api-server.js";
@@ -73,7 +73,10 @@ function originLine({ mirror, offline }: Settings, sample: boolean): string {
 /** Says when each source first lands or fails. */
 async function announceSources(session: Session, { follower }: ApiServer): Promise<void> {
   const stopProgress = showProgress(session.client, session.name);
-  for (const awaited = new Set(SOURCE_NAMES); awaited.size > 0;) {
+  for (
+    const awaited = new Set(SOURCES.filter(({ optionalInMirror }) => !optionalInMirror).map(({ name }) => name));
+    awaited.size > 0;
+  ) {
     await sleep(SECOND);
     for (const name of awaited) {
       const { state, reason } = assess(follower.manifest, name, Date.now());

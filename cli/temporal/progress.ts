@@ -7,7 +7,12 @@ import { SOURCE_NAMES } from "../../sources/registry.js";
 import { clearProgress, progress } from "../terminal.js";
 
 const EVERY = 2 * SECOND;
-const STEPS: Record<string, string> = { observe: "recording", reconcile: "reconciling" };
+const STEPS: Record<string, string> = {
+  observe: "recording",
+  reconcile: "reconciling",
+  planMap: "indexing",
+  mapShard: "mapping",
+};
 
 /** What a workflow's activities last reported, or null if it is not running. */
 async function positionOf(client: Client, workflowId: string): Promise<string | null> {

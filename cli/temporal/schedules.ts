@@ -24,7 +24,11 @@ async function ensure(client: Client, schedule: Schedule, runNow: boolean): Prom
 
 /** Live sources also start at once, each by itself, so that the API has data as soon as the first one lands. */
 export async function ensureSchedules(client: Client, request: Request): Promise<void> {
-  const ingests = hasOrigin(request) ? SOURCES.map((source) => ingestSchedule(request, source)) : [];
+  const ownFiles = Object.keys(request.origin.files ?? {}).length > 0;
+  const wanted = SOURCES.filter(({ name }) =>
+    name === "operator" ? ownFiles || request.origin.mirror !== null : hasOrigin(request),
+  );
+  const ingests = wanted.map((source) => ingestSchedule(request, source));
   await Promise.all([
     ...ingests.map((schedule) => ensure(client, schedule, request.origin.mirror === null)),
     ...maintenanceSchedules(request).map((schedule) => ensure(client, schedule, false)),

@@ -4,7 +4,7 @@ import { splitEcosystem } from "../packages/ecosystems.js";
 import { describeInterval, intervalsOf } from "../packages/ranges.js";
 import { isUpstreamVersion } from "../versions/upstream.js";
 import { recordKey } from "../wire-names.js";
-import type { Evidence } from "./evidence.js";
+import { describesCve, type Evidence } from "./evidence.js";
 import { describeSpan, isPlaceholder, isRedistribution, spansOf } from "./spans.js";
 
 export interface AffectedPackage {
@@ -27,6 +27,8 @@ export interface FixEvidence {
 
 interface Statement {
   author: string;
+  /** 0 for a language package, 1 for a product, 2 for a distribution's build. */
+  rank: number;
   about: AffectedPackage;
 }
 
@@ -40,10 +42,7 @@ function productStatements({ cvelist }: Evidence): Statement[] {
     const cleared =
       product.defaultStatus === "unaffected" && !product.versions.some(({ status }) => status === "affected");
     if (!name || cleared) return [];
-    const stated = spans.flatMap(({ status, from, changes = [] }) => [
-      ...(status === "unaffected" && from !== undefined ? [from] : []),
-      ...changes.filter((change) => change.status === "unaffected").map(({ at }) => at),
-    ]);
+    const stated = spans.flatMap(({ status, from }) => (status === "unaffected" && from !== undefined ? [from] : []));
     const bounds = affected.flatMap(({ to, toIncluded }) =>
       to !== undefined && !toIncluded && isUpstreamVersion(to) ? [to] : [],
     );
@@ -56,7 +55,7 @@ function productStatements({ cvelist }: Evidence): Statement[] {
       fixInferred: stated.length === 0 && bounds.length > 0 ? true : undefined,
       statedBy: [recordKey("cvelist")],
     };
-    return [{ author: authorOfCna(cvelist?.assigner.shortName), about }];
+    return [{ author: authorOfCna(cvelist?.assigner.shortName), rank: isRedistribution(product) ? 2 : 1, about }];
   });
 }
 
@@ -66,17 +65,22 @@ export function authorOfCna(shortName: string | null | undefined): string {
 }
 
 function advisoryStatements({ mentions }: Evidence): Statement[] {
-  const standing = mentions.filter(
-    (mention) => mention.advisory.withdrawnAt === null && mention.relation !== "related",
-  );
+  const standing = mentions.filter((mention) => mention.advisory.withdrawnAt === null && describesCve(mention));
   return standing.flatMap(({ advisory }) =>
     advisory.affected.map(({ ecosystem, name, ranges }) => {
-      const intervals = intervalsOf({ stream: null, ranges, versions: "" }, splitEcosystem(ecosystem).ecosystem.scheme);
+      const { scheme, filedUnder } = splitEcosystem(ecosystem).ecosystem;
+      const intervals = intervalsOf({ stream: null, ranges, versions: "" }, scheme);
       const fixedVersions = ranges.flatMap(({ type, events }) =>
         type === "GIT" ? [] : events.flatMap(([kind, version]) => (kind === "fixed" ? [version] : [])),
       );
       return {
-        author: advisory.source === "forge" ? "forge" : advisory.id.replace(/-.*/, ""),
+        author:
+          advisory.source === "forge"
+            ? "forge"
+            : filedUnder
+              ? ecosystem.replace(/:.*/, "")
+              : advisory.id.replace(/-.*/, ""),
+        rank: filedUnder ? 2 : 0,
         about: { ecosystem, name, ranges: intervals.map(describeInterval), fixedVersions, statedBy: [advisory.id] },
       };
     }),
@@ -97,14 +101,9 @@ function gradeFixes(groups: Statement[][]): FixEvidence | null {
       .find((authors) => authors.length > 1);
   };
   // A distribution's tracker and its notices fix one package in several uploads, which is no disagreement.
-  const disputed = fixing.find(
-    (group) =>
-      authorsOf(group).length > 1 &&
-      !splitEcosystem(group[0]?.about.ecosystem ?? "").ecosystem.filedUnder &&
-      !agreeing(group),
-  );
+  const disputed = fixing.find((group) => authorsOf(group).length > 1 && group[0]?.rank === 0 && !agreeing(group));
   if (disputed) return { grade: "contradicted", authors: authorsOf(disputed) };
-  const upstream = all.filter(({ about }) => !splitEcosystem(about.ecosystem ?? "").ecosystem.filedUnder);
+  const upstream = all.filter(({ rank }) => rank < 2);
   const confirming = authorsOf(upstream).length > 1 ? agreeing(upstream) : undefined;
   if (confirming) return { grade: "confirmed", authors: confirming };
   return { grade: all.every(({ about }) => about.fixInferred) ? "inferred" : "single_source", authors: authorsOf(all) };
@@ -112,7 +111,7 @@ function gradeFixes(groups: Statement[][]): FixEvidence | null {
 
 /** Language packages come first, then the record's products, then the distributions. */
 export function affectedBy(evidence: Evidence): { packages: AffectedPackage[]; fix: FixEvidence | null } {
-  const statements = [...advisoryStatements(evidence), ...productStatements(evidence)];
+  const statements = [...advisoryStatements(evidence), ...productStatements(evidence)].sort((a, b) => a.rank - b.rank);
   const groups = [
     ...groupBy(statements, ({ about }) => `${about.ecosystem ?? ""} ${about.vendor ?? ""} ${about.name}`).values(),
   ];
@@ -126,9 +125,7 @@ export function affectedBy(evidence: Evidence): { packages: AffectedPackage[]; f
       statedBy: joined("statedBy"),
     }));
   });
-  const rank = ({ ecosystem }: AffectedPackage): number =>
-    ecosystem === null ? 1 : splitEcosystem(ecosystem).ecosystem.filedUnder ? 2 : 0;
-  return { packages: packages.sort((a, b) => rank(a) - rank(b)), fix: gradeFixes(groups) };
+  return { packages, fix: gradeFixes(groups) };
 }
 
 const MAX_FIXES = 25;

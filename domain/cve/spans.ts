@@ -1,6 +1,6 @@
 // The version statements of a CVE record, in all their forms, as spans of versions.
 import type { Product, ProductVersion } from "../claims.js";
-import { isUpstreamVersion } from "../versions/upstream.js";
+import { compareUpstream, isUpstreamVersion } from "../versions/upstream.js";
 
 export interface Span {
   status: string;
@@ -13,7 +13,6 @@ export interface Span {
   exact?: true;
   /** Set when the statement cannot be ordered. */
   unreadable?: "commits" | "text";
-  changes?: { at: string; status: string }[];
 }
 
 type Ends = Omit<Span, "status">;
@@ -105,20 +104,32 @@ function readEntry({ version, lessThan, lessThanOrEqual, versionType }: ProductV
   return [{ from, ...(endless ? {} : upTo(end, lessThan === undefined)) }];
 }
 
+/** Each change of status within a range starts a span of its own. */
+function splitAtChanges(span: Span, { changes }: ProductVersion): Span[] {
+  if (!changes || span.unreadable) return [span];
+  if (!changes.every(({ at }) => isUpstreamVersion(at ?? ""))) return [{ status: span.status, unreadable: "text" }];
+  const steps = changes
+    .map(({ at, status }) => ({ from: at ?? "", status: status?.toLowerCase() ?? "unknown" }))
+    .sort((a, b) => compareUpstream(a.from, b.from) ?? 0);
+  return [span, ...steps].map(({ status, from }, at) => ({
+    status,
+    from,
+    to: steps[at]?.from ?? span.to,
+    toIncluded: steps[at] ? undefined : span.toIncluded,
+  }));
+}
+
 export function spansOf({ versions }: Product): Span[] {
   const spans: Span[] = [];
   for (const [index, entry] of versions.entries()) {
     const status = entry.status?.toLowerCase() ?? "unknown";
-    const changes = entry.changes?.flatMap(({ at, status: next }) =>
-      at === null || next === null ? [] : [{ at, status: next.toLowerCase() }],
-    );
     for (const ends of readEntry(entry)) {
       const [last, before] = [spans.at(-1), versions[index - 1]];
       // The older record format gave the two ends of a range as two entries.
       const halves = last?.status === status && [entry, before].some((one) => one?.lessThan === "unspecified");
       if (halves && !last.to && !ends.from) Object.assign(last, ends, { from: last.from });
       else if (halves && !last.from && !ends.to) last.from = ends.from;
-      else spans.push({ status, ...ends, changes });
+      else spans.push(...splitAtChanges({ status, ...ends }, entry));
     }
   }
   return spans;

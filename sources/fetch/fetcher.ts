@@ -86,7 +86,8 @@ export class Fetcher {
     return new Http({ ...this.options, permit: (url) => this.permit(url) });
   }
 
-  private permit(url: URL): void {
+  /** Throws for an address that must not be asked. */
+  permit(url: URL): void {
     const { offline, mirror } = this.options;
     if (offline && (mirror === null || url.origin !== new URL(mirror).origin)) {
       throw new Unreachable(`${url.host} was not asked, because Vulnlake is offline`);

@@ -4,7 +4,7 @@ const [QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buf
 const MAX_ITEM_BYTES = 64 << 20;
 
 /**
- * Cuts the objects of one top-level array out of a JSON document as it streams by, without parsing them.
+ * Cuts the objects of one top-level array, or object, out of a JSON document as it streams by, without parsing them.
  * A streaming parser takes more than twice as long as this followed by `JSON.parse`.
  */
 export class ArraySplitter {
@@ -16,6 +16,8 @@ export class ArraySplitter {
   /** The last string of the top-level object, which before a `[` is that member's name. */
   private lastName = "";
   private pieces: Buffer[] = [];
+  private lastKey: Buffer[] = [];
+  private readonly keys: string[] = [];
 
   constructor(
     private readonly name: string,
@@ -34,10 +36,14 @@ export class ArraySplitter {
       if (byte === QUOTE) {
         this.inString = true;
         if (this.depth === 1) this.lastName = "";
+        if (this.depth === 2) this.lastKey = [];
       } else if (byte === OPEN_OBJECT || byte === OPEN_LIST) {
         this.depth++;
-        if (this.depth === 2 && byte === OPEN_LIST && this.lastName === this.member) this.inArray = this.found = true;
-        if (this.depth === 3 && this.inArray) start = at;
+        if (this.depth === 2 && this.lastName === this.member) this.inArray = this.found = true;
+        if (this.depth === 3 && this.inArray) {
+          start = at;
+          if (this.lastKey.length > 0) this.keys.push(Buffer.concat(this.lastKey.splice(0)).toString());
+        }
       } else if (byte === CLOSE_OBJECT || byte === CLOSE_LIST) {
         this.depth--;
         if (this.depth === 1) this.inArray = false;
@@ -50,6 +56,11 @@ export class ArraySplitter {
     }
     if (start >= 0) this.hold(chunk.subarray(start));
     return items;
+  }
+
+  /** For the members of an object: the keys of the next items that `push` gave. */
+  takeKeys(count: number): string[] {
+    return this.keys.splice(0, count).map((key) => (key.includes("\\") ? String(JSON.parse(`"${key}"`)) : key));
   }
 
   end(): void {
@@ -65,6 +76,7 @@ export class ArraySplitter {
     this.inString = at >= chunk.length;
     if (this.depth === 1 && this.lastName.length <= this.member.length)
       this.lastName += chunk.toString("latin1", from, at);
+    if (this.depth === 2 && this.inArray && this.lastKey.length < 1000) this.lastKey.push(chunk.subarray(from, at));
     return at;
   }
 

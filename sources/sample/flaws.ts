@@ -184,3 +184,22 @@ export const WEAKNESSES: [id: number, name: string, meaning: string][] = [
   [917, "Expression Language Injection", "Outside text is evaluated as an expression."],
   [1321, "Prototype Pollution", "Outside text changes the properties that all objects inherit."],
 ];
+
+/** The projects that the sample's channels package, by attribute, with their CVE's ranges. */
+export const SAMPLE_PROJECTS = {
+  xz: { cve: "CVE-2024-3094", homepage: "https://tukaani.org/xz/", versions: ["5.6.0", "5.6.1"] },
+  openssh: { cve: "CVE-2024-6387", homepage: "https://www.openssh.com/", versions: [">= 8.5p1, <= 9.7p1"] },
+  git: {
+    cve: "CVE-2024-32002",
+    homepage: "https://git-scm.com/",
+    versions: [
+      "< 2.39.4",
+      ">= 2.40.0, < 2.40.2",
+      "= 2.41.0",
+      ">= 2.42.0, < 2.42.2",
+      ">= 2.43.0, < 2.43.4",
+      "= 2.44.0",
+      "= 2.45.0",
+    ],
+  },
+};

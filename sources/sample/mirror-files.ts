@@ -1,5 +1,5 @@
 // Packs records into the files that a mirror holds. Each function gives their contents by path.
-import { gzipSync } from "node:zlib";
+import { brotliCompressSync, gzipSync } from "node:zlib";
 import { zipSync } from "fflate";
 import { sha256 } from "../../domain/canonical-json.js";
 import { groupBy } from "../../domain/lists.js";
@@ -133,4 +133,21 @@ export function trackerList(
     ...more,
   }));
   return { "tracker/issues.json": JSON.stringify(listed) };
+}
+
+export function channelPackages(
+  channel: string,
+  revision: string,
+  packages: [attr: string, version: string, homepage: string, meta?: object][],
+): Files {
+  const entries = packages.map(
+    ([attr, version, homepage, meta]) =>
+      [attr, { pname: attr.replace(/.*\./, ""), version, meta: { homepage, ...meta } }] as const,
+  );
+  return {
+    [`pkgset/${channel}/packages.json.br`]: brotliCompressSync(
+      JSON.stringify({ version: 2, packages: Object.fromEntries(entries) }),
+    ),
+    [`pkgset/${channel}/git-revision`]: revision,
+  };
 }

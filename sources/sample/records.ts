@@ -2,7 +2,7 @@
 import { scoreOf } from "../../domain/cvss.js";
 import { cvePage } from "../../domain/ids.js";
 import { CISA_ADP_ORG_ID } from "../cvelist/record.js";
-import { type Flaw, REJECTED } from "./flaws.js";
+import { REJECTED, SAMPLE_PROJECTS, type Flaw } from "./flaws.js";
 
 const METRICS = ["AV", "AC", "PR", "UI", "S", "C", "I", "A"];
 
@@ -34,6 +34,7 @@ export function cveRecord({
   ssvc,
 }: Flaw): object {
   const metrics = (values?: string): object[] => cvss(values).map((cvssV3_1) => ({ cvssV3_1 }));
+  const project = Object.values(SAMPLE_PROJECTS).find(({ cve }) => cve === id);
   const options = ssvc && [{ Exploitation: ssvc[0] }, { Automatable: ssvc[1] }, { "Technical Impact": ssvc[2] }];
   const adp = {
     providerMetadata: { orgId: CISA_ADP_ORG_ID, shortName: "CISA-ADP" },
@@ -46,10 +47,17 @@ export function cveRecord({
         providerMetadata: { shortName: cna },
         title,
         descriptions: inEnglish(description),
-        affected: [{ vendor, product, defaultStatus: "unknown" }],
+        affected: [
+          {
+            vendor,
+            product,
+            defaultStatus: project ? "unaffected" : "unknown",
+            versions: project?.versions.map((version) => ({ version, status: "affected" })),
+          },
+        ],
         problemTypes: [{ descriptions: [{ lang: "en", type: "CWE", cweId: `CWE-${cwe}`, description: `CWE-${cwe}` }] }],
         metrics: metrics(scores.cna),
-        references: [{ url: cvePage(id) }],
+        references: [{ url: project?.homepage ?? cvePage(id) }],
       },
       adp: ssvc && [adp],
     },

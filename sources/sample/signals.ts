@@ -1,5 +1,14 @@
-// The sample's exploit entries and Nixpkgs issues. Numbers, names and dates are real; titles are this project's.
-import { exploitIndexes, trackerList, type Files } from "./mirror-files.js";
+// The sample's exploit entries, Nixpkgs issues and channels. Numbers, names, versions and dates are real; titles are this project's.
+import { SAMPLE_PROJECTS } from "./flaws.js";
+import { channelPackages, exploitIndexes, trackerList, type Files } from "./mirror-files.js";
+
+function sampleChannel(channel: string, revision: string, versions: string[]): Files {
+  return channelPackages(
+    channel,
+    revision,
+    Object.entries(SAMPLE_PROJECTS).map(([attribute, { homepage }], at) => [attribute, versions[at] ?? "", homepage]),
+  );
+}
 
 export function sampleSignals(): Files {
   return {
@@ -15,6 +24,8 @@ export function sampleSignals(): Files {
       nuclei: [["CVE-2021-44228", "Detects Log4Shell"]],
       poc: [["CVE-2024-3094", "amlweems/xzbot", 3493]],
     }),
+    ...sampleChannel("nixos-23.05", "70bdadeb94ffc8806c0570eb5c2695ad29f0e421", ["5.4.3", "9.6p1", "2.40.1"]),
+    ...sampleChannel("nixos-unstable", "d8fe5e6c92d0d190646fb9f1056741a229980089", ["5.6.1", "9.7p1", "2.44.0"]),
     ...trackerList([
       [254798, "libwebp: CVE-2023-4863", "closed", "2023-09-12"],
       [300055, "xz: CVE-2024-3094", "closed", "2024-03-29"],

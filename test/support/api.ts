@@ -78,7 +78,7 @@ export async function startApi(lake, settings = {}) {
   const { jobs = { canRefresh: false }, ...given } = settings;
   const app = createApp(
     createServices(
-      { ...defaults, urls: {}, githubToken: null, pauseFactor: 0, now: Date.now, ...given },
+      { ...defaults, urls: {}, githubToken: null, contact: null, pauseFactor: 0, now: Date.now, ...given },
       { follower, documents, jobs, log },
     ),
   );

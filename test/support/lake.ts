@@ -31,7 +31,7 @@ export class Lake {
     lake.data = data;
     lake.settings = { bucket: join(data, "bucket"), s3Endpoint: null, cache: join(data, "cache"), ...settings };
     lake.store = await Store.open(lake.settings);
-    const defaults = { offline: false, nvdApiKey: null, githubToken: null, pauseFactor: 0 };
+    const defaults = { offline: false, nvdApiKey: null, githubToken: null, contact: null, pauseFactor: 0 };
     lake.context = { store: lake.store, access: { ...defaults, ...access }, progress: () => undefined };
     return lake;
   }
@@ -39,7 +39,12 @@ export class Lake {
   /** `from` is a mirror's files, a mirror's folder or URL, or `{urls}` for loopback upstreams. */
   async stage(from, { sources = SOURCE_NAMES, ...options } = {}) {
     const mirror = from.urls ? null : typeof from === "string" ? from : await mirrorOf(from);
-    const request = { store: "test", sources, origin: { mirror, offline: false, urls: from.urls ?? {} }, ...options };
+    const request = {
+      store: "test",
+      sources,
+      origin: { mirror, offline: false, urls: from.urls ?? {}, files: options.files },
+      ...options,
+    };
     const staged = [];
     for (const source of sources) {
       const planned = await JOBS.planSource(this.context, request, source).catch(refused);
@@ -94,8 +99,12 @@ export class Lake {
   }
 
   /** What the ingest workflow does after its publish. */
-  async followUp(time = new Date().toISOString()) {
-    await this.publish(await JOBS.recomputeAnswers(this.context, randomUUID(), time));
+  async followUp({ time = new Date().toISOString(), recompute = true } = {}) {
+    const plan = await JOBS.planMap(this.context, randomUUID(), time);
+    for (let index = 0; index < (plan?.shards ?? 0); index++)
+      plan.results.derived.push(await JOBS.mapShard(this.context, plan, { index, count: plan.shards }));
+    if (plan) await this.publish(plan.results);
+    if (recompute) await this.publish(await JOBS.recomputeAnswers(this.context, randomUUID(), time));
   }
 
   rebuild(shardCount = undefined) {

@@ -53,6 +53,9 @@ export async function startUpstream(paths = {}) {
     nuclei: `${url}/exploits/cves.json`,
     poc: `${url}/exploits/PoC-in-GitHub.zip`,
     github: `${url}/github`,
+    ...Object.fromEntries(
+      ["prometheus", "nix-channels", "nix-releases", "hydra", "repology"].map((name) => [name, `${url}/${name}`]),
+    ),
   };
   /** The paths whose content was sent since the last call. */
   const served = () =>

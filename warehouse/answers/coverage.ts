@@ -4,7 +4,7 @@ import { assessSource, type Condition, type SourceCondition } from "../../domain
 import { isPresent } from "../../domain/lists.js";
 import { latest, MINUTE } from "../../domain/time.js";
 import { recordKey } from "../../domain/wire-names.js";
-import { sourceNamed } from "../../sources/registry.js";
+import { sourceNamed, SOURCES } from "../../sources/registry.js";
 import { perSnapshot, type Snapshot } from "../snapshot.js";
 
 /** A snapshot at a time. Facts come from the first; how far they can be trusted depends on the second. */
@@ -79,4 +79,9 @@ export function releaseOf({ sources }: Manifest, source: string): string | null 
       .map(({ release }) => release)
       .find(isPresent) ?? null
   );
+}
+
+/** The sources whose state says how sound the store is. */
+export function expectedSources({ sources }: Manifest): string[] {
+  return SOURCES.filter(({ name, optionalInMirror }) => !optionalInMirror || name in sources).map(({ name }) => name);
 }

@@ -1,14 +1,20 @@
+import { groupBy } from "../../domain/lists.js";
 import type { Hit } from "../../domain/packages/matcher.js";
+import { judgeOfPackage } from "../../domain/pkgset/mapping.js";
+import { listKey } from "../../domain/wire-names.js";
+import { gatherEvidence } from "../evidence.js";
+import { resolveAttribute } from "../pkgset/attributes.js";
 import { advisoryById } from "./advisories.js";
-import type { View } from "./coverage.js";
+import { coverageOf, type View } from "./coverage.js";
 import {
   findingsIn,
   lookUpByShortName,
   lookUpPackage,
+  verdictOn,
   type PackageRequest,
   type PackageResult,
-  verdictOn,
 } from "./package-lookup.js";
+import { issuesOfPackage, worstSeverity } from "./pkgset/tracker.js";
 
 const CONFIDENCES = ["high", "medium", "low"] as const;
 const MAX_REFERENCES = 10;
@@ -38,12 +44,43 @@ function matchesOf(view: View, result: PackageResult, hits: Hit[], confidence: (
   );
 }
 
+/** An issue names a package, and no versions. So a version is judged by the CVE's own ranges for that attribute. */
+function trackerMatches({ snapshot }: View, { name, version }: PackageRequest) {
+  const [nix] = resolveAttribute(snapshot, name);
+  const pairs = issuesOfPackage(snapshot, name).flatMap((issue) => issue.cves.map((cve) => ({ cve, issue })));
+  return [...groupBy(pairs, ({ cve }) => cve)].flatMap(([cve, named]) => {
+    const evidence = nix && version !== undefined ? gatherEvidence(snapshot, cve) : null;
+    const verdict = nix && evidence && judgeOfPackage(evidence, nix)?.(version ?? "");
+    if (verdict?.status === "not_in_affected_range") return [];
+    const confidence: (typeof CONFIDENCES)[number] =
+      verdict?.status === "in_affected_range" ? "high" : version === undefined ? "medium" : "low";
+    const about = {
+      title: named[0]?.issue.title ?? cve,
+      affectedVersions: verdict?.range ?? "not stated",
+      fixedIn: verdict?.fixedIn ?? null,
+      references: named.map(({ issue }) => issue.url),
+    };
+    return [
+      {
+        cve,
+        confidence,
+        source: listKey("tracker"),
+        severity: worstSeverity(snapshot, [cve]),
+        ...about,
+        ecosystem: "pkgset",
+        package: name,
+        advisories: [],
+      },
+    ];
+  });
+}
+
 /** `high` needs the exact name and a version in range. Lacking one of those gives `medium`, and both, or a range that cannot be judged, `low`. */
 export function packageMatches(view: View, request: PackageRequest) {
   const exact = lookUpPackage(view, request);
   const results = [...exact, ...lookUpByShortName(view, request)];
   const osvMatches: Record<string, number> = {};
-  const matches = results.flatMap((result) => {
+  const stated = results.flatMap((result) => {
     if (result.hits.length > 0) osvMatches[result.ecosystem] = (osvMatches[result.ecosystem] ?? 0) + result.hits.length;
     const lacking = Number(!exact.includes(result)) + Number(request.version === undefined);
     const possible = result.undecided.map((advisory) => ({ advisory, fixedIn: null, range: "could not be judged" }));
@@ -52,6 +89,9 @@ export function packageMatches(view: View, request: PackageRequest) {
       ...matchesOf(view, result, possible, "low"),
     ];
   });
+  const matches = [...stated, ...(request.ecosystem === undefined ? trackerMatches(view, request) : [])];
   matches.sort((a, b) => CONFIDENCES.indexOf(a.confidence) - CONFIDENCES.indexOf(b.confidence));
-  return { matches, osvMatches, ...verdictOn(view, request, results) };
+  const verdict = verdictOn(view, request, results);
+  const coverage = { ...verdict.coverage, sources: { ...verdict.coverage.sources, ...coverageOf(view, ["tracker"]) } };
+  return { matches, osvMatches, ...verdict, coverage };
 }

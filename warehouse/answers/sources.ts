@@ -13,7 +13,7 @@ export function describeSources(manifest: Manifest, now: number) {
     const { parts: conditions, ...condition } = assess(manifest, name, now);
     const { parts = {}, failure = null } = manifest.sources[name] ?? {};
     const states = Object.values(parts);
-    // For EPSS a stored record is a whole day.
+    // For EPSS a stored record is a whole day, and for Nixpkgs a whole channel.
     const daily = name === "epss";
     const stored = manifest.counts[name] ?? 0;
     return {
@@ -25,7 +25,11 @@ export function describeSources(manifest: Manifest, now: number) {
       checkedAt: lastCheckOf(manifest, name),
       everyMinutes: every / MINUTE,
       lastError: failure ?? states.map((state) => state.failure).find(isPresent) ?? null,
-      records: !condition.loaded ? null : daily ? sum(states.map(({ records }) => records)) : stored,
+      records: !condition.loaded
+        ? null
+        : daily || name === "pkgset"
+          ? sum(states.map(({ records }) => records))
+          : stored,
       days: daily && condition.loaded ? stored : undefined,
       quarantined: manifest.counts[collectionOf(name, "quarantined")] ?? 0,
       parts: Object.entries(parts).map(([part, { loadedAt, records, checkedAt, failure: lastError }]) => ({

@@ -18,6 +18,7 @@ export interface StagedRead {
   copy: { records: number; inventory: FileRef | null; cutAt: string | null } | null;
   newestAt: string | null;
   release: string | null;
+  gone?: boolean;
   sightings: FileRef | null;
   additions: Addition[];
   counts: { read: number; sightings: number; quarantined: number; warnings: number };

@@ -10,6 +10,7 @@ import { mergeSearchSegments, stackSegments } from "../search/layers.js";
 import { SearchSegment } from "../search/segment.js";
 import { parquet } from "../tables/database.js";
 import { EPSS } from "../tables/permanent.js";
+import { CHANNEL_PACKAGES } from "../tables/pkgset.js";
 import { currentRows } from "../tables/views.js";
 import { writeParquet } from "../tables/writer.js";
 import type { Compaction } from "./batch.js";
@@ -37,7 +38,7 @@ export function planCompaction(manifest: Manifest, dueAt = DUE_AT_LAYERS): Merge
   if (outdatedDatasets(manifest).length > 0) return [];
   return Object.entries(manifest.datasets).flatMap(([name, { segments: all }]) => {
     const definition = definitionOf(name);
-    if (!definition || definition === EPSS) return [];
+    if (!definition || definition === EPSS || definition === CHANNEL_PACKAGES) return [];
     const unordered = isPermanent(definition);
     const open = unordered ? all.filter(({ bytes }) => bytes < SETTLED_BYTES) : all;
     const layers = [...groupBy(open, ({ layer }) => layer).values()];

@@ -1,3 +1,4 @@
+import { keyHash } from "../../buckets/pack/format.js";
 import { cveChanges } from "../../domain/changes.js";
 import { affectedBy, fixedVersionsOf } from "../../domain/cve/affected.js";
 import type { Evidence } from "../../domain/cve/evidence.js";
@@ -5,16 +6,19 @@ import { nextSnapshot, trackedContent, VANISHED, type Moment, type TrackedConten
 import { reconcile, type Reconciled } from "../../domain/cve/reconcile.js";
 import { missingFields } from "../../domain/dossier/quality.js";
 import { sortedSet } from "../../domain/lists.js";
+import { keysOfSubject, subjectOf } from "../../domain/pkgset/identity.js";
 import { auditRow, snapshotsOf } from "../cve-audit.js";
 import { encodeDocument } from "../cve-document.js";
 import { dossierFacts, factsOfCve, type DossierFacts } from "../cve-facts.js";
 import { gatherEvidence } from "../evidence.js";
 import { DOCUMENTS, FACTS, HISTORY } from "../packs.js";
+import { addressKey, versionOf } from "../records.js";
 import { cveSearchDocument, searchKey } from "../search/documents.js";
 import { gatherSignals } from "../signals.js";
 import type { Snapshot } from "../snapshot.js";
 import { CVE_SCORES, CVES } from "../tables/derived.js";
 import { auditBucket } from "../tables/permanent.js";
+import { CVE_KEYS } from "../tables/pkgset.js";
 import type { Derivation } from "./derivation.js";
 
 /** Writes one CVE's document and rows, and takes a snapshot if its tracked content has changed. */
@@ -29,11 +33,15 @@ export function deriveCve(
   const history = snapshotsOf(snapshot, id);
   const previous = history.at(-1);
 
-  if (cve) output.pack(DOCUMENTS).put(id, encodeDocument(cve, evidence));
-  else output.pack(DOCUMENTS).delete(id);
   const signals = gatherSignals(snapshot, id, links);
   const affected = cve && cve.state !== "REJECTED" ? affectedBy(evidence) : { packages: [], fix: null };
   const facts = dossierFacts(evidence, signals, affected);
+  const [newestIssue] = signals.issues;
+  const issueHash =
+    newestIssue &&
+    versionOf(snapshot, addressKey({ source: "tracker", kind: "record", id: String(newestIssue.number) }))?.hash;
+  if (cve) output.pack(DOCUMENTS).put(id, encodeDocument(cve, evidence, facts.issues, issueHash));
+  else output.pack(DOCUMENTS).delete(id);
   if (cve ?? signals.hashes.size + signals.unreadable.length > 0) output.pack(FACTS).put(id, JSON.stringify(facts));
   else output.pack(FACTS).delete(id);
   if (cve)
@@ -46,6 +54,7 @@ export function deriveCve(
       severity: cve.severity,
       detail: { versions: fixedVersionsOf(facts.packages) },
     });
+  output.table(CVE_KEYS).add({ cve_id: id, hashes: keysOfSubject(subjectOf(evidence)).map(keyHash) });
   const firstSeenAt = history[0]?.timestamp ?? (cve?.sources.length ? moment.timestamp : null);
   output.table(CVES).replace(id, cve ? [cveRow(cve, evidence, facts, firstSeenAt)] : [], true);
   const scores = (cve?.scores ?? []).map(({ author, seenIn, version, score, severity, vector }) => {

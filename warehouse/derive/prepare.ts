@@ -7,7 +7,7 @@ import { digest, type Store } from "../../buckets/store.js";
 import { NotLoaded, Refusal } from "../../domain/errors.js";
 import { sum } from "../../domain/lists.js";
 import { iso, latest } from "../../domain/time.js";
-import { epssDays, withAdditions, withoutDerived } from "../datasets.js";
+import { epssDays, withAdditions, withCurrentChannels, withoutDerived } from "../datasets.js";
 import { EPSS_INDEX } from "../packs.js";
 import { OBSERVATIONS } from "../tables/permanent.js";
 import type { Batch, Draft, Published, Rebuild, Work } from "./batch.js";
@@ -108,9 +108,11 @@ function draftBatch(next: Manifest, batch: Batch): { draft: Draft; records: numb
   const draft = {
     id: batch.id,
     rebuild: false,
-    manifest: withAdditions(
-      moved,
-      reads.flatMap(({ additions }) => additions),
+    manifest: withCurrentChannels(
+      withAdditions(
+        moved,
+        reads.flatMap(({ additions }) => additions),
+      ),
     ),
     moment,
     slices: reads.flatMap(({ source, part, copy, sightings }) =>

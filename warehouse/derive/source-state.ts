@@ -74,7 +74,11 @@ export function nextSources(before: Manifest["sources"], batch: TimedBatch): Man
       failure: failureAt(before[source]?.failure, error, batch.time),
     };
     for (const staged of parts) next.parts[staged.part] = nextPart(next.parts[staged.part], staged, batch);
-    sources[source] = next;
+    const gone = parts.filter(({ read }) => read?.gone).map(({ part }) => part);
+    sources[source] = {
+      ...next,
+      parts: Object.fromEntries(Object.entries(next.parts).filter(([name]) => !gone.includes(name))),
+    };
   }
   return sources;
 }

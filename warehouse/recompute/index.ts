@@ -11,7 +11,11 @@ import { Output } from "../derive/output.js";
 import { cursorHash } from "../derive/source-state.js";
 import { COMPUTED } from "../packs.js";
 import { Snapshot } from "../snapshot.js";
+import { monthlyAnalytics } from "./analytics.js";
+import { freshness, nvdProgress } from "./ingest-status.js";
+import { fixEtas, packageHealth, rebuildImpact } from "./packages.js";
 import { dataQuality, ecosystemStats, fixRate, severityBreakdown, totals } from "./statistics.js";
+import { timeToFix } from "./time-to-fix.js";
 import { thresholdCrossings, trending } from "./trends.js";
 
 export const COMPUTATIONS = {
@@ -22,6 +26,13 @@ export const COMPUTATIONS = {
   "data-quality": dataQuality,
   trending,
   "newly-actionable": thresholdCrossings,
+  "rebuild-impact": rebuildImpact,
+  "fix-etas": fixEtas,
+  "package-health": packageHealth,
+  analytics: monthlyAnalytics,
+  "time-to-fix": timeToFix,
+  freshness,
+  "nvd-status": nvdProgress,
 } satisfies Record<string, (view: View) => Promise<object> | object>;
 
 export type ComputedName = keyof typeof COMPUTATIONS;

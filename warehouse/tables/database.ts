@@ -52,6 +52,16 @@ export class Database {
     return this.connected(async (connection) => (await connection.runAndReadAll(sql, values)).getRowObjectsJS() as T[]);
   }
 
+  /** In batches of rows as lists, for results that are too large to hold. */
+  async *stream<T>(sql: string): AsyncGenerator<T[]> {
+    const connection = await this.instance.connect();
+    try {
+      for await (const rows of (await connection.stream(sql)).yieldRowsJs()) yield rows as T[];
+    } finally {
+      connection.closeSync();
+    }
+  }
+
   close(): void {
     this.instance.closeSync();
   }

@@ -70,7 +70,7 @@ export function assessmentOf({ canonical, agentHints, assessmentId, pkgset, cove
     ],
     [
       fixed.length > 0 &&
-        `Fixed versions: ${some(fixed.map(({ name, fixedVersions }) => `${name} ${fixedVersions.slice(0, NAMED).join(", ")}`))}.`,
+        `Fixed versions: ${some(fixed.map(({ ecosystem, name, fixedVersions }) => `${name} ${fixedVersions.slice(0, NAMED).join(", ")}${ecosystem === null ? "" : ` (${ecosystem})`}`))}.`,
       "canonical.affectedPackages",
     ],
     [

@@ -30,7 +30,7 @@ export function dossierOf(view: View, cve: StoredCve, baseUrl: string) {
   const facts = factsOfCve(view.snapshot, id) ?? NO_FACTS;
   const reach = reachOf(view, cve, facts, record.publishedAt);
   const pkgset = pkgsetOf(view, id, facts, reach);
-  const unreached = pkgset.candidates === null ? [...reach.unreached, "pkgset"] : reach.unreached;
+  const unreached = pkgset.candidates === null ? [...new Set([...reach.unreached, "pkgset"])] : reach.unreached;
   const maturity = exploitMaturity(view, facts, reach, kev !== undefined, record.ssvc);
   const evidenceStatus = gradeEvidence({
     severity: record.severity,

@@ -13,7 +13,7 @@ interface Standing {
   dataAsOf: string | null;
 }
 
-const WHOLE_SOURCES = [...CVE_SOURCES, "tracker"];
+const WHOLE_SOURCES = [...CVE_SOURCES, "tracker", "pkgset"];
 
 const standings = perMinute((view): Standing[] => [
   ...WHOLE_SOURCES.map((source) => ({ ...conditionOf(view, source), source: recordKey(source) })),
@@ -44,7 +44,11 @@ export interface Reach {
 
 /** A stale source still answers, but not about a CVE that is newer than its data. */
 export function reachOf(view: View, cve: StoredCve, facts: DossierFacts, publishedAt: string | null): Reach {
-  const unreadable = [...unreadableSources(view, cve), ...facts.unreadable].map(recordKey);
+  // Without a record that names products or references, there is nothing to map.
+  const mappable = facts.records.some(([source]) => source === "cvelist" || source === "nvd");
+  const unreadable = [...unreadableSources(view, cve), ...facts.unreadable, ...(mappable ? [] : ["pkgset"])].map(
+    recordKey,
+  );
   const reach: Reach = { checked: [], unreached: [], behind: [] };
   for (const { source, state, loaded, dataAsOf } of standings(view)) {
     const heard = state === "ok" || (state === "stale" && publishedAt !== null && publishedAt <= (dataAsOf ?? ""));

@@ -1,0 +1,180 @@
+import { Type } from "@sinclair/typebox";
+import { messageOf } from "../../domain/errors.js";
+import { mapConcurrently } from "../../domain/lists.js";
+import { channelRow, inferredState, releaseByCalendar } from "../../domain/pkgset/channels.js";
+import { instant, MINUTE } from "../../domain/time.js";
+import { channelKey, upstreamChannel } from "../../domain/wire-names.js";
+import { CHANNEL_QUERY } from "../../sources/channels/reply.js";
+import { Unreachable } from "../../sources/errors.js";
+import { commitNamed } from "../../sources/github/nixpkgs.js";
+import type { View } from "../../warehouse/answers/coverage.js";
+import {
+  channelHistory,
+  channelObservation,
+  channelOverview,
+  knownChannels,
+  storedChannels,
+} from "../../warehouse/answers/pkgset/channels.js";
+import { ApiError, badRequest, unlessDamaged } from "../errors.js";
+import { defineRoute } from "../route.js";
+import { Count, envelope, Hash, MaybeText, nullable, oneOf, Text, Time } from "../schemas/common.js";
+import type { Services } from "../services.js";
+
+const ChannelRow = Type.Object({
+  name: Text,
+  upstreamName: Text,
+  version: Text,
+  branch: Text,
+  revision: Type.Optional(MaybeText),
+  latestCommit: MaybeText,
+  status: Type.Optional(MaybeText),
+  variant: MaybeText,
+  commitDate: Type.Optional(nullable(Time)),
+});
+
+const FALLBACK_KEPT = 15 * MINUTE;
+
+/** By the release calendar. A series whose branch does not exist yet is left out. */
+function branchTips({ live }: Services, now: number) {
+  return live.remember("branch tips", FALLBACK_KEPT, async () => {
+    const names = [
+      "nixos-unstable",
+      "nixpkgs-unstable",
+      ...[-1, -2].map((offset) => `nixos-${releaseByCalendar(now, offset).version}`),
+    ];
+    const tips = await mapConcurrently(names, 1, async (channel) => ({
+      channel,
+      commit: await commitNamed(live.github, channel),
+    }));
+    if (!tips[0]?.commit) throw new Unreachable("GitHub does not know the branch nixos-unstable");
+    return tips.flatMap(({ channel, commit }) =>
+      commit ? [{ ...channelRow(inferredState(channel, commit.sha)), commitDate: commit.date }] : [],
+    );
+  });
+}
+
+/** The revision of unstable and of each stable series. */
+export async function channelRevisions(view: View, services: Services): Promise<Record<string, string | null>> {
+  const rows = storedChannels(view, "")?.allChannels ?? (await branchTips(services, view.now));
+  return Object.fromEntries(
+    rows.filter(({ variant }) => variant === "primary").map(({ version, revision }) => [version, revision ?? null]),
+  );
+}
+
+const overview = defineRoute({
+  method: "GET",
+  path: "/distro/channels",
+  operationId: "listChannels",
+  summary: "The NixOS channels and where each points",
+  errors: { 503: "No reading is held, and this server is offline" },
+  cacheSeconds: 900,
+  response: envelope({
+    basis: oneOf(["observed", "inferred"]),
+    source: Text,
+    sourceUrl: MaybeText,
+    observedAt: nullable(Time),
+    evaluatedAt: nullable(Time),
+    unchangedSince: nullable(Time),
+    snapshot: nullable(Hash),
+    channels: Type.Object({
+      unstable: nullable(ChannelRow),
+      currentStable: nullable(ChannelRow),
+      previousStable: nullable(ChannelRow),
+    }),
+    allChannels: Type.Array(ChannelRow),
+    history: Text,
+    nextRelease: Type.Object({ version: Text, expectedDate: Text, daysUntil: Count }),
+    observation: Type.Optional(
+      Type.Object({ reason: MaybeText, lastFailedPoll: nullable(Type.Object({ message: Text, at: Time })) }),
+    ),
+  }),
+  async handle({ view, services }) {
+    const stored = storedChannels(view, services.live.url("prometheus") + CHANNEL_QUERY);
+    if (stored) return { members: stored };
+    const observation = channelObservation(view);
+    const tips = await branchTips(services, view.now).catch((error: unknown) => {
+      throw new ApiError(
+        services.settings.offline ? 503 : 500,
+        `No current reading of the channels is held, and GitHub could not be read: ${messageOf(error)}`,
+        { code: "SOURCE_UNAVAILABLE", observation },
+      );
+    });
+    const rows = tips.map((row) => ({ ...row, revision: undefined, status: undefined }));
+    return {
+      members: {
+        basis: "inferred",
+        source: "forge",
+        sourceUrl: null,
+        observedAt: null,
+        evaluatedAt: null,
+        unchangedSince: null,
+        snapshot: null,
+        ...channelOverview(view, rows),
+        observation,
+      },
+    };
+  },
+});
+
+const history = defineRoute({
+  method: "GET",
+  path: "/distro/channels/history",
+  operationId: "getChannelHistory",
+  summary: "The observed changes of one channel, newest first",
+  query: Type.Object({
+    channel: Type.Optional(
+      Type.String({ description: "Required. Such as distro-unstable or nixos-24.05", examples: ["distro-unstable"] }),
+    ),
+    limit: Type.Integer({ minimum: 1, maximum: 200, default: 50 }),
+    before: Type.Optional(Type.String({ description: "The previous page's nextBefore" })),
+  }),
+  errors: { 404: "CHANNEL_UNKNOWN", 503: "HISTORY_UNAVAILABLE" },
+  cacheSeconds: 900,
+  response: envelope({
+    data: Type.Object({
+      channel: Text,
+      source: Text,
+      entries: Type.Array(
+        Type.Object({
+          channel: Text,
+          kind: oneOf(["revision", "status", "appeared", "retired"]),
+          from: MaybeText,
+          to: MaybeText,
+          observedAt: Time,
+          status: MaybeText,
+          previousStatus: Type.Optional(MaybeText),
+          snapshot: Hash,
+          previousSnapshot: nullable(Hash),
+        }),
+      ),
+      count: Count,
+      limit: Count,
+      nextBefore: nullable(Time),
+      retained: Type.Object({
+        held: Count,
+        cap: Count,
+        dropped: Count,
+        oldestHeld: nullable(Time),
+        recordedSince: nullable(Time),
+      }),
+      note: Text,
+    }),
+  }),
+  handle({ query, view }) {
+    const known = unlessDamaged("HISTORY_UNAVAILABLE", () => knownChannels(view));
+    const channels = known.map(channelKey);
+    if (!query.channel)
+      throw new ApiError(400, 'The parameter "channel" is required', { code: "CHANNEL_REQUIRED", channels });
+    if (known.length === 0)
+      throw new ApiError(503, "No channel has been observed yet", { code: "HISTORY_UNAVAILABLE" });
+    const channel = upstreamChannel(query.channel);
+    if (!known.includes(channel))
+      throw new ApiError(404, "No channel of this name was ever observed", { code: "CHANNEL_UNKNOWN", channels });
+    const before = query.before === undefined ? null : instant(query.before);
+    if (before === null && query.before !== undefined)
+      throw badRequest('The parameter "before" must be an ISO 8601 time');
+    return { members: { data: channelHistory(view, channel, query.limit, before) } };
+  },
+});
+
+export const CHANNEL_ROUTES = [overview, history];

@@ -1,0 +1,61 @@
+import { Refusal } from "../../domain/errors.js";
+import { groupBy } from "../../domain/lists.js";
+import { counted, shorten } from "../../domain/text.js";
+import { upstreamChannel } from "../../domain/wire-names.js";
+import { exposureList } from "../../warehouse/answers/pkgset/exposure.js";
+import { channelFiles } from "../../warehouse/pkgset/attributes.js";
+import type { Run } from "../main.js";
+import { noteDoubts, openView } from "../reading.js";
+import { say, sayJson, table } from "../terminal.js";
+
+const PACKAGES_SHOWN = 2;
+
+export const run: Run = async (settings) => {
+  const [attribute, maintainer, channel] = [
+    settings.attribute ?? undefined,
+    settings.maintainer ?? undefined,
+    settings.channel ?? undefined,
+  ];
+  if ((attribute ?? maintainer ?? channel) === undefined)
+    throw new Refusal("Give --attribute, --maintainer or --channel.");
+  const view = await openView(settings);
+  const found = await exposureList(view, {
+    attribute,
+    maintainer,
+    channel,
+    verdict: settings.verdict ?? "open",
+    limit: settings.limit ?? 50,
+    offset: 0,
+  });
+  if (!found)
+    throw new Refusal(
+      `No stored channel has a package that fits. The channels are ${channelFiles(view.snapshot.manifest)
+        .map(({ label }) => label)
+        .join(", ")}.`,
+    );
+  if (settings.format === "json") sayJson(found);
+  else {
+    const rows = found.cves.flatMap(({ cve, severity, kev, packages }) => {
+      const groups = [
+        ...groupBy(packages, ({ attr, verdict, patched }) => `${attr} ${patched === null ? verdict : "patched"}`),
+      ];
+      const lines = groups
+        .slice(0, PACKAGES_SHOWN)
+        .map(([label, some]) => [
+          ...label.split(" "),
+          some.map((row) => `${row.version}@${upstreamChannel(row.channel)}`).join(" "),
+          some[0]?.fixedIn ?? null,
+        ]);
+      if (groups.length > PACKAGES_SHOWN) lines.push([`and ${groups.length - PACKAGES_SHOWN} more`]);
+      return lines.map((line, at) => [...(at === 0 ? [cve, `${severity}${kev ? ", KEV" : ""}`] : ["", ""]), ...line]);
+    });
+    say(...(rows.length > 0 ? table(["CVE", "severity", "attribute", "verdict", "versions", "fixed in"], rows) : []));
+    for (const { attr, channel: where, notes } of found.knownVulnerabilities)
+      say(`Marked insecure: ${attr} in ${upstreamChannel(where)}: ${shorten(notes.join(" "), 200)}`);
+    say(
+      `${found.cves.length} of ${counted(found.total, "CVE")} shown, over ${counted(found.attributes, "attribute")}. ${found.note}`,
+    );
+  }
+  noteDoubts(view, found.coverage);
+  return 0;
+};

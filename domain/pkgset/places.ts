@@ -1,0 +1,67 @@
+// Where on the web a project lives, as far as an address tells.
+
+export interface Place {
+  host: string;
+  /** The organisation's domain. Null on a host that many projects share. */
+  site: string | null;
+  /** On a shared host, the one project: `github.com/curl/curl`. */
+  project: string | null;
+  /** The words of its owner and path. */
+  words: string[];
+}
+
+/** How many steps of the path name a project there. */
+const SHARED_HOSTS: [RegExp, number][] = [
+  [
+    /^(github\.com|gitlab\..+|bitbucket\.org|codeberg\.org|gitee\.com|gitea\.com|salsa\.debian\.org|invent\.kde\.org|(git\.)?sr\.ht|framagit\.org)$/,
+    2,
+  ],
+  [
+    /^(pypi\.org|pypi\.python\.org|npmjs\.(com|org)|rubygems\.org|crates\.io|metacpan\.org|hackage\.haskell\.org|sourceforge\.net|code\.google\.com|hex\.pm|nuget\.org)$/,
+    2,
+  ],
+  [/^(launchpad\.net|pagure\.io|docs\.rs)$/, 1],
+];
+const HOSTED_PAGES =
+  /^([\w-]+)\.(github\.io|gitlab\.io|sourceforge\.(?:net|io)|sf\.net|readthedocs\.(?:io|org)|netlify\.app|blogspot\.com|wordpress\.com)$/;
+const UNTELLING =
+  /^(web\.archive\.org|gist\.github\.com|sites\.google\.com|groups\.google\.com|medium\.com|marketplace\.visualstudio\.com|\w+\.wikipedia\.org)$/;
+
+export function placeOf(url: string): Place | null {
+  const [, written, path = ""] =
+    /^(?:\w+\+)?\w+:\/\/(?:[^/@]*@)?([\w.-]+)(?::\d+)?([^?#]*)/.exec(url.trim().toLowerCase()) ?? [];
+  const host = written?.replace(/^www\d?\./, "");
+  if (host === undefined || UNTELLING.test(host)) return null;
+  const steps = path
+    .split("/")
+    .filter(Boolean)
+    .map((step) => step.replace(/\.git$/, ""));
+  const depth = SHARED_HOSTS.find(([pattern]) => pattern.test(host))?.[1];
+  if (depth !== undefined) {
+    const own = steps.slice(0, depth);
+    if (own.length < depth || own[0] === "advisories") return null;
+    return {
+      host,
+      site: null,
+      project: [host, ...own].join("/").replace("sourceforge.net/projects/", "sourceforge.net/p/"),
+      words: own,
+    };
+  }
+  const [, owner, service = ""] = HOSTED_PAGES.exec(host) ?? [];
+  if (owner !== undefined) {
+    const project = service.startsWith("git")
+      ? `${service.replace(".io", ".com")}/${owner}/${steps[0] ?? owner}`
+      : /^s/.test(service)
+        ? `sourceforge.net/p/${owner}`
+        : host;
+    return { host, site: null, project, words: [owner, ...steps.slice(0, 1)] };
+  }
+  const labels = host.split(".");
+  const suffix = /\.(co|com|org|net|ac|gov|edu|or|ne)\.\w\w$/.test(host) ? 2 : 1;
+  return {
+    host,
+    site: labels.slice(-suffix - 1).join("."),
+    project: null,
+    words: [...labels.slice(0, -suffix), ...steps.slice(0, 3)],
+  };
+}

@@ -1,0 +1,49 @@
+import { readFile } from "node:fs/promises";
+import { messageOf } from "../../domain/errors.js";
+import { object, text } from "../../domain/json.js";
+import { isPresent, mapConcurrently } from "../../domain/lists.js";
+import { MINUTE } from "../../domain/time.js";
+import { BadDownload } from "../errors.js";
+import { nameOf, type Stamp } from "../fetch/fetcher.js";
+import { parseJsonFile } from "../formats/json.js";
+import { entryOf, type Source } from "../source.js";
+import { readDependencyGraph, readOverrides } from "./record.js";
+
+const READERS = { overrides: readOverrides, "dependency-graph": readDependencyGraph };
+type File = keyof typeof READERS;
+const OPERATOR_FILES = Object.keys(READERS) as File[];
+
+export const operator: Source<{ file: File; url: string }, { stamp?: Stamp }> = {
+  name: "operator",
+  about: {
+    title: "The operator's overrides and dependency graph",
+    homepage: "",
+    licence: "The operator's own",
+    credit: "This server's operator.",
+  },
+  every: 5 * MINUTE,
+  tolerance: { staleAfter: Infinity, silentAfter: Infinity },
+  optionalInMirror: true,
+  identify: (record) => ({ id: text(object(record).file) ?? "", record, modifiedAt: null, warnings: [] }),
+
+  async plan({ fetcher, mirror, files, cursor }) {
+    const planned = await mapConcurrently(OPERATOR_FILES, 2, async (part) => {
+      const url = files[part] ?? (mirror && `${mirror}/${part}.json`);
+      const state = url ? await fetcher.probe(url, cursor(part)?.stamp ?? null) : "absent";
+      if (!url || state === "absent") return files[part] ? { part, error: `the file of --${part} is missing` } : null;
+      return { part, job: state === "changed" ? { file: part, url } : undefined };
+    });
+    return planned.some(isPresent) ? planned.filter(isPresent) : null;
+  },
+
+  async read({ file, url }, context) {
+    const download = await context.fetcher.refresh(url, context.scratch(), null);
+    const document = download.kind === "found" ? parseJsonFile(nameOf(url), await readFile(download.path)) : null;
+    try {
+      context.intake.update(entryOf(file, { file, content: READERS[file](document) }));
+    } catch (error) {
+      throw new BadDownload(`${nameOf(url)}: ${messageOf(error)}`);
+    }
+    return { cursor: { stamp: download.stamp }, whole: true };
+  },
+};

@@ -1,0 +1,96 @@
+import { object, text } from "../../domain/json.js";
+import { isPresent, mapConcurrently } from "../../domain/lists.js";
+import { CHANNEL_NAME, type ChannelSet } from "../../domain/pkgset/channels.js";
+import { decodeText } from "../../domain/text.js";
+import { DAY, MINUTE } from "../../domain/time.js";
+import { upstreamChannel } from "../../domain/wire-names.js";
+import { CHANNEL_QUERY, readChannelReply } from "../channels/reply.js";
+import { BadDownload, Unreachable } from "../errors.js";
+import type { Stamp } from "../fetch/fetcher.js";
+import { planMirrorFile } from "../fetch/mirror.js";
+import type { PlanContext, PlannedPart, Source } from "../source.js";
+import { packageRows } from "./packages.js";
+
+type Job = { channel: string; retired?: true };
+
+interface Cursor {
+  stamp?: Stamp;
+  revision?: string | null;
+}
+
+const FILE = "packages.json.br";
+
+function revisionIn(channel: string, bytes: Buffer): string {
+  const revision = decodeText(bytes).trim().toLowerCase();
+  if (!/^[\da-f]{40}$/.test(revision)) throw new BadDownload(`${channel}/git-revision is not a commit hash`);
+  return revision;
+}
+
+export const pkgset: Source<Job, Cursor> = {
+  name: "pkgset",
+  about: {
+    title: "The packages of each Nixpkgs channel",
+    homepage: "https://github.com/NixOS/nixpkgs",
+    licence: "MIT",
+    credit: "Eelco Dolstra and the Nixpkgs/NixOS contributors.",
+  },
+  every: 30 * MINUTE,
+  tolerance: { staleAfter: DAY, silentAfter: Infinity },
+  // The record is a channel's summary. Its packages are kept as a Parquet file.
+  identify: (record) => ({ id: text(object(record).channel) ?? "", record, modifiedAt: null, warnings: [] }),
+
+  async plan(context) {
+    const { fetcher, mirror } = context;
+    if (mirror === null) return planLive(context);
+    const folders = (await fetcher.list(mirror)).map(upstreamChannel).filter((name) => CHANNEL_NAME.test(name));
+    const planned = await mapConcurrently(folders, 4, async (channel) => {
+      const part = await planMirrorFile(context, channel, `${mirror}/${channel}/${FILE}`);
+      return part && { ...part, job: part.job && { channel } };
+    });
+    return planned.some(isPresent) ? planned.filter(isPresent) : null;
+  },
+
+  async read({ channel, retired }, context) {
+    const { fetcher, mirror, intake } = context;
+    if (retired) {
+      intake.retireChannel(channel);
+      return { cursor: {}, gone: true };
+    }
+    let folder = `${mirror ?? context.url("nix-channels")}/${channel}`;
+    let revision: string | null;
+    if (mirror === null) {
+      // The redirects are rewritten one by one, so both files are read from where the first leads.
+      const reply = await fetcher.once(`${folder}/git-revision`, { timeout: MINUTE });
+      if (reply.status !== 200) throw new Unreachable(`${channel}/git-revision answered HTTP ${reply.status}`);
+      [folder, revision] = [reply.url.replace(/\/[^/]*$/, ""), revisionIn(channel, reply.body)];
+      if (revision === context.cursor?.revision) return { cursor: context.cursor };
+    } else {
+      const bytes = await fetcher.read(`${folder}/git-revision`);
+      revision = bytes && revisionIn(channel, bytes);
+    }
+    const download = await fetcher.refresh(
+      `${folder}/${FILE}`,
+      context.scratch(),
+      mirror === null ? null : (context.cursor?.stamp ?? null),
+    );
+    const name = `${channel}/${FILE}`;
+    if (download.kind === "found") await intake.packages(name, { channel, revision }, packageRows(name, download.path));
+    return { cursor: { stamp: download.stamp, revision } };
+  },
+};
+
+/** The stored channel set decides, since it waits before it calls a channel retired. The small and Darwin channels repeat the others' packages. */
+async function planLive(context: PlanContext<Cursor>): Promise<PlannedPart<Job>[]> {
+  const stored = (await context.stored.record("channels", "set")) as ChannelSet | null;
+  const { channels: states } =
+    stored ??
+    readChannelReply("the channel set", await context.fetcher.require(context.url("prometheus") + CHANNEL_QUERY));
+  const wanted = states
+    .filter(({ variant }) => variant === null || variant === "primary")
+    .map(({ channel }) => channel);
+  const retired = stored ? context.stored.parts.filter((part) => !wanted.includes(part)) : [];
+  return [
+    ...wanted.map((channel) => ({ part: channel, job: { channel } })),
+    ...retired.map((channel) => ({ part: channel, job: { channel, retired: true as const } })),
+  ];
+}

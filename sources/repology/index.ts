@@ -1,0 +1,68 @@
+import { object, text } from "../../domain/json.js";
+import { DAY, HOUR } from "../../domain/time.js";
+import { Paced } from "../fetch/paced.js";
+import { parseJsonFile } from "../formats/json.js";
+import { entryOf, type Source } from "../source.js";
+import { REPOLOGY_GAP, repologyRows } from "./client.js";
+import { readRepologyRows } from "./record.js";
+
+/** Each look-up is two requests, and over 1,000 a day count as bulk use. */
+const MAX_A_DAY = 400;
+
+export const repology: Source<{ attributes: string[] }, { round?: number; readAt?: number }> = {
+  name: "repology",
+  about: {
+    title: "Repology",
+    homepage: "https://repology.org",
+    licence: "No licence stated; see https://repology.org/api",
+    credit: "Package versions by Repology.",
+  },
+  every: DAY,
+  tolerance: { staleAfter: 3 * DAY, silentAfter: Infinity },
+  optionalInMirror: true,
+
+  identify(value) {
+    const attribute = text(object(value).attribute) ?? "";
+    return {
+      id: attribute,
+      record: { attribute, rows: readRepologyRows("it", object(value).rows) },
+      modifiedAt: null,
+      warnings: [],
+    };
+  },
+
+  async plan({ fetcher, mirror, stored, cursor, now }) {
+    const part = "projects";
+    if (mirror === null && now - (cursor(part)?.readAt ?? 0) < 20 * HOUR) return [{ part }];
+    const attributes =
+      mirror === null
+        ? await stored.trackedPackages()
+        : (await fetcher.list(mirror)).flatMap((name) => /^(.+)\.json$/i.exec(name)?.[1] ?? []);
+    return attributes.length > 0 ? [{ part, job: { attributes } }] : null;
+  },
+
+  async read({ attributes }, context) {
+    const { fetcher, mirror, intake, access, cursor } = context;
+    if (mirror !== null) {
+      for (const attribute of attributes)
+        intake.update(
+          entryOf(attribute, {
+            attribute,
+            rows: parseJsonFile(
+              `${attribute}.json`,
+              await fetcher.require(`${mirror}/${encodeURIComponent(attribute)}.json`),
+            ),
+          }),
+        );
+      return { cursor: {}, whole: cursor === null };
+    }
+    const paced = new Paced(fetcher, REPOLOGY_GAP * access.pauseFactor, access.contact);
+    // A long list is read in turns.
+    const start = ((cursor?.round ?? 0) * MAX_A_DAY) % attributes.length;
+    for (const attribute of [...attributes.slice(start), ...attributes.slice(0, start)].slice(0, MAX_A_DAY)) {
+      const rows = await repologyRows(paced, context.url("repology"), attribute);
+      if (rows) intake.update(entryOf(attribute, { attribute, rows }));
+    }
+    return { cursor: { round: (cursor?.round ?? 0) + 1, readAt: context.now }, whole: cursor === null };
+  },
+};

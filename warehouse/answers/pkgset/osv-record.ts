@@ -1,0 +1,65 @@
+import { cvePage } from "../../../domain/ids.js";
+import { groupBy, sortedSet } from "../../../domain/lists.js";
+import { CANDIDATE_NOTE, isInRange } from "../../../domain/pkgset/packages.js";
+import { latest } from "../../../domain/time.js";
+import { detailsOf, documentOf } from "../../cve-document.js";
+import { mappingOf } from "../../pkgset/map.js";
+import { coverageOf, type View } from "../coverage.js";
+import { flatCandidates, IN_RANGE, requireMapped } from "./ahead.js";
+
+/**
+ * A mapping as an OSV record, or null without candidates. OSV has no ecosystem for Nixpkgs, so an entry has no `package`:
+ * its `versions` are those in range, and its attribute is in `database_specific`.
+ */
+export function mappingAsOsv({ snapshot }: View, id: string, baseUrl: string): object | null {
+  const [mapping, document] = [mappingOf(snapshot, id), documentOf(snapshot, id)];
+  if (!mapping?.candidates.length || !document) return null;
+  const { canonical } = detailsOf(document);
+  const { title, description, publishedAt, cvssVector, cvssVersion } = canonical;
+  const loads = Object.values(snapshot.manifest.sources.pkgset?.parts ?? {}).map(({ loadedAt }) => loadedAt);
+  const affected = [...groupBy(flatCandidates(mapping), ({ attr }) => attr)].map(([attribute, rows]) => ({
+    versions: sortedSet(rows.filter(isInRange).map(({ version }) => version)),
+    database_specific: {
+      collection: "pkgset",
+      attribute,
+      identity: rows[0]?.identity,
+      channels: rows.map(({ channel, version, verdict, override }) => ({ channel, version, verdict, override })),
+    },
+  }));
+  // The schema holds a vector to its specification's own spelling.
+  const vector =
+    cvssVersion?.startsWith("3") && /^CVSS:3\.[01](\/[A-Z]{1,3}:[A-Z])+$/.test(cvssVector ?? "") ? cvssVector : null;
+  return {
+    schema_version: "1.6.0",
+    id: `x_PKGSET-${id}`,
+    modified: latest([mapping.mappedAt, document.header.observedAt, ...loads]),
+    published: publishedAt ?? undefined,
+    related: [id],
+    summary: title ?? undefined,
+    details: description ?? undefined,
+    severity: vector === null ? undefined : [{ type: "CVSS_V3", score: vector }],
+    affected,
+    references: [
+      { type: "ADVISORY", url: cvePage(id) },
+      { type: "WEB", url: `${baseUrl}/cve/${id}` },
+    ],
+    database_specific: { cve: id, severity: canonical.severity, note: CANDIDATE_NOTE },
+  };
+}
+
+export async function osvFeed(view: View, { limit, offset }: { limit: number; offset: number }, baseUrl: string) {
+  requireMapped(view);
+  const ids = await (
+    await view.snapshot.database()
+  ).rows<{ id: string }>(`SELECT DISTINCT cve_id AS id FROM pkgset_mappings WHERE ${IN_RANGE} ORDER BY 1 DESC`);
+  const vulns = ids.slice(offset, offset + limit).flatMap(({ id }) => mappingAsOsv(view, id, baseUrl) ?? []);
+  return {
+    count: vulns.length,
+    total: ids.length,
+    offset,
+    next:
+      offset + limit < ids.length ? `${baseUrl}/api/v1/feed/osv/pkgset?limit=${limit}&offset=${offset + limit}` : null,
+    vulns,
+    coverage: coverageOf(view, ["cvelist", "pkgset"]),
+  };
+}

@@ -1,0 +1,22 @@
+import { workflowInfo } from "@temporalio/workflow";
+import { mapConcurrently } from "../domain/lists.js";
+import { iso } from "../domain/time.js";
+import { doing } from "./activities.js";
+import type { Maintenance } from "./maintenance.js";
+import { publishInTurn } from "./publish.js";
+
+const PARALLEL_SHARDS = 16;
+
+/** Maps the CVEs that are due to Nixpkgs attributes. Only the publish of its results waits its turn. */
+export async function map({ store, now }: Maintenance): Promise<{ generation: number | null }> {
+  const plan = await doing("find the CVEs to map").planMap(workflowInfo().runId, now ?? iso(Date.now()));
+  if (!plan) return { generation: null };
+  const shards = Array.from({ length: plan.shards }, (_, index) => ({ index, count: plan.shards }));
+  const mapped = await mapConcurrently(shards, PARALLEL_SHARDS, (shard) =>
+    doing(`map, shard ${shard.index + 1} of ${shard.count}`).mapShard(plan, shard),
+  );
+  return {
+    generation: (await publishInTurn(store, { ...plan.results, derived: [...plan.results.derived, ...mapped] }))
+      .generation,
+  };
+}
