@@ -19,7 +19,6 @@ export interface StoredEvidence extends Evidence {
   quarantined: string[];
 }
 
-// A distribution's notice names many CVEs, and would be parsed for each.
 const advisories = new LRUCache<string, Advisory>({ maxSize: 16 << 20 });
 
 export function advisoryOf(snapshot: Snapshot, hash: string): Advisory {
@@ -29,6 +28,20 @@ export function advisoryOf(snapshot: Snapshot, hash: string): Advisory {
   const advisory = readOsvRecord(JSON.parse(text));
   advisories.set(hash, advisory, { size: text.length });
   return advisory;
+}
+
+// A distribution's notice names many CVEs, and would be parsed for each.
+const briefs = new LRUCache<string, Advisory>({ maxSize: 48 << 20 });
+
+/** Without the lists of versions, which are most of a record and say nothing about a CVE. */
+function briefOfAdvisory(snapshot: Snapshot, hash: string): Advisory {
+  const known = briefs.get(hash);
+  if (known) return known;
+  const brief = readOsvRecord(recordOf(snapshot, hash), { versions: false });
+  briefs.set(hash, brief, {
+    size: 600 + (brief.description?.length ?? 0) + 150 * brief.references.length + 400 * brief.affected.length,
+  });
+  return brief;
 }
 
 /** What the sources said about a CVE in a generation: by default, the snapshot's own. */
@@ -50,7 +63,7 @@ export function gatherEvidence(
   const linked = links
     .filter(isAdvisoryAddress)
     .flatMap((key) => find(key) ?? [])
-    .map((hash) => advisoryOf(snapshot, hash));
+    .map((hash) => briefOfAdvisory(snapshot, hash));
   const quarantined = FILED_BY_CVE.filter((source) => find(addressKey({ source, kind: "quarantined", id })) !== null);
   const announced =
     quarantined.includes("cvelist") || find(addressKey({ source: "cvelist", kind: "announced", id })) !== null;

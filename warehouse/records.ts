@@ -63,22 +63,33 @@ export function encodeTimeline(versions: readonly Version[]): string {
 
 /** Oldest first. */
 export function timelineOf(snapshot: Snapshot, key: string): Version[] {
-  const stored = snapshot.pack(TIMELINES).json(key) as StoredVersion[] | null;
-  return (stored ?? []).map(([generation, time, backfilled, hash, part, delta, revision]) => ({
+  return storedTimeline(snapshot, key).map(decodeVersion);
+}
+
+function storedTimeline(snapshot: Snapshot, key: string): StoredVersion[] {
+  return (snapshot.pack(TIMELINES).json(key) as StoredVersion[] | null) ?? [];
+}
+
+// Most versions that are read together were observed together.
+let lastObserved = { time: NaN, timestamp: "" };
+
+function decodeVersion([generation, time, backfilled, hash, part, delta, revision]: StoredVersion): Version {
+  if (time !== lastObserved.time) lastObserved = { time, timestamp: iso(time) };
+  return {
     generation,
-    timestamp: iso(time),
+    timestamp: lastObserved.timestamp,
     backfilled: backfilled === 1,
     hash,
     part,
     via: delta === 1 ? "delta" : "copy",
     revision: revision === null ? null : iso(revision),
-  }));
+  };
 }
 
 /** The version that stood in a generation: by default, the snapshot's own. */
 export function versionOf(snapshot: Snapshot, key: string, generation = Infinity): PresentVersion | null {
-  const version = timelineOf(snapshot, key).findLast((candidate) => candidate.generation <= generation);
-  return version?.hash ? (version as PresentVersion) : null;
+  const stored = storedTimeline(snapshot, key).findLast(([recordedIn]) => recordedIn <= generation);
+  return stored?.[3] ? (decodeVersion(stored) as PresentVersion) : null;
 }
 
 function missingRecord(hash: string): never {

@@ -7,7 +7,7 @@ import { wordsOf } from "../search/words.js";
 import type { NixPackage } from "./packages.js";
 import { placeOf, type Place } from "./places.js";
 
-export const IDENTITIES = ["cpe", "repository", "site", "vendor_and_product"] as const;
+export const IDENTITIES = ["cpe", "repository", "site", "vendor_and_product", "own_name"] as const;
 export type Identity = (typeof IDENTITIES)[number];
 
 interface NamedProduct {
@@ -79,7 +79,9 @@ export function subjectOf({ cvelist, nvd, mentions }: Evidence): Subject {
   const own = [...(cvelist?.affected ?? []), ...(cvelist?.adpAffected ?? [])].map(nameProduct).filter(isPresent);
   // NVD also lists what ships the flawed project, such as distributions, after it.
   const analysed = nvd?.products.map(nameProduct).filter(isPresent) ?? [];
-  const advisories = mentions.filter((mention) => isSameFlaw(mention) && mention.advisory.withdrawnAt === null);
+  const advisories = mentions.filter(
+    (mention) => mention.advisory.source === "forge" && isSameFlaw(mention) && mention.advisory.withdrawnAt === null,
+  );
   const urls = [
     ...(cvelist?.affected ?? []).flatMap((product) =>
       isRedistribution(product) ? [] : [product.repo, product.collectionURL],
@@ -105,9 +107,11 @@ export function subjectOf({ cvelist, nvd, mentions }: Evidence): Subject {
 function packageNames({ attr, pname }: NixPackage): string[] {
   return [
     ...new Set(
-      [pname, pname.replace(/-(bin|unwrapped|full|minimal|headless|esr)$/g, ""), attr.replace(/.*\./, "")].map((name) =>
-        withoutLib(fold(name)),
-      ),
+      [
+        pname,
+        pname.replace(/-(bin|unwrapped|full|minimal|headless|esr)$/g, ""),
+        ...(attr.includes(".") ? [] : [attr]),
+      ].map((name) => withoutLib(fold(name))),
     ),
   ];
 }
@@ -180,15 +184,28 @@ export function identifier(nix: NixPackage): (subject: Subject) => IdentityMatch
     if (prose !== null) return prose.includes(` ${words.join(" ")} `) && nix.pname.length > 1 ? byPlace([]) : null;
 
     if (namesakes.length > 0) {
-      const vendor = namesakes.find((product) =>
-        homes.some((home) => namesVendorAndProduct(home, product, inLanguageSet)),
+      const vendor = namesakes.find(
+        (product) =>
+          homes.some((home) => namesVendorAndProduct(home, product, inLanguageSet)) ||
+          (!inLanguageSet && spellsBoth(words, product)),
       );
-      return (
+      const corroborated =
         byPlace(namesakes) ??
-        (vendor
-          ? found("vendor_and_product", `${vendor.product.vendor ?? ""} ${vendor.product.product ?? ""}`, namesakes)
-          : "name_only")
-      );
+        (vendor &&
+          found("vendor_and_product", `${vendor.product.vendor ?? ""} ${vendor.product.product ?? ""}`, namesakes));
+      if (corroborated) return corroborated;
+      // One project seldom holds a name's domain while another holds its account on a forge, or publishes advisories under that name.
+      const holdsDomain =
+        !inLanguageSet && homes.some((home) => names.includes(withoutLib(fold(home.site?.replace(/\..*/, "") ?? ""))));
+      const repository = places.find(({ project: shared, isAdvisory, words: [owner = "", name = ""] }) => {
+        const [account, own] = [fold(owner), withoutLib(fold(name))];
+        return (
+          shared !== null &&
+          names.includes(own) &&
+          (withoutLib(account) === own || (isAdvisory && namesakes.some(({ vendors }) => vendors.includes(account))))
+        );
+      });
+      return holdsDomain && repository ? found("own_name", repository.project ?? "", namesakes) : "name_only";
     }
     // Under another name, such as kubernetes-helm: its own home is referenced, that home is the product, and its name ends in it.
     const home = project ?? host;
@@ -216,7 +233,12 @@ function namesVendorAndProduct(home: Place, { vendors, names }: NamedProduct, in
     steps.some((step) => withoutLib(step) === name || (!inLanguageSet && name.length > 3 && step.includes(name)));
   return vendors.some(
     (vendor) =>
-      steps.some((step) => step === vendor || (vendor.length > 3 && step.startsWith(vendor))) &&
+      steps.some((step) => step === vendor || (!inLanguageSet && vendor.length > 3 && step.startsWith(vendor))) &&
       names.some((name) => name !== vendor && named(name)),
   );
+}
+
+/** A package that is called vendor-product, as one is named when the product's name alone is taken. */
+function spellsBoth([first, ...rest]: readonly string[], { vendors, names }: NamedProduct): boolean {
+  return vendors.some((vendor) => vendor === first) && names.includes(rest.join(""));
 }

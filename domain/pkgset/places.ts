@@ -8,6 +8,8 @@ export interface Place {
   project: string | null;
   /** The words of its owner and path. */
   words: string[];
+  /** It is an advisory that the project itself has published there. */
+  isAdvisory?: boolean;
 }
 
 /** How many steps of the path name a project there. */
@@ -45,6 +47,7 @@ export function placeOf(url: string): Place | null {
       site: null,
       project: [host, ...own].join("/").replace("sourceforge.net/projects/", "sourceforge.net/p/"),
       words: own,
+      isAdvisory: steps[depth] === "security",
     };
   }
   const [, owner, service = ""] = HOSTED_PAGES.exec(host) ?? [];

@@ -62,7 +62,8 @@ export function rangeJudge(groups: readonly (readonly Product[])[]): (version: s
   const prepared = groups.map((products) =>
     products.filter((product) => !isRedistribution(product)).map((product) => ({ product, spans: spansOf(product) })),
   );
-  return (version) => {
+  const judged = new Map<string, RangeVerdict>();
+  const judgeVersion = (version: string): RangeVerdict => {
     if (!isUpstreamVersion(version))
       return unknown(version === "" ? "the package has no version" : "the package's version cannot be ordered");
     let doubt: RangeVerdict | undefined;
@@ -73,6 +74,11 @@ export function rangeJudge(groups: readonly (readonly Product[])[]): (version: s
       doubt ??= worst;
     }
     return doubt ?? unknown("no record gives versions that can be ordered");
+  };
+  return (version) => {
+    const verdict = judged.get(version) ?? judgeVersion(version);
+    judged.set(version, verdict);
+    return verdict;
   };
 }
 

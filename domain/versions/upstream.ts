@@ -1,5 +1,6 @@
 // The order of an upstream project's own versions, as far as it can be told without knowing the project.
 // Nix's order would not do: it puts 1.0rc1 after 1.0.
+import { LRUCache } from "lru-cache";
 import { compareText } from "../lists.js";
 import { compareDigits, compareLists, digits, MAX_VERSION_LENGTH } from "./scheme.js";
 
@@ -13,9 +14,14 @@ interface Parsed {
 
 const SHAPE = /^v?(\d+(?:[._]\d+)*)(.*)$/;
 
-function parse(written: string): Parsed | null {
+// Mapping compares few distinct versions very often.
+const parsed = new LRUCache<string, [Parsed | null]>({ max: 20_000, memoMethod: (written) => [takeApart(written)] });
+const parse = (written: string): Parsed | null =>
+  written.length > MAX_VERSION_LENGTH ? null : (parsed.get(written) ?? parsed.memo(written))[0];
+
+function takeApart(written: string): Parsed | null {
   const version = written.trim().toLowerCase();
-  if (version.length > MAX_VERSION_LENGTH || /^(?=.*[a-f])[\da-f]{7,}$|^[\da-f]{20,}$/.test(version)) return null;
+  if (/^(?=.*[a-f])[\da-f]{7,}$|^[\da-f]{20,}$/.test(version)) return null;
   const [, core, rest = ""] = SHAPE.exec(version) ?? [];
   if (core === undefined) return null;
   const numbers = core.split(/[._]/).map(digits);

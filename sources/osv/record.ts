@@ -1,7 +1,7 @@
 import type { Advisory, AffectedEntry } from "../../domain/claims.js";
 import { scoreOf, versionOfVector } from "../../domain/cvss.js";
 import { cweId } from "../../domain/ids.js";
-import { type JsonObject, object, objects, text, texts } from "../../domain/json.js";
+import { object, objects, text, texts, type JsonObject } from "../../domain/json.js";
 import { isPresent } from "../../domain/lists.js";
 import { severityOfLabel } from "../../domain/severity.js";
 import { instant } from "../../domain/time.js";
@@ -40,7 +40,7 @@ function hasSoundEvents(range: JsonObject): boolean {
   return has("introduced") && !(has("fixed") && has("last_affected"));
 }
 
-export function readOsvRecord(value: unknown): Advisory {
+export function readOsvRecord(value: unknown, { versions = true } = {}): Advisory {
   const record = object(value);
   const id = text(record.id) ?? "";
   const source = /^GHSA-/i.test(id) ? "forge" : "osv";
@@ -71,13 +71,13 @@ export function readOsvRecord(value: unknown): Advisory {
     aliases: texts(record.aliases),
     upstream: texts(record.upstream),
     related: texts(record.related),
-    affected: affected.flatMap(entryOf),
+    affected: affected.flatMap((entry) => entryOf(entry, versions)),
   };
 }
 
 const EVENTS = ["introduced", "fixed", "last_affected", "limit"];
 
-function entryOf(entry: JsonObject): AffectedEntry[] {
+function entryOf(entry: JsonObject, withVersions: boolean): AffectedEntry[] {
   const [ecosystem, name] = [text(object(entry.package).ecosystem), text(object(entry.package).name)];
   if (ecosystem === null || name === null) return [];
   const ranges = objects(entry.ranges).map((range) => ({
@@ -87,5 +87,5 @@ function entryOf(entry: JsonObject): AffectedEntry[] {
       EVENTS.filter((kind) => kind in event).map((kind): [string, string] => [kind, text(event[kind]) ?? ""]),
     ),
   }));
-  return [{ ecosystem, name, ranges, versions: texts(entry.versions) }];
+  return [{ ecosystem, name, ranges, versions: withVersions ? texts(entry.versions) : [] }];
 }

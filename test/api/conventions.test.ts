@@ -15,19 +15,42 @@ const sampleFolder = scratchFolder();
 await writeSample(sampleFolder);
 const sample = await Lake.open();
 await sample.ingest(sampleFolder, { asOf: "2024-07-02T00:00:00.000Z" });
+await sample.followUp();
+
+/** These need a live upstream, a workflow, or data that only time brings. */
+const NOT_FROM_THE_SAMPLE = [
+  "verifyCve",
+  "queryGraph",
+  "queueCveIngest",
+  "listForgeAdvisories",
+  "getFreshness",
+  "getChannelFixStatus",
+  "getBackports",
+  "getContainment",
+  "getBuildStatus",
+  "listPackagePulls",
+];
+const DESCRIBE_THE_SERVICE = /^\/(sources|sbom\/formats|version|openapi.json|agent-manifest|.well-known)/;
 
 /** Asks a route with the examples of its own declaration. */
 function askExample(api, route) {
   const path = route.path.replace(/[:*](\w+)/g, (_, name) =>
     encodeURIComponent(route.params.properties[name].examples[0]),
   );
-  return route.method === "POST" ? api.post(path, route.body.examples[0]) : api.get(path);
+  const query = new URLSearchParams(
+    Object.entries(route.query?.properties ?? {}).flatMap(([name, { examples }]) =>
+      examples ? [[name, examples[0]]] : [],
+    ),
+  );
+  return route.method === "POST"
+    ? api.post(path, route.body?.examples[0])
+    : api.get(query.size > 0 ? `${path}?${query}` : path);
 }
 
 describe.each(ROUTES.map((route) => [`${route.method} ${route.path}`, route]))("%s", (_, route) => {
   test("answers its own example from the sample, within its schema", async () => {
     const { status, headers } = await askExample(await startApi(sample), route);
-    expect(status).toBe(["verifyCve", "queryGraph"].includes(route.operationId) ? 503 : 200);
+    expect(status).toBe(NOT_FROM_THE_SAMPLE.includes(route.operationId) ? 503 : 200);
     expect(headers).toMatchObject({
       "access-control-allow-origin": "*",
       "x-ratelimit-limit": expect.any(String),
@@ -37,7 +60,7 @@ describe.each(ROUTES.map((route) => [`${route.method} ${route.path}`, route]))("
 
   test("answers 503 from an empty store, unless it only describes the service", async () => {
     const { status } = await askExample(await startApi(await Lake.open()), route);
-    expect(status).toBe(["/sources", "/sbom/formats", "/version", "/openapi.json"].includes(route.path) ? 200 : 503);
+    expect(status).toBe(DESCRIBE_THE_SERVICE.test(route.path) ? 200 : 503);
   });
 });
 

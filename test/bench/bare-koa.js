@@ -3,7 +3,7 @@ import { Router } from "@koa/router";
 import Koa from "koa";
 
 const body = Buffer.alloc(Number(process.argv[2]), "x");
-const router = new Router().get("/api/v1/cve/:id", (ctx) => {
+const router = new Router().get("/api/v1/cve/:id{/dossier}", (ctx) => {
   ctx.type = "application/json";
   ctx.body = body;
 });

@@ -1,27 +1,24 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { Store } from "../../buckets/store.js";
 import { mapCve } from "../../domain/pkgset/mapping.js";
 import { upstreamChannel } from "../../domain/wire-names.js";
 import { readCveRecord } from "../../sources/cvelist/record.js";
 import { packageFinder } from "../../warehouse/pkgset/map.js";
 import { Snapshot } from "../../warehouse/snapshot.js";
 import { CORPUS } from "../support/corpus.js";
+import { storeIn } from "../support/lake.js";
 
 /** Identity on labelled pairs, by the packages of the channels that each pair names. */
 export async function scoreIdentity(data) {
   const { pairs, records } = JSON.parse(readFileSync(join(CORPUS, "vectors/cve-to-attribute.json"), "utf8"));
-  const store = await Store.open({ bucket: join(data, "bucket"), s3Endpoint: null, cache: join(data, "cache") });
+  const store = await storeIn(data);
   const judged = await (
     await Snapshot.latest(store)
   ).use((snapshot) =>
     pairs.map((pair) => {
-      const record = Array.isArray(records)
-        ? records.find(({ cveMetadata }) => cveMetadata.cveId === pair.cve)
-        : records[pair.cve];
       const evidence = {
         id: pair.cve,
-        cvelist: readCveRecord(record),
+        cvelist: readCveRecord(records[pair.cve]),
         nvd: null,
         kev: null,
         mentions: [],

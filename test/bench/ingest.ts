@@ -1,11 +1,8 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { SOURCE_NAMES } from "../../sources/registry.js";
 import { scratchFolder, startTemporal, startWorker, vulnlakeJson } from "../support/processes.js";
 import { floorSeconds } from "./floor.js";
-import { median, repeat, report, timed } from "./report.js";
-
-const MIB = 2 ** 20;
+import { median, MIB, peakMemory, repeat, report, timed } from "./report.js";
 
 function bytesIn(folder) {
   const stats = readdirSync(folder, { recursive: true }).map((name) => statSync(join(folder, name)));
@@ -21,7 +18,7 @@ async function round(mirror, temporal) {
     const floor = median(await repeat(3, () => floorSeconds(mirror)));
     const ingest = () => timed(() => vulnlakeJson(["ingest", "--mirror", mirror, ...place]));
     const [first, again] = [await ingest(), await ingest()];
-    const peak = Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${worker.pid}/status`, "utf8"))[1]) * 1024;
+    const peak = peakMemory(worker.pid);
     return { data, floor, first: first.seconds, again: again.seconds, quiet: !again.result.published, peak };
   } finally {
     await worker.stop();
@@ -37,10 +34,7 @@ export async function benchIngest(mirror, rounds) {
   );
   const peak = Math.max(...results.map((result) => result.peak));
   const { data } = results.at(-1);
-  const [stored, packed] = [
-    bytesIn(join(data, "bucket")),
-    SOURCE_NAMES.reduce((total, name) => total + bytesIn(join(mirror, name)), 0),
-  ];
+  const [stored, packed] = [bytesIn(join(data, "bucket")), bytesIn(mirror)];
   const quiet = results.every((result) => result.quiet);
   report("Floor", `${floor.toFixed(2)} s`);
   report(

@@ -1,5 +1,6 @@
 // A closed-loop load on raw sockets. It parses only what it must, so that the server is what is measured.
 import { connect } from "node:net";
+import { Client } from "undici";
 
 const CONNECTIONS = 32;
 
@@ -38,4 +39,19 @@ export async function load(url, nextPath, seconds) {
     perSecond: totals.requests / ((performance.now() - started) / 1000),
     meanBytes: totals.bytes / totals.requests,
   };
+}
+
+/** The seconds that each request takes, one at a time on one connection. */
+export async function latencies(url, paths) {
+  const client = new Client(url);
+  const seconds = [];
+  for (const path of paths) {
+    const started = performance.now();
+    const { statusCode, body } = await client.request({ method: "GET", path });
+    await body.arrayBuffer();
+    if (statusCode !== 200) throw new Error(`${path} answered ${statusCode}`);
+    seconds.push((performance.now() - started) / 1000);
+  }
+  await client.close();
+  return seconds;
 }

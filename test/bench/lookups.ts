@@ -15,8 +15,19 @@ export async function benchLookups({ data, rounds }) {
     "--data",
     data,
   ]);
-  const nextPath = picker(rows.map(({ id }) => `/api/v1/cve/${id}`));
   const api = await serve(["--data", data, "--no-cache"], { quiet: true });
+  try {
+    for (const [route, least] of [
+      ["", 0.25],
+      ["/dossier", 0.2],
+    ])
+      await againstBareKoa(api, route, picker(rows.map(({ id }) => `/api/v1/cve/${id}${route}`)), least, rounds);
+  } finally {
+    await api.stop();
+  }
+}
+
+async function againstBareKoa(api, route, nextPath, least, rounds) {
   const size = Math.round((await load(api.url, nextPath, SECONDS)).meanBytes);
   const bare = fork(join(import.meta.dirname, "bare-koa.js"), [String(size)], { execArgv: [] });
   try {
@@ -29,13 +40,12 @@ export async function benchLookups({ data, rounds }) {
     const [ours, theirs] = [0, 1].map((side) => Math.round(median(pairs.map((pair) => pair[side]))));
     const ratio = median(pairs.map(([a, b]) => a / b));
     report(
-      "/cve/:id",
+      `/cve/:id${route}`,
       `${ours}/s against ${theirs}/s at ${size} bytes: ${ratio.toFixed(2)}`,
-      "at least 0.25 of bare Koa",
-      ratio >= 0.25,
+      `at least ${least} of bare Koa`,
+      ratio >= least,
     );
   } finally {
     bare.disconnect();
-    await api.stop();
   }
 }

@@ -6,6 +6,8 @@ import { CORPUS } from "../support/corpus.js";
 import { scratchFolder } from "../support/processes.js";
 import { benchIngest } from "./ingest.js";
 import { benchLookups } from "./lookups.js";
+import { benchMapping } from "./mapping.js";
+import { benchQueries } from "./queries.js";
 import { benchScans } from "./scans.js";
 
 const { values } = parseArgs({
@@ -29,7 +31,7 @@ process.env.TEST_SCRATCH = scratchFolder();
 try {
   // With --data, a store that already holds the mirror is used and only the reads are measured.
   const data = values.data ?? (await benchIngest(mirror, rounds));
-  const benches = { lookups: benchLookups, scans: benchScans };
+  const benches = { lookups: benchLookups, scans: benchScans, queries: benchQueries, mapping: benchMapping };
   for (const name of values.only?.split(",") ?? Object.keys(benches)) await benches[name]({ data, mirror, rounds });
 } finally {
   rmSync(process.env.TEST_SCRATCH, { recursive: true, force: true });

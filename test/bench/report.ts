@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 export async function repeat(times, measure) {
@@ -19,3 +21,11 @@ export function report(measure, figure, target = "", met = true) {
 }
 
 export const milliseconds = (seconds) => `${(seconds * 1000).toFixed(seconds < 0.1 ? 2 : 0)} ms`;
+
+export const MIB = 2 ** 20;
+
+export function peakMemory(pid) {
+  return Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) * 1024;
+}
+
+export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];

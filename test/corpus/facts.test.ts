@@ -1,9 +1,20 @@
 // The facts that were checked against the corpus, through the command, the API and SQL.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { Ajv } from "ajv";
+import addFormats from "ajv-formats";
+import { Ajv2020 } from "ajv/dist/2020.js";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { DossierBody } from "../../api/schemas/dossier.js";
+import { findCve } from "../../warehouse/answers/cve-lookup.js";
+import { dossierOf } from "../../warehouse/answers/dossier/index.js";
+import { mappingAsOsv } from "../../warehouse/answers/pkgset/osv-record.js";
+import { currentRecord } from "../../warehouse/records.js";
+import { scoreIdentity } from "../bench/identity.js";
 import { picker } from "../bench/load.js";
 import { clientOf } from "../support/api.js";
 import { CORPUS, HAS_CORPUS } from "../support/corpus.js";
+import { cveFiles } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
 import { serve, vulnlakeJson } from "../support/processes.js";
 
@@ -18,13 +29,15 @@ describe.skipIf(!HAS_CORPUS)("the corpus (skipped where there is none)", () => {
       await ingest("mirror"),
       await ingest("mirror"),
     ];
-    server = await serve(["--data", lake.data], { quiet: true });
+    server = await serve(["--data", lake.data, "--now", "2025-01-26"], { quiet: true });
     api = clientOf(server.url);
   });
   afterAll(() => server?.stop());
 
   test("nothing is quarantined, and the same mirror again changes nothing", () => {
-    expect(reports[1].sources.map(({ source, changed, quarantined }) => [source, changed, quarantined])).toEqual([
+    expect(
+      reports[1].sources.slice(0, 6).map(({ source, changed, quarantined }) => [source, changed, quarantined]),
+    ).toEqual([
       ["cvelist", 25_989 - 366, 0],
       ["nvd", 10_888, 0],
       ["osv", 35_954, 0],
@@ -32,13 +45,13 @@ describe.skipIf(!HAS_CORPUS)("the corpus (skipped where there is none)", () => {
       ["epss", 3, 0],
       ["cwe", 1427, 0],
     ]);
-    expect(reports[2]).toMatchObject({ published: false, generation: 2 });
+    expect(reports[2]).toMatchObject({ published: false, generation: 6 });
   });
 
   const listed = "FROM cves WHERE list_contains(sources, 'cvelist')";
   const ownScores = "FROM cve_scores WHERE seen_in = 'cvelist'";
   const transition = (from, to) =>
-    `SELECT count(*) FROM cve_audit a JOIN cve_audit b USING (cve_id) WHERE a.generation = 1 AND b.generation = 2 AND a.availability = '${from}' AND b.availability = '${to}'`;
+    `SELECT count(*) FROM cve_audit a JOIN cve_audit b USING (cve_id) WHERE a.generation = 1 AND b.generation = 4 AND a.availability = '${from}' AND b.availability = '${to}'`;
   test.each([
     [`SELECT count(*) ${listed} GROUP BY state ORDER BY state`, [25_843, 146]],
     [`SELECT count(*) ${listed} AND list_contains(tags, 'disputed')`, [448]],
@@ -55,7 +68,7 @@ describe.skipIf(!HAS_CORPUS)("the corpus (skipped where there is none)", () => {
     ],
     ["SELECT count(*) FROM cwe GROUP BY kind ORDER BY 1 DESC", [964, 409, 54]],
     ["SELECT count(*) FROM kev GROUP BY ransomware ORDER BY ransomware", [293, 1404 - 293]],
-    ["SELECT count(*) FROM changes WHERE kind = 'kev_added' AND generation = 2", [273]],
+    ["SELECT count(*) FROM changes WHERE kind = 'kev_added' AND generation = 4", [273]],
     ["SELECT count(*) FROM epss GROUP BY score_date ORDER BY score_date", [216_206, 221_346, 274_376, 275_281]],
     [
       `SELECT count(*) FROM epss_latest WHERE cve_id IN (SELECT id ${listed}) GROUP BY epss > 0.5 ORDER BY 1`,
@@ -65,7 +78,7 @@ describe.skipIf(!HAS_CORPUS)("the corpus (skipped where there is none)", () => {
     [transition("published", "rejected"), [20]],
     [transition("rejected", "published"), [2]],
     [
-      "SELECT count(*) FROM changes WHERE kind = 'kev_added' AND generation = 2 AND id IN (SELECT id FROM observations WHERE source = 'cvelist' AND generation = 1)",
+      "SELECT count(*) FROM changes WHERE kind = 'kev_added' AND generation = 4 AND id IN (SELECT id FROM observations WHERE source = 'cvelist' AND generation = 1)",
       [17],
     ],
     [
@@ -174,6 +187,114 @@ describe.skipIf(!HAS_CORPUS)("the corpus (skipped where there is none)", () => {
     ["CVE-2024-3272", { field: "nvdStatus", from: "Awaiting Analysis", to: "Analyzed" }],
   ])("the history of %s has %j", async (id, change) => {
     expect((await api.data(`/cve/${id}/history`)).history.at(-1).changes).toContainEqual(change);
+  });
+
+  test.each([
+    [
+      "CVE-2021-44228",
+      {
+        level: "active",
+        exploitArchive: { items: [{ edbId: 50590 }, { edbId: 50592 }, { edbId: 51183 }] },
+        exploitFramework: { total: 5 },
+        templates: { total: 1 },
+        repoPoc: { total: 393 },
+      },
+    ],
+    [
+      "CVE-2024-3094",
+      { level: "poc", kev: false, basis: ["repoPoc"], repoPoc: { total: 60 }, exploitArchive: { total: 0 } },
+    ],
+    ["CVE-2014-0160", { exploitFramework: { items: [{ type: "auxiliary" }, { type: "auxiliary" }] } }],
+  ])("the exploits of %s", async (id, maturity) =>
+    expect((await api.data(`/cve/${id}/exploit-signals`)).exploitMaturity).toMatchObject(maturity),
+  );
+
+  test("nicknames come first, and the three rises are newly actionable", async () => {
+    const first = async (query) => (await api.data(`/search?sort=relevance&q=${query}`)).results[0].id;
+    expect([await first("Log4Shell"), await first("xz backdoor"), await first("CVE-2021-45046")]).toEqual([
+      "CVE-2021-44228",
+      "CVE-2024-3094",
+      "CVE-2021-45046",
+    ]);
+    expect((await api.data("/newly-actionable")).items.map(({ cve }) => cve)).toEqual(
+      expect.arrayContaining(["CVE-2024-50603", "CVE-2024-45507", "CVE-2023-38831"]),
+    );
+  });
+
+  test("every dossier builds and passes its schema, and every mapping passes OSV's", async () => {
+    const isDossier = addFormats(new Ajv()).compile(DossierBody);
+    const isOsv = addFormats(new Ajv2020({ strict: false })).compile(
+      JSON.parse(readFileSync(join(CORPUS, "schemas/osv.schema.json"), "utf8")),
+    );
+    const all = await lake.column("SELECT id FROM cves UNION SELECT cve_id FROM exploits");
+    const faults = await lake.read((snapshot) => {
+      const view = { snapshot, now: Date.now() };
+      return all.flatMap((id) => {
+        const [dossier, record] = JSON.parse(
+          JSON.stringify([
+            dossierOf(view, findCve(view, id), "https://x.example"),
+            mappingAsOsv(view, id, "https://x.example"),
+          ]),
+        );
+        return !isDossier(dossier)
+          ? [[id, isDossier.errors[0]]]
+          : record && !isOsv(record)
+            ? [[id, isOsv.errors[0]]]
+            : [];
+      });
+    });
+    expect(faults.slice(0, 3)).toEqual([]);
+  });
+
+  test.each([
+    ["xz", "CVE-2024-3094", []],
+    ["openssh", "CVE-2024-6387", ["distro-22.11", "distro-23.05", "distro-unstable"]],
+    ["git", "CVE-2024-32002", ["distro-22.11", "distro-23.05"]],
+    ["kubernetes-helm", "CVE-2024-26147", ["distro-22.11", "distro-23.05"]],
+    ["firefox", "CVE-2024-9680", ["distro-22.11", "distro-23.05", "distro-unstable"]],
+  ])("%s is in the range of %s on %j", async (attribute, id, channels) => {
+    const { candidates } = (await api.data(`/cve/${id}/dossier`)).pkgset;
+    const rows = candidates.flatMap((candidate) => candidate.channels).filter(({ attr }) => attr === attribute);
+    const having = (status) => rows.filter(({ verdict }) => verdict.status === status).map(({ channel }) => channel);
+    expect([having("in_affected_range"), having("not_in_affected_range").length]).toEqual([
+      channels,
+      4 - channels.length,
+    ]);
+    expect(candidates.flatMap(({ attributes }) => attributes)).not.toContain("helm");
+  });
+
+  test("the Nixpkgs facts hold", async () => {
+    const unstable = "FROM pkgset_packages WHERE channel = 'nixpkgs-unstable'";
+    expect(
+      await lake.sql(
+        `SELECT count(cpe) a, count(known_vulnerabilities) b, countif(version = '')::INT c, countif(pname = 'openssl')::INT d ${unstable}`,
+      ),
+    ).toEqual([{ a: 236, b: 98, c: 153, d: 13 }]);
+    expect(await api.data("/distro/stats")).toMatchObject({ total: 1467, open: 4, closed: 40 });
+    expect([
+      (await api.data("/issues/99821")).cves.length,
+      (await api.data("/issues?cve=CVE-2021-33574")).issues.map(({ number }) => number),
+    ]).toEqual([6, [138666, 132121, 128364, 128363]]);
+    expect(
+      await lake.column(
+        "SELECT count(DISTINCT cve) FROM (SELECT unnest(cves) AS cve FROM pkgset_issues WHERE layout = 'roundup')",
+      ),
+    ).toEqual([2707]);
+    const { precision, recall } = await scoreIdentity(lake.data);
+    expect([precision >= 0.97, recall >= 0.8]).toEqual([true, true]);
+  });
+
+  test("on the earlier channel, xz, openssh, git and firefox were in range and helm was not", async () => {
+    const earlier = await Lake.open();
+    const wanted = ["CVE-2024-26147", "CVE-2024-3094", "CVE-2024-32002", "CVE-2024-6387", "CVE-2024-9680"];
+    await earlier.ingest(
+      cveFiles(await lake.read((snapshot) => wanted.map((id) => currentRecord(snapshot, "cvelist", id)))),
+    );
+    await earlier.ingest(join(CORPUS, "earlier"), { sources: ["pkgset"] });
+    await earlier.followUp({ recompute: false });
+    const query =
+      "SELECT attr FROM pkgset_mappings WHERE verdict = 'in_affected_range' AND attr IN ('xz', 'openssh', 'git', 'firefox', 'kubernetes-helm') ORDER BY 1";
+    expect(await earlier.column(query)).toEqual(["firefox", "git", "openssh", "xz"]);
   });
 
   test("a spread of real CVEs answers every route within its schema", async () => {

@@ -1,14 +1,21 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { sha256 } from "../../domain/canonical-json.js";
 import { DAY } from "../../domain/time.js";
-import { SOURCE_NAMES } from "../../sources/registry.js";
+import { SOURCES } from "../../sources/registry.js";
+import {
+  channelPackages,
+  cweCatalogue,
+  epssDay,
+  exploitIndexes,
+  trackerList,
+  zipOf,
+} from "../../sources/sample/mirror-files.js";
 import {
   advisory,
   cve,
   cveFiles,
   cveMembers,
-  cweCatalogue,
-  epssDay,
   ids,
   kev,
   kevFiles,
@@ -17,13 +24,21 @@ import {
   osvFiles,
   osvZip,
   utf16,
-  zipOf,
 } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
 import { startUpstream } from "../support/upstream.js";
 
 /** Each source's mirror with `count` records. The first file is the one that holds them. */
 const MIRRORS = {
+  exploits: (count) =>
+    exploitIndexes({ exploitdb: ids(count).map((id, index) => [index + 1, id, 'A "title", quoted', "2024-01-01"]) }),
+  tracker: (count) => trackerList(ids(count).map((id, index) => [index + 1, `widget: ${id}`, "open", "2024-01-01"])),
+  pkgset: (count) =>
+    channelPackages(
+      "nixos-unstable",
+      "a".repeat(40),
+      ids(count).map((id) => [id, "1.0", `https://example.com/${sha256(id)}`]),
+    ),
   cvelist: (count) => cveFiles(ids(count).map((id) => cve(id))),
   nvd: (count) => nvdFiles(ids(count).map((id) => nvd(id))),
   osv: (count) => osvFiles(ids(count).map((id) => advisory(`GHSA-${id}`))),
@@ -46,7 +61,7 @@ function spoilt(files, change) {
   return { ...files, [name]: change(Buffer.from(content)) };
 }
 
-describe.each(SOURCE_NAMES)("%s", (name) => {
+describe.each(SOURCES.filter(({ optionalInMirror }) => !optionalInMirror).map(({ name }) => name))("%s", (name) => {
   const mirror = MIRRORS[name];
 
   test("loads, and the same files again make no generation", async () => {
@@ -93,7 +108,7 @@ describe.each(SOURCE_NAMES)("%s", (name) => {
     const lake = await Lake.open();
     await lake.ingest(mirror(30));
     expect((await lake.ingest(mirror(20), { allowShrink: true })).errors).toEqual([]);
-    expect((await lake.source(name)).records).toBe(["kev", "epss"].includes(name) ? 20 : 30);
+    expect((await lake.source(name)).records).toBe(["kev", "epss", "exploits", "pkgset"].includes(name) ? 20 : 30);
     expect((await lake.ingest(mirror(21))).errors).toEqual([]);
   });
 });

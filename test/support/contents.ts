@@ -1,7 +1,9 @@
 // Everything that a store says, in a form that does not depend on how it is laid out in files.
 import { canonicalJson } from "../../domain/canonical-json.js";
 import { TABLES } from "../../warehouse/datasets.js";
-import { PACKS } from "../../warehouse/packs.js";
+import { COMPUTED, PACKS, SEARCH } from "../../warehouse/packs.js";
+import { searchStack } from "../../warehouse/search/find.js";
+import { COLUMNS, FLAGS } from "../../warehouse/search/segment.js";
 
 export async function contentsOf(lake) {
   const tables = {};
@@ -9,12 +11,13 @@ export async function contentsOf(lake) {
     tables[name] = (await lake.sql(`FROM ${name}`)).map((row) => canonicalJson(row)).sort();
   const packs = await lake.read((snapshot) =>
     Object.fromEntries(
-      PACKS.map((pack) => [
+      PACKS.filter((pack) => pack !== SEARCH && pack !== COMPUTED).map((pack) => [
         pack.name,
         Object.fromEntries([...snapshot.pack(pack).entries()].map(([key, value]) => [key, String(value)])),
       ]),
     ),
   );
+  packs.search = await lake.read(indexedDocuments);
   // The order of a snapshot's members carries no meaning.
   for (const [id, history] of Object.entries(packs.history)) packs.history[id] = JSON.parse(history);
   const { counts, lastChange } = await lake.manifest();
@@ -24,4 +27,20 @@ export async function contentsOf(lake) {
     lastChange,
     counts: Object.fromEntries(Object.entries(counts).filter(([, count]) => count !== 0)),
   };
+}
+
+/** The search index turned back into documents, since its files differ with every history of merges. */
+function indexedDocuments(snapshot) {
+  const documents = {};
+  for (const { segment, replaced } of searchStack(snapshot)) {
+    const own = Array.from(replaced, (gone, at) =>
+      gone || segment.column(at, FLAGS) === 0
+        ? []
+        : (documents[segment.keys.at(at)] = [segment.columns.slice(at * COLUMNS, (at + 1) * COLUMNS).join()]),
+    );
+    for (let term = 0; term < segment.terms.count; term++)
+      for (const postings = segment.postingsAt(term); postings.next();)
+        own[postings.document].push(`${segment.terms.at(term)} ${postings.mark} ${postings.positions()}`);
+  }
+  return documents;
 }

@@ -150,3 +150,6 @@ export class Lake {
     return describeSources(await this.manifest(), now).find((source) => source.name === name);
   }
 }
+
+export const storeIn = (data) =>
+  Store.open({ bucket: join(data, "bucket"), s3Endpoint: null, cache: join(data, "cache") });

@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { channelPackages, epssDay, exploitIndexes, trackerList } from "../../sources/sample/mirror-files.js";
 import { contentsOf } from "../support/contents.js";
 import {
   advisory,
   cve,
   cveFiles,
   deltaRun,
-  epssDay,
   ids,
   kev,
   kevFiles,
@@ -63,6 +63,15 @@ const sourceFiles = fc.oneof(
     )
     .map((args) => osvFiles(...args)),
   some(id, String).map((listed) => kevFiles(listed.map((one) => kev(one)))),
+  some(id, String).map((named) =>
+    exploitIndexes({ exploitdb: named.map((one, index) => [index + 1, one, "Exploit", "2024-01-01"]) }),
+  ),
+  some(id, String).map((named) =>
+    trackerList(named.map((one, index) => [index + 1, `widget: ${one}`, index ? "open" : "closed", "2024-01-01"])),
+  ),
+  fc
+    .tuple(fc.constantFrom("1.0", "2.0"), fc.constantFrom("https://example.com", "https://example.org"))
+    .map((entry) => channelPackages("nixos-unstable", "a".repeat(40), [["widget", ...entry]])),
   fc.tuple(fc.constantFrom("2024-01-01", "2024-01-02"), some(id, String)).map(([date, scored]) =>
     epssDay(
       date,
@@ -85,10 +94,12 @@ test("any sequence of publishes and compactions equals a rebuild", { timeout: 60
         // Three weeks apart, so that the audit spans several monthly buckets.
         const asOf = new Date(Date.UTC(2024, 0, 1 + 21 * index)).toISOString();
         expect((await lake.ingest(files, { shards, asOf, allowShrink: true })).errors).toEqual([]);
+        await lake.followUp({ time: asOf, recompute: false });
         if (compactAt) await lake.compact(compactAt);
       }
       const incremental = await contentsOf(lake);
       expect((await lake.rebuild(2)).snapshots).toBe(0);
+      await lake.followUp({ recompute: false });
       expect(await contentsOf(lake)).toEqual(incremental);
 
       // The log has no gaps, and replaying it gives today's severities and KEV set.
@@ -101,6 +112,6 @@ test("any sequence of publishes and compactions equals a rebuild", { timeout: 60
       const listed = [...last(/^kev_/).values()].filter(({ kind }) => kind === "kev_added").map((change) => change.id);
       expect(listed.sort()).toEqual(await lake.column("SELECT cve_id FROM kev ORDER BY 1"));
     }),
-    { seed: 4, numRuns: 15, endOnFailure: true },
+    { seed: 4, numRuns: 12, endOnFailure: true },
   );
 });

@@ -8,7 +8,9 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { commitGeneration } from "../../buckets/generations.js";
 import { MINUTE } from "../../domain/time.js";
 import { writeSample } from "../../sources/sample/index.js";
+import { channelPackages } from "../../sources/sample/mirror-files.js";
 import * as workflows from "../../workflows/index.js";
+import { clientOf } from "../support/api.js";
 import { contentsOf } from "../support/contents.js";
 import { advisory, cve, cveFiles, ids, kev, kevFiles, nvd, nvdFiles, osvFiles } from "../support/fixtures.js";
 import { Lake, mirrorOf } from "../support/lake.js";
@@ -16,6 +18,7 @@ import { HAS_MINIO, startMinio } from "../support/minio.js";
 import {
   launch,
   scratchFolder,
+  serve,
   startTemporal,
   startWorker,
   until,
@@ -183,29 +186,58 @@ test("a worker sets up Schedules that never overlap, and they re-read the mirror
   await Promise.all(handles.map((handle) => handle.delete()));
 });
 
+test("fresh=true reads one CVE upstream through a workflow, once, and moves no cursor", async () => {
+  const lake = await Lake.open();
+  await lake.ingest(cveFiles([cve("CVE-2024-1000", { score: 3.7 })]));
+  const { sources } = await lake.manifest();
+  const upstream = await startUpstream({
+    "raw/cves/2024/1xxx/CVE-2024-1000.json": JSON.stringify(cve("CVE-2024-1000", { score: 9.8 })),
+    "nvd-api": JSON.stringify({ vulnerabilities: [{ cve: nvd("CVE-2024-1000") }] }),
+  });
+  const args = [...at(lake), ...Object.entries(upstream.urls).flatMap(([name, url]) => [`--${name}-url`, url])];
+  const online = { env: { VULNLAKE_OFFLINE: "0" } };
+  const [worker, server] = await Promise.all([startWorker(args, online), serve(args, online)]);
+  onTestFinished(() => Promise.all([worker.stop(), server.stop()]));
+  const api = clientOf(server.url);
+  expect(await api.data("/cve/CVE-2024-1000/dossier?fresh=true")).toMatchObject({
+    canonical: { cvssScore: 9.8, sources: ["cve_list_v5", "nvd"] },
+    ingest: { refresh: "done" },
+  });
+  expect([(await api.post("/cve/CVE-2024-1000/ingest")).status, (await lake.manifest()).sources]).toEqual([
+    429,
+    sources,
+  ]);
+});
+
 test("every workflow runs, reports for the operator, and replays", async () => {
   const lake = await Lake.open();
   const { queue } = await workerFor(at(lake));
   const scored = (score) => cveFiles([cve("CVE-2024-1000", { score })]);
   for (const score of [3.7, 5.3, 7.5, 9.8, 3.7]) await lake.ingest(scored(score));
-  const mirror = await startUpstream({ ...scored(9.8), "kev/known_exploited_vulnerabilities.json": "<html>" });
-  const ingest = () => vulnlake(["ingest", "cvelist", "kev", "cwe", "--mirror", mirror.url, ...at(lake)]);
+  const channel = channelPackages("nixos-unstable", "a".repeat(40), [["widget", "1.0", "https://example.com"]]);
+  const mirror = await startUpstream({
+    ...scored(9.8),
+    ...channel,
+    "pkgset/": '<a href="nixos-unstable/">',
+    "kev/known_exploited_vulnerabilities.json": "<html>",
+  });
+  const ingest = () => vulnlake(["ingest", "cvelist", "kev", "cwe", "pkgset", "--mirror", mirror.url, ...at(lake)]);
   expect(await ingest()).toMatchObject({
     code: 1,
     stdout: expect.stringMatching(/cvelist +updated[^]*cwe +skipped/),
     stderr: expect.stringMatching(/kev failed: .* is an HTML page/),
   });
   const compacted = await lake.manifest();
-  expect([compacted.generation, compacted.datasets.documents.segments.length]).toEqual([7, 1]);
+  expect([compacted.generation, compacted.datasets.documents.segments.length]).toEqual([9, 1]);
 
   // Data that another release derived is rebuilt before the next ingest.
   await commitGeneration(lake.store.bucket, {
     ...compacted,
-    generation: 8,
+    generation: 10,
     datasets: { ...compacted.datasets, timelines: { version: 0, segments: [] } },
   });
   await ingest();
-  expect(await vulnlakeJson(["rebuild", ...at(lake)])).toEqual({ generation: 10, snapshots: 0 });
+  expect(await vulnlakeJson(["rebuild", ...at(lake)])).toEqual({ generation: 14, snapshots: 0 });
 
   const runs = await until("the list of runs", async () => {
     const listed = await runsOf(queue);

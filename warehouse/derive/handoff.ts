@@ -18,7 +18,7 @@ export async function writeHandoff<T>(store: Store, scratch: Scratch, items: Map
   if (items.size === 0) return null;
   const writer = new PackWriter(scratch());
   for (const [slot, some] of groupBy(items, ([key]) => keyHash(key) % SLOTS))
-    writer.put(String(slot), JSON.stringify(some));
+    writer.putPlain(String(slot), JSON.stringify(some));
   writer.finish();
   return store.keep(writer.path, STAGING, "pack");
 }

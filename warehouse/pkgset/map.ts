@@ -20,6 +20,7 @@ import { readHandoff, SLOTS, writeHandoff, type Shard } from "../derive/handoff.
 import { Output } from "../derive/output.js";
 import { cursorHash } from "../derive/source-state.js";
 import { gatherEvidence } from "../evidence.js";
+import { linksOf } from "../links.js";
 import { ATTRIBUTES, HISTORY, LINKS, MAPPING_INDEX, RECORDS, TIMELINES } from "../packs.js";
 import { addressKey, recordOf, versionOf } from "../records.js";
 import { Snapshot } from "../snapshot.js";
@@ -182,6 +183,9 @@ async function announced(
   return new Map(rows.map((row) => [row.id, row]));
 }
 
+/** Of the advisories, only GitHub's say where a project's source is. */
+const namesRepository = (address: string): boolean => address.startsWith("osv/GHSA-");
+
 export async function mapShard(store: Store, plan: MapPlan, shard: Shard, progress: Progress): Promise<Derived> {
   const ids = plan.due ? (await readHandoff(store, plan.due, shard)).map(([id]) => id).sort() : [];
   const snapshot = await Snapshot.open(store, await store.fetchJson<Manifest>(plan.manifest), [
@@ -201,7 +205,11 @@ export async function mapShard(store: Store, plan: MapPlan, shard: Shard, progre
       const time = latest([plan.results.time, snapshot.manifest.observedAt]);
       for (const [done, id] of ids.entries()) {
         progress(done, ids.length);
-        const mapping = mapCve(gatherEvidence(snapshot, id), nearby, overrides.get(id) ?? []);
+        const mapping = mapCve(
+          gatherEvidence(snapshot, id, { links: linksOf(snapshot, "cve", id).filter(namesRepository) }),
+          nearby,
+          overrides.get(id) ?? [],
+        );
         const { candidates, nameOnlySkipped, dismissed } = mapping;
         const mappedAt = earlier.get(id)?.since ?? (candidates.length > 0 ? time : null);
         const value =

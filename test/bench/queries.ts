@@ -1,0 +1,86 @@
+import { join } from "node:path";
+import { segmentsOf } from "../../buckets/manifest.js";
+import { SpoolFile } from "../../buckets/spool-file.js";
+import { advisoryById } from "../../warehouse/answers/advisories.js";
+import { Snapshot } from "../../warehouse/snapshot.js";
+import { Database } from "../../warehouse/tables/database.js";
+import { CVES } from "../../warehouse/tables/derived.js";
+import { tableQuery } from "../../warehouse/tables/views.js";
+import { storeIn } from "../support/lake.js";
+import { scratchFolder, serve, vulnlakeJson } from "../support/processes.js";
+import { latencies, picker } from "./load.js";
+import { median, milliseconds, percentile, repeat, report, timed } from "./report.js";
+
+// prettier-ignore
+const QUERIES = ["log4j", "log4j-core", "Log4Shell", "xz backdoor", "CVE-2024-3094", "GHSA-jfh8-c2jp-5v3q", "deserializ", '"use after free"', "sql injection",
+  "openssl", "prototype pollution", "wordpress plugin", "buffer overflow", "kernel race", "path traversal", '"remote code execution"', "xss", "jenkins", "heartbl", "denial of service"];
+const ORDERS = ["date", "relevance", "severity"];
+
+/** The yardstick holds the same text in memory, and filters and sorts all of it. */
+async function scanSeconds(data) {
+  return (await Snapshot.latest(await storeIn(data))).use(async (snapshot) => {
+    const database = await Database.open({ memory_limit: "4GB" });
+    const path = join(scratchFolder(), "advisories.json");
+    const file = new SpoolFile(path);
+    const source = await snapshot.database();
+    for (const { id } of await source.rows("SELECT id FROM advisories WHERE withdrawn_at IS NULL")) {
+      const { title, description, publishedAt } = advisoryById(snapshot, id).advisory;
+      file.append(
+        Buffer.from(
+          `${JSON.stringify({ id, date: publishedAt, text: `${id} ${title} ${description}`.toWellFormed() })}\n`,
+        ),
+      );
+    }
+    file.flush();
+    const cves = tableQuery(CVES, segmentsOf(snapshot.manifest, CVES.name), snapshot.pathOf);
+    await database.run(`CREATE TABLE texts AS SELECT id, date, text FROM read_json('${path}', columns = {id: 'VARCHAR', date: 'TIMESTAMP', text: 'VARCHAR'})
+      UNION ALL SELECT id, published_at, concat_ws(' ', id, title, description) FROM (${cves}) WHERE list_has_any(sources, ['cvelist', 'nvd'])`);
+    const times = await repeat(QUERIES.length, (at) => {
+      const words = QUERIES[at].startsWith('"') ? [QUERIES[at].slice(1, -1)] : QUERIES[at].split(" ");
+      return timed(() =>
+        database.rows(
+          `SELECT id, count(*) OVER () FROM texts WHERE ${words.map((word) => `text ILIKE '%${word}%'`).join(" AND ")} ORDER BY date DESC LIMIT 50`,
+        ),
+      );
+    });
+    database.close();
+    return times.map(({ seconds }) => seconds);
+  });
+}
+
+export async function benchQueries({ data, rounds, full }) {
+  const rows = await vulnlakeJson([
+    "sql",
+    "SELECT id FROM cves WHERE list_contains(sources, 'cvelist') ORDER BY id",
+    "--data",
+    data,
+  ]);
+  const nextId = picker(rows.map(({ id }) => id));
+  const scan = percentile(await scanSeconds(data), 0.95);
+  const api = await serve(["--data", data, "--no-cache"], { quiet: true });
+  const warmed = async (paths) => (await latencies(api.url, paths()), latencies(api.url, paths()));
+  const overIds = (pathOf) => warmed(() => Array.from({ length: 500 * rounds }, () => pathOf(nextId())));
+  try {
+    const searches = ORDERS.flatMap((order) =>
+      QUERIES.map((query) => `/api/v1/search?q=${encodeURIComponent(query)}&sort=${order}`),
+    );
+    const search = percentile(await warmed(() => Array(rounds).fill(searches).flat()), 0.95);
+    const least = full ? 20 : 10;
+    report(
+      "Search, 95th percentile",
+      `${milliseconds(search)} against ${milliseconds(scan)}: ${(scan / search).toFixed(1)} times`,
+      `at least ${least} times an ILIKE scan`,
+      scan >= least * search,
+    );
+    const dossier = median(await overIds((id) => `/api/v1/cve/${id}/dossier`));
+    const relations = percentile(await overIds((id) => `/api/v1/relations/${id}?depth=2`), 0.95);
+    report(
+      "Relations, 95th percentile",
+      `${milliseconds(relations)} against ${milliseconds(dossier)}: ${(relations / dossier).toFixed(1)} times`,
+      "at most 20 dossiers",
+      relations <= 20 * dossier,
+    );
+  } finally {
+    await api.stop();
+  }
+}
