@@ -9,11 +9,11 @@ import {
   workflowInfo,
   type ChildWorkflowHandle,
 } from "@temporalio/workflow";
+import type { Published, StagedSource } from "../activities/index.js";
 import { rootMessage } from "../domain/errors.js";
 import { workflowIds, type IngestReport, type IngestRequest, type SourceReport } from "../domain/ingest.js";
 import { isPresent, sortedSet, sum } from "../domain/lists.js";
 import { iso } from "../domain/time.js";
-import type { Published, StagedSource } from "../warehouse/derive/batch.js";
 import { doing } from "./activities.js";
 import { whenFree } from "./exclusive.js";
 import { followUp } from "./follow-up.js";

@@ -1,7 +1,6 @@
 import { workflowInfo } from "@temporalio/workflow";
-import type { Activities } from "../activities/index.js";
+import type { Activities, Published } from "../activities/index.js";
 import { iso } from "../domain/time.js";
-import type { Published } from "../warehouse/derive/batch.js";
 import { doing } from "./activities.js";
 import { followUp } from "./follow-up.js";
 import { publishInTurn } from "./publish.js";

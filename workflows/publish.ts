@@ -1,7 +1,7 @@
 import { executeChild } from "@temporalio/workflow";
+import type { Published, Work } from "../activities/index.js";
 import { workflowIds } from "../domain/ingest.js";
 import { mapConcurrently } from "../domain/lists.js";
-import type { Published, Work } from "../warehouse/derive/batch.js";
 import { doing } from "./activities.js";
 import { whenFree } from "./exclusive.js";
 

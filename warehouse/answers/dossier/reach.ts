@@ -3,7 +3,7 @@ import { EXPLOIT_INDEXES } from "../../../domain/exploits.js";
 import type { Condition } from "../../../domain/health.js";
 import { recordKey } from "../../../domain/wire-names.js";
 import type { DossierFacts } from "../../cve-facts.js";
-import { conditionOf, coverageOf, perMinute, type View } from "../coverage.js";
+import { conditionOf, coverageOf, lastCheckOf, perMinute, type View } from "../coverage.js";
 import { CVE_SOURCES, unreadableSources, type StoredCve } from "../cve-lookup.js";
 
 interface Standing {
@@ -16,7 +16,15 @@ interface Standing {
 const WHOLE_SOURCES = [...CVE_SOURCES, "tracker", "pkgset"];
 
 const standings = perMinute((view): Standing[] => [
-  ...WHOLE_SOURCES.map((source) => ({ ...conditionOf(view, source), source: recordKey(source) })),
+  ...WHOLE_SOURCES.map((source) => {
+    const { state, loaded, dataAsOf } = conditionOf(view, source);
+    return {
+      source: recordKey(source),
+      state,
+      loaded,
+      dataAsOf: dataAsOf ?? lastCheckOf(view.snapshot.manifest, source),
+    };
+  }),
   ...EXPLOIT_INDEXES.map((index) => {
     const { state = "not_loaded", loaded = false, dataAsOf = null } = conditionOf(view, "exploits").parts[index] ?? {};
     const checkedAt = view.snapshot.manifest.sources.exploits?.parts[index]?.checkedAt ?? null;
