@@ -4,8 +4,9 @@ import { Refusal } from "../domain/errors.js";
 import type { IngestRequest } from "../domain/ingest.js";
 import { SECOND } from "../domain/time.js";
 import type { Access } from "../sources/upstreams.js";
+import type { Outbound } from "./context.js";
 import { Gauge } from "./gauge.js";
-import { type JobName, JOBS, LIGHT_JOBS, runJob } from "./jobs.js";
+import { JOBS, LIGHT_JOBS, runJob, type JobName } from "./jobs.js";
 import type { Threads } from "./threads.js";
 
 export type { Batch, Derived, Published, StagedPart, StagedSource, Work } from "../warehouse/derive/batch.js";
@@ -26,13 +27,17 @@ export interface Heartbeat {
 export interface ActivityDependencies {
   store: Store;
   access: Access;
+  outbound: Outbound;
   threads: Threads;
 }
 
-export function createActivities({ store, access, threads }: ActivityDependencies): Activities {
+export function createActivities({ store, access, outbound, threads }: ActivityDependencies): Activities {
   const dispatch = (name: JobName, args: unknown[], gauge: Gauge, signal: AbortSignal): Promise<unknown> => {
-    if (name in LIGHT_JOBS) return runJob(name, { store, access, progress: gauge.report, signal }, args);
-    const live = name === "stagePart" && (args[0] as IngestRequest).origin.mirror === null;
+    if (name in LIGHT_JOBS) return runJob(name, { store, access, outbound, progress: gauge.report, signal }, args);
+    const live =
+      name === "stagePart"
+        ? (args[0] as IngestRequest).origin.mirror === null
+        : name === "sendDigests" || name === "deliverEvents";
     return threads.run(live ? "fetching" : "computing", { name, args, gauge: gauge.memory });
   };
 

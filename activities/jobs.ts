@@ -13,10 +13,14 @@ import { observeShard } from "../warehouse/derive/observe.js";
 import { reconcileShard } from "../warehouse/derive/per-key.js";
 import { checkBackfill, preparePublish, type Prepared } from "../warehouse/derive/prepare.js";
 import { replayShard } from "../warehouse/derive/replay.js";
+import { forgetExpired } from "../warehouse/digest/subscriptions.js";
 import { followersDue } from "../warehouse/follow-up.js";
 import { mapShard, planMap, type MapPlan } from "../warehouse/pkgset/map.js";
 import { recomputeAnswers } from "../warehouse/recompute/index.js";
-import { planSource, stagePart, type JobContext } from "./ingest/stage.js";
+import type { JobContext } from "./context.js";
+import { planSource, stagePart } from "./ingest/stage.js";
+import { prepareDigest, sendDigests, sendWelcome } from "./mail/digest.js";
+import { deliverEvents, hasListeners, prepareDeliveries } from "./webhooks.js";
 
 /** Mostly waiting, so they run on the main thread and never queue behind a long parse. */
 export const LIGHT_JOBS = {
@@ -29,10 +33,19 @@ export const LIGHT_JOBS = {
   planFollowUp: async ({ store }: JobContext, eager: boolean) =>
     followersDue(await latestGeneration(store.bucket), eager),
   preparePublish: ({ store }: JobContext, work: Work): Promise<Prepared> => preparePublish(store, work),
-  cleanUp: ({ store }: JobContext): Promise<CleanUpReport> => cleanUp(store, Date.now()),
+  async cleanUp({ store }: JobContext): Promise<CleanUpReport> {
+    await forgetExpired(store.bucket, Date.now());
+    return cleanUp(store, Date.now());
+  },
+  sendWelcome,
+  hasListeners,
 };
 
 const THREAD_JOBS = {
+  prepareDigest,
+  sendDigests,
+  prepareDeliveries,
+  deliverEvents,
   stagePart,
   async observe({ store, progress }: JobContext, file: FileRef, shard: Shard): Promise<Derived> {
     const draft = await store.fetchJson<Draft>(file);

@@ -3,12 +3,14 @@ import { workerData } from "piscina";
 import { Store, type StoreSettings } from "../buckets/store.js";
 import { Refusal } from "../domain/errors.js";
 import type { Access } from "../sources/upstreams.js";
+import type { Outbound } from "./context.js";
 import { Gauge } from "./gauge.js";
-import { type JobName, runJob } from "./jobs.js";
+import { runJob, type JobName } from "./jobs.js";
 
 export interface ThreadSettings {
   store: StoreSettings;
   access: Access;
+  outbound: Outbound;
 }
 
 export interface ThreadTask {
@@ -32,7 +34,11 @@ export default async function run({ name, args, gauge: memory }: ThreadTask): Pr
   try {
     gauge.report(0);
     return {
-      value: await runJob(name, { store, access: settings.access, progress: gauge.report, signal: abort.signal }, args),
+      value: await runJob(
+        name,
+        { store, access: settings.access, outbound: settings.outbound, progress: gauge.report, signal: abort.signal },
+        args,
+      ),
     };
   } catch (error) {
     if (error instanceof Refusal) return { refusal: error.message };

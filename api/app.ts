@@ -1,5 +1,7 @@
 import Koa from "koa";
 import type { Logger } from "pino";
+import type { Signer } from "../buckets/secret.js";
+import type { Store } from "../buckets/store.js";
 import { CveServices } from "../sources/cve-services.js";
 import { upstreamUrl } from "../sources/upstreams.js";
 import type { Follower } from "../warehouse/follower.js";
@@ -18,11 +20,14 @@ import { Refreshes } from "./refreshes.js";
 import { router, unknownPath } from "./router.js";
 import { ROUTES } from "./routes/index.js";
 import type { ApiSettings, Services } from "./services.js";
+import { Subscribers } from "./subscribers.js";
 
 export interface ApiParts {
   follower: Follower;
   documents: DocumentThreads;
   jobs: Jobs;
+  store: Store;
+  secret: () => Promise<Signer>;
   log: Logger;
 }
 
@@ -34,6 +39,7 @@ export function createServices(settings: ApiSettings, parts: ApiParts): Services
     allocations,
     live: new Live(settings),
     refreshes: new Refreshes(parts.jobs, parts.follower),
+    subscribers: new Subscribers(settings, parts),
     routes: ROUTES,
   };
 }

@@ -57,7 +57,7 @@ export function endpoint(route: Route, services: Services, limiter: Limiter, cac
             queryString: ctx.querystring,
             headers: ctx.req.headers,
             client: ctx.state.client,
-            body: route.body ? await readJsonBody(ctx.req) : undefined,
+            body: route.body ? await readJsonBody(ctx.req, route.maxBodyBytes) : undefined,
             view,
             services,
           });

@@ -6,6 +6,8 @@ export interface Jobs {
   canRefresh: boolean;
   /** Reads one CVE from upstream again, once for each `round`. */
   refreshCve(id: string, round: number): Promise<"done" | "running" | "duplicate">;
+  /** Mails a subscriber its link. Throws unless that has gone out. */
+  sendWelcome(id: string, baseUrl: string): Promise<void>;
 }
 
 export class JobsUnavailable extends Refusal {}

@@ -53,7 +53,7 @@ export const openApiPath = ({ path }: Route): string => path.replace(/[:*](\w+)/
 
 export function openApiDocument(routes: readonly Route[], { version, baseUrl }: ApiSettings): object {
   const paths: Record<string, Record<string, object>> = {};
-  for (const route of routes)
+  for (const route of routes.filter(({ unlisted }) => !unlisted))
     (paths[openApiPath(route)] ??= {})[route.method.toLowerCase()] = operation(route, baseUrl);
   return {
     openapi: "3.1.0",

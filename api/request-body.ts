@@ -26,8 +26,8 @@ export async function readBody(request: IncomingMessage, maxBytes: number, limit
 }
 
 /** A small body as JSON, whatever its content type says: `curl --data` calls it a form. Undefined when it is empty. */
-export async function readJsonBody(request: IncomingMessage): Promise<unknown> {
-  const text = decodeText(await readBody(request, MAX_JSON_BYTES, `${MAX_JSON_BYTES / 1024} KiB`));
+export async function readJsonBody(request: IncomingMessage, maxBytes = MAX_JSON_BYTES): Promise<unknown> {
+  const text = decodeText(await readBody(request, maxBytes, `${maxBytes / 1024} KiB`));
   try {
     return text.trim() === "" ? undefined : JSON.parse(text);
   } catch (error) {

@@ -23,6 +23,10 @@ export interface Route<Params extends TObject = TObject, Query extends TObject =
   tool?: { name: string; renamed?: Record<string, string>; required?: string[]; writes?: true };
   /** A media type that it answers in, besides JSON or in its place. */
   produces?: string;
+  /** Left out of `openapi.json`. */
+  unlisted?: true;
+  /** For a JSON body, in place of the usual 64 KiB. */
+  maxBodyBytes?: number;
   /** Documents the JSON body. The handler checks it, since the contract fixes those errors' wording. */
   body?: TSchema;
   response: TSchema;

@@ -1,4 +1,6 @@
 import type { Logger } from "pino";
+import type { Store } from "../buckets/store.js";
+import type { Reachable } from "../sources/fetch/guarded.js";
 import type { Follower } from "../warehouse/follower.js";
 import type { Allocations } from "./allocations.js";
 import type { DocumentThreads } from "./document-threads.js";
@@ -7,6 +9,7 @@ import type { LimitProfile } from "./limits.js";
 import type { Live } from "./live.js";
 import type { Refreshes } from "./refreshes.js";
 import type { Route } from "./route.js";
+import type { Subscribers } from "./subscribers.js";
 
 export interface ApiSettings {
   version: string;
@@ -16,6 +19,9 @@ export interface ApiSettings {
   /** Addresses and subnets whose forwarded-for headers count. */
   trustedProxies: string[];
   responseCache: boolean;
+  sendsMail: boolean;
+  /** What /verify-fix and /prefetch may ask. */
+  reachable: Reachable;
   offline: boolean;
   /** Upstream addresses that differ from the defaults. */
   urls: Record<string, string>;
@@ -35,6 +41,8 @@ export interface Services {
   live: Live;
   jobs: Jobs;
   refreshes: Refreshes;
+  subscribers: Subscribers;
+  store: Store;
   routes: readonly Route[];
   log: Logger;
 }

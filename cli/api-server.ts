@@ -6,13 +6,14 @@ import { DocumentThreads } from "../api/document-threads.js";
 import type { LimitProfile } from "../api/limits.js";
 import type { ApiSettings } from "../api/services.js";
 import type { Manifest } from "../buckets/manifest.js";
+import { lazySecret } from "../buckets/secret.js";
 import { Store } from "../buckets/store.js";
 import { SECOND } from "../domain/time.js";
 import { Follower } from "../warehouse/follower.js";
 import type { Lifetime } from "./lifetime.js";
 import { VERSION } from "./package.js";
 import { listen } from "./ports.js";
-import { accessOf, clockOf, originOf, storeSettings, type Settings } from "./settings.js";
+import { accessOf, clockOf, originOf, secretFileOf, storeSettings, type Settings } from "./settings.js";
 import { temporalJobs } from "./temporal/jobs.js";
 
 /** How often to look for a new generation. On S3 each look is a billed request. */
@@ -37,6 +38,8 @@ export function apiSettings(settings: Settings, baseUrl: string, limits: LimitPr
     limits,
     trustedProxies,
     responseCache: !settings["no-cache"],
+    sendsMail: (settings.smtp ?? settings.outbox) !== null,
+    reachable: { hosts: settings["fetch-hosts"], allowPrivate: settings["allow-private"] },
     urls: originOf(settings).urls,
     ...accessOf(settings),
     now: clockOf(settings),
@@ -56,7 +59,14 @@ export async function openApiParts(settings: Settings, log: Logger, lifetime: Li
   lifetime.defer(() => follower.stop());
   const documents = new DocumentThreads(storeSettings(settings));
   lifetime.defer(() => documents.close());
-  return { follower, documents, jobs: temporalJobs(settings, store, lifetime), log };
+  return {
+    follower,
+    documents,
+    store,
+    secret: lazySecret(secretFileOf(settings), store.bucket),
+    jobs: temporalJobs(settings, store, lifetime),
+    log,
+  };
 }
 
 export async function startApi(settings: Settings, log: Logger, lifetime: Lifetime): Promise<ApiServer> {

@@ -32,6 +32,13 @@ const COMMANDS: [usage: string, does: string, load: () => Promise<{ run: Run }>]
   ["show <id>", "show a CVE's dossier, or an advisory", () => import("./commands/show.js")],
   ["search <text...>", "search CVEs, advisories and Nixpkgs issues", () => import("./commands/search.js")],
   ["cves", "list the CVEs of a Nixpkgs --attribute, --maintainer or --channel", () => import("./commands/cves.js")],
+  ["digest", "send the digests that are due now; --dry-run shows them", () => import("./commands/digest.js")],
+  ["webhook <action> [target]", "add URL, list, remove ID or test ID", () => import("./commands/webhook.js")],
+  [
+    "watch <action> [target]",
+    "add FILE, list, remove FILE or exposure CVE, for watched SBOMs",
+    () => import("./commands/watch.js"),
+  ],
   ["mcp", "serve agents over MCP on standard input and output", () => import("./commands/mcp.js")],
   ["status", "show each source's state and the age of its data", () => import("./commands/status.js")],
   [

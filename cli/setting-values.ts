@@ -104,3 +104,15 @@ export const file: Reader<string> = (text) => {
   if (isDirectory(text) !== false) throw new Error("must be an existing file");
   return pathToFileURL(text).href;
 };
+
+export const smtp: Reader<string> = (text) => {
+  if (!/^smtps?:\/\//i.test(text) || !URL.canParse(text))
+    throw new Error("must be like smtp://HOST:587 or smtps://USER:PASSWORD@HOST");
+  return text;
+};
+
+export const sender: Reader<string> = (text) => {
+  if (!/^([^<>\p{Cc}]*<[^\s<>@]+@[^\s<>@]+>|[^\s<>@]+@[^\s<>@]+)$/u.test(text))
+    throw new Error("must be an email address");
+  return text;
+};

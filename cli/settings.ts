@@ -1,6 +1,7 @@
 // Every setting, once. Each is a flag, and a variable with the same name: --as-of is VULNLAKE_AS_OF.
 import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
+import type { Outbound } from "../activities/context.js";
 import type { StoreSettings } from "../buckets/store.js";
 import { messageOf, Refusal } from "../domain/errors.js";
 import type { Origin } from "../domain/ingest.js";
@@ -36,6 +37,11 @@ const upstreamUrls = Object.fromEntries(
     value("url", `another address for ${holds}`, read.url, null),
   ]),
 ) as Record<`${Upstream}-url`, Setting<string | null>>;
+
+const FETCH_HOSTS =
+  "github.com .github.com .githubusercontent.com gitlab.com codeberg.org git.sr.ht .gnu.org .kernel.org .sourceforge.net".split(
+    " ",
+  );
 
 /** By the heading that they have in help. */
 export const GROUPS = {
@@ -137,6 +143,30 @@ export const GROUPS = {
     "trusted-proxies": value("list", "addresses and subnets whose X-Forwarded-For counts", read.subnets, null),
     "no-cache": toggle("keep no responses in memory"),
   },
+  Notifications: {
+    smtp: value("url", "the mail server, as smtp:// or smtps://", read.smtp, null),
+    outbox: value("dir", "without --smtp, write mail here (for up, DATA/outbox)", read.directory, null),
+    "mail-from": value("address", "the sender of mail", read.sender, "Vulnlake <vulnlake@localhost>"),
+    "secret-file": value("file", "the link secret, the same for servers and workers (DATA/secret)", read.anyText, null),
+    "dry-run": toggle("for digest: show what would go out"),
+    kind: value("list", "for webhook add: only these kinds of change", read.anyText, null),
+    severity: value("list", "for webhook add: only these severities", read.anyText, null),
+    package: value("name", "for webhook add: only this package", read.anyText, null),
+    since: value(
+      "number",
+      "for webhook add: start after this cursor; for export: after this generation",
+      read.number(0, 1e15),
+      null,
+    ),
+    name: value("name", "for watch add: its name (the file's path)", read.anyText, null),
+    "allow-private": toggle("let a webhook, /verify-fix and /prefetch reach HTTP and private addresses"),
+    "fetch-hosts": value(
+      "list",
+      "the hosts that /verify-fix and /prefetch may ask; a leading dot takes in subdomains",
+      read.list(read.anyText),
+      FETCH_HOSTS,
+    ),
+  },
   Temporal: {
     temporal: value("host:port", "a running Temporal server, instead of the built-in one", read.hostAndPort, null),
     "temporal-namespace": value("name", "its namespace (default)", read.anyText, "default"),
@@ -153,6 +183,7 @@ export const SETTINGS = {
   ...GROUPS.Scan,
   ...GROUPS.Lists,
   ...GROUPS.API,
+  ...GROUPS.Notifications,
   ...GROUPS.Temporal,
   ...GROUPS.Upstreams,
 };
@@ -160,7 +191,7 @@ export const SETTINGS = {
 type Name = keyof typeof SETTINGS;
 export type Settings = { [N in Name]: ReturnType<(typeof SETTINGS)[N]["read"]> };
 
-const SECRET = /key|token/;
+const SECRET = /key|token|smtp/;
 
 export function variableOf(name: string): string {
   return `VULNLAKE_${name.toUpperCase().replaceAll("-", "_")}`;
@@ -240,4 +271,16 @@ export function siteUrl(settings: Settings): string {
     settings["base-url"] ??
     `http://${settings.host.includes(":") ? `[${settings.host}]` : settings.host}:${settings.port}`
   );
+}
+
+export const secretFileOf = (settings: Settings): string => settings["secret-file"] ?? join(settings.data, "secret");
+
+export function outboundOf(settings: Settings): Outbound {
+  return {
+    smtp: settings.smtp,
+    outbox: settings.outbox,
+    from: settings["mail-from"],
+    secretFile: secretFileOf(settings),
+    pauseFactor: settings["pause-factor"],
+  };
 }

@@ -4,6 +4,25 @@ import type { Advisory } from "./claims.js";
 import type { CveSnapshot, Headline } from "./cve/history.js";
 import type { Severity } from "./severity.js";
 
+export const CHANGE_KINDS = [
+  "cve_added",
+  "cve_published",
+  "cve_rejected",
+  "cve_rescored",
+  "cve_updated",
+  "kev_added",
+  "kev_removed",
+  "epss_day",
+  "epss_jump",
+  "fix_stated",
+  "advisory_added",
+  "advisory_updated",
+  "advisory_withdrawn",
+  "issue_opened",
+  "issue_closed",
+  "pkgset_verdict",
+] as const;
+
 export interface Change {
   kind: string;
   id: string;

@@ -41,6 +41,8 @@ export const UPSTREAMS = {
   "nix-releases": { url: "https://nix-releases.s3.amazonaws.com", holds: "the bucket of NixOS releases" },
   hydra: { url: "https://hydra.nixos.org", holds: "Hydra" },
   repology: { url: "https://repology.org", holds: "Repology" },
+  "github-archives": { url: "https://github.com", holds: "GitHub's source archives" },
+  crates: { url: "https://static.crates.io/crates", holds: "the tarballs of Rust crates" },
 } as const;
 
 export type Upstream = keyof typeof UPSTREAMS;

@@ -1,6 +1,7 @@
 import type { ScheduleOptions } from "@temporalio/client";
 import type { IngestRequest } from "../domain/ingest.js";
-import { HOUR, MINUTE } from "../domain/time.js";
+import { DAY, HOUR, MINUTE } from "../domain/time.js";
+import type { DigestRequest } from "./mail.js";
 import type { Maintenance } from "./maintenance.js";
 
 export type Schedule = Pick<ScheduleOptions, "scheduleId" | "spec" | "action" | "policies">;
@@ -42,7 +43,17 @@ export function ingestSchedule(
 export function maintenanceSchedules({ store, now }: Maintenance): Schedule[] {
   return [
     schedule(store, "recompute", 30 * MINUTE, "Compute the statistics", "recompute", [{ store, now }]),
+    schedule(store, "webhooks", MINUTE, "Deliver webhooks", "webhooks", [{ store, now }]),
     schedule(store, "compact", 20 * MINUTE, "Merge small files", "compact", [{ store }]),
     schedule(store, "clean-up", 6 * HOUR, "Remove replaced generations and unused files", "cleanUp", []),
   ];
+}
+
+/** Unlike an ingest, a missed digest is made up for, until the next is nearly due. */
+export function digestSchedule(request: DigestRequest): Schedule {
+  return {
+    ...schedule(request.store, "digest", 0, "Send the weekly digest", "digest", [request]),
+    spec: { calendars: [{ dayOfWeek: "MONDAY", hour: 13 }], timezone: "UTC" },
+    policies: { overlap: "SKIP", catchupWindow: 6 * DAY },
+  };
 }

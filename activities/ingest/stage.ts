@@ -1,29 +1,20 @@
 import { latestGeneration } from "../../buckets/generations.js";
-import type { Store } from "../../buckets/store.js";
 import { ON_DEMAND, type IngestRequest } from "../../domain/ingest.js";
 import { sortedSet } from "../../domain/lists.js";
 import { DAY, iso, latest } from "../../domain/time.js";
 import { BadDownload } from "../../sources/errors.js";
 import { sourceNamed } from "../../sources/registry.js";
 import type { Outcome, PlannedPart } from "../../sources/source.js";
-import type { Access } from "../../sources/upstreams.js";
 import type { StagedRead } from "../../warehouse/derive/batch.js";
-import type { Progress } from "../../warehouse/derive/derivation.js";
 import { Output } from "../../warehouse/derive/output.js";
 import { cursorHash } from "../../warehouse/derive/source-state.js";
 import { trackerIssues } from "../../warehouse/issues.js";
 import { ISSUE_INDEX, RECORDS, TIMELINES, type PackDefinition } from "../../warehouse/packs.js";
 import { currentRecord } from "../../warehouse/records.js";
 import { Snapshot } from "../../warehouse/snapshot.js";
+import type { JobContext } from "../context.js";
 import { cursorOf, sourceContext } from "./context.js";
 import { Stager } from "./stager.js";
-
-export interface JobContext {
-  store: Store;
-  access: Access;
-  progress: Progress;
-  signal?: AbortSignal;
-}
 
 /** Null when the mirror lacks the source. */
 export async function planSource(

@@ -8,7 +8,9 @@ export function observe(log: Logger, metrics: Metrics): Layer {
     const started = performance.now();
     await next();
     const ms = performance.now() - started;
-    const { method, path, status } = ctx;
+    const { method, status } = ctx;
+    // A link token is a credential, wherever in a path it stands.
+    const path = /notify|digest/i.test(ctx.path) ? ctx.path.replace(/[^/]{32,}/g, ":token") : ctx.path;
     const route = ctx.state.route ?? "unmatched";
     const cache = ctx.res.getHeader("X-Cache") as string | undefined;
     metrics.observe({ method, route, status }, ms, cache === "HIT");

@@ -2,17 +2,21 @@ import type { Route } from "../route.js";
 import { ADVISORY_ROUTES } from "./advisories.js";
 import { MANIFEST_ROUTES } from "./agent-manifest.js";
 import { ANALYTICS_ROUTES } from "./analytics.js";
+import { changeFeed } from "./changes.js";
 import { CHANNEL_ROUTES } from "./channels.js";
 import { cveBatch, cveStatus } from "./cve-bulk.js";
 import { cveAtDate, cveHistoryRoute, cveProvenanceRoute } from "./cve-history.js";
 import { cveLookup } from "./cve-lookup.js";
 import { cveVerify } from "./cve-verify.js";
+import { DASHBOARD_ROUTES } from "./dashboard.js";
 import { DOSSIER_ROUTES } from "./dossier.js";
 import { ESTIMATE_ROUTES } from "./estimates.js";
 import { EXPLOITABILITY_ROUTES } from "./exploitability.js";
 import { FEED_ROUTES } from "./feeds.js";
+import { FETCHING_ROUTES } from "./fetching.js";
 import { MAPPING_ROUTES } from "./mappings.js";
 import { NIXPKGS_LIVE_ROUTES } from "./nixpkgs-live.js";
+import { NOTIFY_ROUTES } from "./notify.js";
 import { OSV_API_ROUTES } from "./osv-api.js";
 import { PACKAGE_ROUTES } from "./packages.js";
 import { mitreRecent } from "./recent.js";
@@ -45,6 +49,10 @@ export const ROUTES: readonly Route[] = [
   ...TRACKER_ROUTES,
   ...ESTIMATE_ROUTES,
   ...ANALYTICS_ROUTES,
+  changeFeed,
+  ...NOTIFY_ROUTES,
+  ...FETCHING_ROUTES,
+  ...DASHBOARD_ROUTES,
   ...PACKAGE_ROUTES,
   ...ADVISORY_ROUTES,
   ...SBOM_ROUTES,

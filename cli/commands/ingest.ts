@@ -1,3 +1,4 @@
+import { hasListeners } from "../../activities/webhooks.js";
 import { Refusal } from "../../domain/errors.js";
 import { iso } from "../../domain/time.js";
 import { SOURCE_NAMES, sourceNamed } from "../../sources/registry.js";
@@ -36,6 +37,8 @@ export const run: Run = async (settings, named, lifetime) => {
     await session.run("cleanUp", "Remove replaced generations and unused files").catch(refuseFailure);
   }
 
+  if (report.published && (await hasListeners(session)))
+    await session.run("webhooks", "Deliver webhooks", session.request).catch(refuseFailure);
   if (settings.format === "json") sayJson(report);
   else say(...describeReport(report));
   if (named.length === 0 && report.sources.every(({ outcome }) => outcome === "skipped")) {

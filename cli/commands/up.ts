@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { latestGeneration } from "../../buckets/generations.js";
 import { messageOf, Refusal } from "../../domain/errors.js";
@@ -21,7 +22,8 @@ export const run: Run = async (asked, _, lifetime) => {
   if (asked["as-of"] !== null)
     throw new Refusal('--as-of belongs to "vulnlake ingest": Schedules cannot run in the past.');
   const sample = await sampleInstead(asked);
-  const settings = sample ?? asked;
+  const chosen = sample ?? asked;
+  const settings = { ...chosen, outbox: chosen.outbox ?? join(chosen.data, "outbox") };
   const stopped = lifetime.untilSignalled();
   const api = await startApi(settings, openLog(settings, lifetime), lifetime);
   const server =
@@ -31,10 +33,11 @@ export const run: Run = async (asked, _, lifetime) => {
   const session = await Session.open(settings, lifetime, server.address);
   const request = { ...session.request, sample: sample ? true : undefined };
   const scheduling = !settings["no-schedules"];
+  const digest = { ...session.digestRequest, baseUrl: settings["base-url"] ?? api.url };
   // Before the worker starts, so that no stored Schedule runs with the last start's arguments.
   if (scheduling && server.ui !== null && (settings.mirror !== null || !hasOrigin(request)))
     await removeIngestSchedules(session.client, request);
-  if (scheduling && settings.mirror === null) await ensureSchedules(session.client, request);
+  if (scheduling && settings.mirror === null) await ensureSchedules(session.client, request, digest);
   await session.work("info");
 
   say(
@@ -42,6 +45,9 @@ export const run: Run = async (asked, _, lifetime) => {
     server.ui === null ? `Temporal     ${server.address}` : `Temporal UI  ${server.ui}`,
     `Store        ${session.store.bucket.location}`,
     `Data         ${originLine(settings, sample !== null)}`,
+    settings.smtp === null
+      ? `Mail         written to ${settings.outbox}; --smtp URL sends it`
+      : `Mail         sent through ${new URL(settings.smtp).host}`,
   );
   const firstLoad = async (): Promise<void> => {
     if (settings.mirror !== null) {
@@ -59,7 +65,7 @@ export const run: Run = async (asked, _, lifetime) => {
     if (!lifetime.ending) note(`vulnlake: the first load failed: ${messageOf(error)}`);
   });
   // A mirror's Schedules come after its first load, which is then one generation.
-  if (scheduling && settings.mirror !== null) await ensureSchedules(session.client, request);
+  if (scheduling && settings.mirror !== null) await ensureSchedules(session.client, request, digest);
   return stopped;
 };
 

@@ -11,7 +11,12 @@ export const run: Run = async (settings, _, lifetime) => {
     throw new Refusal('A worker needs a Temporal server: give --temporal HOST:PORT, or use "vulnlake up".');
   const session = await Session.open(settings, lifetime, address);
   // Beside `up`, the Schedules are that command's.
-  if (settings.temporal !== null && !settings["no-schedules"]) await ensureSchedules(session.client, session.request);
+  if (settings.temporal !== null && !settings["no-schedules"])
+    await ensureSchedules(
+      session.client,
+      session.request,
+      (settings.smtp ?? settings.outbox) === null ? null : session.digestRequest,
+    );
   await session.work("info");
   say(`Working for ${session.store.bucket.location} on the task queue ${session.name} at ${address}`);
   return lifetime.untilSignalled();

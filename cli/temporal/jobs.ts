@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "@temporalio/client";
 import { JobsUnavailable, type Jobs } from "../../api/jobs.js";
@@ -58,6 +59,12 @@ export function temporalJobs(settings: Settings, store: Store, lifetime: Lifetim
 
   return {
     canRefresh: origin.mirror !== null || !origin.offline,
+    async sendWelcome(id, baseUrl) {
+      if (
+        (await run("welcome", `welcome/${randomUUID()}`, "Mail a subscriber its link", () => [id, baseUrl])) !== "done"
+      )
+        throw new Unreachable("no worker sent it in time");
+    },
     refreshCve: (id, round) =>
       run("ingest", `refresh/${id}/${round}`, `Read ${id} again`, (name) => [
         {

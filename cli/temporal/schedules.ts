@@ -1,7 +1,8 @@
 import { ScheduleAlreadyRunning, ScheduleNotFoundError, type Client } from "@temporalio/client";
 import type { IngestRequest } from "../../domain/ingest.js";
 import { SOURCES } from "../../sources/registry.js";
-import { ingestSchedule, maintenanceSchedules, type Schedule } from "../../workflows/schedules.js";
+import type { DigestRequest } from "../../workflows/mail.js";
+import { digestSchedule, ingestSchedule, maintenanceSchedules, type Schedule } from "../../workflows/schedules.js";
 
 type Request = Omit<IngestRequest, "sources">;
 
@@ -23,13 +24,14 @@ async function ensure(client: Client, schedule: Schedule, runNow: boolean): Prom
 }
 
 /** Live sources also start at once, each by itself, so that the API has data as soon as the first one lands. */
-export async function ensureSchedules(client: Client, request: Request): Promise<void> {
+export async function ensureSchedules(client: Client, request: Request, digest: DigestRequest | null): Promise<void> {
   const ownFiles = Object.keys(request.origin.files ?? {}).length > 0;
   const wanted = SOURCES.filter(({ name }) =>
     name === "operator" ? ownFiles || request.origin.mirror !== null : hasOrigin(request),
   );
   const ingests = wanted.map((source) => ingestSchedule(request, source));
   await Promise.all([
+    digest && ensure(client, digestSchedule(digest), false),
     ...ingests.map((schedule) => ensure(client, schedule, request.origin.mirror === null)),
     ...maintenanceSchedules(request).map((schedule) => ensure(client, schedule, false)),
   ]);

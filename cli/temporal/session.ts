@@ -5,8 +5,9 @@ import { Store } from "../../buckets/store.js";
 import type { IngestRequest } from "../../domain/ingest.js";
 import { iso, SECOND } from "../../domain/time.js";
 import type * as workflows from "../../workflows/index.js";
+import type { DigestRequest } from "../../workflows/mail.js";
 import type { Lifetime } from "../lifetime.js";
-import { originOf, type Settings, storeSettings } from "../settings.js";
+import { originOf, siteUrl, storeSettings, type Settings } from "../settings.js";
 import { connectClient } from "./client.js";
 import { runningServer, startPassingServer } from "./dev-server.js";
 import { showProgress } from "./progress.js";
@@ -42,6 +43,10 @@ export class Session {
 
   get request(): Omit<IngestRequest, "sources"> {
     return { store: this.name, origin: originOf(this.settings), now: this.settings.now ?? undefined };
+  }
+
+  get digestRequest(): DigestRequest {
+    return { store: this.name, baseUrl: siteUrl(this.settings), now: this.settings.now ?? undefined };
   }
 
   /** Runs a worker in this process. A command that reports failures itself wants no log of them. */

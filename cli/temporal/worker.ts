@@ -7,7 +7,7 @@ import type { Store } from "../../buckets/store.js";
 import { messageOf } from "../../domain/errors.js";
 import type { Lifetime } from "../lifetime.js";
 import { PACKAGE_ROOT } from "../package.js";
-import { accessOf, type Settings, storeSettings } from "../settings.js";
+import { accessOf, outboundOf, storeSettings, type Settings } from "../settings.js";
 
 export interface WorkerPlace {
   address: string;
@@ -36,8 +36,8 @@ export async function startWorker(
         );
     }),
   });
-  const access = accessOf(settings);
-  const threads = new Threads({ store: storeSettings(settings), access }, settings.threads);
+  const [access, outbound] = [accessOf(settings), outboundOf(settings)];
+  const threads = new Threads({ store: storeSettings(settings), access, outbound }, settings.threads);
   lifetime.defer(() => threads.close());
   const connection = await NativeConnection.connect({ address });
   const worker = await Worker.create({
@@ -45,7 +45,7 @@ export async function startWorker(
     namespace: settings["temporal-namespace"],
     taskQueue: name,
     workflowBundle: { codePath: join(PACKAGE_ROOT, "dist", "workflows.bundle.js") },
-    activities: createActivities({ store, access, threads }),
+    activities: createActivities({ store, access, outbound, threads }),
     // Few enough that other workers get their share, with room for the jobs that only wait.
     maxConcurrentActivityTaskExecutions: settings.threads + 10,
     maxCachedWorkflows: 100,

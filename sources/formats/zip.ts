@@ -15,6 +15,8 @@ export interface Member {
   packedSize: number;
   method: number;
   offset: number;
+  /** Its Unix mode, or 0. */
+  mode: number;
 }
 
 const END_RECORD = Buffer.from("PK\x05\x06", "latin1");
@@ -134,6 +136,7 @@ export class ZipArchive {
         packedSize: directory.readUInt32LE(at + 20),
         size: directory.readUInt32LE(at + 24),
         offset: directory.readUInt32LE(at + 42),
+        mode: directory[at + 5] === 3 ? directory.readUInt16LE(at + 40) : 0,
       };
       widen(member, directory.subarray(extra, comment));
       members.push(member);

@@ -8,6 +8,7 @@ import { DocumentThreads } from "../../api/document-threads.js";
 import { errorsOf } from "../../api/openapi.js";
 import { ROUTES } from "../../api/routes/index.js";
 import { ErrorBody } from "../../api/schemas/common.js";
+import { lazySecret } from "../../buckets/secret.js";
 import { Follower } from "../../warehouse/follower.js";
 import { listenForTest } from "./upstream.js";
 
@@ -67,6 +68,7 @@ export async function startApi(lake, settings = {}) {
     limits: "private",
     trustedProxies: [],
     responseCache: true,
+    reachable: { hosts: ["github.com"], allowPrivate: false },
     offline: true,
   };
   // Threads run the built code.
@@ -79,7 +81,14 @@ export async function startApi(lake, settings = {}) {
   const app = createApp(
     createServices(
       { ...defaults, urls: {}, githubToken: null, contact: null, pauseFactor: 0, now: Date.now, ...given },
-      { follower, documents, jobs, log },
+      {
+        follower,
+        documents,
+        jobs,
+        log,
+        store: lake.store,
+        secret: lazySecret(lake.context.outbound.secretFile, lake.store.bucket),
+      },
     ),
   );
   return { ...clientOf(await listenForTest(app.callback())), follower, logs };

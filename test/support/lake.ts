@@ -32,7 +32,18 @@ export class Lake {
     lake.settings = { bucket: join(data, "bucket"), s3Endpoint: null, cache: join(data, "cache"), ...settings };
     lake.store = await Store.open(lake.settings);
     const defaults = { offline: false, nvdApiKey: null, githubToken: null, contact: null, pauseFactor: 0 };
-    lake.context = { store: lake.store, access: { ...defaults, ...access }, progress: () => undefined };
+    lake.context = {
+      store: lake.store,
+      access: { ...defaults, ...access },
+      outbound: {
+        smtp: null,
+        outbox: null,
+        from: "lake@example.com",
+        secretFile: join(data, "secret"),
+        pauseFactor: 0,
+      },
+      progress: () => undefined,
+    };
     return lake;
   }
 

@@ -54,7 +54,10 @@ export async function startUpstream(paths = {}) {
     poc: `${url}/exploits/PoC-in-GitHub.zip`,
     github: `${url}/github`,
     ...Object.fromEntries(
-      ["prometheus", "nix-channels", "nix-releases", "hydra", "repology"].map((name) => [name, `${url}/${name}`]),
+      ["prometheus", "nix-channels", "nix-releases", "hydra", "repology", "github-archives", "crates"].map((name) => [
+        name,
+        `${url}/${name}`,
+      ]),
     ),
   };
   /** The paths whose content was sent since the last call. */

@@ -1,0 +1,18 @@
+import type { Store } from "../buckets/store.js";
+import type { Access } from "../sources/upstreams.js";
+import type { Progress } from "../warehouse/derive/derivation.js";
+import type { MailSettings } from "./mail/mailer.js";
+
+/** How a worker reaches subscribers and webhooks. It never enters a workflow's history. */
+export interface Outbound extends MailSettings {
+  secretFile: string;
+  pauseFactor: number;
+}
+
+export interface JobContext {
+  store: Store;
+  access: Access;
+  outbound: Outbound;
+  progress: Progress;
+  signal?: AbortSignal;
+}

@@ -1,0 +1,76 @@
+import { Type } from "@sinclair/typebox";
+import { CHANGE_KINDS } from "../../domain/changes.js";
+import { changesAfter, readChangeFilter } from "../../warehouse/answers/changes.js";
+import { requireLoaded } from "../../warehouse/answers/coverage.js";
+import { CVE_SOURCES } from "../../warehouse/answers/cve-lookup.js";
+import { dossierCoverage } from "../../warehouse/answers/dossier/reach.js";
+import { ApiError } from "../errors.js";
+import { defineRoute } from "../route.js";
+import { Count, Coverage, envelope, nullable, oneOf, Severity, Text, Time } from "../schemas/common.js";
+import { NOT_LOADED } from "./cve-lookup.js";
+
+export const changeFeed = defineRoute({
+  method: "GET",
+  path: "/changes",
+  operationId: "listChanges",
+  summary: "What each generation changed, in order and without gaps",
+  query: Type.Object({
+    since: Type.String({
+      default: "0",
+      pattern: "^(\\d{1,15}|now)$",
+      description: "The last answer's `next`; 0 for the start, or `now`",
+    }),
+    kind: Type.Optional(Type.String({ description: `A comma list of ${CHANGE_KINDS.join(", ")}` })),
+    severity: Type.Optional(Type.String({ description: "A comma list of the severities after the change" })),
+    package: Type.Optional(
+      Type.String({
+        minLength: 1,
+        maxLength: 300,
+        description: "A package's name in any ecosystem, or a Nixpkgs attribute",
+      }),
+    ),
+    limit: Type.Integer({ minimum: 1, maximum: 10_000, default: 1000 }),
+  }),
+  strictQuery: true,
+  errors: {
+    409: "CURSOR_AHEAD: this server has not reached that cursor",
+    422: "An unknown filter, kind or severity",
+    ...NOT_LOADED,
+  },
+  cacheSeconds: 10,
+  response: envelope({
+    data: Type.Object({
+      changes: Type.Array(
+        Type.Object({
+          cursor: Text,
+          generation: Count,
+          observedAt: Time,
+          backfilled: Type.Boolean(),
+          kind: oneOf(CHANGE_KINDS),
+          id: Text,
+          severity: nullable(Severity),
+          detail: Type.Object({}),
+        }),
+      ),
+      next: Text,
+      hasMore: Type.Boolean(),
+      coverage: Coverage,
+    }),
+  }),
+  async handle({ query, view }) {
+    const filter = readChangeFilter(query);
+    requireLoaded(view, ...CVE_SOURCES);
+    const { lastChange } = view.snapshot.manifest;
+    const since = query.since === "now" ? lastChange : Number(query.since);
+    if (since > lastChange)
+      throw new ApiError(
+        409,
+        "This server has not reached that cursor. It may be behind another, or hold another store",
+        { code: "CURSOR_AHEAD", newest: String(lastChange) },
+      );
+    const { changes, next } = await changesAfter(view.snapshot, since, filter, query.limit);
+    return {
+      members: { data: { changes, next: String(next), hasMore: next < lastChange, coverage: dossierCoverage(view) } },
+    };
+  },
+});

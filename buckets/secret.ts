@@ -1,0 +1,44 @@
+import { createHmac, randomBytes, randomUUID } from "node:crypto";
+import { link, mkdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import { codeOf, NotLoaded } from "../domain/errors.js";
+import { decodeText } from "../domain/text.js";
+import type { Bucket } from "./bucket.js";
+import { unlessMissing } from "./directory.js";
+import { PrivateDocument } from "./private.js";
+
+export type Signer = (...parts: string[]) => Buffer;
+
+const SHORTEST = 32;
+
+/**
+ * The secret behind link tokens and webhook keys. It lives outside the bucket, so that the bucket alone lets nobody act as a subscriber.
+ * The bucket holds a check of it, since a machine with another secret would send links that do not work.
+ */
+export async function openSecret(path: string, bucket: Bucket): Promise<Signer> {
+  const check = new PrivateDocument<string>(bucket, "secret-check");
+  if (!(await unlessMissing(stat(path))) && (await check.read()) === null) {
+    const draft = `${path}.${randomUUID()}`;
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(draft, `${randomBytes(32).toString("hex")}\n`, { mode: 0o600, flush: true });
+    await link(draft, path)
+      .catch((error: unknown) => codeOf(error) === "EEXIST" || Promise.reject(error as Error))
+      .finally(() => rm(draft));
+  }
+  const secret = decodeText((await unlessMissing(readFile(path))) ?? Buffer.alloc(0)).trim();
+  if (secret.length < SHORTEST)
+    throw new NotLoaded(
+      `The file of --secret-file is missing, or has under ${SHORTEST} characters. It must hold this store's link secret.`,
+    );
+  const sign: Signer = (...parts) => createHmac("sha256", secret).update(parts.join("\n")).digest();
+  const own = sign("check").toString("hex");
+  if ((await check.update((held) => (held === null ? own : undefined))) !== own)
+    throw new NotLoaded("The file of --secret-file holds another secret than the one that this store was set up with.");
+  return sign;
+}
+
+/** Opens it on first use, and again after a failure. */
+export function lazySecret(path: string, bucket: Bucket): () => Promise<Signer> {
+  let sign: Signer | undefined;
+  return async () => (sign ??= await openSecret(path, bucket));
+}

@@ -1,0 +1,45 @@
+import { draftDigests, readFollowed } from "../../activities/mail/digest.js";
+import { Store } from "../../buckets/store.js";
+import { maskedAddress } from "../../domain/digest/follows.js";
+import { mapConcurrently } from "../../domain/lists.js";
+import { counted } from "../../domain/text.js";
+import { iso } from "../../domain/time.js";
+import { refuseFailure } from "../ingest-run.js";
+import type { Run } from "../main.js";
+import { clockOf, siteUrl, storeSettings, type Settings } from "../settings.js";
+import { Session } from "../temporal/session.js";
+import { say, sayJson } from "../terminal.js";
+
+async function dryRun(settings: Settings): Promise<void> {
+  const store = await Store.open(storeSettings(settings));
+  const { readings, shards } = await readFollowed(store, iso(clockOf(settings)()), () => undefined);
+  const drafts = (
+    await mapConcurrently(shards, 1, (shard) => draftDigests(store.bucket, shard, readings, siteUrl(settings)))
+  ).flat();
+  const due = drafts
+    .filter(({ changed }) => changed.length > 0)
+    .map(({ subscription, changed, unchecked }) => ({ to: maskedAddress(subscription.address), changed, unchecked }));
+  if (settings.format === "json") return sayJson({ due, quiet: drafts.length - due.length });
+  for (const { to, changed, unchecked } of due)
+    say(
+      `To ${to}`,
+      ...changed.flatMap(({ heading, lines }) => [`  ${heading}`, ...lines.map((line) => `    ${line}`)]),
+      ...unchecked.map((line) => `  Not checked: ${line}`),
+      "",
+    );
+  say(
+    `${counted(due.length, "digest")} would go out, and ${drafts.length - due.length} would be quiet. Nothing was sent.`,
+  );
+}
+
+export const run: Run = async (settings, _, lifetime) => {
+  if (settings["dry-run"]) return dryRun(settings).then(() => 0);
+  const session = await Session.open(settings, lifetime);
+  const report = await session.run("digest", "Send the digests now", session.digestRequest).catch(refuseFailure);
+  if (settings.format === "json") sayJson(report);
+  else
+    say(
+      `Sent ${counted(report.sent, "digest")} over ${counted(report.follows, "distinct follow")}. ${report.quiet} were quiet, and the mail server refused ${report.refused}.`,
+    );
+  return 0;
+};

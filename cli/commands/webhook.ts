@@ -1,0 +1,74 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import { allEndpoints, endpointDocument, postEvent, reachableFor, signingKey } from "../../activities/webhooks.js";
+import { latestGeneration } from "../../buckets/generations.js";
+import { openSecret } from "../../buckets/secret.js";
+import { Store } from "../../buckets/store.js";
+import { CHANGE_KINDS } from "../../domain/changes.js";
+import { messageOf, Refusal } from "../../domain/errors.js";
+import { iso } from "../../domain/time.js";
+import { checkUrl } from "../../sources/fetch/guarded.js";
+import { readChangeFilter } from "../../warehouse/answers/changes.js";
+import { allWatches, WATCH_KINDS } from "../../warehouse/watches.js";
+import type { Run } from "../main.js";
+import { secretFileOf, storeSettings, type Settings } from "../settings.js";
+import { say, sayJson, table } from "../terminal.js";
+
+async function add(settings: Settings, { bucket }: Store, url: string): Promise<void> {
+  const filter = readChangeFilter(settings, [...CHANGE_KINDS, ...WATCH_KINDS]);
+  const target = { url, allowPrivate: settings["allow-private"] };
+  try {
+    checkUrl(url, reachableFor(target));
+  } catch (error) {
+    throw new Refusal(`${messageOf(error)} --allow-private permits HTTP and private addresses.`);
+  }
+  const [id, sign] = [randomBytes(6).toString("hex"), await openSecret(secretFileOf(settings), bucket)];
+  const cursor = settings.since ?? (await latestGeneration(bucket)).lastChange;
+  const watchCursors = Object.fromEntries((await allWatches(bucket)).map(({ uid, lastEvent }) => [uid, lastEvent]));
+  await endpointDocument(bucket, id).update(() => ({
+    id,
+    ...target,
+    filter,
+    cursor,
+    watchCursors,
+    failures: 0,
+    lastError: null,
+    retryAt: 0,
+  }));
+  if (settings.format === "json") sayJson({ id, secret: signingKey(sign, id) });
+  else
+    say(
+      `Added the webhook ${id}, which gets what changes after cursor ${cursor}.`,
+      `Verify its signatures with ${signingKey(sign, id)}`,
+    );
+}
+
+async function list(settings: Settings, { bucket }: Store): Promise<void> {
+  const [endpoints, { lastChange }] = [await allEndpoints(bucket), await latestGeneration(bucket)];
+  if (settings.format === "json") return sayJson(endpoints);
+  const rows = endpoints.map(({ id, url, filter, cursor, lastError, retryAt }) => [
+    id,
+    url,
+    Object.values(filter).flat().join(", ") || "all",
+    lastChange - cursor,
+    lastError === null ? "ok" : `${lastError}; next try ${iso(retryAt).slice(0, 16)}Z`,
+  ]);
+  say(...(rows.length > 0 ? table(["id", "url", "filter", "behind", "state"], rows) : ["There are no webhooks."]));
+}
+
+export const run: Run = async (settings, [action, target]) => {
+  const store = await Store.open(storeSettings(settings));
+  if (action === "list") await list(settings, store);
+  else if (action === "add" && target !== undefined) await add(settings, store, target);
+  else if ((action === "remove" || action === "test") && target !== undefined) {
+    const endpoint = (await allEndpoints(store.bucket)).find(({ id }) => id === target);
+    if (!endpoint) throw new Refusal(`There is no webhook "${target}". See "vulnlake webhook list".`);
+    if (action === "remove") await endpointDocument(store.bucket, target).update(() => null);
+    else
+      await postEvent(endpoint, await openSecret(secretFileOf(settings), store.bucket), `test_${randomUUID()}`, {
+        kind: "test",
+        observedAt: iso(Date.now()),
+      });
+    say(action === "remove" ? `Removed the webhook ${target}.` : `${endpoint.url} took a signed test event.`);
+  } else throw new Refusal("Use: vulnlake webhook add URL | list | remove ID | test ID");
+  return 0;
+};

@@ -1,0 +1,53 @@
+import { BadInput } from "../errors.js";
+import { cveId } from "../ids.js";
+import { object, text } from "../json.js";
+import { knownEcosystem } from "../packages/ecosystems.js";
+
+export interface Follow {
+  kind: "cve" | "package";
+  key: string;
+  ecosystem?: string;
+}
+
+export const MAX_FOLLOWS = 25;
+
+export const followKey = ({ kind, key, ecosystem = "" }: Follow): string => `${kind} ${ecosystem} ${key}`;
+export const followLabel = ({ key, ecosystem }: Follow): string =>
+  ecosystem === undefined ? key : `${key} (${ecosystem})`;
+
+/** One plain address. Nothing that passes can start a header or name a second recipient. */
+export function readAddress(value: unknown): string {
+  const address = typeof value === "string" && !/[\r\n]/.test(value) ? value.trim().toLowerCase() : "";
+  if (
+    address.length <= 254 &&
+    /^[\w+'%=-]+(\.[\w+'%=-]+)*@([a-z\d]([a-z\d-]{0,61}[a-z\d])?\.)+[a-z][a-z\d-]+$/.test(address)
+  )
+    return address;
+  throw new BadInput("malformed", "That is not an email address.");
+}
+
+export const maskedAddress = (address: string): string =>
+  `${address.charAt(0)}***${address.slice(address.indexOf("@"))}`;
+
+function readFollow(value: unknown, index: number): Follow {
+  const refuse = (problem: string): never => {
+    throw new BadInput("malformed", `Follow ${index + 1} ${problem}.`);
+  };
+  const { kind, key, ecosystem = null } = object(value);
+  if (typeof key !== "string" || key.length > 300 || /[\p{C}\u2028\u2029]/u.test(key) || key.trim() === "")
+    return refuse('needs a "key" of one line');
+  if (kind === "cve")
+    return ecosystem === null
+      ? { kind, key: cveId(key) ?? refuse("is not a CVE id") }
+      : refuse("is a CVE, which has no ecosystem");
+  if (kind !== "package") refuse('needs "kind": cve or package');
+  const known =
+    ecosystem === null ? undefined : (knownEcosystem(text(ecosystem) ?? "") ?? refuse("names no ecosystem of OSV"));
+  return { kind: "package", key: key.trim(), ecosystem: known?.name };
+}
+
+export function readFollows(value: unknown): Follow[] {
+  if (!Array.isArray(value)) throw new BadInput("malformed", '"follows" must be a list.');
+  if (value.length > MAX_FOLLOWS) throw new BadInput("malformed", `A subscription has at most ${MAX_FOLLOWS} follows.`);
+  return [...new Map(value.map(readFollow).map((follow) => [followKey(follow), follow])).values()];
+}

@@ -1,0 +1,66 @@
+import { DamagedFile } from "../../buckets/store.js";
+import { fixedVersionsOf } from "../../domain/cve/affected.js";
+import type { Follow } from "../../domain/digest/follows.js";
+import type { CveReading, TakenReading } from "../../domain/digest/readings.js";
+import { Refusal } from "../../domain/errors.js";
+import { byPackage } from "../../domain/packages/affected.js";
+import { packageKey, splitEcosystem } from "../../domain/packages/ecosystems.js";
+import { SEVERITIES } from "../../domain/severity.js";
+import { recordKey } from "../../domain/wire-names.js";
+import { requireLoaded, type View } from "../answers/coverage.js";
+import { findCve } from "../answers/cve-lookup.js";
+import { dossierOf } from "../answers/dossier/index.js";
+import { lookUpPackage } from "../answers/package-lookup.js";
+import { advisoryOf } from "../evidence.js";
+import { addressKey, timelineOf } from "../records.js";
+
+const WATCHED = ["kev", "epss", recordKey("tracker")];
+
+function readCve(view: View, id: string): TakenReading {
+  const cve = findCve(view, id) ?? { id, availability: "partial", document: null, epss: null };
+  const { canonical, pkgset, quality } = dossierOf(view, cve, "");
+  const { state, cvssScore, title, affectedPackages, evidenceStatus, exploitMaturity: maturity, epss } = canonical;
+  const reading: CveReading = {
+    state,
+    score: cvssScore,
+    fix: evidenceStatus.fixedVersion.status === "unknown" ? undefined : fixedVersionsOf(affectedPackages).slice(0, 3),
+    kev: maturity.kev ?? undefined,
+    epss: epss?.epss,
+    issues: pkgset.trackerIssues
+      ? Object.fromEntries(pkgset.trackerIssues.map((issue) => [issue.number, issue.state]))
+      : undefined,
+  };
+  return { cve: reading, title, unreached: WATCHED.filter((source) => quality.coverageGaps.includes(source)) };
+}
+
+function readPackage(view: View, { key: name, ecosystem }: Follow): TakenReading {
+  const { snapshot } = view;
+  const advisories = lookUpPackage(view, { name, ecosystem }).flatMap((result) => {
+    const key = packageKey(splitEcosystem(result.ecosystem).ecosystem, name);
+    return result.hits.map(({ advisory: { id, title, severity } }) => {
+      const timeline = timelineOf(snapshot, addressKey({ source: "osv", kind: "record", id }));
+      const first = timeline.find(
+        ({ hash }, at) =>
+          at === timeline.length - 1 || (hash !== null && byPackage(advisoryOf(snapshot, hash)).has(key)),
+      );
+      return { id, title, severity, since: first?.generation ?? 0 };
+    });
+  });
+  const distinct = [...new Map(advisories.map((advisory) => [advisory.id, advisory])).values()];
+  return {
+    generation: snapshot.generation,
+    advisories: distinct.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)),
+  };
+}
+
+export function takeReading(view: View, follow: Follow): TakenReading {
+  try {
+    requireLoaded(view, follow.kind === "cve" ? "cvelist" : "osv");
+    return follow.kind === "cve" ? readCve(view, follow.key) : readPackage(view, follow);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return {
+      unchecked: error instanceof DamagedFile ? "the stored data could not be read" : error.message.replace(/\.$/, ""),
+    };
+  }
+}

@@ -1,0 +1,30 @@
+import { executeChild } from "@temporalio/workflow";
+import { mapConcurrently } from "../domain/lists.js";
+import { iso } from "../domain/time.js";
+import { doing } from "./activities.js";
+import { whenFree } from "./exclusive.js";
+import type { Maintenance } from "./maintenance.js";
+
+const PARALLEL_ENDPOINTS = 4;
+
+/** Scans the watched SBOMs, and then gives each endpoint what it has not had. An endpoint keeps its own back-off. */
+export async function deliver({
+  now,
+}: Maintenance): Promise<{ endpoint: string; delivered: number; failure: string | null }[]> {
+  const due = await doing("scan the watched SBOMs").prepareDeliveries(now ?? iso(Date.now()));
+  return mapConcurrently(due, PARALLEL_ENDPOINTS, (endpoint) =>
+    doing(`deliver to ${endpoint}`).deliverEvents(endpoint),
+  );
+}
+
+/** One delivery runs at a time, which keeps each endpoint's events in order. */
+export async function webhooks(request: Maintenance): Promise<void> {
+  if (await doing("look for webhooks").hasListeners())
+    await whenFree(() =>
+      executeChild(deliver, {
+        workflowId: `${request.store}/deliver`,
+        args: [request],
+        staticSummary: "Deliver webhooks",
+      }),
+    );
+}
