@@ -35,7 +35,7 @@ export function endpoint(route: Route, services: Services, limiter: Limiter, cac
       const key = cache && cacheSeconds !== undefined ? `${snapshot.generation} ${ctx.url}` : null;
       const hit = key === null ? undefined : cache?.get(key);
       ctx.res.setHeader("X-Cache", hit ? "HIT" : "MISS");
-      if (ctx.state.underApi) enforce(ctx, limiter.spend(ctx.state.client, limit, hit ? 0 : 1));
+      if (ctx.state.underApi || route.limit) enforce(ctx, limiter.spend(ctx.state.client, limit, hit ? 0 : 1));
       if (hit) {
         await send(ctx, 200, hit, now, true);
         return;
@@ -43,20 +43,16 @@ export function endpoint(route: Route, services: Services, limiter: Limiter, cac
 
       const query = parseQuery(() => ctx.query);
       const view = { snapshot, now };
+      const read = (maxBytes: number, described: string): Promise<Buffer> => readBody(ctx.req, maxBytes, described);
       const reply = !route.handle
-        ? await services.documents.answer(
-            route,
-            (bytes, described) => readBody(ctx.req, bytes, described),
-            query,
-            view,
-            services.settings.limits,
-          )
+        ? await services.documents.answer(route, read, query, view, services.settings.limits)
         : await route.handle({
             params: ctx.params,
             query: { ...query },
             queryString: ctx.querystring,
             headers: ctx.req.headers,
             client: ctx.state.client,
+            read,
             body: route.body ? await readJsonBody(ctx.req, route.maxBodyBytes) : undefined,
             view,
             services,
@@ -65,7 +61,7 @@ export function endpoint(route: Route, services: Services, limiter: Limiter, cac
       const rendered = render(reply, seconds === undefined ? "no-store" : `public, max-age=${seconds}`);
       if (key !== null && seconds !== undefined)
         cache?.set(key, rendered, { ttl: Math.min(seconds * SECOND, LONGEST_KEPT) });
-      await send(ctx, 200, rendered, now, key !== null);
+      await send(ctx, reply.status ?? 200, rendered, now, key !== null);
     } finally {
       snapshot.release();
     }

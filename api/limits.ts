@@ -5,7 +5,7 @@ export const LIMIT_PROFILES = ["public", "private"] as const;
 export type LimitProfile = (typeof LIMIT_PROFILES)[number];
 
 /** Requests per minute and address, each class with its own counter. */
-const PER_MINUTE = { default: 30, status: 10, search: 15, issues: 60, prefetch: 20 };
+const PER_MINUTE = { default: 30, status: 10, search: 15, issues: 60, prefetch: 20, pages: 120 };
 export type LimitClass = keyof typeof PER_MINUTE;
 
 export interface DocumentLimits {

@@ -51,6 +51,8 @@ export interface RouteRequest<Params extends TObject = TObject, Query extends TO
   headers: IncomingHttpHeaders;
   /** The address that limits count against. */
   client: string;
+  /** The raw body, for a route that declares none. `limit` describes `maxBytes` for the refusal. */
+  read: (maxBytes: number, limit: string) => Promise<Buffer>;
   body: unknown;
   view: View;
   services: Services;
@@ -67,6 +69,7 @@ export type Reply = {
   headers?: Record<string, string>;
   /** This answer must not be cached, whatever the route's time. */
   transient?: boolean;
+  status?: number;
   /** In place of the route's time. */
   cacheSeconds?: number;
 } & (

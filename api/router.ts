@@ -5,8 +5,12 @@ import { ApiError } from "./errors.js";
 import type { Limiter } from "./limits.js";
 import type { Metrics } from "./metrics.js";
 import type { Layer, RequestState } from "./middleware/state.js";
+import { render, send } from "./rendering.js";
 import { API_PREFIX } from "./route.js";
 import type { Services } from "./services.js";
+import { PAGES } from "./site/index.js";
+import { errorPage, pageReply } from "./site/page.js";
+import { warehouseDownload } from "./site/warehouse-download.js";
 
 interface Mount {
   path: string;
@@ -16,7 +20,7 @@ interface Mount {
 
 export function router(services: Services, limiter: Limiter, metrics: Metrics): Layer {
   const cache = services.settings.responseCache ? responseCache() : null;
-  const mounts = services.routes.flatMap((route): Mount[] => {
+  const mounts = [...services.routes, ...PAGES].flatMap((route): Mount[] => {
     const answer = endpoint(route, services, limiter, cache);
     return [...(route.atRoot === "only" ? [] : [API_PREFIX + route.path]), ...(route.atRoot ? [route.path] : [])].map(
       (path) => ({
@@ -31,6 +35,7 @@ export function router(services: Services, limiter: Limiter, metrics: Metrics): 
     ctx.body = await metrics.registry.metrics();
   };
   mounts.push({ path: "/metrics", method: "GET", answer: scrape });
+  mounts.push({ path: "/warehouse.duckdb", method: "GET", answer: warehouseDownload(services) });
   // The SDK is slow to load.
   mounts.push({
     path: "/mcp",
@@ -72,9 +77,15 @@ function byMethod(path: string, mounts: Mount[]): Endpoint {
   };
 }
 
-export function unknownPath({ settings }: Services, limiter: Limiter): Layer {
-  return (ctx) => {
+export function unknownPath({ settings, follower }: Services, limiter: Limiter): Layer {
+  return async (ctx) => {
     if (!limiter.isProbing(ctx.state.client)) {
+      if (!ctx.state.underApi && ctx.get("accept").includes("text/html")) {
+        const page = errorPage(new ApiError(404, "There is no page at this address."));
+        return follower
+          .acquire()
+          .use((snapshot) => send(ctx, 404, render(pageReply(page, { snapshot, now: settings.now() }), "no-store"), 0));
+      }
       const spec = `${settings.baseUrl}${API_PREFIX}/openapi.json`;
       throw new ApiError(404, "Not found", { code: "NOT_FOUND", hint: `The routes are listed in ${spec}`, spec });
     }

@@ -90,6 +90,6 @@ export async function startApi(settings: Settings, log: Logger, lifetime: Lifeti
   return { url, limits, follower: parts.follower };
 }
 
-export function describeApi({ url, limits }: ApiServer): string {
-  return `API          ${url}/api/v1  (limits: ${limits})`;
+export function describeApi({ url, limits }: ApiServer): string[] {
+  return [`Site         ${url}`, `API          ${url}/api/v1  (limits: ${limits})`];
 }

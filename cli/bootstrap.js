@@ -1,6 +1,6 @@
 // Installs and builds whatever is missing or out of date. Plain JavaScript, because it runs before either.
 import { spawnSync } from "node:child_process";
-import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 const root = join(import.meta.dirname, "..");
@@ -20,7 +20,11 @@ function run(what, command, args) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-if (modified(join(root, "node_modules", ".package-lock.json")) < modified(join(root, "package-lock.json")) - 5000) {
+// npm has just installed when it runs this as `prepare`.
+if (
+  !process.argv.includes("--installed") &&
+  modified(join(root, "node_modules", ".package-lock.json")) < modified(join(root, "package-lock.json")) - 5000
+) {
   run("Installing dependencies", "npm", ["ci", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error"]);
 }
 
@@ -37,6 +41,7 @@ if (process.argv.includes("--force") || !existsSync(BUNDLE) || modified(BUNDLE) 
   rmSync(join(root, "dist"), { recursive: true, force: true });
   // Types are checked by `npm run typecheck`; leaving them out here halves the wait.
   run("Building", process.execPath, [join("node_modules", "typescript", "bin", "tsc"), "--noCheck"]);
+  cpSync(join(root, "api/site/assets"), join(root, "dist/api/site/assets"), { recursive: true });
   chmodSync(join(root, "dist", "cli", "main.js"), 0o755);
   const { bundleWorkflowCode, DefaultLogger } = await import("@temporalio/worker");
   const { code } = await bundleWorkflowCode({

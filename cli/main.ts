@@ -46,6 +46,7 @@ const COMMANDS: [usage: string, does: string, load: () => Promise<{ run: Run }>]
     "query the warehouse; - reads standard input, and no query lists the views",
     () => import("./commands/sql.js"),
   ],
+  ["warehouse <file>", "write the warehouse as one DuckDB file", () => import("./commands/warehouse.js")],
   ["verify", "check every stored file and record against its hash", () => import("./commands/verify.js")],
   ["rebuild", "derive everything again from the observations", () => import("./commands/rebuild.js")],
 ];
@@ -64,6 +65,12 @@ const program = new Command("vulnlake")
   .addHelpText("afterAll", "\nEvery flag is also a variable: --base-url is VULNLAKE_BASE_URL.")
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));
 
+const FORMAT_OWNERS: Record<string, string | undefined> = {
+  sarif: "scan",
+  cyclonedx: "scan",
+  csv: "sql",
+  parquet: "sql",
+};
 const REPEATABLE = ["vex", "fail-on"];
 const flags = new Map<string, string>();
 for (const [heading, group] of Object.entries(GROUPS)) {
@@ -84,8 +91,9 @@ for (const [usage, does, load] of COMMANDS) {
     try {
       const settings = resolveSettings(flags, process.env, note);
       const scanning = command.name() === "scan";
-      if (!scanning && !["table", "json"].includes(settings.format))
-        throw new Refusal(`--format ${settings.format} is only for "vulnlake scan".`);
+      const owner = FORMAT_OWNERS[settings.format];
+      if (owner !== undefined && owner !== command.name())
+        throw new Refusal(`--format ${settings.format} is only for "vulnlake ${owner}".`);
       const ownFile = ["overrides", "dependency-graph"].find((name) => flags.has(name));
       if (ownFile && !["ingest", "up", "worker"].includes(command.name()))
         throw new Refusal(`--${ownFile} is read into the store: use "vulnlake ingest operator --${ownFile} FILE".`);

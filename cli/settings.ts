@@ -57,10 +57,11 @@ export const GROUPS = {
     now: value("time", "a fixed clock, for old data", read.time, null),
     format: value(
       "format",
-      "table or json, and for scan also sarif or cyclonedx (table)",
-      read.choice("table", "json", "sarif", "cyclonedx"),
+      "table or json; for scan also sarif or cyclonedx, for sql csv or parquet (table)",
+      read.choice("table", "json", "sarif", "cyclonedx", "csv", "parquet"),
       "table",
     ),
+    output: value("file", "for sql: where --format parquet writes", read.anyText, null),
     "log-level": value(
       "level",
       "debug, info, warn, error or silent (info)",

@@ -53,7 +53,7 @@ export interface Context {
 }
 
 export interface PlanContext<Cursor> extends Context {
-  cursor(part: string): Cursor | null;
+  cursor: (part: string) => Cursor | null;
   /** What the store holds already. */
   stored: {
     /** This source's parts. */

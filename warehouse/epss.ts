@@ -1,3 +1,4 @@
+import type { Manifest } from "../buckets/manifest.js";
 import { epssDays } from "./datasets.js";
 import { EPSS_INDEX } from "./packs.js";
 import { perSnapshot, type Snapshot } from "./snapshot.js";
@@ -8,32 +9,48 @@ export interface EpssScore {
   date: string;
 }
 
-/** Scores by the last two digits of the id. The rest of the id is the block's key. */
-type Block = Record<string, [epss: number, percentile: number | null] | undefined>;
+/** Older days are read through SQL. */
+const INDEXED_DAYS = 45;
 
-const blocksOf = perSnapshot((snapshot) => ({
-  date: epssDays(snapshot.manifest).at(-1)?.label ?? "",
-  parsed: new Map<string, Block>(),
+/** The days that the index covers, oldest first. */
+export function indexedEpssDays(manifest: Manifest): ReturnType<typeof epssDays> {
+  return epssDays(manifest).slice(-INDEXED_DAYS);
+}
+
+// A block is keyed by its day and by an id without its last two digits. It has a line for each id: those digits, score, percentile.
+const daysOf = perSnapshot((snapshot) => ({
+  dates: indexedEpssDays(snapshot.manifest).map(({ label }) => label),
+  newestBlocks: new Map<string, string>(),
 }));
 
+function scoreIn(block: string | null, id: string, date: string): EpssScore | null {
+  const start = block?.indexOf(`\n${id.slice(-2)},`) ?? -1;
+  if (block === null || start < 0) return null;
+  const [epss, percentile] = block.slice(start + 4, block.indexOf("\n", start + 1)).split(",");
+  return { epss: Number(epss), percentile: percentile ? Number(percentile) : null, date };
+}
+
 export function newestEpssDay(snapshot: Snapshot): string {
-  return blocksOf(snapshot).date;
+  return daysOf(snapshot).dates.at(-1) ?? "";
 }
 
 /** The newest day's score. Blocks stay in memory once read, so a server soon holds the whole day. */
 export function epssOf(snapshot: Snapshot, id: string): EpssScore | null {
-  const { date, parsed } = blocksOf(snapshot);
-  const key = id.slice(0, -2);
-  const block = parsed.get(key) ?? (snapshot.pack(EPSS_INDEX).json(key) as Block | null);
-  if (!block) return null;
-  parsed.set(key, block);
-  const score = block[id.slice(-2)];
-  return score ? { epss: score[0], percentile: score[1], date } : null;
+  const [date, { newestBlocks }, key] = [newestEpssDay(snapshot), daysOf(snapshot), id.slice(0, -2)];
+  const block = newestBlocks.get(key) ?? snapshot.pack(EPSS_INDEX).text(`${date} ${key}`);
+  if (block !== null) newestBlocks.set(key, block);
+  return scoreIn(block, id, date);
+}
+
+export function epssSeries(snapshot: Snapshot, id: string): EpssScore[] {
+  return daysOf(snapshot).dates.flatMap(
+    (date) => scoreIn(snapshot.pack(EPSS_INDEX).text(`${date} ${id.slice(0, -2)}`), id, date) ?? [],
+  );
 }
 
 /** Gives the blocks of a day's table, as `key` and `block`. */
 export function epssBlocksQuery(day: string): string {
   // An ordered aggregate would keep a sort buffer per block. The file is in order already.
-  return `SELECT cve_id[:-3] AS key, json_group_object(cve_id[-2:], [epss, percentile])::VARCHAR AS block
+  return `SELECT score_date || ' ' || cve_id[:-3] AS key, chr(10) || string_agg(concat(cve_id[-2:], ',', epss, ',', percentile, chr(10)), '') AS block
     FROM ${day} GROUP BY key ORDER BY key`;
 }

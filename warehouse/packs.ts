@@ -104,7 +104,7 @@ export const PACKAGES: PackDefinition = {
     '[{"type":"SEMVER","events":[["introduced","0"],["fixed",""]]}],"versions":""}]}]',
 };
 
-/** The newest EPSS day, in blocks of up to a hundred neighbouring ids. */
+/** The newest EPSS days in blocks of up to a hundred neighbouring ids. Each day is one file, labelled with the key of its table. */
 export const EPSS_INDEX: PackDefinition = { kind: "pack", name: "epss_index", version: 1, dictionary: "" };
 
 /** What each CVE's dossier needs beyond its document. */

@@ -18,7 +18,7 @@ export async function publish(work: Work): Promise<Published> {
       mapConcurrently(shards, PARALLEL_SHARDS, (shard) =>
         doing(`record observations, shard ${shard.index + 1} of ${count}`).observe(draft, shard),
       ),
-      Promise.all(epssChanged ? [doing("index the newest EPSS day").indexEpss(draft)] : []),
+      Promise.all(epssChanged ? [doing("index the new EPSS days").indexEpss(draft)] : []),
     ]);
     const reconciled = await mapConcurrently(
       observed.some(({ touched }) => touched) ? shards : [],

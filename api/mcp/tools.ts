@@ -17,7 +17,7 @@ export const toolRoutes = (routes: readonly Route[]): ToolRoute[] =>
 const argumentName = ({ tool }: ToolRoute, name: string): string => tool.renamed?.[name] ?? name;
 
 export function inputSchemaOf(route: ToolRoute) {
-  const parts = [route.params, route.query, route.body as TObject | undefined].filter(isPresent);
+  const parts = [route.params, route.query, route.body].filter(isPresent) as TObject[];
   const entries = parts.flatMap((part) =>
     Object.entries(part.properties).map(([name, schema]) => ({
       name: argumentName(route, name),
@@ -54,6 +54,7 @@ export async function callTool(route: ToolRoute, given: JsonObject, services: Se
     );
   const query = queryParser(route)(() => asText(pick(route.query)));
   const body = Object.fromEntries(pick(route.body));
+  const read = (): Promise<Buffer> => Promise.resolve(Buffer.from(JSON.stringify(body)));
   return services.follower.acquire().use(async (snapshot) => {
     const view = { snapshot, now: services.settings.now() };
     const reply = route.handle
@@ -63,17 +64,12 @@ export async function callTool(route: ToolRoute, given: JsonObject, services: Se
           queryString: "",
           headers: {},
           client: "mcp",
+          read,
           body,
           view,
           services,
         })
-      : await services.documents.answer(
-          route,
-          () => Promise.resolve(Buffer.from(JSON.stringify(body))),
-          query,
-          view,
-          services.settings.limits,
-        );
+      : await services.documents.answer(route, read, query, view, services.settings.limits);
     return bodyOfReply(render(reply, "no-store"), view.now).toString();
   });
 }

@@ -6,6 +6,8 @@ import { assessmentOf } from "../../warehouse/answers/dossier/assessment.js";
 import { dossierOf } from "../../warehouse/answers/dossier/index.js";
 import { dossierCoverage } from "../../warehouse/answers/dossier/reach.js";
 import { epssHistory, lifeEvents } from "../../warehouse/answers/lifecycle.js";
+import { factsOfCve, NO_FACTS } from "../../warehouse/cve-facts.js";
+import { gatherEvidence } from "../../warehouse/evidence.js";
 import { badRequest } from "../errors.js";
 import { defineRoute, type Reply } from "../route.js";
 import { Count, Coverage, envelope, Hash, nullable, oneOf, Text, Texts, Time } from "../schemas/common.js";
@@ -103,7 +105,7 @@ const lifecycle = defineRoute({
   operationId: "getLifecycle",
   summary: "A CVE's dated events from reservation to fix, and its EPSS history",
   query: Type.Object({
-    all: Type.Boolean({ default: false, description: "Every stored EPSS day, and not only the last 30" }),
+    all: Type.Boolean({ default: false, description: "The newest 45 stored EPSS days, whatever their dates" }),
   }),
   response: envelope({
     data: Type.Object({
@@ -125,8 +127,8 @@ const lifecycle = defineRoute({
     const data = {
       cveId: id,
       availability,
-      events: lifeEvents(view, id),
-      epssHistory: await epssHistory(view, id, query.all),
+      events: lifeEvents(gatherEvidence(view.snapshot, id), factsOfCve(view.snapshot, id) ?? NO_FACTS),
+      epssHistory: epssHistory(view, id, query.all),
       coverage: dossierCoverage(view),
     };
     return { members: { data }, ...availabilityMarks(cve) };

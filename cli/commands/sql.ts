@@ -7,16 +7,19 @@ import {
   type DuckDBValueConverter,
   type Json,
 } from "@duckdb/node-api";
+import { csvLine } from "../../domain/csv.js";
 import { messageOf, Refusal } from "../../domain/errors.js";
 import { counted, decodeText, shorten } from "../../domain/text.js";
 import { iso } from "../../domain/time.js";
-import { conditionOf, expectedSources } from "../../warehouse/answers/coverage.js";
+import { coverageOf, expectedSources } from "../../warehouse/answers/coverage.js";
+import { literal } from "../../warehouse/tables/database.js";
+import { allComments } from "../../warehouse/tables/views.js";
 import type { Run } from "../main.js";
 import { noteDoubts, openView } from "../reading.js";
 import { say, sayJson, table } from "../terminal.js";
 
-const LIST_VIEWS = `SELECT table_name AS view, string_agg(column_name, ', ' ORDER BY ordinal_position) AS columns
-  FROM information_schema.columns GROUP BY ALL ORDER BY 1`;
+const LIST_VIEWS = `SELECT view_name AS view, any_value(v.comment) AS about, string_agg(column_name, ', ' ORDER BY column_index) AS columns
+  FROM duckdb_views() v JOIN duckdb_columns() ON table_name = view_name WHERE NOT v.internal GROUP BY ALL ORDER BY 1`;
 const WIDEST_CELL = 300;
 
 /** DuckDB's own JSON form writes every large integer type as text, and times without their zone. */
@@ -34,17 +37,24 @@ export const run: Run = async (settings, [given = LIST_VIEWS]) => {
   if (query.trim() === "") throw new Refusal("The query is empty.");
   const view = await openView(settings);
   const { snapshot } = view;
-  const coverage = Object.fromEntries(
-    expectedSources(snapshot.manifest).map((name) => [name, conditionOf(view, name)]),
-  );
-  const result = await (
-    await snapshot.database()
-  )
-    .connected((connection) => connection.runAndReadAll(query))
+  const { format, output } = settings;
+  if ((format === "parquet") !== (output !== null))
+    throw new Refusal("--format parquet and --output FILE go together. The other formats go to standard output.");
+  const database = await snapshot.database();
+  if (/duckdb_|information_schema/i.test(query)) await database.run(allComments("VIEW").join(";"));
+  const statement =
+    output === null
+      ? query
+      : `COPY (${query.trim().replace(/;+$/, "")}\n) TO ${literal(output)} (FORMAT parquet, COMPRESSION zstd)`;
+  const result = await database
+    .connected((connection) => connection.runAndReadAll(statement))
     .catch((error: unknown) => {
       throw new Refusal(messageOf(error));
     });
-  if (settings.format === "json") sayJson(result.convertRowObjects(toJson));
+  if (output !== null) say(`Wrote ${counted(Number(result.getRows()[0]?.[0]), "row")} to ${output}.`);
+  else if (format === "json") sayJson(result.convertRowObjects(toJson));
+  else if (format === "csv")
+    for (const row of [result.columnNames(), ...result.convertRows(toJson)]) process.stdout.write(csvLine(row));
   else {
     const cell = (value: Json): string | number =>
       typeof value === "number"
@@ -54,6 +64,6 @@ export const run: Run = async (settings, [given = LIST_VIEWS]) => {
     for (const line of table(result.columnNames(), rows, String)) say(line);
     say(`(${counted(rows.length, "row")})`);
   }
-  noteDoubts(view, coverage);
+  noteDoubts(view, coverageOf(view, expectedSources(snapshot.manifest)));
   return 0;
 };

@@ -41,7 +41,7 @@ export const run: Run = async (asked, _, lifetime) => {
   await session.work("info");
 
   say(
-    describeApi(api),
+    ...describeApi(api),
     server.ui === null ? `Temporal     ${server.address}` : `Temporal UI  ${server.ui}`,
     `Store        ${session.store.bucket.location}`,
     `Data         ${originLine(settings, sample !== null)}`,

@@ -29,6 +29,8 @@ const NOT_FROM_THE_SAMPLE = [
   "getContainment",
   "getBuildStatus",
   "listPackagePulls",
+  "verifyFix",
+  "prefetch",
 ];
 const DESCRIBE_THE_SERVICE = /^\/(sources|sbom\/formats|version|openapi.json|agent-manifest|.well-known)/;
 
@@ -47,10 +49,14 @@ function askExample(api, route) {
     : api.get(query.size > 0 ? `${path}?${query}` : path);
 }
 
-describe.each(ROUTES.map((route) => [`${route.method} ${route.path}`, route]))("%s", (_, route) => {
+const LISTED = ROUTES.filter(({ unlisted }) => !unlisted);
+
+describe.each(LISTED.map((route) => [`${route.method} ${route.path}`, route]))("%s", (_, route) => {
   test("answers its own example from the sample, within its schema", async () => {
     const { status, headers } = await askExample(await startApi(sample), route);
-    expect(status).toBe(NOT_FROM_THE_SAMPLE.includes(route.operationId) ? 503 : 200);
+    expect(status).toBe(
+      NOT_FROM_THE_SAMPLE.includes(route.operationId) || route.path.startsWith("/notify") ? 503 : 200,
+    );
     expect(headers).toMatchObject({
       "access-control-allow-origin": "*",
       "x-ratelimit-limit": expect.any(String),
@@ -104,7 +110,7 @@ test("openapi.json is valid 3.1, lists every route, and links by the base URL", 
   expect([body.openapi, body.servers[0].url, Object.values(body.paths).flatMap(Object.keys).length]).toEqual([
     "3.1.0",
     "https://vulnlake.example/api/v1",
-    ROUTES.length,
+    LISTED.length,
   ]);
 });
 

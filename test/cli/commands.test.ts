@@ -150,7 +150,7 @@ describe("reading a store", async () => {
     ]);
     expect(await vulnlake(["sql", "SELECT description FROM cves", ...data])).toMatchObject({
       stdout: "description\na [2Jb\n(1 row)\n",
-      stderr: expect.stringContaining("kev is not loaded"),
+      stderr: expect.stringMatching(/not loaded: .*kev/),
     });
     expect(await vulnlake(["sql", "FROM cvse", ...data])).toMatchObject({
       code: 1,

@@ -28,7 +28,7 @@ test("work follows the change, not the store", async () => {
   await lake.ingest(cveFiles(records));
   await lake.ingest(cveFiles([cve(ID, { score: 9.8 }), ...records.slice(1)]));
   const written = Object.values((await lake.manifest()).datasets).flatMap(({ segments }) =>
-    segments.filter(({ layer }) => layer === 2),
+    segments.filter(({ layer, key }) => layer === 2 && !key.includes("search")),
   );
   expect(Math.max(...written.map(({ rows }) => rows))).toBe(2);
 });

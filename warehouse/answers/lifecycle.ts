@@ -1,15 +1,13 @@
 // A CVE's dated events by the upstreams' own dates, and its EPSS scores.
+import type { Evidence } from "../../domain/cve/evidence.js";
 import { EXPLOIT_INDEXES } from "../../domain/exploits.js";
 import { recordPage } from "../../domain/ids.js";
 import { compareText } from "../../domain/lists.js";
 import { DAY, instant, iso } from "../../domain/time.js";
 import { recordKey } from "../../domain/wire-names.js";
 import { EXPLOIT_TERMS } from "../../sources/exploits/record.js";
-import { factsOfCve, NO_FACTS } from "../cve-facts.js";
-import { epssDays } from "../datasets.js";
-import type { EpssScore } from "../epss.js";
-import { gatherEvidence } from "../evidence.js";
-import { parquet } from "../tables/database.js";
+import type { DossierFacts } from "../cve-facts.js";
+import { epssSeries, indexedEpssDays } from "../epss.js";
 import type { View } from "./coverage.js";
 
 export interface LifeEvent {
@@ -32,9 +30,10 @@ export interface LifeEvent {
 const EPSS_DAYS = 30;
 const MAX_ADVISORIES = 100;
 
-export function lifeEvents({ snapshot }: View, id: string): LifeEvent[] {
-  const { cvelist, nvd, kev, mentions } = gatherEvidence(snapshot, id);
-  const { exploits, issues } = factsOfCve(snapshot, id) ?? NO_FACTS;
+export function lifeEvents(
+  { id, cvelist, nvd, kev, mentions }: Evidence,
+  { exploits, issues }: DossierFacts,
+): LifeEvent[] {
   const events: LifeEvent[] = [];
   const add = (
     date: string | null | undefined,
@@ -84,20 +83,12 @@ export function lifeEvents({ snapshot }: View, id: string): LifeEvent[] {
   return events.filter((event) => event.type !== "fix" || event === firstFix);
 }
 
-/** `all` reads every stored day, and not only the last 30. */
-export async function epssHistory({ snapshot, now }: View, id: string, all: boolean) {
-  const days = epssDays(snapshot.manifest).filter(
-    ({ label }) => all || (label >= iso(now - EPSS_DAYS * DAY).slice(0, 10) && label <= iso(now)),
-  );
-  const points =
-    days.length === 0
-      ? []
-      : await (
-          await snapshot.database()
-        ).rows<EpssScore>(
-          `SELECT score_date::VARCHAR AS date, epss, percentile FROM ${parquet(days.map(snapshot.pathOf))} WHERE cve_id = $1 ORDER BY 1`,
-          [id],
-        );
+/** `all` reads every indexed day, and not only the last 30. */
+export function epssHistory({ snapshot, now }: View, id: string, all: boolean) {
+  const inWindow = (date: string): boolean =>
+    all || (date >= iso(now - EPSS_DAYS * DAY).slice(0, 10) && date <= iso(now));
+  const days = indexedEpssDays(snapshot.manifest).filter(({ label }) => inWindow(label));
+  const points = epssSeries(snapshot, id).filter(({ date }) => inWindow(date));
   const status = days.length === 0 ? "unavailable" : points.length === 0 ? "not_observed" : "recorded";
   const notes = {
     unavailable: all

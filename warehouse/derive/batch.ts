@@ -85,7 +85,7 @@ export interface Draft {
   manifest: Manifest;
   moment: Moment;
   slices: { source: string; part: string; cutAt: string | null; sightings: FileRef }[];
-  /** The newest EPSS day so far, when this generation brings a newer one. */
+  /** The newest EPSS day before this generation. */
   previousEpss?: Segment;
   overtaken: string[];
 }

@@ -5,7 +5,7 @@ import { PackStack } from "../../buckets/pack/stack.js";
 import type { Store } from "../../buckets/store.js";
 import { groupBy, sum } from "../../domain/lists.js";
 import { definitionOf, isPermanent, outdatedDatasets, segmentOf, type Addition, type Definition } from "../datasets.js";
-import { SEARCH } from "../packs.js";
+import { EPSS_INDEX, SEARCH } from "../packs.js";
 import { mergeSearchSegments, stackSegments } from "../search/layers.js";
 import { SearchSegment } from "../search/segment.js";
 import { parquet } from "../tables/database.js";
@@ -38,7 +38,7 @@ export function planCompaction(manifest: Manifest, dueAt = DUE_AT_LAYERS): Merge
   if (outdatedDatasets(manifest).length > 0) return [];
   return Object.entries(manifest.datasets).flatMap(([name, { segments: all }]) => {
     const definition = definitionOf(name);
-    if (!definition || definition === EPSS || definition === CHANNEL_PACKAGES) return [];
+    if (!definition || definition === EPSS || definition === EPSS_INDEX || definition === CHANNEL_PACKAGES) return [];
     const unordered = isPermanent(definition);
     const open = unordered ? all.filter(({ bytes }) => bytes < SETTLED_BYTES) : all;
     const layers = [...groupBy(open, ({ layer }) => layer).values()];

@@ -1,8 +1,9 @@
+import { segmentsOf } from "../../buckets/manifest.js";
 import type { Store } from "../../buckets/store.js";
 import { EPSS_JUMP } from "../../domain/changes.js";
 import { snapshotsOf } from "../cve-audit.js";
-import { epssDays } from "../datasets.js";
-import { epssBlocksQuery } from "../epss.js";
+import type { Addition } from "../datasets.js";
+import { epssBlocksQuery, indexedEpssDays } from "../epss.js";
 import { EPSS_INDEX, HISTORY } from "../packs.js";
 import { Snapshot } from "../snapshot.js";
 import { parquet } from "../tables/database.js";
@@ -10,16 +11,21 @@ import type { Derived, Draft } from "./batch.js";
 import { Derivation } from "./derivation.js";
 import { Output } from "./output.js";
 
-/** Indexes the newest day, and logs the scores that jumped since the day that was newest before. */
+/** Indexes the days that are new, and logs the scores that jumped since the day that was newest before. */
 export function indexEpss(store: Store, { manifest, previousEpss }: Draft): Promise<Derived> {
   return Output.with(store, manifest.generation, async (output) => {
     const into = new Derivation(output);
     const database = await output.database();
-    for (const day of epssDays(manifest).slice(-1)) {
+    const days = indexedEpssDays(manifest);
+    const additions: Addition[] = [];
+    for (const day of days.filter(
+      ({ key }) => !segmentsOf(manifest, EPSS_INDEX.name).some(({ label }) => label === key),
+    )) {
       const scores = parquet([await store.fetch(day)]);
       for (const { key, block } of await database.rows<{ key: string; block: string }>(epssBlocksQuery(scores)))
         output.pack(EPSS_INDEX).put(key, block);
-      if (!previousEpss) continue;
+      additions.push(...(await output.flush()).map((file) => ({ ...file, label: day.key })));
+      if (!previousEpss || day !== days.at(-1)) continue;
       const jumps = await database.rows<{ id: string; from: number | null; to: number }>(
         `SELECT cve_id AS id, old.epss AS "from", new.epss AS "to" FROM ${scores} new LEFT JOIN ${parquet([await store.fetch(previousEpss)])} old USING (cve_id)
          WHERE round(new.epss - coalesce(old.epss, 0), 6) >= ${EPSS_JUMP} ORDER BY id`,
@@ -36,6 +42,6 @@ export function indexEpss(store: Store, { manifest, previousEpss }: Draft): Prom
           });
       });
     }
-    return into.finish();
+    return { ...(await into.finish()), additions };
   });
 }

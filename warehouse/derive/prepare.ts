@@ -8,6 +8,7 @@ import { NotLoaded, Refusal } from "../../domain/errors.js";
 import { sum } from "../../domain/lists.js";
 import { iso, latest } from "../../domain/time.js";
 import { epssDays, withAdditions, withCurrentChannels, withoutDerived } from "../datasets.js";
+import { indexedEpssDays } from "../epss.js";
 import { EPSS_INDEX } from "../packs.js";
 import { OBSERVATIONS } from "../tables/permanent.js";
 import type { Batch, Draft, Published, Rebuild, Work } from "./batch.js";
@@ -59,13 +60,13 @@ export async function preparePublish(store: Store, work: Work): Promise<Prepared
 }
 
 async function openDraft(store: Store, base: Manifest, draft: Draft, records: number): Promise<Prepared> {
-  const newestDay = epssDays(draft.manifest).at(-1)?.key;
-  const epssChanged = newestDay !== undefined && (draft.rebuild || newestDay !== epssDays(base).at(-1)?.key);
-  const emptied = epssChanged && { [EPSS_INDEX.name]: { version: EPSS_INDEX.version, segments: [] } };
+  const wanted = indexedEpssDays(draft.manifest).map(({ key }) => key);
+  const segments = segmentsOf(draft.manifest, EPSS_INDEX.name).filter(({ label = "" }) => wanted.includes(label));
+  const epssChanged = segments.length < wanted.length;
   const manifest = {
     ...draft.manifest,
     createdAt: iso(Date.now()),
-    datasets: { ...draft.manifest.datasets, ...emptied },
+    datasets: { ...draft.manifest.datasets, [EPSS_INDEX.name]: { version: EPSS_INDEX.version, segments } },
   };
   const shards = Math.min(SLOTS, 2 ** Math.ceil(Math.log2(Math.ceil(records / RECORDS_PER_SHARD))));
   return {

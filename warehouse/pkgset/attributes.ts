@@ -66,7 +66,7 @@ export async function indexAttributes(snapshot: Snapshot, output: Output, progre
       const value = JSON.stringify(ranked);
       pack.putPlain(`attr/${attribute}`, value);
       for (const key of new Set(ranked.flatMap(keysOfPackage)))
-        byKey.get(key)?.push(attribute) ?? byKey.set(key, [attribute]);
+        if (!byKey.get(key)?.push(attribute)) byKey.set(key, [attribute]);
       const old = isFirst ? value : before.text(`attr/${attribute}`);
       if (old !== value) markChanged([...ranked, ...(JSON.parse(old ?? "[]") as NixPackage[])]);
     }

@@ -46,7 +46,7 @@ export function mergeSearchSegments(stack: readonly Layered[], removals: "keep" 
   for (;;) {
     let least: string | null = null;
     for (const { term } of inputs) if (term !== null && (least === null || term < least)) least = term;
-    if (least === null) return encoder.writeTo(pack);
+    if (least === null) break;
     for (const input of inputs) {
       if (input.term !== least) continue;
       const { segment, renumbered } = input;
@@ -58,4 +58,5 @@ export function mergeSearchSegments(stack: readonly Layered[], removals: "keep" 
     }
     encoder.endTerm(least);
   }
+  encoder.writeTo(pack);
 }

@@ -20,15 +20,15 @@ export function isoText(column: string): string {
   return `strftime(${column}, '%Y-%m-%dT%H:%M:%S.%gZ')`;
 }
 
-/** An in-memory DuckDB that never fetches an extension. */
+/** A DuckDB, by default in memory, that never fetches an extension. */
 export class Database {
   private constructor(private readonly instance: DuckDBInstance) {}
 
-  static async open(options: Record<string, string> = {}): Promise<Database> {
+  static async open(options: Record<string, string> = {}, path = ":memory:"): Promise<Database> {
     // Slow to load, and look-ups do without it.
     const { DuckDBInstance } = await import("@duckdb/node-api");
     const fixed = { autoinstall_known_extensions: "false", autoload_known_extensions: "false", memory_limit: "512MB" };
-    const database = new Database(await DuckDBInstance.create(":memory:", { ...fixed, ...options }));
+    const database = new Database(await DuckDBInstance.create(path, { ...fixed, ...options }));
     await database.run("SET GLOBAL TimeZone = 'UTC'");
     return database;
   }

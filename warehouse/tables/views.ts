@@ -1,8 +1,9 @@
-import { type Manifest, type Segment, segmentsOf } from "../../buckets/manifest.js";
+import { segmentsOf, type Manifest, type Segment } from "../../buckets/manifest.js";
 import { epssDays, TABLES } from "../datasets.js";
+import { AS_OF_MACRO, commentStatements, CONVENIENCES } from "./conveniences.js";
 import { parquet } from "./database.js";
 import type { TableDefinition } from "./definition.js";
-import { AUDIT, EPSS, isAuditBucket, OBSERVATIONS } from "./permanent.js";
+import { AUDIT, EPSS, isAuditBucket } from "./permanent.js";
 
 type PathOf = (segment: Segment) => string;
 
@@ -32,17 +33,27 @@ export function filesOfTable(manifest: Manifest, table: TableDefinition): Segmen
   return datasets.flatMap((name) => segmentsOf(manifest, name));
 }
 
-const QUARANTINE = `SELECT source, part, id, observed_at, note AS reason, hash FROM ${OBSERVATIONS.name}
-  WHERE kind = 'quarantined' QUALIFY generation = max(generation) OVER (PARTITION BY source, id) AND hash IS NOT NULL`;
-
-/** The statements that give a generation its views. */
-export function viewStatements(manifest: Manifest, pathOf: PathOf): string[] {
-  const view = (name: string, query: string): string => `CREATE VIEW ${name} AS ${query}`;
-  const months = Object.keys(manifest.datasets).filter(isAuditBucket);
+/** The statements that give a generation its views. With `TABLE`, the stored tables are copied in. */
+export function viewStatements(manifest: Manifest, pathOf: PathOf, kind: "VIEW" | "TABLE" = "VIEW"): string[] {
+  const months = kind === "VIEW" ? Object.keys(manifest.datasets).filter(isAuditBucket) : [];
   return [
-    ...TABLES.map((table) => view(table.name, tableQuery(table, filesOfTable(manifest, table), pathOf))),
-    ...months.map((name) => view(name, tableQuery(AUDIT, segmentsOf(manifest, name), pathOf))),
-    view("epss_latest", tableQuery(EPSS, epssDays(manifest).slice(-1), pathOf)),
-    view("quarantine", QUARANTINE),
+    ...TABLES.map(
+      (table) => `CREATE ${kind} ${table.name} AS ${tableQuery(table, filesOfTable(manifest, table), pathOf)}`,
+    ),
+    `CREATE ${kind} ${EPSS_LATEST.name} AS ${tableQuery(EPSS, epssDays(manifest).slice(-1), pathOf)}`,
+    ...months.map((name) => `CREATE VIEW ${name} AS ${tableQuery(AUDIT, segmentsOf(manifest, name), pathOf)}`),
+    ...CONVENIENCES.map(({ name, query }) => `CREATE VIEW ${name} AS ${query}`),
+    AS_OF_MACRO,
+    ...(kind === "TABLE" ? allComments(kind) : []),
+  ];
+}
+
+const EPSS_LATEST = { ...EPSS, name: "epss_latest", about: "The EPSS scores of the newest stored day" };
+
+/** A server leaves them out, since only people read them. */
+export function allComments(kind: "VIEW" | "TABLE"): string[] {
+  return [
+    ...[...TABLES, EPSS_LATEST].flatMap((table) => commentStatements(table, kind)),
+    ...CONVENIENCES.flatMap((view) => commentStatements(view, "VIEW")),
   ];
 }

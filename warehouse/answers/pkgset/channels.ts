@@ -67,10 +67,9 @@ const channelReadings = perSnapshot((snapshot): { basis: "observed" | "inferred"
     : { basis: "inferred", readings: readingsOfPackages(snapshot) };
 });
 
-export function channelOverview(
-  view: View,
-  rows: readonly (Omit<ReturnType<typeof channelRow>, "revision" | "status"> & { revision?: string | null })[],
-) {
+export function channelOverview<
+  Row extends Omit<ReturnType<typeof channelRow>, "revision" | "status"> & { revision?: string | null },
+>(view: View, rows: readonly Row[]) {
   return {
     channels: mainChannels(rows),
     allChannels: rows,

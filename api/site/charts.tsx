@@ -1,0 +1,132 @@
+import type { VNode } from "preact";
+import { sum } from "../../domain/lists.js";
+import type { Interval } from "../../domain/packages/ranges.js";
+import { SEVERITIES } from "../../domain/severity.js";
+import type { Scheme } from "../../domain/versions/scheme.js";
+import type { EpssScore } from "../../warehouse/epss.js";
+import type { SeverityCounts } from "../../warehouse/recompute/statistics.js";
+import { percentOf, Table } from "./parts.js";
+
+// Charts as SVG, whose geometry is in attributes, so that they need no inline style.
+
+const percentAt = (share: number): string => `${(100 * share).toFixed(2)}%`;
+
+export function EpssPlot({ points }: { points: readonly EpssScore[] }) {
+  const times = points.map(({ date }) => Date.parse(date));
+  const [start = 0, end = 0] = [times[0], times.at(-1)];
+  const places = points.map(({ epss }, at) => ({
+    x: percentAt(0.16 + 0.8 * (end === start ? 0.5 : ((times[at] ?? 0) - start) / (end - start))),
+    y: 110 - 100 * epss,
+  }));
+  return (
+    <svg
+      class="plot"
+      height="136"
+      role="img"
+      aria-label={`EPSS went from ${percentOf(points[0]?.epss)} to ${percentOf(points.at(-1)?.epss)}`}
+    >
+      {[0, 50, 100].map((level) => (
+        <>
+          <line class="grid" x1="14%" x2="100%" y1={110 - level} y2={110 - level} />
+          <text x="0" y={114 - level}>
+            {level}%
+          </text>
+        </>
+      ))}
+      {places.map(({ x, y }, at) => (
+        <>
+          {at > 0 && <line class="series" x1={places[at - 1]?.x} y1={places[at - 1]?.y} x2={x} y2={y} />}
+          <circle cx={x} cy={y} r="3">
+            <title>
+              {points[at]?.date}: {percentOf(points[at]?.epss)}
+            </title>
+          </circle>
+        </>
+      ))}
+      <text x="14%" y="132">
+        {points[0]?.date}
+      </text>
+      {points.length > 1 && (
+        <text x="100%" y="132" text-anchor="end">
+          {points.at(-1)?.date}
+        </text>
+      )}
+    </svg>
+  );
+}
+
+export function SeverityBars({ label, rows }: { label: string; rows: [name: string, counts: SeverityCounts][] }) {
+  const longest = Math.max(1, ...rows.map(([, counts]) => sum(Object.values(counts))));
+  const bar = (counts: SeverityCounts) => (
+    <svg
+      class="bar"
+      height="14"
+      role="img"
+      aria-label={SEVERITIES.map((severity) => `${counts[severity]} ${severity}`).join(", ")}
+    >
+      {SEVERITIES.map((severity, at) => (
+        <rect
+          class={severity}
+          height="14"
+          x={percentAt(sum(SEVERITIES.slice(0, at).map((worse) => counts[worse])) / longest)}
+          width={percentAt(counts[severity] / longest)}
+        >
+          <title>
+            {counts[severity]} {severity}
+          </title>
+        </rect>
+      ))}
+    </svg>
+  );
+  return (
+    <div class="bars">
+      <Table
+        label={label}
+        headings={[label, "Total", "By severity"]}
+        rows={rows.map(([name, counts]) => [name, sum(Object.values(counts)), bar(counts)])}
+        fold={15}
+      />
+    </div>
+  );
+}
+
+/** Draws intervals on one axis, on which every version that any of them names is a step. */
+export function rangeDrawer(
+  all: readonly Interval[],
+  scheme: Scheme | undefined,
+): ((intervals: readonly Interval[]) => VNode) | null {
+  if (!scheme) return null;
+  const named = [
+    ...new Set(
+      all.flatMap(({ introduced, fixed, lastAffected }) =>
+        [introduced, fixed, lastAffected].flatMap((bound) => bound?.text ?? []),
+      ),
+    ),
+  ];
+  const ordered = named
+    .map((version) => ({ version, key: scheme.parse(version) }))
+    .filter(({ key }) => key !== null)
+    .sort((a, b) => scheme.compare(a.key, b.key));
+  const steps = new Map(ordered.map(({ version }, at) => [version, (at + 1) / (ordered.length + 1)]));
+  return (intervals) => (
+    <svg class="bar ranges" height="14" aria-hidden="true">
+      <line class="grid" x1="0" x2="100%" y1="7" y2="7" />
+      {intervals.map(({ introduced, fixed, lastAffected }) => {
+        const [from, to] = [
+          steps.get(introduced?.text ?? "") ?? 0,
+          steps.get((fixed ?? lastAffected)?.text ?? "") ?? 1,
+        ];
+        return (
+          <rect
+            class="high"
+            y="2"
+            height="10"
+            rx="2"
+            x={percentAt(from)}
+            width={percentAt(Math.max(0.01, to - from))}
+          />
+        );
+      })}
+    </svg>
+  );
+}

@@ -1,0 +1,44 @@
+import { readFile } from "node:fs/promises";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { ApiError } from "../errors.js";
+import { definePage } from "./page.js";
+import { analyticsPage } from "./pages/analytics.js";
+import { cvePageRoute } from "./pages/cve.js";
+import { DIGEST_PAGES } from "./pages/digest.js";
+import { explorerPage } from "./pages/explorer.js";
+import { homePage } from "./pages/home.js";
+import { NIXPKGS_PAGES } from "./pages/nixpkgs.js";
+import { advisoryPage, packagePage } from "./pages/packages.js";
+import { referencePage } from "./pages/reference.js";
+import { SCAN_PAGES } from "./pages/scan.js";
+import { searchPage } from "./pages/search.js";
+import { statusPage } from "./pages/status.js";
+
+const TYPES: Record<string, string> = { css: "text/css", js: "text/javascript", svg: "image/svg+xml" };
+const OWN_ASSETS = ["site.css", "icon.svg", "explorer.js", "reference.js"];
+
+const assets = definePage({ path: "/assets/:name", cacheSeconds: 3600 }, async ({ params: { name = "" } }) => {
+  const path =
+    name === "cytoscape.js"
+      ? join(dirname(createRequire(import.meta.url).resolve("cytoscape")), "cytoscape.min.js")
+      : OWN_ASSETS.includes(name) && join(import.meta.dirname, "assets", name);
+  if (!path) throw new ApiError(404, "There is no such file.");
+  return { text: await readFile(path), type: TYPES[name.replace(/.*\./, "")] ?? "" };
+});
+
+export const PAGES = [
+  homePage,
+  searchPage,
+  cvePageRoute,
+  advisoryPage,
+  packagePage,
+  explorerPage,
+  ...SCAN_PAGES,
+  ...NIXPKGS_PAGES,
+  analyticsPage,
+  statusPage,
+  referencePage,
+  ...DIGEST_PAGES,
+  assets,
+];

@@ -1,0 +1,190 @@
+import type { ComponentChildren } from "preact";
+import { renderToString } from "preact-render-to-string";
+import { NotLoaded } from "../../domain/errors.js";
+import { conditionOf, expectedSources, type View } from "../../warehouse/answers/coverage.js";
+import { badRequest, toApiError, type ApiError } from "../errors.js";
+import type { Reply, Route, RouteRequest } from "../route.js";
+import { Text } from "../schemas/common.js";
+
+export interface PageRequest extends Omit<RouteRequest, "query" | "params"> {
+  params: Record<string, string | undefined>;
+  /** Without the empty fields that a form sends. */
+  query: Record<string, string | undefined>;
+}
+
+export interface Page {
+  title: string;
+  body: ComponentChildren;
+  /** Files in `assets/`. */
+  scripts?: string[];
+  status?: number;
+}
+
+const HEADERS = {
+  "Content-Security-Policy":
+    "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+  // Some addresses hold a token.
+  "Referrer-Policy": "no-referrer",
+};
+const NAVIGATION = {
+  "/scan": "Scan",
+  "/nixpkgs": "Nixpkgs",
+  "/analytics": "Analytics",
+  "/digest": "Digest",
+  "/status": "Status",
+  "/reference": "API",
+};
+const HEADINGS: Record<number, string> = {
+  400: "That cannot be read",
+  404: "Not found",
+  413: "That is too large",
+  422: "That is not supported",
+  429: "Too many requests",
+  503: "This cannot be told yet",
+};
+
+function Notices({ view }: { view: View }) {
+  const { manifest } = view.snapshot;
+  const behind = expectedSources(manifest).filter((name) => conditionOf(view, name).state !== "ok");
+  return (
+    <>
+      {manifest.sample && <p class="banner">This is the bundled sample of a few dozen CVEs. Do not act on it.</p>}
+      {manifest.generation === 0 ? (
+        <p class="banner">
+          The store is empty. Its operator can fill it with <code>vulnlake ingest</code>.
+        </p>
+      ) : (
+        behind.length > 0 && (
+          <p class="banner">
+            Missing or out of date: {behind.join(", ")}. What is not shown may still exist.{" "}
+            <a href="/status">See each source</a>
+          </p>
+        )
+      )}
+    </>
+  );
+}
+
+export function pageReply({ title, body, scripts = [], status }: Page, view: View): Reply {
+  const page = (
+    <html lang="en">
+      <head>
+        <meta charset="utf-8" />
+        <meta name="viewport" content="width=device-width, initial-scale=1" />
+        <title>{title} · Vulnlake</title>
+        <link rel="icon" href="/assets/icon.svg" />
+        {/* With this id present, the graph library adds no inline style of its own. */}
+        <link rel="stylesheet" href="/assets/site.css" id="__________cytoscape_stylesheet" />
+        <link rel="alternate" type="application/atom+xml" title="New CVEs" href="/feed/atom" />
+        {scripts.map((name) => (
+          <script src={`/assets/${name}`} defer />
+        ))}
+      </head>
+      <body>
+        <header>
+          <a class="skip" href="#main">
+            Skip to the content
+          </a>
+          <nav aria-label="Site">
+            <a class="brand" href="/">
+              Vulnlake
+            </a>
+            <a href="/search">Search</a>
+            {Object.entries(NAVIGATION).map(([path, label]) => (
+              <a href={path}>{label}</a>
+            ))}
+          </nav>
+          <Notices view={view} />
+        </header>
+        <main id="main">{body}</main>
+        <footer>
+          Generation {view.snapshot.generation}. An empty result is never proof of safety.{" "}
+          <a href="/status#credits">Credits and licences</a>
+        </footer>
+      </body>
+    </html>
+  );
+  return {
+    text: `<!doctype html>${renderToString(page)}`,
+    type: "text/html",
+    headers: HEADERS,
+    status,
+    transient: status !== undefined,
+  };
+}
+
+export function errorPage({ status, message, fields }: ApiError): Page {
+  const title = HEADINGS[status] ?? "Something failed";
+  const body = (
+    <>
+      <h1>{title}</h1>
+      {message !== "not_found" && <p>{message}</p>}
+      {typeof fields.hint === "string" && <p>{fields.hint}</p>}
+      <p>
+        Go back and try again, <a href="/search">search</a>, or check <a href="/status">the sources</a>.
+      </p>
+    </>
+  );
+  return { title, body, status };
+}
+
+/** A page is a route at the host root that answers every error with a page too. */
+export function definePage(
+  route: Pick<Route, "path" | "cacheSeconds" | "limit"> & { method?: "POST" },
+  show: (request: PageRequest) => Page | Reply | Promise<Page | Reply>,
+): Route {
+  return {
+    method: "GET",
+    limit: "pages",
+    ...route,
+    atRoot: "only",
+    operationId: route.path,
+    summary: "",
+    response: Text,
+    async handle(request) {
+      const query = Object.fromEntries(
+        [...new URLSearchParams(request.queryString)].filter(([, value]) => value.trim() !== ""),
+      );
+      try {
+        const shown = await show({ ...request, params: request.params as PageRequest["params"], query });
+        return "title" in shown ? pageReply(shown, request.view) : shown;
+      } catch (error) {
+        if (toApiError(error).status === 500)
+          request.services.log.error({ err: error, route: route.path }, "page failed");
+        return pageReply(errorPage(toApiError(error)), request.view);
+      }
+    },
+  };
+}
+
+export const seeOther = (path: string): Reply => ({
+  text: "",
+  type: "text/plain",
+  status: 303,
+  headers: { Location: path },
+  transient: true,
+});
+
+export async function formOf({ read, headers }: PageRequest, maxBytes = 64 << 10): Promise<FormData> {
+  const body = await read(maxBytes, `${Math.round(maxBytes / 1024).toLocaleString("en-US")} KiB`);
+  try {
+    // eslint-disable-next-line @typescript-eslint/no-deprecated -- its caveat is that it buffers, and the body is bounded and buffered already
+    return await new Response(new Uint8Array(body), {
+      headers: { "content-type": headers["content-type"] ?? "" },
+    }).formData();
+  } catch {
+    throw badRequest("The form did not arrive whole.");
+  }
+}
+
+/** One part of a page. Where its data is missing it says so, and the rest of the page stands. */
+export async function unlessUnloaded(
+  part: () => ComponentChildren | Promise<ComponentChildren>,
+): Promise<ComponentChildren> {
+  try {
+    return await part();
+  } catch (error) {
+    if (!(error instanceof NotLoaded)) throw error;
+    return <p class="muted">{error.message}</p>;
+  }
+}

@@ -1,0 +1,289 @@
+import { EXPLOIT_INDEXES } from "../../../domain/exploits.js";
+import { cvePage } from "../../../domain/ids.js";
+import { shortName } from "../../../domain/packages/ecosystems.js";
+import { byConcern, verdictsByChannel } from "../../../domain/pkgset/packages.js";
+import { shorten } from "../../../domain/text.js";
+import { recordKey, upstreamChannel } from "../../../domain/wire-names.js";
+import { EXPLOIT_TERMS } from "../../../sources/exploits/record.js";
+import { findCve } from "../../../warehouse/answers/cve-lookup.js";
+import { statusOf } from "../../../warehouse/answers/cve-status.js";
+import { dossierOf, type Dossier } from "../../../warehouse/answers/dossier/index.js";
+import { lifeEvents } from "../../../warehouse/answers/lifecycle.js";
+import { factsOfCve, NO_FACTS } from "../../../warehouse/cve-facts.js";
+import { epssSeries } from "../../../warehouse/epss.js";
+import { gatherEvidence } from "../../../warehouse/evidence.js";
+import { allocatedCve } from "../../routes/cve-lookup.js";
+import { requireCveId } from "../../validation.js";
+import { EpssPlot } from "../charts.js";
+import { definePage } from "../page.js";
+import {
+  attributePath,
+  Badge,
+  dayOf,
+  Facts,
+  IdLinks,
+  Outside,
+  packagePath,
+  percentOf,
+  Prose,
+  References,
+  spaced,
+  Table,
+} from "../parts.js";
+import { pastCve, Timeline } from "./cve-history.js";
+
+const AUTHOR_NAMES: Record<string, string> = {
+  cve_list_v5: "the CNA",
+  nvd: "NVD",
+  forge: "GitHub",
+  adp: "CISA",
+  osv: "OSV",
+};
+const MAX_CANDIDATE_ROWS = 200;
+
+export const authorName = (key: string | null): string => AUTHOR_NAMES[key ?? ""] ?? key ?? "";
+
+function Verdict({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
+  const {
+    severity,
+    cvssScore,
+    cvssSource,
+    evidenceStatus,
+    exploitMaturity: maturity,
+    kev,
+    epss,
+    affectedPackages,
+  } = canonical;
+  const fixed = affectedPackages.filter(({ fixedVersions }) => fixedVersions.length > 0);
+  const channels = Object.entries(verdictsByChannel({ candidates: pkgset.candidates ?? [] }));
+  return (
+    <div class="cards">
+      <section>
+        <h2>Severity</h2>
+        <p>
+          <Badge word={severity} label={`${severity} ${cvssScore ?? ""}`} />
+        </p>
+        <p class="muted">
+          {cvssSource && `Scored by ${authorName(cvssSource)}; `}
+          {spaced(evidenceStatus.severity.status)}
+        </p>
+      </section>
+      <section>
+        <h2>Exploitation</h2>
+        <p>
+          <Badge
+            word={maturity.level}
+            label={
+              { active: "exploited", poc: "public exploit", unreported: "none reported", unknown: "could not tell" }[
+                maturity.level
+              ]
+            }
+          />
+        </p>
+        <p class="muted">
+          {kev ? `In KEV since ${kev.dateAdded}.` : maturity.kev === null ? "KEV could not tell." : "Not in KEV."}{" "}
+          {epss && `EPSS ${percentOf(epss.epss)}.`}
+        </p>
+      </section>
+      <section>
+        <h2>Fixed in</h2>
+        {fixed.slice(0, 2).map(({ name, ecosystem, fixedVersions }) => (
+          <p>
+            <b>{shorten(fixedVersions.slice(0, 4).join(", "), 70)}</b>{" "}
+            <span class="muted">
+              {shorten(shortName(name), 40)}
+              {ecosystem && ` (${ecosystem})`}
+            </span>
+          </p>
+        ))}
+        {fixed.length > 2 && (
+          <p>
+            <a href="#affected">{fixed.length - 2} more packages</a>
+          </p>
+        )}
+        {fixed.length === 0 && (
+          <p class="muted">
+            {evidenceStatus.fixedVersion.status === "unknown" ? "Could not tell." : "No source states a fix."}
+          </p>
+        )}
+      </section>
+      <section>
+        <h2>Nixpkgs</h2>
+        {channels.map(([channel, verdict]) => (
+          <p>
+            {upstreamChannel(channel)}{" "}
+            <Badge word={verdict} label={verdict.replace("_affected", "").replaceAll("_", " ")} />
+          </p>
+        ))}
+        {channels.length === 0 && (
+          <p class="muted">{pkgset.candidates === null ? "Could not tell." : "No attribute was identified."}</p>
+        )}
+      </section>
+    </div>
+  );
+}
+
+function Disagreements({ dossier: { canonical, quality } }: { dossier: Dossier }) {
+  const rows = canonical.scores.map(({ source, score, severity, version, vector }) => [
+    authorName(source),
+    <Badge word={severity} label={`${severity} ${score}`} />,
+    version,
+    <code>{vector}</code>,
+  ]);
+  return (
+    <>
+      <h2>{quality.conflicts.length > 0 ? "Where sources disagree" : "Who says so"}</h2>
+      {quality.conflicts.map(({ field, source, chosen, stated }) => (
+        <p>
+          On the {field === "cwe" ? "weakness" : field}, {authorName(source)} says {stated.join(", ")}, against{" "}
+          {chosen.join(", ")}.
+        </p>
+      ))}
+      <Table
+        label="Scores"
+        headings={["Author", "Score", "CVSS", "Vector"]}
+        rows={rows}
+        empty="Nobody has scored it."
+      />
+    </>
+  );
+}
+
+function Affected({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
+  const { affectedPackages, totalAffectedPackages } = canonical;
+  const packages = affectedPackages.map(({ ecosystem, vendor, name, ranges, fixedVersions }) => [
+    ecosystem ?? vendor,
+    ecosystem === null ? name : <a href={packagePath(name, ecosystem)}>{name}</a>,
+    shorten(ranges.join("; "), 200) || null,
+    shorten(fixedVersions.join(", "), 200) || null,
+  ]);
+  const all = (pkgset.candidates ?? []).flatMap(({ channels }) => channels).sort(byConcern);
+  const candidates = all
+    .slice(0, MAX_CANDIDATE_ROWS)
+    .map(({ attr, channel, version, verdict, override }) => [
+      <a href={attributePath(attr)}>{attr}</a>,
+      upstreamChannel(channel),
+      version,
+      <Badge word={override?.status ?? verdict.status} />,
+      override?.reason ?? verdict.reason ?? verdict.range,
+    ]);
+  return (
+    <>
+      <h2 id="affected">What it affects</h2>
+      <Table
+        label="Packages"
+        headings={["From", "Name", "Affected", "Fixed in"]}
+        rows={packages}
+        fold={8}
+        empty="No stored record names a product or package."
+      />
+      {totalAffectedPackages > packages.length && <p class="muted">The records name {totalAffectedPackages} in all.</p>}
+      {all.length > 0 && (
+        <>
+          <h2>In Nixpkgs</h2>
+          <p class="muted">
+            {pkgset.note}
+            {all.length > candidates.length && ` The first ${candidates.length} of ${all.length} are shown.`}
+          </p>
+        </>
+      )}
+      <Table
+        label="Nixpkgs"
+        headings={["Attribute", "Channel", "Version", "Verdict", "Why"]}
+        rows={candidates}
+        fold={8}
+      />
+    </>
+  );
+}
+
+function Exploits({ dossier: { canonical } }: { dossier: Dossier }) {
+  const facts = EXPLOIT_INDEXES.map((index) => {
+    const block = canonical.exploitMaturity[recordKey(index) as "repoPoc"];
+    const links = (block?.items as { name: string; url: string }[] | undefined)?.slice(0, 3).map(({ name, url }) => (
+      <div>
+        <Outside url={url}>{shorten(name, 70)}</Outside>
+      </div>
+    ));
+    return [
+      EXPLOIT_TERMS[index].title,
+      !block ? (
+        "could not tell"
+      ) : block.total === 0 ? (
+        "none"
+      ) : (
+        <>
+          {links}
+          {block.total > 3 && `and ${block.total - 3} more`}
+        </>
+      ),
+    ] as const;
+  });
+  return <Facts facts={Object.fromEntries(facts)} />;
+}
+
+export const cvePageRoute = definePage(
+  { path: "/cve/:id", cacheSeconds: 300 },
+  async ({ params, query, view, services }) => {
+    const id = requireCveId(params.id ?? "");
+    if (query.at !== undefined) return pastCve(view, id, query.at);
+    const cve = findCve(view, id) ?? (await allocatedCve(view, services, id));
+    const [dossier, evidence] = [dossierOf(view, cve, ""), gatherEvidence(view.snapshot, id)];
+    const { canonical } = dossier;
+    const points = epssSeries(view.snapshot, id);
+    const status = statusOf(cve.availability, false);
+    return {
+      title: id,
+      body: (
+        <>
+          <h1>{id}</h1>
+          {canonical.title && <p class="lead">{canonical.title}</p>}
+          {status && (
+            <p class="banner">
+              {status.note} <IdLinks ids={canonical.rejection?.consultIds ?? []} />
+            </p>
+          )}
+          <Verdict dossier={dossier} />
+          <Prose>{canonical.description}</Prose>
+          <p class="row">
+            <a class="button" href={`/digest?follow=${id}`}>
+              Follow
+            </a>
+            <a href={`/explore/${id}`}>Relations</a>
+            <a href={`/api/v1/cve/${id}/dossier`}>JSON</a>
+            <Outside url={cvePage(id)}>cve.org</Outside>
+          </p>
+          <Facts
+            facts={{
+              Published:
+                canonical.publishedAt &&
+                `${dayOf(canonical.publishedAt)}${canonical.assigner?.shortName ? ` by ${canonical.assigner.shortName}` : ""}`,
+              Weakness: canonical.cwes.map((cwe) => `${cwe.id} ${cwe.name ?? ""}`.trim()).join("; "),
+              Tags: canonical.tags.join(", "),
+              Advisories: evidence.mentions.length > 0 && (
+                <IdLinks
+                  ids={evidence.mentions.map(({ advisory }) => advisory.id).filter((other) => other !== id)}
+                  most={12}
+                />
+              ),
+            }}
+          />
+          <Disagreements dossier={dossier} />
+          <Affected dossier={dossier} />
+          <div class="columns">
+            <section>
+              <h2>Chance of exploitation (EPSS)</h2>
+              {points.length > 0 ? <EpssPlot points={points} /> : <p class="muted">No stored day scores it.</p>}
+            </section>
+            <section>
+              <h2>Public exploits</h2>
+              <Exploits dossier={dossier} />
+            </section>
+          </div>
+          <Timeline view={view} id={id} events={lifeEvents(evidence, factsOfCve(view.snapshot, id) ?? NO_FACTS)} />
+          <References references={(evidence.cvelist ?? evidence.nvd)?.references ?? []} />
+        </>
+      ),
+    };
+  },
+);

@@ -1,0 +1,138 @@
+import { advisorySeverity } from "../../../domain/advisory.js";
+import { bestScore } from "../../../domain/cvss.js";
+import { recordPage } from "../../../domain/ids.js";
+import { splitEcosystem } from "../../../domain/packages/ecosystems.js";
+import { describeInterval, intervalsOf } from "../../../domain/packages/ranges.js";
+import { shorten } from "../../../domain/text.js";
+import { lookUpPackage, newestFirst, type PackageResult } from "../../../warehouse/answers/package-lookup.js";
+import { requireAdvisory } from "../../routes/advisories.js";
+import { rangeDrawer } from "../charts.js";
+import { definePage } from "../page.js";
+import { Badge, dayOf, Facts, IdLinks, Outside, packagePath, Prose, References, Table } from "../parts.js";
+
+const MAX_ROWS = 500;
+
+export const advisoryPage = definePage({ path: "/advisory/:id", cacheSeconds: 300 }, ({ params, view }) => {
+  const { advisory } = requireAdvisory(view, params.id ?? "");
+  const { id, title, withdrawnAt, affected } = advisory;
+  const others = [...new Set([...advisory.aliases, ...advisory.upstream, ...advisory.related])];
+  const rows = affected.slice(0, MAX_ROWS).map(({ ecosystem, name, ranges, versions }) => {
+    const intervals = intervalsOf({ stream: null, ranges, versions: "" }, splitEcosystem(ecosystem).ecosystem.scheme);
+    return [
+      ecosystem,
+      <a href={packagePath(name, ecosystem)}>{name}</a>,
+      intervals.map(describeInterval).join("; ") || shorten(versions.join(", "), 200) || "commits only",
+    ];
+  });
+  return {
+    title: id,
+    body: (
+      <>
+        <h1>{id}</h1>
+        {title && <p class="lead">{title}</p>}
+        {withdrawnAt && <p class="banner">Withdrawn on {dayOf(withdrawnAt)}. It matches no package any more.</p>}
+        <Facts
+          facts={{
+            Severity: (
+              <Badge
+                word={advisorySeverity(advisory)}
+                label={`${advisorySeverity(advisory)} ${bestScore(advisory.scores)?.score ?? ""}`}
+              />
+            ),
+            Published: dayOf(advisory.publishedAt),
+            Modified: dayOf(advisory.updatedAt),
+            Names: others.length > 0 && <IdLinks ids={others} />,
+          }}
+        />
+        <p class="row">
+          <a href={`/explore/${encodeURIComponent(id)}`}>Relations</a>
+          <a href={`/v1/vulns/${encodeURIComponent(id)}`}>JSON</a>
+          <Outside url={recordPage(advisory.source, id)}>Its source</Outside>
+        </p>
+        <Table label="Packages" headings={["Ecosystem", "Package", "Affected"]} rows={rows} fold={12} />
+        {affected.length > MAX_ROWS && <p class="muted">The record names {affected.length} in all.</p>}
+        <Prose>{advisory.description}</Prose>
+        <References references={advisory.references} />
+      </>
+    ),
+  };
+});
+
+function Ranges({ result: { selection, hits, ecosystem, reason } }: { result: PackageResult }) {
+  const scheme = selection?.ecosystem.scheme;
+  const intervals = new Map(
+    selection?.candidates.map(({ advisory, entries }) => [
+      advisory.id,
+      entries.flatMap((entry) => intervalsOf(entry, scheme)),
+    ]),
+  );
+  const draw = rangeDrawer([...intervals.values()].flat(), scheme);
+  const rows = hits
+    .toSorted(newestFirst)
+    .slice(0, MAX_ROWS)
+    .map(({ advisory: { id, severity, title, malicious }, range, fixedIn }) => [
+      <>
+        <a class="id" href={`/advisory/${encodeURIComponent(id)}`}>
+          {id}
+        </a>
+        <div class="muted">{shorten(title ?? "", 90)}</div>
+      </>,
+      malicious ? <Badge word="critical" label="malicious" /> : <Badge word={severity} />,
+      <>
+        {draw?.(intervals.get(id) ?? [])}
+        <div class="muted">{shorten(range, 120)}</div>
+      </>,
+      fixedIn,
+    ]);
+  return (
+    <>
+      <h2>
+        {selection?.label ?? ecosystem}: {hits.length} {hits.length === 1 ? "advisory" : "advisories"}
+      </h2>
+      {reason && <p class="banner">Not fully checked: {reason}.</p>}
+      <Table
+        label={ecosystem}
+        headings={["Advisory", "Severity", "Affected, from old to new", "Fixed in"]}
+        rows={rows}
+        fold={25}
+        empty={reason ? undefined : "No stored advisory matches."}
+      />
+    </>
+  );
+}
+
+export const packagePage = definePage(
+  { path: "/package/*name", cacheSeconds: 300 },
+  ({ params: { name = "" }, query: { ecosystem, version }, view }) => {
+    const results = lookUpPackage(view, { name, ecosystem, version });
+    return {
+      title: name,
+      body: (
+        <>
+          <h1>{name}</h1>
+          <form class="row">
+            <label>
+              Ecosystem
+              <input name="ecosystem" value={ecosystem} placeholder="all" />
+            </label>
+            <label>
+              Your version
+              <input name="version" value={version} />
+            </label>
+            <button>Check</button>
+            <a href={`/digest?follow=${encodeURIComponent(name)}`}>Follow</a>
+          </form>
+          {results.length === 0 && (
+            <p>
+              No loaded ecosystem has an advisory under exactly this name.{" "}
+              <a href={`/search?q=${encodeURIComponent(name)}`}>Search for it</a>.
+            </p>
+          )}
+          {results.map((result) => (
+            <Ranges result={result} />
+          ))}
+        </>
+      ),
+    };
+  },
+);
