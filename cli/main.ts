@@ -90,7 +90,7 @@ for (const [usage, does, load] of COMMANDS) {
     let code = 2;
     try {
       const settings = resolveSettings(flags, process.env, note);
-      const scanning = command.name() === "scan";
+      const scanning = command.name() === "scan" || (command.name() === "watch" && command.args[0] === "exposure");
       const owner = FORMAT_OWNERS[settings.format];
       if (owner !== undefined && owner !== command.name())
         throw new Refusal(`--format ${settings.format} is only for "vulnlake ${owner}".`);

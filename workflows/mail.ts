@@ -1,5 +1,4 @@
-import { ApplicationFailure } from "@temporalio/activity";
-import { executeChild, proxyActivities } from "@temporalio/workflow";
+import { ApplicationFailure, executeChild, proxyActivities } from "@temporalio/workflow";
 import type { Activities } from "../activities/index.js";
 import { rootMessage } from "../domain/errors.js";
 import { groupBy, mapConcurrently, sum } from "../domain/lists.js";

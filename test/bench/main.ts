@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { CORPUS } from "../support/corpus.js";
 import { scratchFolder } from "../support/processes.js";
+import { benchDigest } from "./digest.js";
 import { benchIngest } from "./ingest.js";
 import { benchLookups } from "./lookups.js";
 import { benchMapping } from "./mapping.js";
@@ -31,7 +32,13 @@ process.env.TEST_SCRATCH = scratchFolder();
 try {
   // With --data, a store that already holds the mirror is used and only the reads are measured.
   const data = values.data ?? (await benchIngest(mirror, rounds));
-  const benches = { lookups: benchLookups, scans: benchScans, queries: benchQueries, mapping: benchMapping };
+  const benches = {
+    lookups: benchLookups,
+    scans: benchScans,
+    queries: benchQueries,
+    mapping: benchMapping,
+    digest: benchDigest,
+  };
   for (const name of values.only?.split(",") ?? Object.keys(benches)) await benches[name]({ data, mirror, rounds });
 } finally {
   rmSync(process.env.TEST_SCRATCH, { recursive: true, force: true });

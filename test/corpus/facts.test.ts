@@ -13,26 +13,50 @@ import { currentRecord } from "../../warehouse/records.js";
 import { scoreIdentity } from "../bench/identity.js";
 import { picker } from "../bench/load.js";
 import { clientOf } from "../support/api.js";
+import { allChanges, replayed } from "../support/changes.js";
 import { CORPUS, HAS_CORPUS } from "../support/corpus.js";
 import { cveFiles } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
-import { serve, vulnlakeJson } from "../support/processes.js";
+import { startSmtp, subscribed } from "../support/mail.js";
+import { serve, startTemporal, startWorker, vulnlakeJson } from "../support/processes.js";
 
 describe.skipIf(!HAS_CORPUS)("the corpus (skipped where there is none)", () => {
-  let lake, server, api, reports;
+  let lake, server, api, reports, smtp;
   beforeAll(async () => {
     lake = await Lake.open();
     const ingest = (state, ...flags) =>
       vulnlakeJson(["ingest", "--data", lake.data, "--mirror", join(CORPUS, state), ...flags]);
-    reports = [
-      await ingest("earlier", "--as-of", "2024-07-15T12:00:00Z"),
-      await ingest("mirror"),
-      await ingest("mirror"),
-    ];
+    reports = [await ingest("earlier", "--as-of", "2024-07-15T12:00:00Z")];
+    smtp = await startSmtp();
+    await subscribeOnEarlier();
+    reports.push(await ingest("mirror"), await ingest("mirror"));
     server = await serve(["--data", lake.data, "--now", "2025-01-26"], { quiet: true });
     api = clientOf(server.url);
   });
-  afterAll(() => server?.stop());
+  afterAll(() => Promise.all([server?.stop(), smtp?.stop()]));
+
+  async function subscribeOnEarlier() {
+    const temporal = await startTemporal();
+    const args = ["--data", lake.data, "--temporal", temporal.address, "--smtp", smtp.url];
+    const running = await Promise.all([serve(args), startWorker(args)]);
+    const follows = ["CVE-2024-34102", "CVE-2024-34129"].map((key) => ({ kind: "cve", key }));
+    await subscribed(clientOf(running[0].url), smtp, "reader@example.com", follows).finally(() =>
+      Promise.all(running.map((one) => one.stop())).then(temporal.stop),
+    );
+  }
+
+  test("the digest reports what changed since the earlier state, once", async () => {
+    const digest = () => vulnlakeJson(["digest", "--data", lake.data, "--smtp", smtp.url]);
+    expect([(await digest()).sent, (await digest()).sent]).toEqual([1, 0]);
+    expect(smtp.inbox[0].text).toMatch(/CVE-2024-34102.*\n- Added to KEV[^]*CVE-2024-34129.*\n(- .*\n)*- Rescored/);
+  });
+
+  test("a replay of the changes ends with the current severities and KEV set", async () => {
+    const { severities, kev } = replayed(await allChanges(api, "limit=10000"));
+    const current = await lake.sql("SELECT id, severity FROM cves");
+    expect(current.filter(({ id, severity }) => (severities[id] ?? "unknown") !== severity)).toEqual([]);
+    expect(kev).toEqual(await lake.column("SELECT cve_id FROM kev ORDER BY 1"));
+  });
 
   test("nothing is quarantined, and the same mirror again changes nothing", () => {
     expect(

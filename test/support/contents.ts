@@ -44,3 +44,9 @@ function indexedDocuments(snapshot) {
   }
   return documents;
 }
+
+/** Every object of a bucket, for searching. */
+export async function bucketText(bucket) {
+  const objects = await Promise.all((await bucket.list("")).map(({ key }) => bucket.read(key)));
+  return objects.map((bytes) => bytes?.toString("latin1")).join("\n");
+}

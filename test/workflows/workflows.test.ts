@@ -25,6 +25,7 @@ import {
   vulnlake,
   vulnlakeJson,
 } from "../support/processes.js";
+import { seedSubscribers } from "../support/subscribers.js";
 import { startUpstream } from "../support/upstream.js";
 
 const HISTORIES = join(import.meta.dirname, "histories");
@@ -211,7 +212,13 @@ test("fresh=true reads one CVE upstream through a workflow, once, and moves no c
 
 test("every workflow runs, reports for the operator, and replays", async () => {
   const lake = await Lake.open();
-  const { queue } = await workerFor(at(lake));
+  const { queue } = await workerFor([
+    ...at(lake),
+    "--outbox",
+    scratchFolder(),
+    "--secret-file",
+    lake.context.outbound.secretFile,
+  ]);
   const scored = (score) => cveFiles([cve("CVE-2024-1000", { score })]);
   for (const score of [3.7, 5.3, 7.5, 9.8, 3.7]) await lake.ingest(scored(score));
   const channel = channelPackages("nixos-unstable", "a".repeat(40), [["widget", "1.0", "https://example.com"]]);
@@ -239,9 +246,20 @@ test("every workflow runs, reports for the operator, and replays", async () => {
   await ingest();
   expect(await vulnlakeJson(["rebuild", ...at(lake)])).toEqual({ generation: 14, snapshots: 0 });
 
+  await seedSubscribers(lake.store.bucket, lake.context.outbound.secretFile, 3, () => ["CVE-2024-1000"]);
+  expect(await vulnlakeJson(["digest", ...at(lake)])).toMatchObject({ sent: 3 });
+  const receiver = await startUpstream({ hook: "" });
+  await vulnlakeJson(["webhook", "add", `${receiver.url}/hook`, "--allow-private", "--since", "0", ...at(lake)]);
+  for (const [type, args] of [
+    ["webhooks", [{ store: queue }]],
+    ["welcome", ["0".repeat(32), "https://vulnlake.example"]],
+  ])
+    await client.workflow.execute(type, { workflowId: `${queue}/${type}`, taskQueue: queue, args });
+  expect(receiver.requests).toHaveLength((await lake.manifest()).lastChange);
+
   const runs = await until("the list of runs", async () => {
     const listed = await runsOf(queue);
-    return listed.some(({ type }) => type === "rebuild") && listed.every(({ closeTime }) => closeTime) && listed;
+    return listed.some(({ type }) => type === "welcome") && listed.every(({ closeTime }) => closeTime) && listed;
   });
   expect([...new Set(runs.map(({ type }) => type))].sort()).toEqual(Object.keys(workflows).sort());
   expect(runs.filter(({ type }) => type === "ingest").map(({ status }) => status.name)).toEqual(["FAILED", "FAILED"]);

@@ -1,0 +1,28 @@
+import { randomUUID } from "node:crypto";
+import { openSecret } from "../../buckets/secret.js";
+import { followKey } from "../../domain/digest/follows.js";
+import { groupBy } from "../../domain/lists.js";
+import { documentOfSubscriber, subscriberId } from "../../warehouse/digest/subscriptions.js";
+
+/** Stores confirmed subscriptions in bulk. Their readings say "unscored and reserved", so each is due a digest. */
+export async function seedSubscribers(bucket, secretFile, count, followsOf) {
+  const sign = await openSecret(secretFile, bucket);
+  const entries = Array.from({ length: count }, (_, index) => {
+    const [address, follows] = [`reader${index}@example.com`, followsOf(index).map((key) => ({ kind: "cve", key }))];
+    const readings = Object.fromEntries(
+      follows.map((follow) => [followKey(follow), { state: "RESERVED", score: null }]),
+    );
+    const subscription = {
+      address,
+      status: "subscribed",
+      follows,
+      readings,
+      nonce: randomUUID(),
+      since: 0,
+      lastDigestAt: null,
+    };
+    return [subscriberId(sign, address), { mailedAt: [], subscription }];
+  });
+  for (const shard of groupBy(entries, ([id]) => documentOfSubscriber(bucket, id).name).values())
+    await documentOfSubscriber(bucket, shard[0][0]).update(() => Object.fromEntries(shard));
+}
