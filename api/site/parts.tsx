@@ -91,13 +91,11 @@ export function Table({ label, headings, rows, empty, fold = Infinity }: TablePr
         <tbody>
           {some.map((row) => (
             <tr>
-              {row.map((cell) =>
-                typeof cell === "number" ? (
-                  <td class="number">{cell.toLocaleString("en-US")}</td>
-                ) : (
-                  <td>{cell ?? "–"}</td>
-                ),
-              )}
+              {row.map((cell, at) => (
+                <td data-heading={headings[at]} class={isPresent(cell) ? undefined : "absent"}>
+                  {typeof cell === "number" ? cell.toLocaleString("en-US") : (cell ?? "–")}
+                </td>
+              ))}
             </tr>
           ))}
         </tbody>

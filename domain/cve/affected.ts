@@ -67,7 +67,7 @@ export function authorOfCna(shortName: string | null | undefined): string {
 function advisoryStatements({ mentions }: Evidence): Statement[] {
   const standing = mentions.filter((mention) => mention.advisory.withdrawnAt === null && describesCve(mention));
   return standing.flatMap(({ advisory }) =>
-    advisory.affected.map(({ ecosystem, name, ranges }) => {
+    advisory.affected.map(({ ecosystem, name, ranges, versions }) => {
       const { scheme, filedUnder } = splitEcosystem(ecosystem).ecosystem;
       const intervals = intervalsOf({ stream: null, ranges, versions: "" }, scheme);
       const fixedVersions = ranges.flatMap(({ type, events }) =>
@@ -81,7 +81,13 @@ function advisoryStatements({ mentions }: Evidence): Statement[] {
               ? ecosystem.replace(/:.*/, "")
               : advisory.id.replace(/-.*/, ""),
         rank: filedUnder ? 2 : 0,
-        about: { ecosystem, name, ranges: intervals.map(describeInterval), fixedVersions, statedBy: [advisory.id] },
+        about: {
+          ecosystem,
+          name,
+          ranges: intervals.length > 0 ? intervals.map(describeInterval) : versions.map((version) => `=${version}`),
+          fixedVersions,
+          statedBy: [advisory.id],
+        },
       };
     }),
   );

@@ -87,5 +87,7 @@ function entryOf(entry: JsonObject, withVersions: boolean): AffectedEntry[] {
       EVENTS.filter((kind) => kind in event).map((kind): [string, string] => [kind, text(event[kind]) ?? ""]),
     ),
   }));
-  return [{ ecosystem, name, ranges, versions: withVersions ? texts(entry.versions) : [] }];
+  // Without a range of versions, the list is all that the entry says.
+  const hasOrder = ranges.some(({ type }) => type !== "GIT");
+  return [{ ecosystem, name, ranges, versions: withVersions || !hasOrder ? texts(entry.versions) : [] }];
 }

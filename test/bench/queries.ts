@@ -1,6 +1,8 @@
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { segmentsOf } from "../../buckets/manifest.js";
 import { SpoolFile } from "../../buckets/spool-file.js";
+import { mapConcurrently } from "../../domain/lists.js";
 import { advisoryById } from "../../warehouse/answers/advisories.js";
 import { Snapshot } from "../../warehouse/snapshot.js";
 import { Database } from "../../warehouse/tables/database.js";
@@ -14,6 +16,9 @@ import { median, milliseconds, percentile, repeat, report, timed } from "./repor
 // prettier-ignore
 const QUERIES = ["log4j", "log4j-core", "Log4Shell", "xz backdoor", "CVE-2024-3094", "GHSA-jfh8-c2jp-5v3q", "deserializ", '"use after free"', "sql injection",
   "openssl", "prototype pollution", "wordpress plugin", "buffer overflow", "kernel race", "path traversal", '"remote code execution"', "xss", "jenkins", "heartbl", "denial of service"];
+const LARGEST_CVES = `(SELECT id FROM cves ORDER BY length(description) DESC LIMIT 50)
+  UNION (SELECT cve_id FROM pkgset_mappings GROUP BY 1 ORDER BY count(*) DESC LIMIT 50)
+  UNION (SELECT other_id FROM aliases JOIN advisory_packages USING (advisory_id) JOIN cves ON id = other_id GROUP BY 1 ORDER BY count(*) DESC LIMIT 50)`;
 const ORDERS = ["date", "relevance", "severity"];
 
 /** The yardstick holds the same text in memory, and filters and sorts all of it. */
@@ -80,6 +85,19 @@ export async function benchQueries({ data, rounds, full }) {
       "at most 20 dossiers",
       relations <= 20 * dossier,
     );
+    const page = median(await overIds((id) => `/cve/${id}`));
+    report(
+      "A CVE's page",
+      `${milliseconds(page)}: ${(page / dossier).toFixed(1)} times its dossier`,
+      "at most 5 times",
+      page <= 5 * dossier,
+    );
+    const largest = await vulnlakeJson(["sql", LARGEST_CVES, "--data", data]);
+    const weightOf = async (path) => gzipSync(await (await fetch(api.url + path)).arrayBuffer()).length / 1000;
+    const weight =
+      (await weightOf("/assets/site.css")) +
+      Math.max(...(await mapConcurrently(largest, 1, ({ id }) => weightOf(`/cve/${id}`))));
+    report("The heaviest such page", `${Math.round(weight)} KB with its style, gzipped`, "under 150 KB", weight < 150);
   } finally {
     await api.stop();
   }

@@ -1,7 +1,7 @@
 // Runs once before the tests: finds the real servers' programs, and makes one folder for all temporary files.
 import { rmSync } from "node:fs";
 import { temporalProgram } from "../../cli/temporal/program.js";
-import { findProgram } from "../../cli/tools.js";
+import { findProgram, onPath } from "../../cli/tools.js";
 import { CORPUS, HAS_CORPUS } from "./corpus.js";
 import { scratchFolder } from "./processes.js";
 
@@ -12,6 +12,11 @@ export default async function setup({ provide }) {
   if (minio === null) console.warn("Skipping the S3 tests: MinIO is not on PATH, and neither micromamba nor conda is.");
   if (!HAS_CORPUS) console.warn(`Skipping the corpus tests: there is no corpus at ${CORPUS}.`);
   provide("minio", minio);
+  const chromium = ["chromium", "chromium-browser", "google-chrome"].map(onPath).find(Boolean) ?? null;
+  if (chromium === null && process.env.CI)
+    throw new Error("Chromium is not on PATH, and CI never skips the site's tests.");
+  if (chromium === null) console.warn("Skipping the site's tests: Chromium is not on PATH.");
+  provide("chromium", chromium);
   const scratch = (process.env.TEST_SCRATCH = scratchFolder());
   return () => rmSync(scratch, { recursive: true, force: true });
 }

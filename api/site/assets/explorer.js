@@ -1,3 +1,25 @@
+const ROW = 26;
+
+/**
+ * A column for each step from the root and a row for each node, so that no labels overlap.
+ * @param {import("cytoscape").Core} graph @param {HTMLElement} container
+ */
+function arrange(graph, container) {
+  /** @type {import("cytoscape").NodeSingular[][]} */
+  const columns = [];
+  graph.elements().bfs({
+    root: graph.nodes().first(),
+    visit: (node, _edge, _from, _index, depth) => void (columns[depth] ??= []).push(node),
+  });
+  const height = ROW * Math.max(4, ...columns.map((column) => column.length));
+  const step = Math.min(420, Math.max(130, (container.clientWidth - 300) / Math.max(1, columns.length - 1)));
+  for (const [depth, column] of columns.entries())
+    for (const [row, node] of column.entries())
+      node.position({ x: 20 + depth * step, y: 10 + ((row + 0.5) * height) / column.length });
+  container.style.height = `${height + 20}px`;
+  graph.resize();
+}
+
 const container = document.querySelector("#graph");
 if (container instanceof HTMLElement) {
   const { cytoscape } = /** @type {{ cytoscape: typeof import("cytoscape") }} */ (/** @type {unknown} */ (window));
@@ -14,19 +36,26 @@ if (container instanceof HTMLElement) {
   /** @type {unknown} */
   const elements = JSON.parse(container.dataset.elements ?? "[]");
   container.hidden = false;
-  cytoscape({
+  const graph = cytoscape({
     container,
     elements: /** @type {import("cytoscape").ElementDefinition[]} */ (elements),
-    layout: { name: "cose", animate: false, nodeDimensionsIncludeLabels: true, idealEdgeLength: () => 70 },
-    maxZoom: 1.5,
+    layout: { name: "null" },
+    userZoomingEnabled: false,
+
     style: [
       {
         selector: "node",
         style: {
-          label: "data(label)",
+          label: "data(short)",
+          "text-halign": "right",
+          "text-valign": "center",
+          "text-margin-x": 5,
+          "text-events": "yes",
+          "text-background-color": colour("panel"),
+          "text-background-opacity": 1,
           width: 14,
           height: 14,
-          "font-size": 11,
+          "font-size": 13,
           color: colour("text"),
           "background-color": colour("muted"),
         },
@@ -46,7 +75,9 @@ if (container instanceof HTMLElement) {
         },
       },
     ],
-  }).on("tap", "node", (/** @type {import("cytoscape").EventObjectNode} */ { target }) => {
+  });
+  arrange(graph, container);
+  graph.on("tap", "node", (/** @type {import("cytoscape").EventObjectNode} */ { target }) => {
     /** @type {unknown} */
     const href = target.data("href");
     if (typeof href === "string") location.assign(href);

@@ -89,7 +89,7 @@ function Verdict({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
         <h2>Fixed in</h2>
         {fixed.slice(0, 2).map(({ name, ecosystem, fixedVersions }) => (
           <p>
-            <b>{shorten(fixedVersions.slice(0, 4).join(", "), 70)}</b>{" "}
+            <b>{shorten(fixedVersions.join(", "), 70)}</b>{" "}
             <span class="muted">
               {shorten(shortName(name), 40)}
               {ecosystem && ` (${ecosystem})`}

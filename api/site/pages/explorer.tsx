@@ -29,7 +29,13 @@ export const explorerPage = definePage(
     const nodes = new Map(
       graph.nodes.map((node) => [
         node.id,
-        { id: node.id, type: node.type, label: shorten(node.label, 36), href: pathOfNode(node) },
+        {
+          id: node.id,
+          type: node.type,
+          label: shorten(node.label, 120),
+          short: shorten(node.label, 40),
+          href: pathOfNode(node),
+        },
       ]),
     );
     const cell = (nodeId: string) => {

@@ -7,8 +7,9 @@ import { shorten } from "../../../domain/text.js";
 import { lookUpPackage, newestFirst, type PackageResult } from "../../../warehouse/answers/package-lookup.js";
 import { requireAdvisory } from "../../routes/advisories.js";
 import { rangeDrawer } from "../charts.js";
+import { Markdown } from "../markdown.js";
 import { definePage } from "../page.js";
-import { Badge, dayOf, Facts, IdLinks, Outside, packagePath, Prose, References, Table } from "../parts.js";
+import { Badge, dayOf, Facts, IdLinks, Outside, packagePath, References, Table } from "../parts.js";
 
 const MAX_ROWS = 500;
 
@@ -51,7 +52,8 @@ export const advisoryPage = definePage({ path: "/advisory/:id", cacheSeconds: 30
         </p>
         <Table label="Packages" headings={["Ecosystem", "Package", "Affected"]} rows={rows} fold={12} />
         {affected.length > MAX_ROWS && <p class="muted">The record names {affected.length} in all.</p>}
-        <Prose>{advisory.description}</Prose>
+        <h2>Details</h2>
+        <Markdown>{advisory.description}</Markdown>
         <References references={advisory.references} />
       </>
     ),
@@ -120,7 +122,7 @@ export const packagePage = definePage(
               <input name="version" value={version} />
             </label>
             <button>Check</button>
-            <a href={`/digest?follow=${encodeURIComponent(name)}`}>Follow</a>
+            <a href={`/digest?follow=${encodeURIComponent(`${name} ${ecosystem ?? ""}`.trim())}`}>Follow</a>
           </form>
           {results.length === 0 && (
             <p>

@@ -1,0 +1,23 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { launch, scratchFolder } from "./processes.js";
+
+export const SAMPLE_SBOM = JSON.stringify({
+  bomFormat: "CycloneDX",
+  specVersion: "1.6",
+  components: [
+    { name: "lodash", version: "4.17.15", purl: "pkg:npm/lodash@4.17.15" },
+    { name: "log4j-core", version: "2.14.1", purl: "pkg:maven/org.apache.logging.log4j/log4j-core@2.14.1" },
+    { name: "homemade", version: "1.0" },
+  ],
+});
+
+/** What `npm start` runs offline, in a new folder that also holds `sbom.json`. */
+export async function upWithSample() {
+  const folder = scratchFolder();
+  writeFileSync(join(folder, "sbom.json"), SAMPLE_SBOM);
+  const ports = ["--port", "--temporal-port", "--temporal-ui-port"].flatMap((flag) => [flag, "0"]);
+  const up = launch(["up", "--sample-fallback", "--data", folder, ...ports]);
+  const [, url] = await up.prints(/Ready. Try: curl (\S+)\/api/);
+  return { ...up, url, folder, data: join(folder, "sample") };
+}
