@@ -52,7 +52,7 @@ export const advisoryPage = definePage({ path: "/advisory/:id", cacheSeconds: 30
         </p>
         <Table label="Packages" headings={["Ecosystem", "Package", "Affected"]} rows={rows} fold={12} />
         {affected.length > MAX_ROWS && <p class="muted">The record names {affected.length} in all.</p>}
-        <h2>Details</h2>
+        {advisory.description && <h2>Details</h2>}
         <Markdown>{advisory.description}</Markdown>
         <References references={advisory.references} />
       </>

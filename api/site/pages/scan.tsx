@@ -67,8 +67,9 @@ function Report({ scan: { summary, components, plan = [], coverage }, json }: { 
   return (
     <>
       <p class="lead">
-        {counted(summary.components, "component")}: {summary.affected} affected, {summary.noMatch} with no match,{" "}
-        {summary.notChecked} not checked.
+        {counted(summary.components, "component")}: {summary.affected.toLocaleString("en-US")} affected,{" "}
+        {summary.noMatch.toLocaleString("en-US")} with no match, {summary.notChecked.toLocaleString("en-US")} not
+        checked.
       </p>
       {summary.affected + summary.noMatch === 0 && (
         <p class="banner">Nothing could be checked, so this is no clean result.</p>
