@@ -9,6 +9,7 @@ import { Gauge } from "./gauge.js";
 import { JOBS, LIGHT_JOBS, runJob, type JobName } from "./jobs.js";
 import type { Threads } from "./threads.js";
 
+export type { FileRef } from "../buckets/manifest.js";
 export type { Batch, Derived, Published, StagedPart, StagedSource, Work } from "../warehouse/derive/batch.js";
 
 /** The jobs as workflows see them: without the context, which the worker supplies. */

@@ -3,6 +3,7 @@ import { cleanUp, type CleanUpReport } from "../buckets/clean-up.js";
 import { latestGeneration } from "../buckets/generations.js";
 import type { FileRef } from "../buckets/manifest.js";
 import type { IngestRequest } from "../domain/ingest.js";
+import { mapConcurrently } from "../domain/lists.js";
 import { outdatedDatasets } from "../warehouse/datasets.js";
 import type { Compaction, Derived, Draft, Published, Results, Work } from "../warehouse/derive/batch.js";
 import { commitPublish } from "../warehouse/derive/commit.js";
@@ -36,6 +37,9 @@ export const LIGHT_JOBS = {
   async cleanUp({ store }: JobContext): Promise<CleanUpReport> {
     await forgetExpired(store.bucket, Date.now());
     return cleanUp(store, Date.now());
+  },
+  async discardStaged({ store }: JobContext, keys: string[]): Promise<void> {
+    await mapConcurrently(keys, 8, (key) => store.discard(key));
   },
   sendWelcome,
   hasListeners,

@@ -7,7 +7,7 @@ import { sha256 } from "../domain/canonical-json.js";
 import { Refusal } from "../domain/errors.js";
 import type { Bucket } from "./bucket.js";
 import { DirectoryBucket, unlessMissing } from "./directory.js";
-import { newKey } from "./keys.js";
+import { newKey, STAGING } from "./keys.js";
 import type { FileRef } from "./manifest.js";
 
 export interface StoreSettings {
@@ -87,6 +87,12 @@ export class Store {
     if (!(this.bucket instanceof DirectoryBucket)) await this.cache.upload(file.key, path);
     await rm(path);
     return file;
+  }
+
+  /** For a staged file that has served its purpose. Clean-up takes those that a failed run leaves. */
+  async discard(key: string): Promise<void> {
+    if (!key.startsWith(STAGING)) throw new Error(`${key} is not a staged file.`);
+    await Promise.all([this.bucket.remove(key), this.cache.remove(key)]);
   }
 
   keepJson(value: unknown, folder: string): Promise<FileRef> {

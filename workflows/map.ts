@@ -3,7 +3,7 @@ import { mapConcurrently } from "../domain/lists.js";
 import { iso } from "../domain/time.js";
 import { doing } from "./activities.js";
 import type { Maintenance } from "./maintenance.js";
-import { publishInTurn } from "./publish.js";
+import { discard, publishInTurn } from "./publish.js";
 
 const PARALLEL_SHARDS = 16;
 
@@ -15,8 +15,7 @@ export async function map({ store, now }: Maintenance): Promise<{ generation: nu
   const mapped = await mapConcurrently(shards, PARALLEL_SHARDS, (shard) =>
     doing(`map, shard ${shard.index + 1} of ${shard.count}`).mapShard(plan, shard),
   );
-  return {
-    generation: (await publishInTurn(store, { ...plan.results, derived: [...plan.results.derived, ...mapped] }))
-      .generation,
-  };
+  const { generation } = await publishInTurn(store, { ...plan.results, derived: [...plan.results.derived, ...mapped] });
+  await discard([plan.manifest, plan.due]);
+  return { generation };
 }

@@ -1,14 +1,36 @@
 import { executeChild } from "@temporalio/workflow";
-import type { Published, Work } from "../activities/index.js";
+import type { Derived, FileRef, Published, Work } from "../activities/index.js";
 import { workflowIds } from "../domain/ingest.js";
-import { mapConcurrently } from "../domain/lists.js";
+import { isPresent, mapConcurrently } from "../domain/lists.js";
 import { doing } from "./activities.js";
 import { whenFree } from "./exclusive.js";
 
 const PARALLEL_SHARDS = 16;
 
-/** Makes the next generation. Losing the race for its number means deriving again from the winner. */
+const handoffsOf = (derived: Derived[]): (FileRef | null)[] =>
+  derived.flatMap(({ touched, changes }) => [touched, changes]);
+
+export async function discard(files: (FileRef | null | undefined)[]): Promise<void> {
+  const keys = files.filter(isPresent).map(({ key }) => key);
+  // The work is done, and clean-up takes what is left.
+  if (keys.length > 0)
+    await doing("remove the staged files")
+      .discardStaged(keys)
+      .catch(() => undefined);
+}
+
 export async function publish(work: Work): Promise<Published> {
+  const staged: (FileRef | null | undefined)[] =
+    work.kind === "batch"
+      ? work.sources.flatMap(({ parts }) => parts.map(({ read }) => read?.sightings))
+      : handoffsOf(work.kind === "results" ? work.derived : []);
+  const published = await makeGeneration(work, staged);
+  await discard(staged);
+  return published;
+}
+
+/** Losing the race for the generation's number means deriving again from the winner. What it stages joins `staged`. */
+async function makeGeneration(work: Work, staged: (FileRef | null | undefined)[]): Promise<Published> {
   for (;;) {
     const prepared = await doing("work out the next generation").preparePublish(work);
     if ("done" in prepared) return prepared.done;
@@ -25,7 +47,9 @@ export async function publish(work: Work): Promise<Published> {
       PARALLEL_SHARDS,
       (shard) => doing(`reconcile, shard ${shard.index + 1} of ${count}`).reconcile(draft, observed, shard),
     );
-    const published = await doing("create the generation").commitPublish(draft, [...observed, ...epss, ...reconciled]);
+    const derived = [...observed, ...epss, ...reconciled];
+    staged.push(draft, ...handoffsOf(derived));
+    const published = await doing("create the generation").commitPublish(draft, derived);
     if (published) return published;
   }
 }

@@ -30,7 +30,7 @@ interface Internals {
 /** The result is a view of a shared buffer, good until the next call of any codec. */
 export type Codec = (input: Buffer) => Buffer;
 
-const LEVEL = 4;
+const LEVEL = 3;
 const room = Buffer.allocUnsafeSlow(1 << 20);
 
 function reusing(open: () => Zlib & ZlibReset, oneOff: Codec): Codec {

@@ -8,6 +8,9 @@ interface Index {
   offsets: Float64Array;
   lengths: Uint32Array;
   hashes: Uint32Array;
+  /** A bit for each hash's top bits, which rules most other keys out with one read. A look-up asks dozens of files. */
+  filter: Uint8Array;
+  filterShift: number;
   dictionary: Buffer;
   inflate: Codec;
 }
@@ -26,7 +29,9 @@ export class PackFile {
   }
 
   find(key: string, hash: number): Buffer | null {
-    const { hashes } = this.index;
+    const { hashes, filter, filterShift } = this.index;
+    const bit = hash >>> filterShift;
+    if (((filter[bit >>> 3] ?? 0) & (1 << (bit & 7))) === 0) return null;
     for (let at = firstAtLeast(hashes, hash); hashes[at] === hash; at++) {
       const entry = this.entryAt(at);
       if (keyOfEntry(entry) === key) return entry;
@@ -75,10 +80,19 @@ export class PackFile {
     const tail = this.read(Buffer.allocUnsafeSlow(length), start);
     if (crc32(tail) !== footer.readUInt32LE(16)) this.damaged();
     const dictionary = tail.subarray(count * INDEX_BYTES_PER_ENTRY);
+    const hashes = new Uint32Array(tail.buffer, count * 12, count);
+    const filterShift = Math.max(0, Math.clz32(count) - 3);
+    const filter = new Uint8Array(2 ** (29 - filterShift));
+    for (let at = 0; at < count; at++) {
+      const bit = (hashes[at] ?? 0) >>> filterShift;
+      filter[bit >>> 3] = (filter[bit >>> 3] ?? 0) | (1 << (bit & 7));
+    }
     return {
       offsets: new Float64Array(tail.buffer, 0, count),
       lengths: new Uint32Array(tail.buffer, count * 8, count),
-      hashes: new Uint32Array(tail.buffer, count * 12, count),
+      hashes,
+      filter,
+      filterShift,
       dictionary,
       inflate: inflaterFor(dictionary),
     };

@@ -1,10 +1,9 @@
-import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { createTransport } from "nodemailer";
 import { MAIL_CONNECTIONS } from "../../activities/mail/mailer.js";
 import { mapConcurrently } from "../../domain/lists.js";
 import { Snapshot } from "../../warehouse/snapshot.js";
-import { storeIn } from "../support/lake.js";
+import { linkStore, storeIn } from "../support/lake.js";
 import { startSmtp } from "../support/mail.js";
 import { scratchFolder, startTemporal, startWorker, vulnlakeJson } from "../support/processes.js";
 import { seedSubscribers } from "../support/subscribers.js";
@@ -26,7 +25,7 @@ export async function benchDigest({ data }) {
   const [temporal, counting, parsing] = [await startTemporal(), await startSmtp({ parse: false }), await startSmtp()];
   const digest = async (count, smtp) => {
     const copy = scratchFolder();
-    cpSync(join(data, "bucket"), join(copy, "bucket"), { recursive: true });
+    linkStore(data, copy);
     await seedSubscribers((await storeIn(copy)).bucket, join(copy, "secret"), count, () =>
       [...new Set(Array.from({ length: 30 }, pick))].slice(0, 25),
     );

@@ -1,17 +1,10 @@
-import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { scratchFolder, startTemporal, startWorker, vulnlakeJson } from "../support/processes.js";
 import { floorSeconds } from "./floor.js";
-import { median, MIB, peakMemory, repeat, report, timed } from "./report.js";
-
-function bytesIn(folder) {
-  const stats = readdirSync(folder, { recursive: true }).map((name) => statSync(join(folder, name)));
-  return stats.reduce((total, file) => total + (file.isFile() ? file.size : 0), 0);
-}
+import { bytesIn, median, MIB, peakMemory, repeat, report, timed } from "./report.js";
 
 /** The whole `vulnlake ingest` command is timed, each round on an empty store with a worker that has just started. */
-async function round(mirror, temporal) {
-  const data = scratchFolder();
+async function round(mirror, temporal, data) {
   const place = ["--data", data, "--temporal", temporal.address];
   const worker = await startWorker(place);
   try {
@@ -19,21 +12,22 @@ async function round(mirror, temporal) {
     const ingest = () => timed(() => vulnlakeJson(["ingest", "--mirror", mirror, ...place]));
     const [first, again] = [await ingest(), await ingest()];
     const peak = peakMemory(worker.pid);
-    return { data, floor, first: first.seconds, again: again.seconds, quiet: !again.result.published, peak };
+    return { floor, first: first.seconds, again: again.seconds, quiet: !again.result.published, peak };
   } finally {
     await worker.stop();
   }
 }
 
-/** Gives the data directory of a store that holds the mirror. */
-export async function benchIngest(mirror, rounds) {
+/** The last round fills `data`. */
+export async function benchIngest({ mirror, rounds, data }) {
   const temporal = await startTemporal();
-  const results = await repeat(rounds, () => round(mirror, temporal)).finally(temporal.stop);
+  const results = await repeat(rounds, (at) =>
+    round(mirror, temporal, at === rounds - 1 ? data : scratchFolder()),
+  ).finally(temporal.stop);
   const [floor, first, again] = ["floor", "first", "again"].map((field) =>
     median(results.map((result) => result[field])),
   );
   const peak = Math.max(...results.map((result) => result.peak));
-  const { data } = results.at(-1);
   const [stored, packed] = [bytesIn(join(data, "bucket")), bytesIn(mirror)];
   const quiet = results.every((result) => result.quiet);
   report("Floor", `${floor.toFixed(2)} s`);
@@ -51,5 +45,4 @@ export async function benchIngest(mirror, rounds) {
   );
   report("Worker's peak memory", `${Math.round(peak / MIB)} MiB`, "under 2 GiB", peak < 2048 * MIB);
   report("Bucket", `${Math.round(stored / MIB)} MiB, ${(stored / packed).toFixed(2)} times the mirror`);
-  return data;
 }

@@ -5,6 +5,9 @@ import { parseArgs } from "node:util";
 import { CORPUS } from "../support/corpus.js";
 import { scratchFolder } from "../support/processes.js";
 import { benchDigest } from "./digest.js";
+import { benchAgeing } from "./full/ageing.js";
+import { benchFullSize, cveListOf, syntheticMirror } from "./full/index.js";
+import { benchStart } from "./full/start.js";
 import { benchIngest } from "./ingest.js";
 import { benchLookups } from "./lookups.js";
 import { benchMapping } from "./mapping.js";
@@ -17,29 +20,38 @@ const { values } = parseArgs({
     rounds: { type: "string", default: "3" },
     data: { type: "string" },
     only: { type: "string" },
+    full: { type: "boolean", default: false },
   },
 });
-const [mirror, rounds] = [resolve(values.mirror), Number(values.rounds)];
-if (!existsSync(mirror)) {
-  console.error(`There is no mirror at ${mirror}. Name one with: npm run bench -- --mirror DIR`);
+const [from, rounds, { full }] = [resolve(values.mirror), Number(values.rounds), values];
+if (!existsSync(from)) {
+  console.error(`There is no mirror at ${from}. Name one with: npm run bench -- --mirror DIR`);
   process.exit(2);
 }
 
 console.log(
-  `${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}; medians of ${rounds} rounds`,
+  `${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.version}; medians of ${rounds} rounds${full ? "; SYNTHETIC data" : ""}`,
 );
+const mirror = full ? await syntheticMirror(from, "full") : from;
+const upstream = full ? await cveListOf(mirror, rounds) : null;
 process.env.TEST_SCRATCH = scratchFolder();
 try {
-  // With --data, a store that already holds the mirror is used and only the reads are measured.
-  const data = values.data ?? (await benchIngest(mirror, rounds));
+  const data = values.data ?? scratchFolder();
+  const run = { data, from, mirror, upstream, rounds, full };
   const benches = {
+    // A store that is there already is used as it is.
+    ingest: () => existsSync(join(data, "bucket")) || (full ? benchFullSize : benchIngest)(run),
+    ...(full && { start: benchStart }),
     lookups: benchLookups,
-    scans: benchScans,
     queries: benchQueries,
-    mapping: benchMapping,
+    scans: benchScans,
+    ...(full && { ageing: benchAgeing }),
     digest: benchDigest,
+    mapping: benchMapping,
   };
-  for (const name of values.only?.split(",") ?? Object.keys(benches)) await benches[name]({ data, mirror, rounds });
+  for (const name of new Set(["ingest", ...(values.only?.split(",") ?? Object.keys(benches))]))
+    await benches[name](run);
 } finally {
+  upstream?.stop();
   rmSync(process.env.TEST_SCRATCH, { recursive: true, force: true });
 }

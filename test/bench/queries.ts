@@ -11,7 +11,7 @@ import { tableQuery } from "../../warehouse/tables/views.js";
 import { storeIn } from "../support/lake.js";
 import { scratchFolder, serve, vulnlakeJson } from "../support/processes.js";
 import { latencies, picker } from "./load.js";
-import { median, milliseconds, percentile, repeat, report, timed } from "./report.js";
+import { median, MIB, milliseconds, peakMemory, percentile, repeat, report, timed } from "./report.js";
 
 // prettier-ignore
 const QUERIES = ["log4j", "log4j-core", "Log4Shell", "xz backdoor", "CVE-2024-3094", "GHSA-jfh8-c2jp-5v3q", "deserializ", '"use after free"', "sql injection",
@@ -19,7 +19,9 @@ const QUERIES = ["log4j", "log4j-core", "Log4Shell", "xz backdoor", "CVE-2024-30
 const LARGEST_CVES = `(SELECT id FROM cves ORDER BY length(description) DESC LIMIT 50)
   UNION (SELECT cve_id FROM pkgset_mappings GROUP BY 1 ORDER BY count(*) DESC LIMIT 50)
   UNION (SELECT other_id FROM aliases JOIN advisory_packages USING (advisory_id) JOIN cves ON id = other_id GROUP BY 1 ORDER BY count(*) DESC LIMIT 50)`;
-const ORDERS = ["date", "relevance", "severity"];
+export const SEARCHES = ["date", "relevance", "severity"].flatMap((order) =>
+  QUERIES.map((query) => `/api/v1/search?q=${encodeURIComponent(query)}&sort=${order}`),
+);
 
 /** The yardstick holds the same text in memory, and filters and sorts all of it. */
 async function scanSeconds(data) {
@@ -66,10 +68,7 @@ export async function benchQueries({ data, rounds, full }) {
   const warmed = async (paths) => (await latencies(api.url, paths()), latencies(api.url, paths()));
   const overIds = (pathOf) => warmed(() => Array.from({ length: 500 * rounds }, () => pathOf(nextId())));
   try {
-    const searches = ORDERS.flatMap((order) =>
-      QUERIES.map((query) => `/api/v1/search?q=${encodeURIComponent(query)}&sort=${order}`),
-    );
-    const search = percentile(await warmed(() => Array(rounds).fill(searches).flat()), 0.95);
+    const search = percentile(await warmed(() => Array(rounds).fill(SEARCHES).flat()), 0.95);
     const least = full ? 20 : 10;
     report(
       "Search, 95th percentile",
@@ -98,6 +97,9 @@ export async function benchQueries({ data, rounds, full }) {
       (await weightOf("/assets/site.css")) +
       Math.max(...(await mapConcurrently(largest, 1, ({ id }) => weightOf(`/cve/${id}`))));
     report("The heaviest such page", `${Math.round(weight)} KB with its style, gzipped`, "under 150 KB", weight < 150);
+    const peak = peakMemory(api.pid);
+    if (full)
+      report("Peak memory, api, after these", `${Math.round(peak / MIB)} MiB`, "at most 1024 MiB", peak <= 1024 * MIB);
   } finally {
     await api.stop();
   }

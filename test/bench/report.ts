@@ -1,4 +1,5 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 
 export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
@@ -29,3 +30,8 @@ export function peakMemory(pid) {
 }
 
 export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
+
+export function bytesIn(folder) {
+  const stats = readdirSync(folder, { recursive: true }).map((name) => statSync(join(folder, name)));
+  return stats.reduce((total, file) => total + (file.isFile() ? file.size : 0), 0);
+}

@@ -67,7 +67,7 @@ async function benchGrowth(data, url, rounds) {
   );
 }
 
-export async function benchScans({ data, mirror, rounds }) {
+export async function benchScans({ data, mirror, rounds, full }) {
   const program = await findProgram("osv-scanner", "osv-scanner");
   if (program === null) return report("Scans", "osv-scanner could not be had", "a comparison", false);
   const peer = peerScan(program, mirror);
@@ -76,7 +76,7 @@ export async function benchScans({ data, mirror, rounds }) {
     for (const file of SBOMS) {
       const [path, name] = [join(CORPUS, "sbom", file), file.replace(/-(maven|npm).*/, "")];
       const body = readFileSync(path);
-      const theirs = await medianSeconds(rounds, () => peer(path));
+      const theirs = await medianSeconds(full ? 1 : rounds, () => peer(path));
       await repeat(20, () => scanOver(api.url, body));
       const served = await medianSeconds(rounds * 7, () => scanOver(api.url, body));
       const cold = await medianSeconds(rounds + 2, async () => {

@@ -1,6 +1,7 @@
 // A store driven by the real jobs, in this process. It takes the workflows' steps without a Temporal server.
 import { randomUUID } from "node:crypto";
-import { join } from "node:path";
+import { linkSync, mkdirSync, readdirSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { JOBS } from "../../activities/jobs.js";
 import { latestGeneration } from "../../buckets/generations.js";
 import { Store } from "../../buckets/store.js";
@@ -164,3 +165,12 @@ export class Lake {
 
 export const storeIn = (data) =>
   Store.open({ bucket: join(data, "bucket"), s3Endpoint: null, cache: join(data, "cache") });
+
+/** Stored files never change, so hard links make a copy. */
+export function linkStore(from, to) {
+  for (const name of readdirSync(join(from, "bucket"), { recursive: true })) {
+    const [source, target] = [from, to].map((data) => join(data, "bucket", name));
+    mkdirSync(dirname(target), { recursive: true });
+    if (statSync(source).isFile()) linkSync(source, target);
+  }
+}

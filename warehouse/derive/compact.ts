@@ -17,7 +17,7 @@ import type { Compaction } from "./batch.js";
 import type { Progress } from "./derivation.js";
 import { Output } from "./output.js";
 
-const DUE_AT_LAYERS = 6;
+export const DUE_AT_LAYERS = 6;
 /** A tier joins a merge while it is at most this many times the size of the smaller ones together. */
 const GROWTH = 2;
 const MAX_MERGED_BYTES = 1 << 30;
