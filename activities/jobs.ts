@@ -1,7 +1,9 @@
 // The work behind each activity, free of Temporal. Every job is safe to run twice.
 import { cleanUp, type CleanUpReport } from "../buckets/clean-up.js";
+import { DamagedFile } from "../buckets/digests.js";
 import { latestGeneration } from "../buckets/generations.js";
 import type { FileRef } from "../buckets/manifest.js";
+import { messageOf } from "../domain/errors.js";
 import type { IngestRequest } from "../domain/ingest.js";
 import { mapConcurrently } from "../domain/lists.js";
 import { outdatedDatasets } from "../warehouse/datasets.js";
@@ -77,6 +79,14 @@ export const JOBS = { ...LIGHT_JOBS, ...THREAD_JOBS };
 
 export type JobName = keyof typeof JOBS;
 
-export function runJob(name: JobName, context: JobContext, args: unknown[]): Promise<unknown> {
-  return (JOBS[name] as (context: JobContext, ...args: unknown[]) => Promise<unknown>)(context, ...args);
+export async function runJob(name: JobName, context: JobContext, args: unknown[]): Promise<unknown> {
+  const job = JOBS[name] as (context: JobContext, ...args: unknown[]) => Promise<unknown>;
+  try {
+    return await job(context, ...args);
+  } catch (error) {
+    // DuckDB's errors have no class, and name the file at best.
+    const damage = error instanceof DamagedFile || /parquet|thrift|zstd/i.test(messageOf(error));
+    if (!damage || (await context.store.mendCache()) === 0) throw error;
+    return job(context, ...args);
+  }
 }

@@ -11,7 +11,7 @@ import type { DocumentThreads } from "./document-threads.js";
 import type { Jobs } from "./jobs.js";
 import { Limiter } from "./limits.js";
 import { Live } from "./live.js";
-import { Metrics } from "./metrics.js";
+import { Metrics, type Scraper } from "./metrics.js";
 import { envelope } from "./middleware/envelope.js";
 import { limits } from "./middleware/limits.js";
 import { observe } from "./middleware/observe.js";
@@ -29,6 +29,7 @@ export interface ApiParts {
   store: Store;
   secret: () => Promise<Signer>;
   log: Logger;
+  isStopping: () => boolean;
 }
 
 export function createServices(settings: ApiSettings, parts: ApiParts): Services {
@@ -44,10 +45,10 @@ export function createServices(settings: ApiSettings, parts: ApiParts): Services
   };
 }
 
-export function createApp(services: Services): Koa<RequestState> {
+export function createApp(services: Services, scraper?: Scraper): Koa<RequestState> {
   const { settings, log } = services;
   const limiter = new Limiter(settings.limits);
-  const metrics = new Metrics(services);
+  const metrics = new Metrics(services, scraper);
   const clientOf = clientAddresses(settings.trustedProxies);
   const app = new Koa<RequestState>();
   app.on("error", (error: unknown) => log.debug({ err: error }, "connection failed"));

@@ -1,5 +1,5 @@
 import { BucketUnreachable } from "../buckets/bucket.js";
-import { DamagedFile } from "../buckets/store.js";
+import { DamagedFile } from "../buckets/digests.js";
 import { BadInput, NotBuilt, NotLoaded } from "../domain/errors.js";
 import { Unreachable } from "../sources/errors.js";
 import { JobsUnavailable } from "./jobs.js";
@@ -19,6 +19,8 @@ export class ApiError extends Error {
 export function badRequest(message: string, fields: Record<string, unknown> = {}): ApiError {
   return new ApiError(400, message, { code: "BAD_REQUEST", ...fields });
 }
+
+export const UNREADABLE = "The stored data could not be read.";
 
 const BAD_INPUT = {
   malformed: [400, "BAD_REQUEST"],
@@ -43,7 +45,7 @@ export function toApiError(error: unknown): ApiError {
   if (error instanceof JobsUnavailable) return new ApiError(503, error.message, { code: "WORKFLOWS_UNAVAILABLE" });
   if (error instanceof Unreachable) return new ApiError(502, error.message, { code: "SOURCE_UNAVAILABLE" });
   if (error instanceof DamagedFile || error instanceof BucketUnreachable) {
-    return new ApiError(503, "The stored data could not be read.", { code: "INDEX_UNAVAILABLE" });
+    return new ApiError(503, UNREADABLE, { code: "INDEX_UNAVAILABLE" });
   }
   return new ApiError(500, "Internal error", { code: "INTERNAL_ERROR" });
 }

@@ -5,12 +5,17 @@ import type { Services } from "./services.js";
 
 type SourceRow = ReturnType<typeof describeSources>[number];
 
+/** Makes what answers `/metrics`. Several processes on one port answer for all of them. */
+export type Scraper = (own: Registry) => () => Promise<string>;
+
 export class Metrics {
   readonly registry = new Registry();
+  readonly scrape: () => Promise<string>;
   private readonly durations: Histogram;
   private readonly cacheHits: Counter;
 
-  constructor({ follower, settings }: Services) {
+  constructor({ follower, settings }: Services, scraper: Scraper = (own) => () => own.metrics()) {
+    this.scrape = scraper(this.registry);
     const registers = [this.registry];
     collectDefaultMetrics({ register: this.registry });
     this.durations = new Histogram({
@@ -32,6 +37,7 @@ export class Metrics {
         help,
         labelNames,
         registers,
+        aggregator: "max",
         collect: () => collect(metric),
       });
     };
@@ -53,8 +59,15 @@ export class Metrics {
     perSource("stale", "1 if the data is too old", ({ stale }) => Number(stale));
     perSource("records", "Current records", ({ records }) => records);
     perSource("quarantined", "Records that could not be read", ({ quarantined }) => quarantined);
-    perSource("age_seconds", "Age of the newest record", ({ dataAsOf }) =>
-      dataAsOf === null ? null : Math.max(0, settings.now() - Date.parse(dataAsOf)) / SECOND,
+    const ageOf = (time: string | null | undefined): number | null =>
+      time ? Math.max(0, settings.now() - Date.parse(time)) / SECOND : null;
+    perSource("age_seconds", "Age of the newest record", ({ dataAsOf }) => ageOf(dataAsOf));
+    perSource("unchecked_seconds", "Time since the upstream last answered", ({ checkedAt }) => ageOf(checkedAt));
+    perSource("failing_seconds", "How long it has been failing", ({ lastError }) => ageOf(lastError?.since) ?? 0);
+    perSource(
+      "failing_parts",
+      "Parts whose last attempt failed",
+      ({ parts }) => parts.filter(({ state }) => state === "failing").length,
     );
   }
 

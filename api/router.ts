@@ -32,7 +32,7 @@ export function router(services: Services, limiter: Limiter, metrics: Metrics): 
   });
   const scrape: Endpoint = async (ctx) => {
     ctx.set({ "Content-Type": metrics.registry.contentType, "Cache-Control": "no-store" });
-    ctx.body = await metrics.registry.metrics();
+    ctx.body = await metrics.scrape();
   };
   mounts.push({ path: "/metrics", method: "GET", answer: scrape });
   mounts.push({ path: "/warehouse.duckdb", method: "GET", answer: warehouseDownload(services) });

@@ -45,4 +45,5 @@ export interface Services {
   store: Store;
   routes: readonly Route[];
   log: Logger;
+  isStopping: () => boolean;
 }

@@ -4,6 +4,7 @@ import { sum } from "../domain/lists.js";
 import { DAY } from "../domain/time.js";
 import { unlessMissing } from "./directory.js";
 import { listGenerations, readGeneration } from "./generations.js";
+import { importedFiles } from "./imported.js";
 import { DATA, generationKey, STAGING } from "./keys.js";
 import { filesOf } from "./manifest.js";
 import type { Store } from "./store.js";
@@ -33,6 +34,7 @@ export async function cleanUp(store: Store, now: number): Promise<CleanUpReport>
     // Every earlier generation was replaced by then.
     if (now - Date.parse(manifest.createdAt) > REPLACED_GENERATION_KEPT) break;
   }
+  if (named.size > 0) for (const { key } of await importedFiles(bucket)) named.add(key);
   for (const generation of expired) await bucket.remove(generationKey(generation));
   // With no manifest at all, the files may be all that is left of a store.
   const unwanted = files.filter(

@@ -29,10 +29,17 @@ export async function latestGeneration(bucket: Bucket): Promise<Manifest> {
   }
 }
 
-/** False when another publisher took this number first. */
-export async function commitGeneration(bucket: Bucket, manifest: Manifest): Promise<boolean> {
-  if (!(await bucket.create(generationKey(manifest.generation), Buffer.from(JSON.stringify(manifest))))) return false;
-  await bucket.write(LATEST_HINT, Buffer.from(String(manifest.generation)));
+/**
+ * False when another publisher took the place first. An import can skip numbers, and still takes the place after the
+ * newest generation: so each manifest is found at its predecessor's number plus one.
+ */
+export async function commitGeneration(
+  bucket: Bucket,
+  manifest: Manifest,
+  place = manifest.generation,
+): Promise<boolean> {
+  if (!(await bucket.create(generationKey(place), Buffer.from(JSON.stringify(manifest))))) return false;
+  await bucket.write(LATEST_HINT, Buffer.from(String(place)));
   return true;
 }
 

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 
 export const IDENTITY = "store.json";
 export const LATEST_HINT = "latest";
+export const IMPORTED = "imported.json";
 export const GENERATIONS = "generations/";
 /** Files that generations name. */
 export const DATA = "data/";

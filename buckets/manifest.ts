@@ -9,6 +9,8 @@ export interface FileRef {
   key: string;
   bytes: number;
   sha256: string;
+  /** The first generation that named it. */
+  addedIn?: number;
 }
 
 export interface Segment extends FileRef {

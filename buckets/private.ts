@@ -1,7 +1,7 @@
 // Subscriptions, webhooks and the like: small documents outside the generations, each a row of numbered objects.
 // Creating the next number is the one atomic step. Old versions are emptied and not removed, so no number is won twice.
 import type { Bucket } from "./bucket.js";
-import { DamagedFile } from "./store.js";
+import { DamagedFile } from "./digests.js";
 
 export const PRIVATE = "private/";
 
@@ -14,8 +14,9 @@ export class PrivateDocument<T> {
     readonly name: string,
   ) {}
 
-  static async allIn<T>(bucket: Bucket, collection: string): Promise<PrivateDocument<T>[]> {
-    const names = (await bucket.list(`${PRIVATE}${collection}/`)).map(({ key }) =>
+  /** With null, those of every collection. */
+  static async allIn<T>(bucket: Bucket, collection: string | null): Promise<PrivateDocument<T>[]> {
+    const names = (await bucket.list(collection === null ? PRIVATE : `${PRIVATE}${collection}/`)).map(({ key }) =>
       key.slice(PRIVATE.length, key.lastIndexOf("/")),
     );
     return [...new Set(names)].map((name) => new PrivateDocument<T>(bucket, name));
@@ -24,6 +25,12 @@ export class PrivateDocument<T> {
   /** Null when it never existed or was deleted. */
   async read(): Promise<T | null> {
     return (await this.newest()).value;
+  }
+
+  /** The one object that a copy of the store needs. */
+  async stored(): Promise<{ key: string; bytes: Buffer }> {
+    const { version, value } = await this.newest();
+    return { key: keyOf(this.name, version), bytes: Buffer.from(JSON.stringify(value)) };
   }
 
   /** `change` gives the next value, null to delete, or undefined to leave it. It runs again after a lost race. */

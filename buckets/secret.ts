@@ -11,21 +11,38 @@ export type Signer = (...parts: string[]) => Buffer;
 
 const SHORTEST = 32;
 
+const checkDocument = (bucket: Bucket) => new PrivateDocument<string>(bucket, "secret-check");
+
+async function readSecretFile(path: string): Promise<string> {
+  return decodeText((await unlessMissing(readFile(path))) ?? Buffer.alloc(0)).trim();
+}
+
+/** A file that is there already stays. */
+export async function createSecretFile(path: string, secret: string): Promise<void> {
+  const draft = `${path}.${randomUUID()}`;
+  await mkdir(dirname(path), { recursive: true });
+  await writeFile(draft, `${secret}\n`, { mode: 0o600, flush: true });
+  await link(draft, path)
+    .catch((error: unknown) => codeOf(error) === "EEXIST" || Promise.reject(error as Error))
+    .finally(() => rm(draft));
+}
+
+/** Null when the store has never needed one. */
+export async function storedSecret(path: string, bucket: Bucket): Promise<string | null> {
+  if ((await checkDocument(bucket).read()) === null) return null;
+  await openSecret(path, bucket);
+  return readSecretFile(path);
+}
+
 /**
  * The secret behind link tokens and webhook keys. It lives outside the bucket, so that the bucket alone lets nobody act as a subscriber.
  * The bucket holds a check of it, since a machine with another secret would send links that do not work.
  */
 export async function openSecret(path: string, bucket: Bucket): Promise<Signer> {
-  const check = new PrivateDocument<string>(bucket, "secret-check");
-  if (!(await unlessMissing(stat(path))) && (await check.read()) === null) {
-    const draft = `${path}.${randomUUID()}`;
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(draft, `${randomBytes(32).toString("hex")}\n`, { mode: 0o600, flush: true });
-    await link(draft, path)
-      .catch((error: unknown) => codeOf(error) === "EEXIST" || Promise.reject(error as Error))
-      .finally(() => rm(draft));
-  }
-  const secret = decodeText((await unlessMissing(readFile(path))) ?? Buffer.alloc(0)).trim();
+  const check = checkDocument(bucket);
+  if (!(await unlessMissing(stat(path))) && (await check.read()) === null)
+    await createSecretFile(path, randomBytes(32).toString("hex"));
+  const secret = await readSecretFile(path);
   if (secret.length < SHORTEST)
     throw new NotLoaded(
       `The file of --secret-file is missing, or has under ${SHORTEST} characters. It must hold this store's link secret.`,

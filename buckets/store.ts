@@ -1,11 +1,13 @@
-import { createHash, randomUUID } from "node:crypto";
-import { createReadStream } from "node:fs";
-import { mkdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { LRUCache } from "lru-cache";
+import { randomUUID } from "node:crypto";
+import { createReadStream, createWriteStream } from "node:fs";
+import { mkdir, readFile, rm, stat, truncate, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { sha256 } from "../domain/canonical-json.js";
-import { Refusal } from "../domain/errors.js";
 import type { Bucket } from "./bucket.js";
+import { checked, DamagedFile, digestFile } from "./digests.js";
 import { DirectoryBucket, unlessMissing } from "./directory.js";
 import { newKey, STAGING } from "./keys.js";
 import type { FileRef } from "./manifest.js";
@@ -18,28 +20,12 @@ export interface StoreSettings {
   cache: string;
 }
 
-export class DamagedFile extends Refusal {
-  override readonly name = "DamagedFile";
-}
-
-export async function digest(chunks: AsyncIterable<Buffer>): Promise<Omit<FileRef, "key">> {
-  const hash = createHash("sha256");
-  let bytes = 0;
-  for await (const chunk of chunks) {
-    hash.update(chunk);
-    bytes += chunk.length;
-  }
-  return { bytes, sha256: hash.digest("hex") };
-}
-
-export function digestFile(path: string): Promise<Omit<FileRef, "key">> {
-  return digest(createReadStream(path, { highWaterMark: 1 << 20 }));
-}
-
 /** A bucket together with this machine's copies of its immutable files. */
 export class Store {
   /** The local copies, under the bucket's own keys. */
   readonly cache: DirectoryBucket;
+  /** The files that this process may be reading. */
+  private readonly fetched = new LRUCache<string, FileRef>({ max: 20_000 });
 
   constructor(
     readonly bucket: Bucket,
@@ -55,29 +41,68 @@ export class Store {
     return new Store(new S3Bucket(bucket, s3Endpoint), cache);
   }
 
-  /** A local path to a file's content. */
-  async fetch(file: FileRef): Promise<string> {
-    const cached = join(this.cache.location, file.key);
-    const held = await unlessMissing(stat(cached));
-    if (held?.size === file.bytes) return cached;
-    if (held) await rm(cached, { force: true }).catch(() => undefined);
-    const path = await this.bucket.download(file.key, cached);
-    if (path === null) throw new DamagedFile(`${file.key} is missing from ${this.bucket.location}.`);
-    // A link is the stored file itself; only a copy can have been spoilt on the way.
-    const linked = this.bucket instanceof DirectoryBucket;
-    if (linked ? (await stat(path)).size === file.bytes : (await digestFile(path)).sha256 === file.sha256) return path;
-    await rm(cached, { force: true });
-    throw new DamagedFile(`${file.key} in ${this.bucket.location} is not the file that was published.`);
+  /** A local path to a file's content. A pack notices its own damage and Parquet does not, so a copy of that is checked once. */
+  fetch(file: FileRef): Promise<string> {
+    const isLink = this.bucket instanceof DirectoryBucket;
+    return this.local(file, !isLink && file.key.endsWith(".parquet") && !this.fetched.has(file.key));
   }
 
-  /** Like `fetch`, and reads the whole file against its hash. A spoilt copy is fetched once more. */
-  async fetchChecked(file: FileRef): Promise<string> {
-    for (let attempt = 1; attempt <= 2; attempt++) {
-      const path = await this.fetch(file);
-      if ((await digestFile(path)).sha256 === file.sha256) return path;
-      await this.cache.remove(file.key).catch(() => undefined);
+  /** Like `fetch`, and reads the whole file against its hash. */
+  fetchChecked(file: FileRef): Promise<string> {
+    return this.local(file, true);
+  }
+
+  /** Checks every copy that was handed out, and fetches the spoilt ones again. Gives their number. */
+  async mendCache(): Promise<number> {
+    let mended = 0;
+    for (const file of [...this.fetched.values()]) {
+      const copy = await unlessMissing(digestFile(join(this.cache.location, file.key)));
+      if (copy?.sha256 === file.sha256) continue;
+      try {
+        if ((await this.fetchChecked(file)).startsWith(this.cache.location)) mended++;
+      } catch (error) {
+        if (!(error instanceof DamagedFile)) throw error;
+        this.fetched.delete(file.key);
+      }
     }
-    throw new DamagedFile(`${file.key} in ${this.bucket.location} is not the file that was published.`);
+    return mended;
+  }
+
+  private async local(file: FileRef, hashed: boolean): Promise<string> {
+    const cached = join(this.cache.location, file.key);
+    const isSound = async (path: string, whole: boolean): Promise<boolean> =>
+      whole ? (await digestFile(path)).sha256 === file.sha256 : (await stat(path)).size === file.bytes;
+    const held = await unlessMissing(isSound(cached, hashed));
+    if (held === false) {
+      // Over the spoilt bytes, so that whoever has the file open is helped too.
+      const content = checked(file, await this.bucket.stream(file.key), this.bucket.location);
+      await this.spooled(content, (path) =>
+        pipeline(createReadStream(path), createWriteStream(cached, { flags: "r+" })),
+      );
+      await truncate(cached, file.bytes);
+    }
+    const path = held === null ? await this.bucket.download(file.key, cached) : cached;
+    if (path === null) throw new DamagedFile(`${file.key} is missing from ${this.bucket.location}.`);
+    // A link is the stored file itself; only a copy can have been spoilt on the way.
+    if (held === null && !(await isSound(path, hashed || !(this.bucket instanceof DirectoryBucket)))) {
+      await rm(cached, { force: true });
+      throw new DamagedFile(`${file.key} in ${this.bucket.location} is not the file that was published.`);
+    }
+    this.fetched.set(file.key, file);
+    return path;
+  }
+
+  /** Stores another store's file under the same key, if it is sound. */
+  receive(file: FileRef, chunks: AsyncIterable<Buffer> | null, from: string): Promise<void> {
+    return this.spooled(checked(file, chunks, from), (path) => this.bucket.upload(file.key, path));
+  }
+
+  private spooled(chunks: AsyncIterable<Buffer>, use: (path: string) => Promise<void>): Promise<void> {
+    return this.withScratch(async (scratch) => {
+      const path = scratch();
+      await writeFile(path, chunks);
+      await use(path);
+    });
   }
 
   /** Moves a finished local file into the bucket under a new key. */
@@ -92,6 +117,7 @@ export class Store {
   /** For a staged file that has served its purpose. Clean-up takes those that a failed run leaves. */
   async discard(key: string): Promise<void> {
     if (!key.startsWith(STAGING)) throw new Error(`${key} is not a staged file.`);
+    this.fetched.delete(key);
     await Promise.all([this.bucket.remove(key), this.cache.remove(key)]);
   }
 

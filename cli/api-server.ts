@@ -1,9 +1,11 @@
 import { createServer } from "node:http";
 import { isIP } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { createApp, createServices, type ApiParts } from "../api/app.js";
 import { DocumentThreads } from "../api/document-threads.js";
 import type { LimitProfile } from "../api/limits.js";
+import type { Scraper } from "../api/metrics.js";
 import type { ApiSettings } from "../api/services.js";
 import type { Manifest } from "../buckets/manifest.js";
 import { lazySecret } from "../buckets/secret.js";
@@ -18,7 +20,7 @@ import { temporalJobs } from "./temporal/jobs.js";
 
 /** How often to look for a new generation. On S3 each look is a billed request. */
 const LOOK_EVERY = { directory: 100, s3: SECOND };
-const DRAIN_WITHIN = 3 * SECOND;
+const FINISH_WITHIN = 10 * SECOND;
 
 export interface ApiServer {
   url: string;
@@ -65,28 +67,42 @@ export async function openApiParts(settings: Settings, log: Logger, lifetime: Li
     store,
     secret: lazySecret(secretFileOf(settings), store.bucket),
     jobs: temporalJobs(settings, store, lifetime),
+    isStopping: () => lifetime.ending,
     log,
   };
 }
 
-export async function startApi(settings: Settings, log: Logger, lifetime: Lifetime): Promise<ApiServer> {
+export async function startApi(
+  settings: Settings,
+  log: Logger,
+  lifetime: Lifetime,
+  scraper?: Scraper,
+): Promise<ApiServer> {
   const { host } = settings;
   const parts = await openApiParts(settings, log, lifetime);
 
   const server = createServer({ requestTimeout: 60 * SECOND, keepAliveTimeout: 65 * SECOND });
   const port = await listen(server, host, settings.port, "--port");
   lifetime.defer(async () => {
-    const cutOff = setTimeout(() => server.closeAllConnections(), DRAIN_WITHIN);
+    // A load balancer needs a moment to notice /ready.
+    await sleep(settings.drain * SECOND);
+    const cutOff = setTimeout(() => server.closeAllConnections(), FINISH_WITHIN);
+    const sweep = setInterval(() => server.closeIdleConnections(), 100);
     await new Promise((closed) => server.close(closed));
     clearTimeout(cutOff);
+    clearInterval(sweep);
   });
 
   const url = `http://${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
   const limits = settings.limits ?? (isLoopback(host) && settings["trusted-proxies"] === null ? "private" : "public");
   const answer = createApp(
     createServices(apiSettings(settings, settings["base-url"] ?? url, limits), parts),
+    scraper,
   ).callback();
-  server.on("request", (request, response) => void answer(request, response));
+  server.on("request", (request, response) => {
+    if (lifetime.ending) response.setHeader("Connection", "close");
+    void answer(request, response);
+  });
   return { url, limits, follower: parts.follower };
 }
 

@@ -2,7 +2,8 @@ import { constants } from "node:os";
 import { messageOf } from "../domain/errors.js";
 import { SECOND } from "../domain/time.js";
 
-const LONGEST_SHUTDOWN = 20 * SECOND;
+/** Room for the longest --drain, and the requests under way after it. */
+const LONGEST_SHUTDOWN = 45 * SECOND;
 
 /** What a command has started, stopped in reverse order when it ends or is interrupted. */
 export class Lifetime {

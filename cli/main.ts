@@ -49,6 +49,27 @@ const COMMANDS: [usage: string, does: string, load: () => Promise<{ run: Run }>]
   ["warehouse <file>", "write the warehouse as one DuckDB file", () => import("./commands/warehouse.js")],
   ["verify", "check every stored file and record against its hash", () => import("./commands/verify.js")],
   ["rebuild", "derive everything again from the observations", () => import("./commands/rebuild.js")],
+  [
+    "mirror <dir> [sources...]",
+    "download the upstreams into a mirror, or bring one up to date",
+    () => import("./commands/mirror.js"),
+  ],
+  [
+    "export <file>",
+    "write the newest generation as one file; --since leaves out what an earlier one had",
+    () => import("./commands/export.js"),
+  ],
+  ["import <file>", "publish an export in this store", () => import("./commands/import.js")],
+  [
+    "backup <dir>",
+    "copy the store, its private state and the link secret, or bring a copy up to date",
+    async () => ({ run: (await import("./commands/backup.js")).backup }),
+  ],
+  [
+    "restore <dir>",
+    "fill an empty store from a back-up",
+    async () => ({ run: (await import("./commands/backup.js")).restore }),
+  ],
 ];
 
 // Set before the AWS SDK loads. Its version is pinned to one that runs on this Node.
@@ -97,6 +118,8 @@ for (const [usage, does, load] of COMMANDS) {
       const ownFile = ["overrides", "dependency-graph"].find((name) => flags.has(name));
       if (ownFile && !["ingest", "up", "worker"].includes(command.name()))
         throw new Refusal(`--${ownFile} is read into the store: use "vulnlake ingest operator --${ownFile} FILE".`);
+      if (flags.has("processes") && command.name() !== "serve")
+        throw new Refusal('--processes is only for "vulnlake serve".');
       // For a scan, 1 means findings.
       if (!scanning) code = 1;
       code = await (await load()).run(settings, command.args, lifetime);

@@ -143,6 +143,8 @@ export const GROUPS = {
     ),
     "trusted-proxies": value("list", "addresses and subnets whose X-Forwarded-For counts", read.subnets, null),
     "no-cache": toggle("keep no responses in memory"),
+    processes: value("count", "for serve: processes that share the port (1)", read.number(1, 64), 1),
+    drain: value("seconds", "after a signal, fail /ready and go on answering for this long (0)", read.number(0, 30), 0),
   },
   Notifications: {
     smtp: value("url", "the mail server, as smtp:// or smtps://", read.smtp, null),
@@ -171,6 +173,12 @@ export const GROUPS = {
   Temporal: {
     temporal: value("host:port", "a running Temporal server, instead of the built-in one", read.hostAndPort, null),
     "temporal-namespace": value("name", "its namespace (default)", read.anyText, "default"),
+    "temporal-tls": toggle("connect with TLS; the next four imply it"),
+    "temporal-api-key": value("key", "its API key", read.anyText, null),
+    "temporal-ca": value("file", "the authority of its certificate, as PEM", read.file, null),
+    "temporal-cert": value("file", "a client certificate, as PEM", read.file, null),
+    "temporal-key": value("file", "that certificate's key", read.file, null),
+    "temporal-server-name": value("name", "the name in its certificate, if that is not the host", read.anyText, null),
     "temporal-port": value("port", "the built-in server's port (7233, or any that is free)", read.port, null),
     "temporal-ui-port": value("port", "its UI's port (8233, or any that is free)", read.port, null),
     "no-schedules": toggle("for up and worker: leave the Schedules as they are"),

@@ -1,6 +1,7 @@
 import type { Tolerance } from "../domain/health.js";
 import type { NixPackage } from "../domain/pkgset/packages.js";
 import type { Fetcher } from "./fetch/fetcher.js";
+import { MirrorFolder } from "./fetch/mirror-folder.js";
 import type { Access, Upstream } from "./upstreams.js";
 
 export interface About {
@@ -30,6 +31,8 @@ export interface Source<Job extends object = object, Cursor extends object = obj
   read(job: Job, context: ReadContext<Cursor>): Promise<Outcome<Cursor>>;
   /** Reads one CVE's record from the live upstream, outside the parts and their cursors. */
   readOne?(id: string, context: ReadContext<Cursor>): Promise<void>;
+  /** Copies the live upstream's files into its folder of a mirror. */
+  copy?(folder: MirrorFolder, context: Context): Promise<unknown>;
   /** Throws, with the reason, for a record that must be quarantined. */
   identify(value: unknown): Identified;
 }

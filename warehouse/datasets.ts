@@ -1,4 +1,5 @@
 import type { Manifest, Segment } from "../buckets/manifest.js";
+import { segmentsOf } from "../buckets/manifest.js";
 import { PACKS, type PackDefinition } from "./packs.js";
 import type { TableDefinition } from "./tables/definition.js";
 import { ADVISORIES, ADVISORY_PACKAGES, CVE_SCORES, CVES, CWE, KEV } from "./tables/derived.js";
@@ -86,4 +87,9 @@ export function withCurrentChannels(manifest: Manifest): Manifest {
   const newest = new Map(dataset.segments.map((segment) => [segment.label, segment]));
   const segments = [...newest.values()].filter(({ label = "" }) => manifest.sources.pkgset?.parts[label]);
   return { ...manifest, datasets: { ...manifest.datasets, [CHANNEL_PACKAGES.name]: { ...dataset, segments } } };
+}
+
+/** The generation of the newest observation. After an import it is the exporting store's number, as in the timelines. */
+export function lastObservedIn(manifest: Manifest): number {
+  return Math.max(0, ...segmentsOf(manifest, OBSERVATIONS.name).map(({ layer }) => layer));
 }

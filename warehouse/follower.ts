@@ -11,6 +11,9 @@ const LAST_SERVED = "served.json";
 /** In between, asking for the next number is enough. It would not be after an outage long enough for clean-up. */
 const FULL_LOOK_EVERY = MINUTE;
 
+/** Checking reads the whole cache, so it gets at most this share of the time. */
+const MENDING_SHARE = 0.1;
+
 export interface FollowerEvents {
   swapped(manifest: Manifest): void;
   troubled(message: string): void;
@@ -24,6 +27,7 @@ export class Follower {
   private timer: NodeJS.Timeout | undefined;
   private lookedAt = 0;
   private prunedAt = Date.now();
+  private mendAfter = 0;
 
   private constructor(
     private readonly store: Store,
@@ -64,6 +68,17 @@ export class Follower {
   async catchUp(): Promise<void> {
     await this.refreshing;
     await this.refresh();
+  }
+
+  /** After a read has failed: fetches again whatever is spoilt in the cache. */
+  mend(): void {
+    const started = Date.now();
+    if (started < this.mendAfter) return;
+    this.mendAfter = Infinity;
+    void this.store
+      .mendCache()
+      .catch((error: unknown) => this.events.troubled(messageOf(error)))
+      .finally(() => (this.mendAfter = started + (Date.now() - started) / MENDING_SHARE));
   }
 
   async stop(): Promise<void> {

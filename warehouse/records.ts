@@ -1,5 +1,5 @@
 // Stored records and their versions over time.
-import { DamagedFile } from "../buckets/store.js";
+import { DamagedFile } from "../buckets/digests.js";
 import type { Moment } from "../domain/cve/history.js";
 import { iso } from "../domain/time.js";
 import { RECORDS, TIMELINES } from "./packs.js";

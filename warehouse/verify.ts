@@ -1,6 +1,7 @@
+import { digest } from "../buckets/digests.js";
 import { latestGeneration } from "../buckets/generations.js";
 import { type FileRef, filesOf, type Manifest } from "../buckets/manifest.js";
-import { digest, type Store } from "../buckets/store.js";
+import type { Store } from "../buckets/store.js";
 import { sha256 } from "../domain/canonical-json.js";
 import { messageOf, NotLoaded } from "../domain/errors.js";
 import { mapConcurrently, sum } from "../domain/lists.js";
@@ -20,8 +21,8 @@ export interface Verification {
   files: number;
   bytes: number;
   records: number;
-  /** Local copies that differed from a sound file in the bucket, and were dropped. */
-  evicted: number;
+  /** Local copies that differed from a sound file in the bucket, and were fetched again. */
+  mended: number;
   problems: Problem[];
 }
 
@@ -39,7 +40,7 @@ export async function verifyStore(store: Store, progress: Progress): Promise<Ver
     files: files.length,
     bytes,
     records: 0,
-    evicted: 0,
+    mended: 0,
     problems: [],
   };
   let done = 0;
@@ -48,8 +49,8 @@ export async function verifyStore(store: Store, progress: Progress): Promise<Ver
     if (fault) result.problems.push({ permanent: permanentKeys.has(file.key), message: `${file.key} ${fault}` });
     const copy = fault ? null : await store.cache.stream(file.key);
     if (copy && (await faultOf(copy, file))) {
-      await store.cache.remove(file.key);
-      result.evicted++;
+      await store.fetchChecked(file);
+      result.mended++;
     }
     progress(++done, files.length);
   });

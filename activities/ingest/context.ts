@@ -9,7 +9,12 @@ export function originOf({ origin }: IngestRequest): PartState["origin"] {
   return origin.mirror === null ? "live" : "mirror";
 }
 
-export function sourceContext(request: IngestRequest, source: string, access: Access, signal?: AbortSignal): Context {
+export function sourceContext(
+  request: Pick<IngestRequest, "origin" | "now">,
+  source: string,
+  access: Access,
+  signal?: AbortSignal,
+): Context {
   const { origin, now } = request;
   const mirror = origin.mirror === null ? null : mirrorUrl(origin.mirror);
   const offline = access.offline || origin.offline || mirror !== null;

@@ -1,4 +1,4 @@
-import { toApiError } from "../errors.js";
+import { toApiError, UNREADABLE } from "../errors.js";
 import { osvErrorBody } from "../osv-errors.js";
 import { render, send } from "../rendering.js";
 import type { Services } from "../services.js";
@@ -20,8 +20,10 @@ export function envelope({ follower, settings, log }: Services): Layer {
       await next();
     } catch (error) {
       const { status, message, fields, headers } = toApiError(error);
-      if (status === 500 || fields.code === "INDEX_UNAVAILABLE")
+      if (status === 500 || message === UNREADABLE) {
         log.error({ err: error, route: ctx.state.route }, "request failed");
+        follower.mend();
+      }
       const reply = /^\/v1\//i.test(ctx.path)
         ? { document: osvErrorBody(status, message, fields), headers }
         : { members: { error: message, ...fields }, headers };

@@ -23,7 +23,7 @@ import { mitreRecent } from "./recent.js";
 import { relations } from "./relations.js";
 import { SBOM_ROUTES } from "./sbom.js";
 import { searchRoute } from "./search.js";
-import { health, openApi, sources, version } from "./service.js";
+import { health, openApi, ready, sources, version } from "./service.js";
 import { STATISTICS_ROUTES } from "./statistics.js";
 import { TRACKER_ROUTES } from "./tracker.js";
 
@@ -59,6 +59,7 @@ export const ROUTES: readonly Route[] = [
   ...OSV_API_ROUTES,
   sources,
   health,
+  ready,
   version,
   openApi,
 ];

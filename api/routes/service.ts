@@ -2,7 +2,7 @@ import { Type } from "@sinclair/typebox";
 import { FORMAT } from "../../buckets/manifest.js";
 import { STATES } from "../../domain/health.js";
 import { SOURCE_NAMES } from "../../sources/registry.js";
-import { conditionOf, expectedSources } from "../../warehouse/answers/coverage.js";
+import { conditionOf, expectedSources, requireLoaded } from "../../warehouse/answers/coverage.js";
 import { describeSources } from "../../warehouse/answers/sources.js";
 import { ApiError } from "../errors.js";
 import { openApiDocument } from "../openapi.js";
@@ -90,6 +90,21 @@ export const health = defineRoute({
     }
     const sound = store === "ok" && expectedSources(view.snapshot.manifest).every((name) => states[name] === "ok");
     return { members: { data: { status: sound ? "ok" : "degraded", ...facts } } };
+  },
+});
+
+export const ready = defineRoute({
+  method: "GET",
+  path: "/ready",
+  atRoot: "also",
+  operationId: "getReady",
+  summary: "For load balancers: whether this server has a generation loaded and is not shutting down",
+  errors: { 503: "Send it no requests" },
+  response: envelope({ data: Type.Object({ generation: Count }) }),
+  handle({ view, services }) {
+    if (services.isStopping()) throw new ApiError(503, "This server is shutting down", { code: "STOPPING" });
+    requireLoaded(view, ...SOURCE_NAMES);
+    return { members: { data: { generation: view.snapshot.generation } } };
   },
 });
 

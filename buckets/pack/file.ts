@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { crc32 } from "node:zlib";
-import { DamagedFile } from "../store.js";
+import { DamagedFile } from "../digests.js";
 import { inflaterFor, type Codec } from "./deflate.js";
 import { DEFLATED, ENTRY_HEADER_BYTES, FOOTER_BYTES, INDEX_BYTES_PER_ENTRY, keyOfEntry, MAGIC } from "./format.js";
 

@@ -1,14 +1,28 @@
-import { describeApi, startApi } from "../api-server.js";
+import cluster from "node:cluster";
+import type { Logger } from "pino";
+import type { Scraper } from "../../api/metrics.js";
+import type { Lifetime } from "../lifetime.js";
 import { openLog } from "../log.js";
 import type { Run } from "../main.js";
+import type { Settings } from "../settings.js";
 import { say } from "../terminal.js";
 
 export const run: Run = async (settings, _, lifetime) => {
-  const api = await startApi(settings, openLog(settings, lifetime), lifetime);
-  const { manifest, trouble } = api.follower;
-  say(...describeApi(api));
-  if (trouble !== null) say(`The store cannot be read, and is being tried again: ${trouble}`);
-  else if (manifest.generation === 0)
-    say('The store is empty, so data routes answer 503 until "vulnlake ingest" or a worker has filled it.');
+  const log = openLog(settings, lifetime);
+  if (settings.processes === 1) say(...(await serve(settings, log, lifetime)));
+  else {
+    const { reportStarted, sharedScrape, superviseServers } = await import("../cluster.js");
+    if (cluster.isPrimary) say(...(await superviseServers(settings.processes, log, lifetime)));
+    else reportStarted(await serve(settings, log, lifetime, sharedScrape));
+  }
   return lifetime.untilSignalled();
 };
+
+async function serve(settings: Settings, log: Logger, lifetime: Lifetime, scraper?: Scraper): Promise<string[]> {
+  const { describeApi, startApi } = await import("../api-server.js");
+  const api = await startApi(settings, log, lifetime, scraper);
+  const { manifest, trouble } = api.follower;
+  if (trouble !== null) return [...describeApi(api), `The store cannot be read, and is being tried again: ${trouble}`];
+  const empty = 'The store is empty, so data routes answer 503 until "vulnlake ingest" or a worker has filled it.';
+  return [...describeApi(api), ...(manifest.generation === 0 ? [empty] : [])];
+}

@@ -1,5 +1,5 @@
 import { Store } from "../../buckets/store.js";
-import { counted } from "../../domain/text.js";
+import { counted, mebibytes } from "../../domain/text.js";
 import { verifyStore } from "../../warehouse/verify.js";
 import type { Run } from "../main.js";
 import { storeSettings } from "../settings.js";
@@ -8,7 +8,7 @@ import { progress, say, sayJson } from "../terminal.js";
 export const run: Run = async (settings) => {
   const store = await Store.open(storeSettings(settings));
   const result = await verifyStore(store, (done, total = 0) => progress(`Checked ${done} of ${total} files`));
-  const { generation, files, bytes, records, evicted, problems } = result;
+  const { generation, files, bytes, records, mended, problems } = result;
   const sound = problems.length === 0;
   const advice = problems.some(({ permanent }) => permanent)
     ? "Permanent data is affected: restore those files from a back-up."
@@ -17,11 +17,9 @@ export const run: Run = async (settings) => {
   else {
     say(
       ...problems.slice(0, 100).map(({ message }) => `Damaged: ${message}`),
-      ...(evicted > 0
-        ? [`Dropped ${counted(evicted, "spoilt file")} from the local cache. Restart any server that uses it.`]
-        : []),
+      ...(mended > 0 ? [`Fetched ${counted(mended, "spoilt file")} of the local cache again.`] : []),
       sound
-        ? `Generation ${generation} is sound: ${counted(files, "file")} (${(bytes / 2 ** 20).toFixed(1)} MiB) and ${counted(records, "record version")} match their hashes.`
+        ? `Generation ${generation} is sound: ${counted(files, "file")} (${mebibytes(bytes)}) and ${counted(records, "record version")} match their hashes.`
         : `Generation ${generation} has ${counted(problems.length, "problem")}. ${advice}`,
     );
   }

@@ -1,18 +1,23 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Client, Connection } from "@temporalio/client";
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, Refusal } from "../../domain/errors.js";
 import { SECOND } from "../../domain/time.js";
 import type { Lifetime } from "../lifetime.js";
 import type { Settings } from "../settings.js";
+import { securityOf } from "./security.js";
 
 /** Also the time that a server which has just started gets to register its namespace. */
 const PATIENCE = 10 * SECOND;
 
 export async function connectClient(address: string, settings: Settings, lifetime: Lifetime): Promise<Client> {
   const namespace = settings["temporal-namespace"];
-  const connection = await Connection.connect({ address, connectTimeout: PATIENCE }).catch((error: unknown) => {
-    throw new Refusal(`No Temporal server answers at ${address} (${messageOf(error)}). Check --temporal.`);
-  });
+  const connection = await Connection.connect({ address, connectTimeout: PATIENCE, ...securityOf(settings) }).catch(
+    (error: unknown) => {
+      throw new Refusal(
+        `No Temporal server answers at ${address} (${messageOf(error)}). Check --temporal, and its TLS settings and API key.`,
+      );
+    },
+  );
   lifetime.defer(() => connection.close());
   for (const deadline = Date.now() + PATIENCE; ;) {
     try {
@@ -21,7 +26,7 @@ export async function connectClient(address: string, settings: Settings, lifetim
     } catch (error) {
       if (Date.now() > deadline)
         throw new Refusal(
-          `The namespace "${namespace}" cannot be used (${messageOf(error)}). Check --temporal-namespace.`,
+          `The namespace "${namespace}" cannot be used (${messageOf(error)}). Check --temporal-namespace${settings["temporal-api-key"] === null ? "" : " and --temporal-api-key"}.`,
         );
       await sleep(100);
     }

@@ -1,5 +1,5 @@
-import { join } from "node:path";
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from "@temporalio/worker";
+import { join } from "node:path";
 import type { Logger } from "pino";
 import { createActivities } from "../../activities/index.js";
 import { Threads } from "../../activities/threads.js";
@@ -8,6 +8,7 @@ import { messageOf } from "../../domain/errors.js";
 import type { Lifetime } from "../lifetime.js";
 import { PACKAGE_ROOT } from "../package.js";
 import { accessOf, outboundOf, storeSettings, type Settings } from "../settings.js";
+import { securityOf } from "./security.js";
 
 export interface WorkerPlace {
   address: string;
@@ -39,7 +40,7 @@ export async function startWorker(
   const [access, outbound] = [accessOf(settings), outboundOf(settings)];
   const threads = new Threads({ store: storeSettings(settings), access, outbound }, settings.threads);
   lifetime.defer(() => threads.close());
-  const connection = await NativeConnection.connect({ address });
+  const connection = await NativeConnection.connect({ address, ...securityOf(settings) });
   const worker = await Worker.create({
     connection,
     namespace: settings["temporal-namespace"],

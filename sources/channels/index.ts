@@ -31,6 +31,12 @@ export const channels: Source<{ url: string }, Cursor> = {
   plan: (context) =>
     planSingleFile({ ...context, cursor: () => null }, FILE, context.url("prometheus") + CHANNEL_QUERY),
 
+  async copy(folder, context) {
+    const reply = await context.fetcher.require(context.url("prometheus") + CHANNEL_QUERY);
+    readChannelReply(FILE, reply);
+    await folder.write(FILE, reply);
+  },
+
   async read({ url }, { fetcher, cursor, intake }) {
     const { evaluatedAt, channels: reported } = readChannelReply(FILE, await fetcher.require(url));
     const lacking = (cursor?.set.channels ?? []).filter(

@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import { messageOf } from "../../domain/errors.js";
 import { DAY, HOUR, iso, MINUTE } from "../../domain/time.js";
 import { rejectImpostor } from "../errors.js";
@@ -30,6 +31,14 @@ export const cvelist: Source<Job, Cursor> = {
   overlappingParts: true,
   identify: identifyCveRecord,
   plan: (context) => (context.mirror === null ? planLive(context) : planMirror(context, context.mirror)),
+
+  async copy(folder, context) {
+    await folder.download("cves.zip", (await latestRelease(context)).baseline.url);
+    // Says which ids have appeared since the baseline was cut.
+    await folder.download("deltaLog.json", deltaLogUrl(context), async (name, path) =>
+      parseDeltaLog(name, await readFile(path)),
+    );
+  },
 
   async readOne(id, context) {
     const bytes = await context.fetcher.read(`${context.url("cvelist")}/${cvePath(id)}`, {

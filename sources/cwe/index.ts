@@ -22,6 +22,7 @@ export const cwe: Source<{ url: string }, { stamp?: Stamp }> = {
   every: DAY,
   tolerance: { staleAfter: 30 * DAY, silentAfter: 400 * DAY },
   plan: (context) => planSingleFile(context, FILE, context.url("cwe")),
+  copy: (folder, context) => folder.download(FILE, context.url("cwe")),
 
   identify(record) {
     const id = cweId(object(record).id);

@@ -1,3 +1,4 @@
+import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { object, text } from "../../domain/json.js";
 import { mapConcurrently } from "../../domain/lists.js";
@@ -52,6 +53,12 @@ export const epss: Source<Job, Cursor> = {
     const files = names.filter((_, index) => states[index] !== "absent");
     if (files.length === 0) return null;
     return [states.includes("changed") ? { part, job: { files } } : { part }];
+  },
+
+  // Each day is also kept under its date, so a mirror that is updated daily gathers a history.
+  async copy(folder, context) {
+    const path = await folder.download(CURRENT, `${context.url("epss")}/${CURRENT}`, readDay);
+    await folder.write(`epss_scores-${(await readDay(CURRENT, path)).date}.csv.gz`, await readFile(path));
   },
 
   async read({ files }, context) {

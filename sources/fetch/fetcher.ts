@@ -11,6 +11,14 @@ export interface Stamp {
   lastModified?: string;
 }
 
+/** Lets a download go on from the bytes that are at its path already. */
+export interface Resumption {
+  /** Names the version that those bytes are of. */
+  validator?: string;
+  /** Called when that has changed, before any byte is written. */
+  save?: () => Promise<void>;
+}
+
 export type Download =
   { kind: "absent" } | { kind: "unchanged"; stamp: Stamp } | { kind: "found"; path: string; stamp: Stamp };
 
@@ -49,14 +57,21 @@ export class Fetcher {
   }
 
   /** Fetches to `path`, unless the file is local or still is what `known` describes. */
-  async download(url: string, path: string, known: Stamp | null): Promise<Download> {
-    const got = isFile(url) ? await files.inspect(url) : await (await this.http()).download(url, path, known);
+  async download(url: string, path: string, known: Stamp | null, resumption: Resumption = {}): Promise<Download> {
+    const got = isFile(url)
+      ? await files.inspect(url)
+      : await (await this.http()).download(url, path, known, resumption);
     return got.kind === "found" && got.stamp.sha256 === known?.sha256 ? { kind: "unchanged", stamp: got.stamp } : got;
   }
 
   /** Like `download`, for a file that has to exist. */
-  async refresh(url: string, path: string, known: Stamp | null): Promise<Exclude<Download, { kind: "absent" }>> {
-    const got = await this.download(url, path, known);
+  async refresh(
+    url: string,
+    path: string,
+    known: Stamp | null,
+    resumption?: Resumption,
+  ): Promise<Exclude<Download, { kind: "absent" }>> {
+    const got = await this.download(url, path, known, resumption);
     return got.kind === "absent" ? missing(url) : got;
   }
 

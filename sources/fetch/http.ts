@@ -1,15 +1,15 @@
-import { createHash } from "node:crypto";
-import { createWriteStream } from "node:fs";
+import { statSync } from "node:fs";
+import { open, rm } from "node:fs/promises";
 import { pipeline as chain, type Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createGunzip } from "node:zlib";
 import { EnvHttpProxyAgent, request, type Dispatcher } from "undici";
 import { codeOf, messageOf, Refusal } from "../../domain/errors.js";
 import { MINUTE, SECOND } from "../../domain/time.js";
 import { BadDownload, Unreachable } from "../errors.js";
-import type { Download, Stamp } from "./fetcher.js";
+import type { Download, Resumption, Stamp } from "./fetcher.js";
+import { hashOfFile } from "./files.js";
 
 export interface HttpOptions {
   /** Throws for an address that must not be asked. */
@@ -103,23 +103,38 @@ export class Http {
     }
   }
 
-  download(url: string, path: string, known: Stamp | null): Promise<Download> {
-    return this.exchange<Download>(url, "GET", { headers: conditions(known) }, async (reply) => {
+  download(url: string, path: string, known: Stamp | null, resumption: Resumption): Promise<Download> {
+    let held = 0;
+    const how = {
+      answersOn: [206, 416],
+      // Worked out anew for each attempt.
+      get headers(): Record<string, string> {
+        const { validator } = resumption;
+        held = validator === undefined ? 0 : (statSync(path, { throwIfNoEntry: false })?.size ?? 0);
+        const rest = validator !== undefined && held > 0 && { range: `bytes=${held}-`, "if-range": validator };
+        return { ...conditions(known), ...rest };
+      },
+    };
+    return this.exchange<Download>(url, "GET", how, async (reply) => {
       if (!reply) return { kind: "absent" };
       if (reply.statusCode === 304 && known) return { kind: "unchanged", stamp: known };
-      const hash = createHash("sha256");
-      await pipeline(async function* () {
-        for await (const chunk of bodyOf(reply, url, MAX_DOWNLOAD_BYTES)) {
-          hash.update(chunk);
-          yield chunk;
-        }
-      }, createWriteStream(path));
-      const stamp = {
-        sha256: hash.digest("hex"),
-        etag: header(reply, "etag"),
-        lastModified: header(reply, "last-modified"),
-      };
-      return { kind: "found", path, stamp };
+      const [etag, lastModified] = [header(reply, "etag"), header(reply, "last-modified")];
+      const goesOn = reply.statusCode === 206 && header(reply, "content-range")?.startsWith(`bytes ${held}-`) === true;
+      if (!goesOn) {
+        await rm(path, { force: true });
+        // Ranges count the bytes as they are sent, so a download that is unpacked on its way cannot go on.
+        const exact = reply.statusCode === 200 && header(reply, "content-encoding") !== "gzip";
+        resumption.validator = !exact ? undefined : etag?.startsWith('"') ? etag : lastModified;
+        await resumption.save?.();
+        if (reply.statusCode !== 200) throw new Retry(`${shown(url)} answered HTTP ${reply.statusCode}`, 0);
+      }
+      const file = await open(path, "a");
+      try {
+        for await (const chunk of bodyOf(reply, url, MAX_DOWNLOAD_BYTES)) await file.appendFile(chunk);
+      } finally {
+        await file.close();
+      }
+      return { kind: "found", path, stamp: { sha256: await hashOfFile(path), etag, lastModified } };
     });
   }
 
@@ -171,12 +186,14 @@ export class Http {
       headersTimeout: 2 * MINUTE,
       bodyTimeout: MINUTE,
     });
-    const portable = Object.fromEntries(Object.entries(headers).filter(([name]) => name.startsWith("if-")));
+    const portable = Object.fromEntries(
+      Object.entries(headers).filter(([name]) => name.startsWith("if-") || name === "range"),
+    );
     for (let url = first, hops = 0; hops <= MAX_REDIRECTS; hops++) {
       this.options.permit(url);
       const sent = {
         "user-agent": "vulnlake",
-        "accept-encoding": "gzip",
+        "accept-encoding": "range" in headers ? "identity" : "gzip",
         ...(url.origin === first.origin ? headers : portable),
       };
       const reply = await request(url, { method, headers: sent, body, dispatcher, signal });

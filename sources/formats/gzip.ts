@@ -1,19 +1,17 @@
 import { createReadStream } from "node:fs";
-import { open } from "node:fs/promises";
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { codeOf, messageOf } from "../../domain/errors.js";
 import { BadDownload, rejectImpostor } from "../errors.js";
+import { headOfData } from "../fetch/files.js";
 
 const CHUNK_BYTES = 1 << 18;
 
 /** A gzip file's content. A file that a browser or proxy has already unpacked is read as it is. */
 export async function* unpacked(name: string, path: string, maxBytes: number): AsyncGenerator<Buffer> {
-  const file = await open(path);
-  const { buffer, bytesRead } = await file.read(Buffer.alloc(512), 0, 512, 0).finally(() => file.close());
-  rejectImpostor(name, buffer.subarray(0, bytesRead));
+  const head = await headOfData(name, path);
   const stored = createReadStream(path, { highWaterMark: CHUNK_BYTES });
-  const zipped = buffer[0] === 0x1f && buffer[1] === 0x8b;
+  const zipped = head[0] === 0x1f && head[1] === 0x8b;
   const content = zipped ? pipeline(stored, createGunzip({ chunkSize: CHUNK_BYTES }), () => undefined) : stored;
   let bytes = 0;
   try {

@@ -7,6 +7,7 @@ import type { Stamp } from "../fetch/fetcher.js";
 import { planSingleFile } from "../fetch/mirror.js";
 import { parseJsonFile } from "../formats/json.js";
 import { entryOf, type Outcome, type ReadContext, type Source } from "../source.js";
+import type { Upstream } from "../upstreams.js";
 import { identifyKevEntry } from "./record.js";
 
 interface Cursor {
@@ -36,6 +37,12 @@ export const kev: Source<{ url: string }, Cursor> = {
   wholeSet: true,
   identify: identifyKevEntry,
   plan: (context) => planSingleFile(context, FILE, context.url("kev")),
+
+  copy(folder, context) {
+    const from = (name: Upstream) =>
+      folder.download(FILE, context.url(name), async (_, path) => parseJsonFile(FILE, await readFile(path)));
+    return from("kev").catch((error: unknown) => from("kev-fallback").catch(() => Promise.reject(error as Error)));
+  },
 
   async read({ url }, context): Promise<Outcome<Cursor>> {
     const catalogue = await fetchCatalogue(url, context).catch((error: unknown) => {

@@ -1,7 +1,10 @@
 import { createHash } from "node:crypto";
+import { Readable } from "node:stream";
+import { finished } from "node:stream/promises";
 import { decodeText, nonEmptyLines } from "../../domain/text.js";
 import { instant } from "../../domain/time.js";
 import { BadDownload, rejectImpostor } from "../errors.js";
+import { MirrorFolder } from "../fetch/mirror-folder.js";
 import { unpacked } from "../formats/gzip.js";
 import { ArraySplitter } from "../formats/json-array.js";
 import type { Context, Entry, ReadContext } from "../source.js";
@@ -15,7 +18,7 @@ export interface FeedMeta {
 
 const MAX_FEED_BYTES = 4 * 2 ** 30;
 
-function feedUrl(context: Context, feed: string, extension: string): string {
+export function feedUrl(context: Context, feed: string, extension: string): string {
   return `${context.mirror ?? context.url("nvd-feeds")}/nvdcve-2.0-${feed}.${extension}`;
 }
 
@@ -29,6 +32,10 @@ export async function readMeta(context: Context, feed: string): Promise<FeedMeta
     if (orphan) throw new BadDownload(`${name} is missing, so its feed cannot be verified`);
     return null;
   }
+  return parseMeta(name, bytes);
+}
+
+function parseMeta(name: string, bytes: Buffer): FeedMeta {
   rejectImpostor(name, bytes);
   const lines = nonEmptyLines(decodeText(bytes));
   const field = (key: string): string | undefined =>
@@ -41,18 +48,41 @@ export async function readMeta(context: Context, feed: string): Promise<FeedMeta
   return { sha256, cutAt: instant(field("lastmodifieddate")) };
 }
 
-/** The feed's records. It throws after the last one unless the feed is the one that `meta` describes. */
+/** The feed's content. It throws at the end unless the feed is the one that `meta` describes. */
+async function* verified(name: string, path: string, meta: FeedMeta): AsyncGenerator<Buffer> {
+  const hash = createHash("sha256");
+  for await (const chunk of unpacked(name, path, MAX_FEED_BYTES)) {
+    hash.update(chunk);
+    yield chunk;
+  }
+  if (hash.digest("hex") !== meta.sha256) throw new BadDownload(`${name} does not match the SHA-256 in its .meta file`);
+}
+
 export async function* feedEntries(context: ReadContext<unknown>, feed: string, meta: FeedMeta): AsyncGenerator<Entry> {
   const name = `nvdcve-2.0-${feed}.json.gz`;
   const download = await context.fetcher.refresh(feedUrl(context, feed, "json.gz"), context.scratch(), null);
   if (download.kind !== "found") return;
   const splitter = new ArraySplitter(name, "vulnerabilities");
-  const hash = createHash("sha256");
   let position = 0;
-  for await (const chunk of unpacked(name, download.path, MAX_FEED_BYTES)) {
-    hash.update(chunk);
+  for await (const chunk of verified(name, download.path, meta))
     for (const item of splitter.push(chunk)) yield nvdEntry(item, `${feed} item ${++position}`);
-  }
   splitter.end();
-  if (hash.digest("hex") !== meta.sha256) throw new BadDownload(`${name} does not match the SHA-256 in its .meta file`);
+}
+
+export async function copyFeed(
+  folder: MirrorFolder,
+  context: Context,
+  feed: string,
+  metaBytes: Buffer | null,
+): Promise<void> {
+  const [name, metaName] = [`nvdcve-2.0-${feed}.json.gz`, `nvdcve-2.0-${feed}.meta`];
+  if (!metaBytes) throw new BadDownload(`${metaName} is missing (HTTP 404)`);
+  const meta = parseMeta(metaName, metaBytes);
+  let checking: Promise<void> | undefined;
+  const check = (_: string, path: string): Promise<void> =>
+    (checking ??= finished(Readable.from(verified(name, path, meta)).resume()));
+  const path = await folder.download(name, feedUrl(context, feed, "json.gz"), check);
+  // A new .meta file can be served before its feed is.
+  if (!(await folder.read(metaName))?.equals(metaBytes)) await check(name, path);
+  await folder.write(metaName, metaBytes);
 }

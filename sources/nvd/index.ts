@@ -6,7 +6,7 @@ import { Unreachable } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
 import { entryOf, type PlanContext, type PlannedPart, type Source } from "../source.js";
 import { readModified } from "./api.js";
-import { feedEntries, readMeta, type FeedMeta } from "./feeds.js";
+import { copyFeed, feedEntries, feedUrl, readMeta, type FeedMeta } from "./feeds.js";
 import { identifyNvdItem } from "./record.js";
 
 type Job = { feed: string; meta: FeedMeta } | { since: string };
@@ -17,6 +17,9 @@ const FIRST_YEAR = 2002;
 /** A record can become visible some time after its `lastModified`. */
 const OVERLAP = 2 * HOUR;
 const MODIFIED = "modified";
+
+const yearsUpTo = (last: number): string[] =>
+  Array.from({ length: last - FIRST_YEAR + 1 }, (_, index) => String(FIRST_YEAR + index));
 
 export const nvd: Source<Job, Cursor> = {
   name: "nvd",
@@ -31,6 +34,15 @@ export const nvd: Source<Job, Cursor> = {
   overlappingParts: true,
   identify: identifyNvdItem,
 
+  async copy(folder, context) {
+    const thisYear = new Date(context.now).getUTCFullYear();
+    for (const feed of [...yearsUpTo(thisYear), MODIFIED]) {
+      // Outside the attempt, so that a host that is down is not waited for once a year.
+      const meta = await context.fetcher.read(feedUrl(context, feed, "meta"));
+      if (meta ?? feed !== String(thisYear)) await folder.attempt(() => copyFeed(folder, context, feed, meta));
+    }
+  },
+
   async readOne(id, context) {
     const { nvdApiKey } = context.access;
     const page = await context.fetcher.require(`${context.url("nvd-api")}?cveId=${id}`, {
@@ -44,7 +56,7 @@ export const nvd: Source<Job, Cursor> = {
     const thisYear = new Date(context.now).getUTCFullYear();
     // A mirror may be newer than a fixed clock.
     const lastYear = context.mirror === null ? thisYear : Math.max(thisYear, new Date().getUTCFullYear()) + 1;
-    const years = Array.from({ length: lastYear - FIRST_YEAR + 1 }, (_, index) => String(FIRST_YEAR + index));
+    const years = yearsUpTo(lastYear);
     const outage: { error?: Unreachable } = {};
     const feeds = await mapConcurrently(context.mirror === null ? years : [...years, MODIFIED], 4, (feed) =>
       planFeed(context, feed, context.mirror === null && feed !== String(thisYear), outage),

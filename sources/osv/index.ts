@@ -51,19 +51,15 @@ export const osv: Source<Job, Cursor> = {
 
   async plan(context) {
     const { fetcher, mirror } = context;
-    const base = mirror ?? context.url("osv");
-    const zipOf = (part: string): string => `${base}/${encodeURIComponent(part)}/all.zip`;
-    const listed = await listedEcosystems(context, base);
-    if (mirror === null) {
-      const unlisted = !listed.includes(NO_ECOSYSTEM) && (await fetcher.probe(zipOf(NO_ECOSYSTEM), null)) !== "absent";
-      return [...listed, ...(unlisted ? [NO_ECOSYSTEM] : [])].map((part) => ({ part, job: { url: zipOf(part) } }));
-    }
+    if (mirror === null)
+      return (await liveEcosystems(context)).map((part) => ({ part, job: { url: zipIn(context.url("osv"), part) } }));
+    const listed = await listedEcosystems(context, mirror);
     const known = new Set(listed.map((name) => name.toLowerCase()));
-    const folders = (await fetcher.list(base)).filter(
+    const folders = (await fetcher.list(mirror)).filter(
       (name) => !known.has(name.toLowerCase()) && !/\.(txt|csv|zip)$/i.test(name),
     );
     const planned = await mapConcurrently([...listed, ...folders], 4, async (part) => {
-      const found = await planMirrorFile(context, part, zipOf(part));
+      const found = await planMirrorFile(context, part, zipIn(mirror, part));
       const lost = listed.includes(part) && context.cursor(part) !== null;
       return found ?? (lost ? { part, error: `${part}/all.zip is missing from the mirror` } : null);
     });
@@ -71,11 +67,28 @@ export const osv: Source<Job, Cursor> = {
     return parts.length > 0 ? parts : null;
   },
 
+  async copy(folder, context) {
+    const ecosystems = await liveEcosystems(context);
+    for (const name of ecosystems)
+      await folder.attempt(() => folder.download(`${name}/all.zip`, zipIn(context.url("osv"), name)));
+    await folder.write("ecosystems.txt", `${ecosystems.join("\n")}\n`);
+  },
+
   async read({ url }, context) {
     if (context.mirror !== null) return { cursor: { stamp: (await readZip(url, context, null)).stamp } };
     return { cursor: await readLive(url, context) };
   },
 };
+
+const zipIn = (base: string, ecosystem: string): string => `${base}/${encodeURIComponent(ecosystem)}/all.zip`;
+
+async function liveEcosystems(context: Context): Promise<string[]> {
+  const base = context.url("osv");
+  const listed = await listedEcosystems(context, base);
+  const unlisted =
+    !listed.includes(NO_ECOSYSTEM) && (await context.fetcher.probe(zipIn(base, NO_ECOSYSTEM), null)) !== "absent";
+  return unlisted ? [...listed, NO_ECOSYSTEM] : listed;
+}
 
 async function listedEcosystems({ fetcher, mirror }: Context, base: string): Promise<string[]> {
   const url = `${base}/ecosystems.txt`;

@@ -1,3 +1,5 @@
+import { Readable } from "node:stream";
+import { finished } from "node:stream/promises";
 import { object, text } from "../../domain/json.js";
 import { isPresent, mapConcurrently } from "../../domain/lists.js";
 import { CHANNEL_NAME, type ChannelSet } from "../../domain/pkgset/channels.js";
@@ -7,8 +9,9 @@ import { upstreamChannel } from "../../domain/wire-names.js";
 import { CHANNEL_QUERY, readChannelReply } from "../channels/reply.js";
 import { BadDownload, Unreachable } from "../errors.js";
 import type { Stamp } from "../fetch/fetcher.js";
+import type { Check } from "../fetch/mirror-folder.js";
 import { planMirrorFile } from "../fetch/mirror.js";
-import type { PlanContext, PlannedPart, Source } from "../source.js";
+import type { Context, PlanContext, PlannedPart, Source } from "../source.js";
 import { packageRows } from "./packages.js";
 
 type Job = { channel: string; retired?: true };
@@ -50,6 +53,16 @@ export const pkgset: Source<Job, Cursor> = {
     return planned.some(isPresent) ? planned.filter(isPresent) : null;
   },
 
+  async copy(folder, context) {
+    const check: Check = (name, path) => finished(Readable.from(packageRows(name, path)).resume());
+    for (const channel of wantedOf(await liveChannels(context)))
+      await folder.attempt(async () => {
+        const [release, revision] = await currentRelease(context, channel);
+        await folder.download(`${channel}/${FILE}`, `${release}/${FILE}`, check);
+        await folder.write(`${channel}/git-revision`, revision);
+      });
+  },
+
   async read({ channel, retired }, context) {
     const { fetcher, mirror, intake } = context;
     if (retired) {
@@ -59,10 +72,7 @@ export const pkgset: Source<Job, Cursor> = {
     let folder = `${mirror ?? context.url("nix-channels")}/${channel}`;
     let revision: string | null;
     if (mirror === null) {
-      // The redirects are rewritten one by one, so both files are read from where the first leads.
-      const reply = await fetcher.once(`${folder}/git-revision`, { timeout: MINUTE });
-      if (reply.status !== 200) throw new Unreachable(`${channel}/git-revision answered HTTP ${reply.status}`);
-      [folder, revision] = [reply.url.replace(/\/[^/]*$/, ""), revisionIn(channel, reply.body)];
+      [folder, revision] = await currentRelease(context, channel);
       if (revision === context.cursor?.revision) return { cursor: context.cursor };
     } else {
       const bytes = await fetcher.read(`${folder}/git-revision`);
@@ -79,15 +89,29 @@ export const pkgset: Source<Job, Cursor> = {
   },
 };
 
-/** The stored channel set decides, since it waits before it calls a channel retired. The small and Darwin channels repeat the others' packages. */
+/** The redirects are rewritten one by one, so both files are read from where the first leads. */
+async function currentRelease(context: Context, channel: string): Promise<[folder: string, revision: string]> {
+  const reply = await context.fetcher.once(`${context.url("nix-channels")}/${channel}/git-revision`, {
+    timeout: MINUTE,
+  });
+  if (reply.status !== 200) throw new Unreachable(`${channel}/git-revision answered HTTP ${reply.status}`);
+  return [reply.url.replace(/\/[^/]*$/, ""), revisionIn(channel, reply.body)];
+}
+
+async function liveChannels(context: Context): Promise<ChannelSet["channels"]> {
+  return readChannelReply("the channel set", await context.fetcher.require(context.url("prometheus") + CHANNEL_QUERY))
+    .channels;
+}
+
+/** The small and Darwin channels repeat the others' packages. */
+function wantedOf(states: ChannelSet["channels"]): string[] {
+  return states.filter(({ variant }) => variant === null || variant === "primary").map(({ channel }) => channel);
+}
+
+/** The stored channel set decides, since it waits before it calls a channel retired. */
 async function planLive(context: PlanContext<Cursor>): Promise<PlannedPart<Job>[]> {
   const stored = (await context.stored.record("channels", "set")) as ChannelSet | null;
-  const { channels: states } =
-    stored ??
-    readChannelReply("the channel set", await context.fetcher.require(context.url("prometheus") + CHANNEL_QUERY));
-  const wanted = states
-    .filter(({ variant }) => variant === null || variant === "primary")
-    .map(({ channel }) => channel);
+  const wanted = wantedOf(stored?.channels ?? (await liveChannels(context)));
   const retired = stored ? context.stored.parts.filter((part) => !wanted.includes(part)) : [];
   return [
     ...wanted.map((channel) => ({ part: channel, job: { channel } })),

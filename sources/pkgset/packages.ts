@@ -1,10 +1,10 @@
 import { createReadStream } from "node:fs";
-import { open } from "node:fs/promises";
 import { createBrotliDecompress } from "node:zlib";
 import { messageOf } from "../../domain/errors.js";
 import { object, objects, text, texts, type JsonObject } from "../../domain/json.js";
 import { vendorAndProduct } from "../../domain/pkgset/identity.js";
-import { BadDownload, rejectImpostor } from "../errors.js";
+import { BadDownload } from "../errors.js";
+import { headOfData } from "../fetch/files.js";
 import { ArraySplitter } from "../formats/json-array.js";
 import type { PackageRow } from "../source.js";
 
@@ -15,9 +15,7 @@ const CHUNK_BYTES = 1 << 18;
 
 /** A download has usually been unpacked on its way, and a copy on disk has not. Brotli has no signature. */
 async function* contentOf(name: string, path: string): AsyncGenerator<Buffer> {
-  const file = await open(path);
-  const { buffer: head, bytesRead } = await file.read(Buffer.alloc(512), 0, 512, 0).finally(() => file.close());
-  rejectImpostor(name, head.subarray(0, bytesRead));
+  const head = await headOfData(name, path);
   const stored = createReadStream(path, { highWaterMark: CHUNK_BYTES });
   const plain = /^\ufeff?\s*\{\s*"/.test(head.toString());
   let bytes = 0;

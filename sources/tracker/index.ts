@@ -1,13 +1,13 @@
 import { readFile } from "node:fs/promises";
 import { object } from "../../domain/json.js";
 import { NIXPKGS } from "../../domain/pkgset/issues.js";
-import { DAY, latest, MINUTE } from "../../domain/time.js";
+import { DAY, instant, latest, MINUTE } from "../../domain/time.js";
 import { BadDownload } from "../errors.js";
 import type { Stamp } from "../fetch/fetcher.js";
 import { planSingleFile } from "../fetch/mirror.js";
 import { parseJsonFile } from "../formats/json.js";
 import { GitHub, GitHubLimited, type GitHubReply } from "../github/client.js";
-import { entryOf, type Entry, type Outcome, type ReadContext, type Source } from "../source.js";
+import { entryOf, type Entry, type Outcome, type Source } from "../source.js";
 import { identifyIssue } from "./record.js";
 
 interface Cursor {
@@ -39,8 +39,29 @@ export const tracker: Source<{ url: string }, Cursor> = {
   identify: identifyIssue,
   plan: (context) => planSingleFile(context, FILE, context.url("github")),
 
+  async copy(folder, context) {
+    const { cursor = null, issues = {} } =
+      (await folder.recall<{ cursor: Cursor; issues: Record<string, unknown> }>(FILE)) ?? {};
+    const update = (entry: Entry): { modifiedAt: string | null } => {
+      const issue: unknown = (issues[entry.name] = JSON.parse(entry.bytes().toString()));
+      return { modifiedAt: instant(object(issue).updated_at) };
+    };
+    const next = await readLive(
+      new GitHub(context.fetcher, context.url("github"), context.access.githubToken),
+      cursor,
+      update,
+    );
+    await folder.remember(FILE, { cursor: next.cursor, issues });
+    if (!next.cursor.whole)
+      throw new GitHubLimited("GitHub's rate limit was used up before the list's end; --github-token raises it");
+    await folder.write(FILE, JSON.stringify(Object.values(issues)));
+  },
+
   async read({ url }, context) {
-    if (context.mirror === null) return readLive(new GitHub(context.fetcher, url, context.access.githubToken), context);
+    if (context.mirror === null)
+      return readLive(new GitHub(context.fetcher, url, context.access.githubToken), context.cursor, (entry) =>
+        context.intake.update(entry),
+      );
     const download = await context.fetcher.refresh(url, context.scratch(), context.cursor?.stamp ?? null);
     if (download.kind === "found") {
       const issues = parseJsonFile(FILE, await readFile(download.path));
@@ -52,7 +73,11 @@ export const tracker: Source<{ url: string }, Cursor> = {
 };
 
 /** Pages by time and not by number, because an issue that is updated meanwhile shifts every page after it. */
-async function readLive(github: GitHub, { cursor, intake }: ReadContext<Cursor>): Promise<Outcome<Cursor>> {
+async function readLive(
+  github: GitHub,
+  cursor: Cursor | null,
+  update: (entry: Entry) => { modifiedAt: string | null } | null,
+): Promise<Outcome<Cursor>> {
   let since = cursor?.since;
   const from = (): string => (since === undefined ? LIST : `${LIST}&since=${since.slice(0, 19)}Z`);
   for (let path: string | null = from(); path !== null;) {
@@ -67,8 +92,7 @@ async function readLive(github: GitHub, { cursor, intake }: ReadContext<Cursor>)
     if (!Array.isArray(reply.body)) throw new BadDownload("GitHub did not answer with a list of issues");
     const before = since;
     since =
-      latest([since, ...reply.body.map((issue, index) => intake.update(entryOfIssue(issue, index))?.modifiedAt)]) ??
-      undefined;
+      latest([since, ...reply.body.map((issue, index) => update(entryOfIssue(issue, index))?.modifiedAt)]) ?? undefined;
     path = reply.next !== null && since !== before ? from() : reply.next;
   }
   if (since === undefined) throw new BadDownload("GitHub's list of security issues is empty");

@@ -1,13 +1,13 @@
+import fc from "fast-check";
 import { randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
 import { expect, test } from "vitest";
+import { DamagedFile } from "../../buckets/digests.js";
 import { PackFile } from "../../buckets/pack/file.js";
 import { keyHash } from "../../buckets/pack/format.js";
 import { PackStack } from "../../buckets/pack/stack.js";
 import { PackWriter } from "../../buckets/pack/writer.js";
-import { DamagedFile } from "../../buckets/store.js";
 import { scratchFolder } from "../support/processes.js";
 
 const folder = scratchFolder();

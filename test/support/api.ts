@@ -86,6 +86,7 @@ export async function startApi(lake, settings = {}) {
         documents,
         jobs,
         log,
+        isStopping: () => false,
         store: lake.store,
         secret: lazySecret(lake.context.outbound.secretFile, lake.store.bucket),
       },

@@ -78,7 +78,11 @@ export async function startTemporal() {
   const args = ["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", String(port)];
   args.push("--db-filename", join(scratchFolder(), "temporal.db"));
   args.push("--dynamic-config-value", "frontend.enableServerVersionCheck=false");
-  return { address: `127.0.0.1:${port}`, stop: await guarded(await temporalProgram(), args, port) };
+  args.push("--namespace", "default", "--namespace", "second");
+  let stop;
+  const start = async () => void (stop = await guarded(await temporalProgram(), args, port));
+  await start();
+  return { address: `127.0.0.1:${port}`, start, stop: () => stop() };
 }
 
 export async function startWorker(args, options = {}) {

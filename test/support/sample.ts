@@ -21,3 +21,23 @@ export async function upWithSample() {
   const [, url] = await up.prints(/Ready. Try: curl (\S+)\/api/);
   return { ...up, url, folder, data: join(folder, "sample") };
 }
+
+const LOG4SHELL = "CVE-2021-44228";
+
+/** A cross-section of what a server says about the sample. */
+export async function sampleAnswers(api) {
+  const paths = [
+    ...["", "/dossier", "/history", "/provenance", "/at/2025-12-31"].map((route) => `/cve/${LOG4SHELL}${route}`),
+    ...[
+      `/relations/${LOG4SHELL}`,
+      "/search?q=log4j",
+      "/vulns/lodash",
+      "/changes?since=0&limit=500",
+      "/stats",
+      "/distro/ahead",
+    ],
+  ];
+  const answers = { scan: (await api.post("/sbom/scan", SAMPLE_SBOM)).body.data };
+  for (const path of paths) answers[path] = await api.data(path);
+  return answers;
+}

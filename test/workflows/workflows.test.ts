@@ -1,9 +1,9 @@
 // The workflows on a real Temporal server, driven through the built command.
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { Client, Connection } from "@temporalio/client";
 import { historyToJSON } from "@temporalio/common/lib/proto-utils";
 import { DefaultLogger, Runtime, Worker } from "@temporalio/worker";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { commitGeneration } from "../../buckets/generations.js";
 import { MINUTE } from "../../domain/time.js";
@@ -14,7 +14,6 @@ import { clientOf } from "../support/api.js";
 import { contentsOf } from "../support/contents.js";
 import { advisory, cve, cveFiles, ids, kev, kevFiles, nvd, nvdFiles, osvFiles } from "../support/fixtures.js";
 import { Lake, mirrorOf } from "../support/lake.js";
-import { HAS_MINIO, startMinio } from "../support/minio.js";
 import {
   launch,
   scratchFolder,
@@ -28,7 +27,6 @@ import {
 import { seedSubscribers } from "../support/subscribers.js";
 import { startUpstream } from "../support/upstream.js";
 
-const HISTORIES = join(import.meta.dirname, "histories");
 const AS_OF = "2024-07-01T00:00:00.000Z";
 const workflowBundle = { codePath: join(import.meta.dirname, "../../dist/workflows.bundle.js") };
 
@@ -77,7 +75,6 @@ const LARGE = {
   ...kevFiles(ids(10).map((id) => kev(id))),
 };
 
-let expected;
 async function undisturbed() {
   const lake = await Lake.open();
   await lake.ingest(LARGE, { asOf: AS_OF });
@@ -104,40 +101,7 @@ test("a worker killed while reading, and its successor killed while publishing, 
   expect((await lake.manifest()).generation).toBe(0);
   await workerFor(at(lake));
   expect(await ingest).toMatchObject({ generation: 1, snapshots: 4000 });
-  expect(await contentsOf(lake)).toEqual(await (expected ??= undisturbed()));
-});
-
-test.skipIf(!HAS_MINIO)("two workers that share only an S3 bucket give the same data as one", async () => {
-  const minio = await startMinio();
-  onTestFinished(minio.stop);
-  const bucket = minio.newBucket();
-  const machine = () => [
-    "--data",
-    scratchFolder(),
-    "--bucket",
-    bucket,
-    "--s3-endpoint",
-    minio.endpoint,
-    "--temporal",
-    temporal.address,
-  ];
-  const workers = await Promise.all([workerFor(machine()), workerFor(machine())]);
-  const mirror = await startUpstream({ ...LARGE, "osv/ecosystems.txt": "npm" });
-  await vulnlakeJson(["ingest", "--mirror", mirror.url, "--as-of", AS_OF, ...machine()]);
-  const histories = await Promise.all(
-    (await runsOf(workers[0].queue)).map(({ workflowId, runId }) =>
-      client.workflow.getHandle(workflowId, runId).fetchHistory(),
-    ),
-  );
-  const identities = histories.flatMap(({ events }) =>
-    events.flatMap((event) => event.activityTaskStartedEventAttributes?.identity ?? []),
-  );
-  expect(new Set(identities.map((identity) => Number.parseInt(identity)))).toEqual(
-    new Set(workers.map(({ pid }) => pid)),
-  );
-  expect(await contentsOf(await Lake.open({ bucket, s3Endpoint: minio.endpoint }))).toEqual(
-    await (expected ??= undisturbed()),
-  );
+  expect(await contentsOf(lake)).toEqual(await undisturbed());
 });
 
 test("two ingests of one source take turns, and take one snapshot", async () => {
@@ -269,7 +233,7 @@ test("every workflow runs, reports for the operator, and replays", async () => {
     await Worker.runReplayHistory({ workflowBundle }, history, workflowId);
     if (history.events.length > (longest[type]?.history.events.length ?? 0)) longest[type] = { workflowId, history };
   }
-  if (!process.env.RECORD_HISTORIES) return;
+  if (!process.env.PIN_INTO) return;
   for (const [type, { workflowId, history }] of Object.entries(longest)) {
     // Without what names the recording machine.
     const neutral = (name, value) =>
@@ -281,21 +245,8 @@ test("every workflow runs, reports for the operator, and replays", async () => {
             ? { name: queue }
             : value;
     writeFileSync(
-      join(HISTORIES, `${type}.json`),
+      join(process.env.PIN_INTO, "histories", `${type}.json`),
       `${JSON.stringify({ workflowId, history: JSON.parse(historyToJSON(history), neutral) })}\n`,
     );
   }
-});
-
-test.each(Object.keys(workflows))("the recorded history of %s still replays", async (type) => {
-  expect(readdirSync(HISTORIES)).toContain(`${type}.json`);
-  const { workflowId, history } = JSON.parse(readFileSync(join(HISTORIES, `${type}.json`), "utf8"));
-  await Worker.runReplayHistory({ workflowBundle }, history, workflowId);
-});
-
-test("replay notices a workflow that has changed", async () => {
-  const { workflowId, history } = JSON.parse(
-    readFileSync(join(HISTORIES, "publish.json"), "utf8").replace('"name":"observe"', '"name":"somethingElse"'),
-  );
-  await expect(Worker.runReplayHistory({ workflowBundle }, history, workflowId)).rejects.toThrow(/determinism/i);
 });

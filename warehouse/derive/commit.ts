@@ -2,6 +2,7 @@
 import { STAGED_FILE_USABLE } from "../../buckets/clean-up.js";
 import { commitGeneration } from "../../buckets/generations.js";
 import type { Manifest, PublishedBatch } from "../../buckets/manifest.js";
+import { filesOf } from "../../buckets/manifest.js";
 import type { Store } from "../../buckets/store.js";
 import type { Change } from "../../domain/changes.js";
 import { sum } from "../../domain/lists.js";
@@ -16,7 +17,9 @@ const BATCHES_REMEMBERED = 50;
 
 export function sealed(manifest: Manifest, batch: Omit<PublishedBatch, "generation">): Manifest {
   const batches = [...manifest.batches, { ...batch, generation: manifest.generation }].slice(-BATCHES_REMEMBERED);
-  return { ...manifest, batches, createdAt: iso(Date.now()) };
+  const final = structuredClone({ ...manifest, batches, createdAt: iso(Date.now()) });
+  for (const file of filesOf(final)) file.addedIn ??= manifest.generation;
+  return final;
 }
 
 export function reportOf(manifest: Manifest, id: string, overtaken: string[]): Published {

@@ -1,9 +1,10 @@
 // The opening of a publish: works out the next manifest, and how much deriving it needs.
 import { STAGED_FILE_USABLE } from "../../buckets/clean-up.js";
+import { digest } from "../../buckets/digests.js";
 import { commitGeneration, latestGeneration } from "../../buckets/generations.js";
 import { STAGING } from "../../buckets/keys.js";
 import { segmentsOf, type FileRef, type Manifest } from "../../buckets/manifest.js";
-import { digest, type Store } from "../../buckets/store.js";
+import type { Store } from "../../buckets/store.js";
 import { NotLoaded, Refusal } from "../../domain/errors.js";
 import { sum } from "../../domain/lists.js";
 import { iso, latest } from "../../domain/time.js";

@@ -1,4 +1,4 @@
-import { DamagedFile } from "../../buckets/store.js";
+import { DamagedFile } from "../../buckets/digests.js";
 import { fixedVersionsOf } from "../../domain/cve/affected.js";
 import type { Follow } from "../../domain/digest/follows.js";
 import type { CveReading, TakenReading } from "../../domain/digest/readings.js";
@@ -11,6 +11,7 @@ import { requireLoaded, type View } from "../answers/coverage.js";
 import { findCve } from "../answers/cve-lookup.js";
 import { dossierOf } from "../answers/dossier/index.js";
 import { lookUpPackage } from "../answers/package-lookup.js";
+import { lastObservedIn } from "../datasets.js";
 import { advisoryOf } from "../evidence.js";
 import { addressKey, timelineOf } from "../records.js";
 
@@ -48,7 +49,7 @@ function readPackage(view: View, { key: name, ecosystem }: Follow): TakenReading
   });
   const distinct = [...new Map(advisories.map((advisory) => [advisory.id, advisory])).values()];
   return {
-    generation: snapshot.generation,
+    generation: lastObservedIn(snapshot.manifest),
     advisories: distinct.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)),
   };
 }

@@ -1,0 +1,68 @@
+// Copies a whole store, private state included. A back-up and a restore are the same copy in opposite directions.
+import { NotLoaded, Refusal } from "../domain/errors.js";
+import { mapConcurrently, sum } from "../domain/lists.js";
+import { commitGeneration, latestGeneration } from "./generations.js";
+import { importedFiles } from "./imported.js";
+import { DATA, generationKey, GENERATIONS, IDENTITY, IMPORTED } from "./keys.js";
+import { filesOf } from "./manifest.js";
+import { PRIVATE, PrivateDocument } from "./private.js";
+import { Store } from "./store.js";
+
+const PARALLEL_COPIES = 4;
+
+export interface Copied {
+  generation: number;
+  files: number;
+  bytes: number;
+  privateDocuments: number;
+}
+
+/** What `to` holds already is not copied again, and it stays a whole store at every moment. */
+export async function copyStore(
+  from: Store,
+  to: Store,
+  progress: (done: number, total: number) => void,
+): Promise<Copied> {
+  // Read before the manifest, so that no webhook's cursor is ahead of the change log.
+  const documents = await mapConcurrently(await PrivateDocument.allIn(from.bucket, null), PARALLEL_COPIES, (document) =>
+    document.stored(),
+  );
+  const [manifest, held] = [await latestGeneration(from.bucket), await latestGeneration(to.bucket)];
+  if (manifest.generation === 0) throw new NotLoaded(`There is no store in ${from.bucket.location}.`);
+  const identity = await from.bucket.read(IDENTITY);
+  const heldPrivate = await to.bucket.list(PRIVATE);
+  const same = identity?.toString() === (await to.bucket.read(IDENTITY))?.toString();
+  if (!same && held.generation + heldPrivate.length > 0)
+    throw new Refusal(`${to.bucket.location} holds another store, which would be lost.`);
+  if (held.generation >= manifest.generation && held.createdAt !== manifest.createdAt)
+    throw new Refusal(
+      `${to.bucket.location} is at generation ${held.generation}, which would be lost to generation ${manifest.generation}.`,
+    );
+
+  if (identity) await to.bucket.write(IDENTITY, identity);
+  const imported = await from.bucket.read(IMPORTED);
+  const sizes = new Map((await to.bucket.list(DATA)).map(({ key, bytes }) => [key, bytes]));
+  const files = [
+    ...new Map([...filesOf(manifest), ...(await importedFiles(from.bucket))].map((file) => [file.key, file])).values(),
+  ];
+  const lacking = files.filter(({ key, bytes }) => sizes.get(key) !== bytes);
+  let done = 0;
+  await mapConcurrently(lacking, PARALLEL_COPIES, async (file) => {
+    await to.receive(file, await from.bucket.stream(file.key), from.bucket.location);
+    progress(++done, lacking.length);
+  });
+  if (imported) await to.bucket.write(IMPORTED, imported);
+  for (const { key, bytes } of documents) await to.bucket.write(key, bytes);
+  await commitGeneration(to.bucket, manifest);
+
+  // Among these are older versions of private documents, which may hold addresses that were deleted since.
+  const wanted = new Set([...files, ...documents, { key: generationKey(manifest.generation) }].map(({ key }) => key));
+  for (const prefix of [GENERATIONS, DATA, PRIVATE])
+    for (const { key } of await to.bucket.list(prefix)) if (!wanted.has(key)) await to.bucket.remove(key);
+  return {
+    generation: manifest.generation,
+    files: lacking.length,
+    bytes: sum(lacking.map(({ bytes }) => bytes)),
+    privateDocuments: documents.length,
+  };
+}

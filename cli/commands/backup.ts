@@ -1,0 +1,47 @@
+import { readFile } from "node:fs/promises";
+import { resolve } from "node:path";
+import { copyStore } from "../../buckets/back-up.js";
+import { unlessMissing } from "../../buckets/directory.js";
+import { latestGeneration } from "../../buckets/generations.js";
+import { createSecretFile, storedSecret } from "../../buckets/secret.js";
+import { Store } from "../../buckets/store.js";
+import { Refusal } from "../../domain/errors.js";
+import { counted, decodeText, mebibytes } from "../../domain/text.js";
+import type { Run } from "../main.js";
+import { secretFileOf, storeSettings, type Settings } from "../settings.js";
+import { progress, say, sayJson } from "../terminal.js";
+
+/** A back-up is laid out as a data directory, so every command can read it with --data. */
+const placeOf = (settings: Settings, folder: string): Settings => ({
+  ...settings,
+  data: resolve(folder),
+  bucket: null,
+  "secret-file": null,
+});
+
+async function copy(source: Settings, target: Settings, done: string): Promise<number> {
+  const [from, to] = [await Store.open(storeSettings(source)), await Store.open(storeSettings(target))];
+  if (from.bucket.location === to.bucket.location) throw new Refusal(`${to.bucket.location} is the store itself.`);
+  const secret = await storedSecret(secretFileOf(source), from.bucket);
+  const held = await unlessMissing(readFile(secretFileOf(target)));
+  if (secret !== null && held && decodeText(held).trim() !== secret)
+    throw new Refusal(`${secretFileOf(target)} holds another link secret, which would be lost. Move it away first.`);
+  if (secret !== null && !held) await createSecretFile(secretFileOf(target), secret);
+  const copied = await copyStore(from, to, (count, total) => progress(`Copied ${count} of ${total} files`));
+  const { generation, files, bytes, privateDocuments } = copied;
+  if (source.format === "json") sayJson({ ...copied, secret: secret !== null });
+  else
+    say(
+      `${done} generation ${generation} to ${to.bucket.location}: ${counted(files, "new file")} (${mebibytes(bytes)}), ${counted(privateDocuments, "private document")}${secret === null ? "" : " and the link secret"}.`,
+    );
+  return 0;
+}
+
+export const backup: Run = (settings, [folder = ""]) => copy(settings, placeOf(settings, folder), "Backed up");
+
+export const restore: Run = async (settings, [folder = ""]) => {
+  const { bucket } = await Store.open(storeSettings(settings));
+  if ((await latestGeneration(bucket)).generation > 0)
+    throw new Refusal(`${bucket.location} is not empty. Restore into a new --data or --bucket.`);
+  return copy(placeOf(settings, folder), settings, "Restored");
+};

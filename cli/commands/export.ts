@@ -1,0 +1,22 @@
+import { Store } from "../../buckets/store.js";
+import { counted, mebibytes } from "../../domain/text.js";
+import { exportStore } from "../../warehouse/transfer/export.js";
+import type { Run } from "../main.js";
+import { replaceFile } from "../replace-file.js";
+import { storeSettings } from "../settings.js";
+import { progress, say, sayJson } from "../terminal.js";
+
+export const run: Run = async (settings, [file = ""]) => {
+  const store = await Store.open(storeSettings(settings));
+  const exported = await replaceFile(file, (draft) =>
+    exportStore(store, draft, settings.since ?? 0, (done, total = 0) => progress(`Wrote ${done} of ${total} files`)),
+  );
+  const { generation, files, bytes } = exported;
+  if (settings.format === "json") sayJson(exported);
+  else
+    say(
+      `Wrote generation ${generation} to ${file}: ${counted(files, "file")}, ${mebibytes(bytes)}.`,
+      `Once that is imported, the next export needs only --since ${generation}.`,
+    );
+  return 0;
+};

@@ -1,0 +1,36 @@
+import { hasListeners } from "../../activities/webhooks.js";
+import { cleanUp } from "../../buckets/clean-up.js";
+import { latestGeneration } from "../../buckets/generations.js";
+import { Store } from "../../buckets/store.js";
+import { counted, mebibytes } from "../../domain/text.js";
+import { outdatedDatasets } from "../../warehouse/datasets.js";
+import { importStore } from "../../warehouse/transfer/import.js";
+import { refuseFailure } from "../ingest-run.js";
+import type { Run } from "../main.js";
+import { storeSettings } from "../settings.js";
+import { Session } from "../temporal/session.js";
+import { progress, say, sayJson } from "../terminal.js";
+
+export const run: Run = async (settings, [file = ""], lifetime) => {
+  const store = await Store.open(storeSettings(settings));
+  const imported = await importStore(store, file, (done, total = 0) => progress(`Stored ${done} of ${total} files`));
+  const { generation, exported, published, files, bytes, changes } = imported;
+  if (settings.format === "json") sayJson(imported);
+  else if (!published) say(`${file} was imported before; the store stays at generation ${generation}.`);
+  else
+    say(
+      `Published generation ${generation}, with ${counted(changes, "change")} in ${counted(files, "new file")} (${mebibytes(bytes)}).`,
+      `The next export needs only --since ${exported}.`,
+    );
+  const outdated = outdatedDatasets(await latestGeneration(store.bucket)).length > 0;
+  const listening = published && (await hasListeners({ store }));
+  if (outdated || listening) {
+    const session = await Session.open(settings, lifetime);
+    if (outdated)
+      await session.run("rebuild", "Derive everything for this release", session.request).catch(refuseFailure);
+    if (listening) await session.run("webhooks", "Deliver webhooks", session.request).catch(refuseFailure);
+  }
+  // A store that is only ever fed by this command has no Schedule to do it.
+  await cleanUp(store, Date.now());
+  return 0;
+};

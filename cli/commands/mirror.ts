@@ -1,0 +1,51 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { sourceContext } from "../../activities/ingest/context.js";
+import { Refusal } from "../../domain/errors.js";
+import { counted, mebibytes } from "../../domain/text.js";
+import { SECOND } from "../../domain/time.js";
+import { MirrorFolder } from "../../sources/fetch/mirror-folder.js";
+import { sourceNamed, SOURCES } from "../../sources/registry.js";
+import type { Run } from "../main.js";
+import { accessOf, originOf } from "../settings.js";
+import { note, progress, say, sayJson, table } from "../terminal.js";
+
+export const run: Run = async (settings, [folder = "", ...named]) => {
+  if (settings.offline)
+    throw new Refusal("A mirror is made from the upstreams, so neither --offline nor --mirror can be set.");
+  const sources =
+    named.length > 0 ? [...new Set(named.map(sourceNamed))] : SOURCES.filter((source) => "copy" in source);
+  const unable = sources.find((source) => !("copy" in source));
+  if (unable) throw new Refusal(`"vulnlake mirror" does not fetch ${unable.name}.`);
+  await mkdir(folder, { recursive: true });
+  const reports = [];
+  for (const source of sources) {
+    const context = sourceContext(
+      { origin: originOf(settings), now: settings.now ?? undefined },
+      source.name,
+      accessOf(settings),
+    );
+    const into = new MirrorFolder(join(folder, source.name), context.fetcher);
+    const { report } = into;
+    const timer = setInterval(
+      () =>
+        progress(`${source.name}: ${counted(report.updated + report.unchanged, "file")}, ${mebibytes(report.bytes)}`),
+      SECOND,
+    );
+    await into.attempt(async () => source.copy?.(into, context)).finally(() => clearInterval(timer));
+    reports.push({ source: source.name, ...report });
+  }
+  const rows = reports.map(({ source, updated, unchanged, errors, bytes }) => [
+    source,
+    updated,
+    unchanged,
+    errors.length,
+    mebibytes(bytes),
+  ]);
+  if (settings.format === "json") sayJson({ sources: reports });
+  else say(...table(["source", "updated", "unchanged", "failed", "written"], rows));
+  const failures = reports.flatMap(({ source, errors }) => errors.map((error) => `${source} failed: ${error}`));
+  for (const failure of failures) note(failure);
+  if (failures.length > 0) note("The files that were there before are kept. Run the command again to go on.");
+  return failures.length > 0 ? 1 : 0;
+};

@@ -1,0 +1,204 @@
+import fc from "fast-check";
+import { beforeAll, describe, expect, test } from "vitest";
+import { describeSpan, spansOf } from "../../domain/cve/spans.js";
+import { cveIdsIn } from "../../domain/ids.js";
+import { ECOSYSTEMS } from "../../domain/packages/ecosystems.js";
+import { Installed, judge } from "../../domain/packages/ranges.js";
+import { readIssueContent } from "../../domain/pkgset/issues.js";
+import { VERDICTS } from "../../domain/pkgset/packages.js";
+import { rangeJudge } from "../../domain/pkgset/verdict.js";
+import { readCveRecord } from "../../sources/cvelist/record.js";
+import { startApi } from "../support/api.js";
+import { cve } from "../support/fixtures.js";
+import { bom, packageLake, POLKIT, WIDGET } from "../support/packages.js";
+import { editedJson, FUZZING, textOf } from "./inputs.js";
+
+const fuzz = (...args) => fc.assert(fc.asyncProperty(...args), FUZZING);
+const version = textOf(
+  "0 1 1 2 10 007 . . . - _ + ~ ^ : ! v a b rc alpha dev post p r final sp git * 99999999999999999999".split(" "),
+  7,
+);
+const SCHEMES = [...new Set(ECOSYSTEMS.map(({ scheme }) => scheme).filter(Boolean))];
+
+describe.each(SCHEMES)("$name", (scheme) => {
+  const nearly = fc.tuple(fc.constantFrom("", "1.", "1.0", "1.0.0", "1.0.0-"), version).map((parts) => parts.join(""));
+
+  test("any text is placed or refused, and two places agree on their order", () =>
+    fuzz(nearly, nearly, async (...texts) => {
+      const [a, b] = texts.map((text) => scheme.parse(text));
+      if (scheme.isRelease(texts[0])) expect(a).not.toBeNull();
+      if (a === null || b === null) return;
+      expect([
+        scheme.compare(a, scheme.parse(texts[0])) + 0,
+        Math.sign(scheme.compare(a, b)) + Math.sign(scheme.compare(b, a)) + 0,
+      ]).toEqual([0, 0]);
+    }));
+
+  test("a range is clear only of a version outside it, whatever its bounds are", () =>
+    fuzz(nearly, nearly, nearly, fc.constantFrom("fixed", "last_affected"), async (from, to, installed, end) => {
+      const events = [
+        ["introduced", from],
+        [end, to],
+      ];
+      const { affected } = judge(
+        { stream: null, versions: "", ranges: [{ type: "ECOSYSTEM", events }] },
+        new Installed(installed),
+        scheme,
+      );
+      if (affected !== false) return;
+      const [own, low, high] = [installed, from, to].map((text) => scheme.parse(text));
+      expect([own, high, from === "0" || low]).not.toContain(null);
+      const beyond = end === "fixed" ? scheme.compare(own, high) >= 0 : scheme.compare(own, high) > 0;
+      expect(beyond || (from !== "0" && scheme.compare(own, low) < 0)).toBe(true);
+    }));
+});
+
+test("a CVE's versions in prose become spans without an error", () => {
+  const prose = textOf([
+    "<",
+    "<=",
+    ">=",
+    "=",
+    "1.2",
+    "2.*",
+    "x",
+    ",",
+    " ",
+    " ",
+    "before ",
+    " through ",
+    " and earlier",
+    "-",
+    "v3",
+    "all",
+    "n/a",
+    "(",
+    ")",
+  ]);
+  return fuzz(prose, fc.option(prose), version, async (text, lessThan, own) => {
+    const affected = [{ product: "Widget", versions: [{ version: text, lessThan, status: "affected" }] }];
+    const [product] = readCveRecord(cve("CVE-2024-1000", { cna: { affected } })).affected;
+    for (const span of spansOf(product)) expect(describeSpan(span)).not.toMatch(/undefined|\[object/);
+    expect(VERDICTS).toContain(rangeJudge([[product]])(own).status);
+  });
+});
+
+test("an issue names only CVEs that stand in it, however its lines end", () => {
+  const pieces = [
+    "[Nixpkgs security tracker issue](",
+    "\n",
+    "\n",
+    "- [",
+    "## [",
+    "CVE-2024-1000",
+    "cve-2024-1001",
+    "](",
+    "## Affected packages",
+    "<summary>",
+    "</details>",
+    "- `",
+    "`",
+    "widget",
+    ": ",
+    "Vulnerability roundup 1: ",
+    "1,2 rebuilds",
+  ];
+  return fuzz(textOf(pieces), textOf(pieces, 30), async (title, body) => {
+    const content = readIssueContent(title, body, []);
+    expect(cveIdsIn(`${title} ${body}`)).toEqual(expect.arrayContaining(content.cves));
+    expect(content.rebuilds).not.toBeNaN();
+    expect(readIssueContent(title, body.replace(/\r?\n/g, "\r\n"), [])).toEqual(content);
+  });
+});
+
+describe("through the API", () => {
+  let lake;
+  beforeAll(async () => (lake = await packageLake()));
+
+  test("any search is answered or refused", async () => {
+    const api = await startApi(lake);
+    const query = textOf([
+      '"',
+      "“",
+      " ",
+      " ",
+      "*",
+      "-",
+      "widget",
+      "wid",
+      "CVE-2024-1000",
+      "GHSA-",
+      "é",
+      "İ",
+      "ﬁ",
+      "\\",
+      "%",
+      "'",
+      "=",
+      "#",
+      "\0",
+      "\n",
+    ]);
+    await fuzz(query, fc.constantFrom("relevance", "date", "severity"), async (text, sort) => {
+      const { status } = await fetch(`${api.url}/api/v1/search?sort=${sort}&q=${encodeURIComponent(text)}`, {
+        method: "HEAD",
+      });
+      expect([200, 400]).toContain(status);
+    });
+  });
+
+  const packages = [WIDGET, POLKIT, "pkg:deb/debian/libc6@2.31-1?upstream=glibc"];
+  const properties = [{ name: "aquasecurity:trivy:SrcName", value: "glibc" }];
+  test.each(
+    Object.entries({
+      CycloneDX: {
+        ...bom(),
+        metadata: {
+          component: {
+            name: "app",
+            components: [
+              {
+                type: "operating-system",
+                name: "debian",
+                version: "11",
+                properties,
+                components: bom(...packages).components,
+              },
+            ],
+          },
+        },
+        vulnerabilities: [
+          { id: "GHSA-crit", analysis: { state: "not_affected" }, affects: [{ ref: `ref ${WIDGET}` }] },
+        ],
+      },
+      "SPDX 2": {
+        spdxVersion: "SPDX-2.3",
+        documentDescribes: ["app"],
+        packages: packages.map((referenceLocator) => ({
+          SPDXID: "app",
+          sourceInfo: "built package from: glibc 2.31",
+          externalRefs: [{ referenceType: "purl", referenceLocator }],
+        })),
+      },
+      "SPDX 3": {
+        "@context": "https://spdx.org/rdf/3.0.1/spdx-context.jsonld",
+        "@graph": [
+          { rootElement: ["app"] },
+          ...packages.map((software_packageUrl) => ({ type: "software_Package", spdxId: "app", software_packageUrl })),
+        ],
+      },
+    }),
+  )("any edit of %s is scanned or refused", async (_, sound) => {
+    const api = await startApi(lake);
+    const post = (path, document) =>
+      fetch(`${api.url}/api/v1${path}`, { method: "POST", body: JSON.stringify(document) }).then(async (response) => [
+        response.status,
+        await response.text(),
+      ]);
+    expect((await post("/sbom/scan", sound))[1]).toContain("GHSA-crit");
+    await fuzz(editedJson(sound), fc.constantFrom("/sbom/scan", "/remediation/plan"), async (document, path) => {
+      const [status, text] = await post(path, document);
+      expect([200, 400, 422], text).toContain(status);
+    });
+  });
+});

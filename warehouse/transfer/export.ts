@@ -1,0 +1,46 @@
+// An export is a tar file: CONTENTS first, and then data files under their keys. It holds nothing private.
+import { createWriteStream } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import { pack } from "tar-stream";
+import { checked } from "../../buckets/digests.js";
+import { latestGeneration } from "../../buckets/generations.js";
+import { filesOf, type Manifest } from "../../buckets/manifest.js";
+import { Store } from "../../buckets/store.js";
+import { NotLoaded, Refusal } from "../../domain/errors.js";
+import { sum } from "../../domain/lists.js";
+import type { Progress } from "../derive/derivation.js";
+
+export const CONTENTS = "vulnlake-export.json";
+
+export interface Contents {
+  /** The files that this generation had are left out. */
+  since: number;
+  manifest: Manifest;
+}
+
+export interface Transferred {
+  generation: number;
+  files: number;
+  bytes: number;
+}
+
+export async function exportStore(store: Store, path: string, since: number, progress: Progress): Promise<Transferred> {
+  const manifest = await latestGeneration(store.bucket);
+  const { generation } = manifest;
+  if (generation === 0)
+    throw new NotLoaded(`There is no store in ${store.bucket.location}, so there is nothing to export.`);
+  if (since > generation) throw new Refusal(`--since ${since} is past the newest generation, which is ${generation}.`);
+  const files = filesOf(manifest).filter(({ addedIn = generation }) => addedIn > since);
+  const archive = pack();
+  const fill = async (): Promise<void> => {
+    archive.entry({ name: CONTENTS }, JSON.stringify({ since, manifest } satisfies Contents));
+    for (const [done, file] of files.entries()) {
+      progress(done, files.length);
+      const content = checked(file, await store.bucket.stream(file.key), store.bucket.location);
+      await pipeline(content, archive.entry({ name: file.key, size: file.bytes }));
+    }
+    archive.finalize();
+  };
+  await Promise.all([fill(), pipeline(archive, createWriteStream(path, { flush: true }))]);
+  return { generation, files: files.length, bytes: sum(files.map(({ bytes }) => bytes)) };
+}

@@ -1,0 +1,128 @@
+// Makes an export's generation the store's next. Private state is outside generations, so it stays.
+import { open } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
+import { extract } from "tar-stream";
+import { BucketUnreachable, checkKey } from "../../buckets/bucket.js";
+import { commitGeneration, latestGeneration } from "../../buckets/generations.js";
+import { importedFiles, keepImported } from "../../buckets/imported.js";
+import { DATA } from "../../buckets/keys.js";
+import { filesOf, parseManifest, segmentsOf, type FileRef, type Manifest } from "../../buckets/manifest.js";
+import { Store } from "../../buckets/store.js";
+import { codeOf, messageOf, Refusal } from "../../domain/errors.js";
+import { object } from "../../domain/json.js";
+import { counted } from "../../domain/text.js";
+import { lastObservedIn, withoutDerived } from "../datasets.js";
+import { sealed } from "../derive/commit.js";
+import type { Progress } from "../derive/derivation.js";
+import { Output } from "../derive/output.js";
+import { Snapshot } from "../snapshot.js";
+import { OBSERVATIONS } from "../tables/permanent.js";
+import { tableQuery } from "../tables/views.js";
+import { CONTENTS, type Contents, type Transferred } from "./export.js";
+
+const MAX_CONTENTS_BYTES = 64 << 20;
+
+export interface Imported extends Transferred {
+  /** The exporting store's number for it, which the next `export --since` takes. */
+  exported: number;
+  published: boolean;
+  changes: number;
+}
+
+function readContents(bytes: Buffer, name: string): Contents {
+  const { since, manifest: stated } = object(JSON.parse(bytes.toString()));
+  const manifest = parseManifest(Buffer.from(JSON.stringify(stated ?? null)), `in ${name}`);
+  const stray = filesOf(manifest).find(({ key }) => !checkKey(key).startsWith(DATA));
+  if (stray) throw new Refusal(`${name} names ${stray.key}, which is no data file.`);
+  return { since: Number(since), manifest };
+}
+
+/** Stores the files that the bucket lacks. Until a generation names them, they change nothing. */
+async function unpack(
+  store: Store,
+  name: string,
+  progress: Progress,
+): Promise<Contents & Omit<Transferred, "generation">> {
+  const held = new Set(
+    [...filesOf(await latestGeneration(store.bucket)), ...(await importedFiles(store.bucket))].map(({ key }) => key),
+  );
+  const [archive, file] = [extract(), (await open(name)).createReadStream({ highWaterMark: 1 << 20 })];
+  const taken = { files: 0, bytes: 0 };
+  const lacking = new Map<string, FileRef>();
+  let contents: Contents | undefined;
+  file.on("error", (error) => archive.destroy(error)).pipe(archive);
+  try {
+    for await (const entry of archive) {
+      const { name: key, size = 0 } = entry.header;
+      const wanted = lacking.get(key);
+      if (!contents) {
+        if (key !== CONTENTS || size > MAX_CONTENTS_BYTES) break;
+        contents = readContents(await buffer(entry), name);
+        for (const one of filesOf(contents.manifest)) if (!held.has(one.key)) lacking.set(one.key, one);
+        const { since } = contents;
+        if ([...lacking.values()].some(({ addedIn = Infinity }) => addedIn <= since))
+          throw new Refusal(
+            `${name} holds only what is new since generation ${since}, and this store has not imported that. Import the exports in order, or a whole one.`,
+          );
+      } else if (wanted) {
+        await store.receive(wanted, entry as AsyncIterable<Buffer>, name);
+        lacking.delete(key);
+        taken.bytes += wanted.bytes;
+        progress(++taken.files, taken.files + lacking.size);
+      } else entry.resume();
+    }
+  } catch (error) {
+    if (error instanceof Refusal || error instanceof BucketUnreachable || /^E[A-Z]+$/.test(codeOf(error) ?? ""))
+      throw error;
+    throw new Refusal(`${name} is ${contents ? "cut short or damaged" : "not a Vulnlake export"}: ${messageOf(error)}`);
+  } finally {
+    file.destroy();
+  }
+  if (!contents) throw new Refusal(`${name} is not a Vulnlake export.`);
+  if (lacking.size > 0) throw new Refusal(`${name} is cut short: it lacks ${counted(lacking.size, "file")}.`);
+  return { ...contents, ...taken };
+}
+
+/** Tells one history from another, however compaction has arranged its files. */
+async function historyMark(store: Store, manifest: Manifest, upTo: number): Promise<string> {
+  return (await Snapshot.open(store, withoutDerived(manifest), [OBSERVATIONS])).use(({ pathOf }) =>
+    Output.with(store, 0, async (output) => {
+      const rows = tableQuery(OBSERVATIONS, segmentsOf(manifest, OBSERVATIONS.name), pathOf);
+      const mark = "concat(count(*), ' ', sum(hash(source, kind, id, generation, observed_at, hash)))";
+      return JSON.stringify(
+        await (await output.database()).rows(`SELECT ${mark} FROM (${rows}) WHERE generation <= ${upTo}`),
+      );
+    }),
+  );
+}
+
+/** The export must go on from what the store has, or history would be lost and change cursors would mean something else. */
+async function refuseLoss(store: Store, base: Manifest, manifest: Manifest, name: string): Promise<void> {
+  const upTo = lastObservedIn(base);
+  if (upTo === 0) return;
+  const continues = (await historyMark(store, base, upTo)) === (await historyMark(store, manifest, upTo));
+  if (continues && manifest.lastChange >= base.lastChange) return;
+  throw new Refusal(
+    `This store has observations that ${name} lacks: the export is older, or the store was filled from elsewhere. Import a newer export, or import into an empty store.`,
+  );
+}
+
+export async function importStore(store: Store, path: string, progress: Progress): Promise<Imported> {
+  const { manifest, files, bytes } = await unpack(store, path, progress);
+  const id = `import-${manifest.generation}-${manifest.createdAt}`;
+  const outcome = { files, bytes, exported: manifest.generation };
+  for (;;) {
+    const base = await latestGeneration(store.bucket);
+    if (base.batches.some((batch) => batch.id === id))
+      return { ...outcome, generation: base.generation, published: false, changes: 0 };
+    await refuseLoss(store, base, manifest, path);
+    // Never below the export's own number, which its rows carry.
+    const next = { ...structuredClone(manifest), generation: Math.max(base.generation + 1, manifest.generation) };
+    const ages = new Map(filesOf(base).map(({ key, addedIn }) => [key, addedIn]));
+    for (const file of filesOf(next)) file.addedIn = ages.get(file.key);
+    if (!(await commitGeneration(store.bucket, sealed(next, { id, snapshots: 0, changed: {} }), base.generation + 1)))
+      continue;
+    await keepImported(store.bucket, filesOf(manifest));
+    return { ...outcome, generation: next.generation, published: true, changes: next.lastChange - base.lastChange };
+  }
+}
