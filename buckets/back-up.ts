@@ -1,7 +1,7 @@
 // Copies a whole store, private state included. A back-up and a restore are the same copy in opposite directions.
 import { NotLoaded, Refusal } from "../domain/errors.js";
 import { mapConcurrently, sum } from "../domain/lists.js";
-import { commitGeneration, latestGeneration } from "./generations.js";
+import { commitGeneration, latestGeneration, storeName } from "./generations.js";
 import { importedFiles } from "./imported.js";
 import { DATA, generationKey, GENERATIONS, IDENTITY, IMPORTED } from "./keys.js";
 import { filesOf } from "./manifest.js";
@@ -29,17 +29,16 @@ export async function copyStore(
   );
   const [manifest, held] = [await latestGeneration(from.bucket), await latestGeneration(to.bucket)];
   if (manifest.generation === 0) throw new NotLoaded(`There is no store in ${from.bucket.location}.`);
-  const identity = await from.bucket.read(IDENTITY);
-  const heldPrivate = await to.bucket.list(PRIVATE);
-  const same = identity?.toString() === (await to.bucket.read(IDENTITY))?.toString();
-  if (!same && held.generation + heldPrivate.length > 0)
+  const name = await storeName(from.bucket);
+  const used = held.generation > 0 || (await to.bucket.list(PRIVATE)).length > 0;
+  if (used && name !== (await storeName(to.bucket)))
     throw new Refusal(`${to.bucket.location} holds another store, which would be lost.`);
   if (held.generation >= manifest.generation && held.createdAt !== manifest.createdAt)
     throw new Refusal(
       `${to.bucket.location} is at generation ${held.generation}, which would be lost to generation ${manifest.generation}.`,
     );
 
-  if (identity) await to.bucket.write(IDENTITY, identity);
+  await to.bucket.write(IDENTITY, Buffer.from(JSON.stringify({ name })));
   const imported = await from.bucket.read(IMPORTED);
   const sizes = new Map((await to.bucket.list(DATA)).map(({ key, bytes }) => [key, bytes]));
   const files = [

@@ -32,7 +32,7 @@ export function codeOf(error: unknown): string | undefined {
 
 /** The message beneath the errors in which Temporal wraps a failure. */
 export function rootMessage(error: unknown): string {
-  const wrappers = ["ActivityFailure", "ChildWorkflowFailure", "WorkflowFailedError"];
+  const wrappers = ["ActivityFailure", "ChildWorkflowFailure", "WorkflowFailedError", "ServiceError"];
   return error instanceof Error && wrappers.includes(error.name) && error.cause
     ? rootMessage(error.cause)
     : messageOf(error);

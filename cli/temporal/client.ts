@@ -1,6 +1,6 @@
 import { Client, Connection } from "@temporalio/client";
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, Refusal } from "../../domain/errors.js";
+import { Refusal, rootMessage } from "../../domain/errors.js";
 import { SECOND } from "../../domain/time.js";
 import type { Lifetime } from "../lifetime.js";
 import type { Settings } from "../settings.js";
@@ -14,7 +14,7 @@ export async function connectClient(address: string, settings: Settings, lifetim
   const connection = await Connection.connect({ address, connectTimeout: PATIENCE, ...securityOf(settings) }).catch(
     (error: unknown) => {
       throw new Refusal(
-        `No Temporal server answers at ${address} (${messageOf(error)}). Check --temporal, and its TLS settings and API key.`,
+        `No Temporal server answers at ${address} (${rootMessage(error)}). Check --temporal, and its TLS settings and API key.`,
       );
     },
   );
@@ -26,7 +26,7 @@ export async function connectClient(address: string, settings: Settings, lifetim
     } catch (error) {
       if (Date.now() > deadline)
         throw new Refusal(
-          `The namespace "${namespace}" cannot be used (${messageOf(error)}). Check --temporal-namespace${settings["temporal-api-key"] === null ? "" : " and --temporal-api-key"}.`,
+          `The namespace "${namespace}" cannot be used (${rootMessage(error)}). Check --temporal-namespace${settings["temporal-api-key"] === null ? "" : " and --temporal-api-key"}.`,
         );
       await sleep(100);
     }

@@ -1,3 +1,4 @@
+import { messageOf } from "../../domain/errors.js";
 import { BadDownload } from "../errors.js";
 
 const [QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\[]{}');
@@ -60,7 +61,11 @@ export class ArraySplitter {
 
   /** For the members of an object: the keys of the next items that `push` gave. */
   takeKeys(count: number): string[] {
-    return this.keys.splice(0, count).map((key) => (key.includes("\\") ? String(JSON.parse(`"${key}"`)) : key));
+    try {
+      return this.keys.splice(0, count).map((key) => (key.includes("\\") ? String(JSON.parse(`"${key}"`)) : key));
+    } catch (error) {
+      throw new BadDownload(`${this.name} has a key that is not JSON: ${messageOf(error)}`);
+    }
   }
 
   end(): void {

@@ -30,6 +30,9 @@ const DEFLATE = 8;
 export const MAX_MEMBER_BYTES = 64 << 20;
 const MAX_EXTRACTED_BYTES = 16 * 2 ** 30;
 
+// A leading dot marks the resource forks that macOS adds.
+const recordName = (path: string): string | undefined => /(?:^|[/\\])([^/\\.][^/\\]*)\.json$/i.exec(path)?.[1];
+
 export class ZipArchive {
   readonly members: Member[];
   private readonly size: number;
@@ -59,8 +62,10 @@ export class ZipArchive {
   /** The JSON files whose names pass `wanted`, as records named without folder and extension. */
   *records(wanted: (name: string) => boolean = () => true): Generator<Entry> {
     for (const member of this.members) {
-      // A leading dot marks the resource forks that macOS adds.
-      const name = /(?:^|[/\\])([^/\\.][^/\\]*)\.json$/i.exec(member.path)?.[1];
+      const name = recordName(member.path);
+      // The directory has no checksum, and a record must not go missing by a wrong letter in its name.
+      if (name === undefined && member.size > 0 && recordName(this.localPath(member)) !== undefined)
+        throw this.damaged(`${member.path} has another name than the directory says`);
       if (name === undefined || !wanted(name)) continue;
       yield { name, fingerprint: `${member.crc}:${member.size}`, bytes: () => this.content(member) };
     }
@@ -142,7 +147,13 @@ export class ZipArchive {
       members.push(member);
       at = comment + directory.readUInt16LE(at + 32);
     }
+    const stated = tail.readUInt16LE(end + 10);
+    if (stated !== 0xffff && stated !== members.length % 0x10000) throw this.damaged("its directory lacks entries");
     return members;
+  }
+
+  private localPath({ offset }: Member): string {
+    return this.read(offset + 30, this.read(offset, 30).readUInt16LE(26)).toString();
   }
 
   private dataStart(member: Member): number {

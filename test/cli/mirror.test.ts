@@ -22,7 +22,7 @@ async function open() {
   const packages = channelPackages(CHANNEL, REVISION, [["widget", "1.0", "https://example.com"]]);
   const upstream = await startUpstream({
     "baseline.zip": BASELINE,
-    "raw/cves/deltaLog.json": JSON.stringify([deltaRun("2002-06-01T00:00:00Z", ids(1))]),
+    "raw/cves/deltaLog.json": JSON.stringify([deltaRun("2002-06-01T00:00:00Z", ["CVE-2002-9999"])]),
     ...nvdFiles([nvd("CVE-2002-1000")], "2002"),
     ...nvdFiles([nvd("CVE-2002-1001")], "modified"),
     ...osvFiles([advisory("GHSA-1")]),
@@ -70,7 +70,19 @@ test("it writes a mirror that ingests, and then fetches only what has changed", 
   const { errors, changed } = await lake.ingest(folder);
   expect([errors, changed]).toEqual([
     [],
-    { cvelist: 50, nvd: 2, osv: 2, kev: 1, epss: 1, cwe: 1, exploits: 4, tracker: 1, channels: 1, pkgset: 1 },
+    {
+      cvelist: 50,
+      "cvelist.announced": 1,
+      nvd: 2,
+      osv: 2,
+      kev: 1,
+      epss: 1,
+      cwe: 1,
+      exploits: 4,
+      tracker: 1,
+      channels: 1,
+      pkgset: 1,
+    },
   ]);
 
   upstream.served();

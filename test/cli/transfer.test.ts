@@ -72,6 +72,7 @@ test("an import lands under a running server, keeps its subscribers, and raises 
 
   await outside.ingest(SECOND);
   const delta = await exported(outside, "--since", "3");
+  console.log(await outside.sql("from changes where generation=4"));
   expect(delta.bytes).toBeLessThan(whole.bytes / 2);
   expect(await on(inside, "import", delta.file)).toMatchObject({ generation: 8, exported: 4, changes: 2 });
   expect(await on(inside, "import", delta.file)).toMatchObject({ generation: 8, published: false });

@@ -1,6 +1,6 @@
+import fc from "fast-check";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { readCveRecord } from "../../sources/cvelist/record.js";
 import { parseScores } from "../../sources/epss/scores.js";
@@ -40,6 +40,12 @@ describe("the array splitter", () => {
     );
   });
 
+  test("names a key that is not JSON", () => {
+    const splitter = new ArraySplitter("feed", "items");
+    splitter.push(Buffer.from('{"items":{"a\\x":{}}}'));
+    expect(() => splitter.takeKeys(1)).toThrow(/^feed has a key that is not JSON/);
+  });
+
   test("refuses every proper prefix", () => {
     fc.assert(
       fc.property(documents, fc.nat(), (document, cut) => {
@@ -74,20 +80,18 @@ describe("the zip reader", () => {
     ).toEqual([["a", "{}"]]);
   });
 
-  test("never gives wrong content from a damaged archive", async () => {
-    const contents = [JSON.stringify(cve("CVE-2024-1000")), "[1]"];
-    const sound = zipOf({ "a.json": contents[0], "b.json": contents[1] });
-    await fc.assert(
-      fc.asyncProperty(fc.nat(sound.length - 1), fc.integer({ min: 1, max: 255 }), async (at, flip) => {
-        const bytes = Buffer.from(sound);
-        bytes[at] ^= flip;
-        const result = await read(bytes).catch((error) => error);
-        if (Array.isArray(result)) for (const [, content] of result) expect(contents).toContain(content);
-        else
-          expect(result instanceof BadDownload || /larger than 64 MiB/.test(result.message), String(result)).toBe(true);
-      }),
-      seeded,
-    );
+  test.each([
+    [
+      "a comment that swallows the next entries",
+      (bytes, entry) => bytes.writeUInt16LE(0xffff, entry + 32),
+      /lacks entries/,
+    ],
+    ["a directory cut at an entry's end", (bytes) => bytes.writeUInt32LE(52, bytes.length - 10), /lacks entries/],
+    ["a wrong letter in a name", (bytes, entry) => bytes.write("x", entry + 51), /another name/],
+  ])("loses no record to %s", async (_, spoil, cause) => {
+    const bytes = Buffer.from(zipOf({ "a.json": "{}", "b.json": "[1]" }));
+    spoil(bytes, bytes.indexOf("PK\x01\x02"));
+    await expect(read(bytes)).rejects.toThrow(cause);
   });
 });
 

@@ -39,5 +39,7 @@ export async function sampleAnswers(api) {
   ];
   const answers = { scan: (await api.post("/sbom/scan", SAMPLE_SBOM)).body.data };
   for (const path of paths) answers[path] = await api.data(path);
+  // When the statistics were worked out differs from run to run.
+  for (const holder of Object.values(answers["/stats"])) if (holder?.queue) delete holder.queue.observedAt;
   return answers;
 }

@@ -102,9 +102,6 @@ export async function measureLife(mirror, upstream, rounds, data) {
     const whole = (await ingest()).seconds;
     const first = (Date.parse((await readGeneration((await storeIn(data)).bucket, 1)).createdAt) - started) / 1000;
     const stored = bytesIn(join(data, "bucket"));
-    console.error(
-      `${mirror}: floor ${floor} s, published after ${first} s, all done after ${whole} s, ${stored} bytes, worker ${peakMemory(worker.pid)}`,
-    );
     const again = await ingest();
     const changes = await measureChanges({ client, queue: worker.queue, api, mirror, upstream, rounds });
     const peaks = { worker: peakMemory(worker.pid), api: peakMemory(api.pid) };
