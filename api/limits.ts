@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { MINUTE, SECOND } from "../domain/time.js";
 
-export const LIMIT_PROFILES = ["public", "private"] as const;
+const LIMIT_PROFILES = ["public", "private"] as const;
 export type LimitProfile = (typeof LIMIT_PROFILES)[number];
 
 /** Requests per minute and address, each class with its own counter. */

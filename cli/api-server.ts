@@ -15,8 +15,9 @@ import { Follower } from "../warehouse/follower.js";
 import type { Lifetime } from "./lifetime.js";
 import { VERSION } from "./package.js";
 import { listen } from "./ports.js";
-import { accessOf, clockOf, originOf, secretFileOf, storeSettings, type Settings } from "./settings.js";
+import { type Settings } from "./settings.js";
 import { temporalJobs } from "./temporal/jobs.js";
+import { accessOf, clockOf, originOf, secretFileOf, storeSettings } from "./wiring.js";
 
 /** How often to look for a new generation. On S3 each look is a billed request. */
 const LOOK_EVERY = { directory: 100, s3: SECOND };

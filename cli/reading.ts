@@ -5,8 +5,9 @@ import { groupBy } from "../domain/lists.js";
 import type { View } from "../warehouse/answers/coverage.js";
 import { Snapshot } from "../warehouse/snapshot.js";
 import { describeEmptyStore } from "./empty-store.js";
-import { clockOf, storeSettings, type Settings } from "./settings.js";
+import { type Settings } from "./settings.js";
 import { note } from "./terminal.js";
+import { clockOf, storeSettings } from "./wiring.js";
 
 export async function openView(settings: Settings): Promise<View> {
   const store = await Store.open(storeSettings(settings));

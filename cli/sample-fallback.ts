@@ -9,8 +9,9 @@ import { SAMPLE_EARLIER, writeSample } from "../sources/sample/index.js";
 import { upstreamUrl } from "../sources/upstreams.js";
 import { sampleData } from "./empty-store.js";
 import { runIngest } from "./ingest-run.js";
-import { originOf, type Settings, storeSettings } from "./settings.js";
+import { type Settings } from "./settings.js";
 import type { Session } from "./temporal/session.js";
+import { originOf, storeSettings } from "./wiring.js";
 
 const REACHABLE_WITHIN = 5 * SECOND;
 

@@ -1,13 +1,10 @@
 // Every setting, once. Each is a flag, and a variable with the same name: --as-of is VULNLAKE_AS_OF.
 import { availableParallelism } from "node:os";
-import { join, resolve } from "node:path";
-import type { Outbound } from "../activities/context.js";
-import type { StoreSettings } from "../buckets/store.js";
+import { resolve } from "node:path";
 import { messageOf, Refusal } from "../domain/errors.js";
-import type { Origin } from "../domain/ingest.js";
 import { VERDICTS } from "../domain/pkgset/packages.js";
 import { nearest, printable } from "../domain/text.js";
-import { UPSTREAMS, type Access, type Upstream } from "../sources/upstreams.js";
+import { UPSTREAMS, type Upstream } from "../sources/upstreams.js";
 import * as read from "./setting-values.js";
 
 interface Setting<T = unknown> {
@@ -202,7 +199,7 @@ export type Settings = { [N in Name]: ReturnType<(typeof SETTINGS)[N]["read"]> }
 
 const SECRET = /key|token|smtp/;
 
-export function variableOf(name: string): string {
+function variableOf(name: string): string {
   return `VULNLAKE_${name.toUpperCase().replaceAll("-", "_")}`;
 }
 
@@ -233,63 +230,4 @@ export function resolveSettings(
   });
   const settings = Object.fromEntries(entries) as Settings;
   return { ...settings, offline: settings.offline || settings.mirror !== null };
-}
-
-export function storeSettings(settings: Settings): StoreSettings {
-  return {
-    bucket: settings.bucket ?? join(settings.data, "bucket"),
-    s3Endpoint: settings["s3-endpoint"],
-    cache: join(settings.data, "cache"),
-  };
-}
-
-export function accessOf(settings: Settings): Access {
-  return {
-    offline: settings.offline,
-    nvdApiKey: settings["nvd-api-key"],
-    githubToken: settings["github-token"],
-    contact: settings.contact,
-    pauseFactor: settings["pause-factor"],
-  };
-}
-
-export function originOf(settings: Settings): Origin {
-  const urls = (Object.keys(UPSTREAMS) as Upstream[]).flatMap((name) => {
-    const url = settings[`${name}-url`];
-    return url === null ? [] : [[name, url] as const];
-  });
-  const files = (["overrides", "dependency-graph"] as const).flatMap((name) =>
-    settings[name] === null ? [] : [[name, settings[name]] as const],
-  );
-  return {
-    mirror: settings.mirror,
-    offline: settings.offline,
-    urls: Object.fromEntries(urls),
-    files: Object.fromEntries(files),
-  };
-}
-
-export function clockOf({ now }: Settings): () => number {
-  const fixed = now === null ? null : Date.parse(now);
-  return () => fixed ?? Date.now();
-}
-
-/** For links in what a command writes. */
-export function siteUrl(settings: Settings): string {
-  return (
-    settings["base-url"] ??
-    `http://${settings.host.includes(":") ? `[${settings.host}]` : settings.host}:${settings.port}`
-  );
-}
-
-export const secretFileOf = (settings: Settings): string => settings["secret-file"] ?? join(settings.data, "secret");
-
-export function outboundOf(settings: Settings): Outbound {
-  return {
-    smtp: settings.smtp,
-    outbox: settings.outbox,
-    from: settings["mail-from"],
-    secretFile: secretFileOf(settings),
-    pauseFactor: settings["pause-factor"],
-  };
 }

@@ -54,3 +54,5 @@ function editDistance(a: string, b: string): number {
 export function mebibytes(bytes: number): string {
   return `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 }
+
+export const percent = (probability: number): string => `${(probability * 100).toFixed(1)}%`;

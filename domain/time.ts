@@ -10,6 +10,10 @@ export function iso(milliseconds: number): string {
   return new Date(milliseconds).toISOString();
 }
 
+export function isoDate(milliseconds: number): string {
+  return iso(milliseconds).slice(0, 10);
+}
+
 /**
  * An ISO 8601 date or date-time as `YYYY-MM-DDTHH:MM:SS.sssZ`, which sorts as text; null for anything else.
  * No zone means UTC, whereas `Date` would assume the machine's.
@@ -23,6 +27,11 @@ export function instant(value: unknown): string | null {
   if (!sign) return written;
   const shifted = iso(Date.parse(written) - Number(`${sign}1`) * (Number(hours) * HOUR + Number(minutes) * MINUTE));
   return shifted.length === written.length ? shifted : null;
+}
+
+/** The UTC date of what `instant` accepts. */
+export function dateOf(value: unknown): string | null {
+  return instant(value)?.slice(0, 10) ?? null;
 }
 
 function isCalendarDate(date: string): boolean {

@@ -1,5 +1,5 @@
 import type { Manifest } from "../buckets/manifest.js";
-import { isMapDue } from "./pkgset/map.js";
+import { isMapDue } from "./pkgset/state.js";
 import { loadedSources, recomputeInputs } from "./recompute/index.js";
 
 /** Which followers are behind. The statistics wait for their Schedule, unless asked for or a source has just landed. */

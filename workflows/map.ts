@@ -1,5 +1,6 @@
 import { workflowInfo } from "@temporalio/workflow";
 import { mapConcurrently } from "../domain/lists.js";
+import { shardsOf } from "../domain/shards.js";
 import { iso } from "../domain/time.js";
 import { doing } from "./activities.js";
 import type { Maintenance } from "./maintenance.js";
@@ -11,8 +12,8 @@ const PARALLEL_SHARDS = 16;
 export async function map({ store, now }: Maintenance): Promise<{ generation: number | null }> {
   const plan = await doing("find the CVEs to map").planMap(workflowInfo().runId, now ?? iso(Date.now()));
   if (!plan) return { generation: null };
-  const shards = Array.from({ length: plan.shards }, (_, index) => ({ index, count: plan.shards }));
-  const mapped = await mapConcurrently(shards, PARALLEL_SHARDS, (shard) =>
+
+  const mapped = await mapConcurrently(shardsOf(plan.shards), PARALLEL_SHARDS, (shard) =>
     doing(`map, shard ${shard.index + 1} of ${shard.count}`).mapShard(plan, shard),
   );
   const { generation } = await publishInTurn(store, { ...plan.results, derived: [...plan.results.derived, ...mapped] });

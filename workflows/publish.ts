@@ -2,6 +2,7 @@ import { executeChild } from "@temporalio/workflow";
 import type { Derived, FileRef, Published, Work } from "../activities/index.js";
 import { workflowIds } from "../domain/ingest.js";
 import { isPresent, mapConcurrently } from "../domain/lists.js";
+import { shardsOf } from "../domain/shards.js";
 import { doing } from "./activities.js";
 import { whenFree } from "./exclusive.js";
 
@@ -35,7 +36,7 @@ async function makeGeneration(work: Work, staged: (FileRef | null | undefined)[]
     const prepared = await doing("work out the next generation").preparePublish(work);
     if ("done" in prepared) return prepared.done;
     const { draft, shards: count, epssChanged } = prepared;
-    const shards = Array.from({ length: count }, (_, index) => ({ index, count }));
+    const shards = shardsOf(count);
     const [observed, epss] = await Promise.all([
       mapConcurrently(shards, PARALLEL_SHARDS, (shard) =>
         doing(`record observations, shard ${shard.index + 1} of ${count}`).observe(draft, shard),

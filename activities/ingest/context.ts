@@ -5,10 +5,6 @@ import { mirrorUrl } from "../../sources/fetch/mirror.js";
 import type { Context } from "../../sources/source.js";
 import { upstreamUrl, type Access } from "../../sources/upstreams.js";
 
-export function originOf({ origin }: IngestRequest): PartState["origin"] {
-  return origin.mirror === null ? "live" : "mirror";
-}
-
 export function sourceContext(
   request: Pick<IngestRequest, "origin" | "now">,
   source: string,
@@ -36,5 +32,6 @@ export function cursorOf(
   part: string,
 ): PartState["cursor"] {
   const state = manifest.sources[source]?.parts[part];
-  return request.full || state?.origin !== originOf(request) ? null : state.cursor;
+  const origin = request.origin.mirror === null ? "live" : "mirror";
+  return request.full || state?.origin !== origin ? null : state.cursor;
 }

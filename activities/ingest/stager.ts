@@ -16,23 +16,16 @@ import {
   type Source,
 } from "../../sources/source.js";
 import { epssDays, type Addition } from "../../warehouse/datasets.js";
-import type { StagedRead, StagedSighting } from "../../warehouse/derive/batch.js";
+import type { StagedRead } from "../../warehouse/derive/batch.js";
 import type { Progress } from "../../warehouse/derive/derivation.js";
 import { writeHandoff } from "../../warehouse/derive/handoff.js";
 import type { Output } from "../../warehouse/derive/output.js";
-import { RECORDS } from "../../warehouse/packs.js";
-import {
-  addressKey,
-  collectionOf,
-  timelineOf,
-  versionOf,
-  type RecordKind,
-  type Sighting,
-} from "../../warehouse/records.js";
+import { type Sighting } from "../../warehouse/records.js";
 import type { Snapshot } from "../../warehouse/snapshot.js";
 import { EPSS } from "../../warehouse/tables/permanent.js";
 import { CHANNEL_PACKAGES } from "../../warehouse/tables/pkgset.js";
 import { loadInventory, markOf, refuseShrinkage, saveInventory, type Inventory } from "./inventory.js";
+import { Sightings } from "./sightings.js";
 
 export interface StagerOptions {
   source: Source;
@@ -51,8 +44,7 @@ const MAX_UNREADABLE_SCORES = 1000;
 
 /** Turns what a source reads into staged files that hold only what is new. */
 export class Stager implements Intake {
-  private readonly sightings = new Map<string, StagedSighting>();
-  private readonly written = new Set<string>();
+  private readonly sightings: Sightings;
   private readonly additions: Addition[] = [];
   private readonly counts = { read: 0, quarantined: 0, warnings: 0 };
   private readonly plausibleUntil = iso(Date.now() + DAY);
@@ -60,7 +52,9 @@ export class Stager implements Intake {
   private newestAt: string | null = null;
   private lastReason = "";
 
-  constructor(private readonly options: StagerOptions) {}
+  constructor(private readonly options: StagerOptions) {
+    this.sightings = new Sightings(options.source.name, options.snapshot, options.output);
+  }
 
   async copy(name: string, entries: Iterable<Entry> | AsyncIterable<Entry>, cutAt: string | null): Promise<void> {
     const { source, state, output, allowShrink } = this.options;
@@ -80,8 +74,8 @@ export class Stager implements Intake {
     const allNamed = sound === now.size;
     if (source.wholeSet && !allNamed) for (const [id, mark] of absent) if (mark !== null) now.set(id, mark);
     for (const [id] of absent) {
-      this.remove("quarantined", id, "copy");
-      if (source.wholeSet && allNamed) this.remove("record", id, "copy");
+      this.sightings.remove("quarantined", id, "copy");
+      if (source.wholeSet && allNamed) this.sightings.remove("record", id, "copy");
     }
     this.accepted = { records: sound, cutAt, inventory: await saveInventory(output.store, now) };
   }
@@ -91,7 +85,8 @@ export class Stager implements Intake {
   }
 
   announce(id: string): void {
-    if (!this.held("record", id)) this.stage("announced", id, { id }, { via: "delta", revision: null, note: null });
+    if (!this.sightings.held("record", id))
+      this.sightings.add("announced", id, { id }, { via: "delta", revision: null, note: null });
   }
 
   async scores(name: string, { date, model, scores, unreadable }: ScoreDay): Promise<void> {
@@ -119,7 +114,7 @@ export class Stager implements Intake {
 
     const rows = [...scores].map(([id, { epss, percentile }]) => `${id},${date},${epss},${percentile ?? ""}\n`);
     const csv = Buffer.from(rows.sort().join(""));
-    const held = this.held("record", date)?.hash;
+    const held = this.sightings.held("record", date)?.hash;
     const day = this.take(entryOf(date, { date, model, scores: scores.size, sha256: sha256(csv) }), "copy");
     this.counts.read += scores.size - 1;
     const newest =
@@ -148,7 +143,7 @@ export class Stager implements Intake {
     if (size === 0) throw new BadDownload(`${name} is empty: it holds no packages`);
     if (!allowShrink) refuseShrinkage(name, (state?.records ?? 0) - size, state?.records ?? 0);
     const files = await output.flush();
-    const held = this.held("record", about.channel)?.hash;
+    const held = this.sightings.held("record", about.channel)?.hash;
     const summary = this.take(entryOf(about.channel, { ...about, packages: size, sha256: files[0]?.sha256 }), "copy");
     if (summary?.hash !== held) this.additions.push(...files.map((file) => ({ ...file, label: about.channel })));
     this.counts.read += size - 1;
@@ -156,11 +151,11 @@ export class Stager implements Intake {
   }
 
   retireChannel(channel: string): void {
-    this.remove("record", channel, "copy");
+    this.sightings.remove("record", channel, "copy");
   }
 
   revisionOf(id: string): string | null {
-    return this.held("record", id)?.revision ?? null;
+    return this.sightings.held("record", id)?.revision ?? null;
   }
 
   async finish(): Promise<Pick<StagedRead, "copy" | "newestAt" | "sightings" | "additions" | "counts">> {
@@ -168,9 +163,9 @@ export class Stager implements Intake {
     return {
       copy: this.accepted,
       newestAt: this.newestAt,
-      sightings: await writeHandoff(output.store, output.scratch, this.sightings),
+      sightings: await writeHandoff(output.store, output.scratch, this.sightings.byKey),
       additions: [...this.additions, ...(await output.flush())],
-      counts: { ...this.counts, sightings: this.sightings.size },
+      counts: { ...this.counts, sightings: this.sightings.byKey.size },
     };
   }
 
@@ -181,7 +176,7 @@ export class Stager implements Intake {
     const [, stamp = ""] = mark?.split("@") ?? [];
     if (
       mark?.startsWith(`${fingerprint}:`) &&
-      mark === markOf(fingerprint, this.held("record", entry.name)?.hash ?? "", stamp)
+      mark === markOf(fingerprint, this.sightings.held("record", entry.name)?.hash ?? "", stamp)
     ) {
       this.options.progress(++this.counts.read);
       this.noteStamp(stamp === "" ? null : iso(Number.parseInt(stamp, 36)));
@@ -220,11 +215,11 @@ export class Stager implements Intake {
     if (warnings.length > 0) this.counts.warnings++;
     this.noteStamp(modifiedAt);
     const revision = source.overlappingParts && (modifiedAt ?? "") <= this.plausibleUntil ? modifiedAt : null;
-    const held = via === "delta" ? this.held("record", id) : null;
+    const held = via === "delta" ? this.sightings.held("record", id) : null;
     // An upstream's cache can serve a version older than the one that is held.
     if (held?.hash && revision !== null && revision < (held.revision ?? "")) return { ...identified, hash: held.hash };
-    const hash = this.stage("record", id, canonical, { via, revision, note: warnings.join("; ") || null });
-    this.remove("quarantined", id, via);
+    const hash = this.sightings.add("record", id, canonical, { via, revision, note: warnings.join("; ") || null });
+    this.sightings.remove("quarantined", id, via);
     return { ...identified, hash };
   }
 
@@ -236,46 +231,12 @@ export class Stager implements Intake {
   private quarantine(name: string, bytes: Buffer | null, reason: string, via: Sighting["via"]): void {
     this.counts.quarantined++;
     this.lastReason = shorten(reason, 300);
-    this.stage(
+    this.sightings.add(
       "quarantined",
       quarantineName(name),
       { base64: bytes?.toString("base64") ?? null },
       { via, revision: null, note: this.lastReason },
     );
-  }
-
-  private stage(kind: RecordKind, id: string, record: Buffer | object, sighting: Omit<StagedSighting, "hash">): string {
-    const canonical = record instanceof Buffer ? record : Buffer.from(canonicalJson(record));
-    const hash = sha256(canonical);
-    const key = this.keyOf(kind, id);
-    const timeline = timelineOf(this.options.snapshot, key);
-    if (!this.written.has(hash) && !timeline.some((version) => version.hash === hash)) {
-      this.options.output.pack(RECORDS).put(hash, canonical);
-      this.written.add(hash);
-    }
-    // An unchanged delta still counts: it overrules an older full copy in the same batch.
-    const overrules = sighting.via === "delta" && kind === "record";
-    if (overrules || timeline.at(-1)?.hash !== hash) this.sightings.set(key, { ...sighting, hash });
-    else this.sightings.delete(key);
-    return hash;
-  }
-
-  private remove(kind: RecordKind, id: string, via: Sighting["via"]): void {
-    const { snapshot, source } = this.options;
-    const anyHeld = (snapshot.manifest.counts[collectionOf(source.name, kind)] ?? 0) + this.counts.quarantined > 0;
-    if (anyHeld && this.held(kind, id))
-      this.sightings.set(this.keyOf(kind, id), { hash: null, via, revision: null, note: null });
-  }
-
-  /** The version that will stand if this read is published. */
-  private held(kind: RecordKind, id: string): Sighting | null {
-    const key = this.keyOf(kind, id);
-    const version = this.sightings.get(key) ?? versionOf(this.options.snapshot, key);
-    return version?.hash ? version : null;
-  }
-
-  private keyOf(kind: RecordKind, id: string): string {
-    return addressKey({ source: this.options.source.name, kind, id });
   }
 }
 

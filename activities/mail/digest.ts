@@ -8,7 +8,7 @@ import { followKey, followLabel } from "../../domain/digest/follows.js";
 import { newsOf, type TakenReading } from "../../domain/digest/readings.js";
 import { mapConcurrently } from "../../domain/lists.js";
 import { shorten } from "../../domain/text.js";
-import { DAY, iso } from "../../domain/time.js";
+import { DAY, isoDate } from "../../domain/time.js";
 import type { Progress } from "../../warehouse/derive/derivation.js";
 import { takeReading } from "../../warehouse/digest/readings.js";
 import {
@@ -45,8 +45,7 @@ const subscribersIn = (shard: SubscriptionShard | null): [string, Subscription][
   );
 
 /** The Monday of its week. */
-const weekOf = (time: string): string =>
-  iso(Date.parse(time) - ((new Date(time).getUTCDay() + 6) % 7) * DAY).slice(0, 10);
+const weekOf = (time: string): string => isoDate(Date.parse(time) - ((new Date(time).getUTCDay() + 6) % 7) * DAY);
 
 export async function sendWelcome({ store, outbound }: JobContext, id: string, baseUrl: string): Promise<void> {
   const sign = await openSecret(outbound.secretFile, store.bucket);

@@ -14,7 +14,7 @@ import { ZipArchive } from "../../sources/formats/zip.js";
 
 // An archive as a tree. No name from it ever reaches the file system: contents go to one spool file.
 
-export const UNPACK_LIMITS = { bytes: 1 << 30, entries: 200_000, depth: 100 };
+const UNPACK_LIMITS = { bytes: 1 << 30, entries: 200_000, depth: 100 };
 
 /** Formats that Node cannot unpack, by their first bytes. */
 const PROGRAMS = { fd377a58: "xz", "425a68": "bzip2", "28b52ffd": "zstd" };

@@ -9,7 +9,7 @@ import { BadDownload } from "../../sources/errors.js";
 const CRATES_IO = ["registry+https://github.com/rust-lang/crates.io-index", "sparse+https://index.crates.io/"];
 const MAX_CRATES = 3000;
 
-export async function lockedCrates(lockfile: Buffer): Promise<{ name: string; version: string; checksum: string }[]> {
+async function lockedCrates(lockfile: Buffer): Promise<{ name: string; version: string; checksum: string }[]> {
   const { parse } = await import("smol-toml");
   let lock: JsonObject;
   try {

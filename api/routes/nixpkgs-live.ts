@@ -13,7 +13,7 @@ import type { Release } from "../../sources/releases/listing.js";
 import { repologyRows } from "../../sources/repology/client.js";
 import { conditionOf, coverageOf, requireLoaded } from "../../warehouse/answers/coverage.js";
 import { resolveAttribute } from "../../warehouse/pkgset/attributes.js";
-import { mapCursorOf } from "../../warehouse/pkgset/map.js";
+import { mapCursorOf } from "../../warehouse/pkgset/state.js";
 import { currentRecord } from "../../warehouse/records.js";
 import { ApiError, badRequest } from "../errors.js";
 import { defineRoute } from "../route.js";

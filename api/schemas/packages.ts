@@ -2,7 +2,7 @@ import { Type } from "@sinclair/typebox";
 import { Count, Coverage, MaybeText, nullable, oneOf, Score, Severity, Text, Texts, Time } from "./common.js";
 
 export const PackageCoverage = Type.Object({ sources: Coverage, ecosystems: Coverage, quarantined: Count });
-export const MatchStatus = oneOf(["affected", "no_match", "not_checked"]);
+const MatchStatus = oneOf(["affected", "no_match", "not_checked"]);
 
 export const Finding = Type.Object({
   id: Text,

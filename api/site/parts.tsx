@@ -4,11 +4,11 @@ import type { Reference } from "../../domain/claims.js";
 import { cveId } from "../../domain/ids.js";
 import { isPresent } from "../../domain/lists.js";
 import { SEVERITIES } from "../../domain/severity.js";
-import { counted, shorten } from "../../domain/text.js";
+import { counted, percent, shorten } from "../../domain/text.js";
 
 export const dayOf = (time: string | null | undefined): string => time?.slice(0, 10) ?? "–";
 export const percentOf = (probability: number | null | undefined): string =>
-  isPresent(probability) ? `${(probability * 100).toFixed(1)}%` : "–";
+  isPresent(probability) ? percent(probability) : "–";
 export const spaced = (word: string): string => word.replaceAll("_", " ");
 export const packagePath = (name: string, ecosystem?: string | null): string =>
   `/package/${encodeURIComponent(name.toWellFormed())}${ecosystem ? `?ecosystem=${encodeURIComponent(ecosystem)}` : ""}`;

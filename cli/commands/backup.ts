@@ -8,8 +8,9 @@ import { Store } from "../../buckets/store.js";
 import { Refusal } from "../../domain/errors.js";
 import { counted, decodeText, mebibytes } from "../../domain/text.js";
 import type { Run } from "../main.js";
-import { secretFileOf, storeSettings, type Settings } from "../settings.js";
+import { type Settings } from "../settings.js";
 import { progress, say, sayJson } from "../terminal.js";
+import { secretFileOf, storeSettings } from "../wiring.js";
 
 /** A back-up is laid out as a data directory, so every command can read it with --data. */
 const placeOf = (settings: Settings, folder: string): Settings => ({

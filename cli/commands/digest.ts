@@ -6,9 +6,10 @@ import { counted } from "../../domain/text.js";
 import { iso } from "../../domain/time.js";
 import { refuseFailure } from "../ingest-run.js";
 import type { Run } from "../main.js";
-import { clockOf, siteUrl, storeSettings, type Settings } from "../settings.js";
+import { type Settings } from "../settings.js";
 import { Session } from "../temporal/session.js";
 import { say, sayJson } from "../terminal.js";
+import { clockOf, siteUrl, storeSettings } from "../wiring.js";
 
 async function dryRun(settings: Settings): Promise<void> {
   const store = await Store.open(storeSettings(settings));

@@ -3,8 +3,8 @@ import { counted, mebibytes } from "../../domain/text.js";
 import { exportStore } from "../../warehouse/transfer/export.js";
 import type { Run } from "../main.js";
 import { replaceFile } from "../replace-file.js";
-import { storeSettings } from "../settings.js";
 import { progress, say, sayJson } from "../terminal.js";
+import { storeSettings } from "../wiring.js";
 
 export const run: Run = async (settings, [file = ""]) => {
   const store = await Store.open(storeSettings(settings));

@@ -7,9 +7,9 @@ import { outdatedDatasets } from "../../warehouse/datasets.js";
 import { importStore } from "../../warehouse/transfer/import.js";
 import { refuseFailure } from "../ingest-run.js";
 import type { Run } from "../main.js";
-import { storeSettings } from "../settings.js";
 import { Session } from "../temporal/session.js";
 import { progress, say, sayJson } from "../terminal.js";
+import { storeSettings } from "../wiring.js";
 
 export const run: Run = async (settings, [file = ""], lifetime) => {
   const store = await Store.open(storeSettings(settings));

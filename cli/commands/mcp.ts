@@ -1,12 +1,12 @@
-import { once } from "node:events";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { once } from "node:events";
 import { createServices } from "../../api/app.js";
 import { mcpServer } from "../../api/mcp/server.js";
 import { SECOND } from "../../domain/time.js";
 import { apiSettings, openApiParts } from "../api-server.js";
 import { openLog } from "../log.js";
 import type { Run } from "../main.js";
-import { siteUrl } from "../settings.js";
+import { siteUrl } from "../wiring.js";
 
 export const run: Run = async (settings, _, lifetime) => {
   const parts = await openApiParts(settings, openLog(settings, lifetime, "warn"), lifetime);

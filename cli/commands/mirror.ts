@@ -7,8 +7,8 @@ import { SECOND } from "../../domain/time.js";
 import { MirrorFolder } from "../../sources/fetch/mirror-folder.js";
 import { sourceNamed, SOURCES } from "../../sources/registry.js";
 import type { Run } from "../main.js";
-import { accessOf, originOf } from "../settings.js";
 import { note, progress, say, sayJson, table } from "../terminal.js";
+import { accessOf, originOf } from "../wiring.js";
 
 export const run: Run = async (settings, [folder = "", ...named]) => {
   if (settings.offline)

@@ -4,9 +4,9 @@ import { NotLoaded } from "../../domain/errors.js";
 import { counted } from "../../domain/text.js";
 import { refuseFailure } from "../ingest-run.js";
 import type { Run } from "../main.js";
-import { storeSettings } from "../settings.js";
 import { Session } from "../temporal/session.js";
 import { say, sayJson } from "../terminal.js";
+import { storeSettings } from "../wiring.js";
 
 export const run: Run = async (settings, _, lifetime) => {
   const { bucket } = await Store.open(storeSettings(settings));

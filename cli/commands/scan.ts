@@ -12,8 +12,9 @@ import { applyGate, readPolicy } from "../scan/gate.js";
 import { MAX_COMPONENTS, readInput } from "../scan/inputs.js";
 import { toSarif } from "../scan/sarif.js";
 import { reportLines } from "../scan/table.js";
-import { clockOf, type Settings, storeSettings } from "../settings.js";
+import { type Settings } from "../settings.js";
 import { note, say, sayJson } from "../terminal.js";
+import { clockOf, storeSettings } from "../wiring.js";
 
 async function scan(file: string, settings: Settings): Promise<SbomScan> {
   const { server, at, plan } = settings;

@@ -8,9 +8,9 @@ import { dossierCoverage } from "../../warehouse/answers/dossier/reach.js";
 import { recordOf } from "../../warehouse/records.js";
 import type { Run } from "../main.js";
 import { noteDoubts, openView } from "../reading.js";
-import { siteUrl } from "../settings.js";
 import { advisoryLines, dossierLines } from "../show.js";
 import { say, sayJson } from "../terminal.js";
+import { siteUrl } from "../wiring.js";
 
 export const run: Run = async (settings, [written = ""]) => {
   const view = await openView(settings);

@@ -4,8 +4,8 @@ import { describeDuration, HOUR } from "../../domain/time.js";
 import { describeSources } from "../../warehouse/answers/sources.js";
 import { describeEmptyStore } from "../empty-store.js";
 import type { Run } from "../main.js";
-import { clockOf, storeSettings } from "../settings.js";
 import { say, sayJson, table } from "../terminal.js";
+import { clockOf, storeSettings } from "../wiring.js";
 
 export const run: Run = async (settings) => {
   const { bucket } = await Store.open(storeSettings(settings));

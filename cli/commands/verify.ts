@@ -2,8 +2,8 @@ import { Store } from "../../buckets/store.js";
 import { counted, mebibytes } from "../../domain/text.js";
 import { verifyStore } from "../../warehouse/verify.js";
 import type { Run } from "../main.js";
-import { storeSettings } from "../settings.js";
 import { progress, say, sayJson } from "../terminal.js";
+import { storeSettings } from "../wiring.js";
 
 export const run: Run = async (settings) => {
   const store = await Store.open(storeSettings(settings));

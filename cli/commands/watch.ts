@@ -12,8 +12,9 @@ import { allWatches, rescanned, watchDocument, watchedExposure } from "../../war
 import type { Run } from "../main.js";
 import { noteDoubts, openView } from "../reading.js";
 import { MAX_COMPONENTS, readInput } from "../scan/inputs.js";
-import { storeSettings, type Settings } from "../settings.js";
+import { type Settings } from "../settings.js";
 import { say, sayJson, table } from "../terminal.js";
+import { storeSettings } from "../wiring.js";
 
 /** Adding a name again replaces its SBOM. What is found today is the baseline, and raises no event. */
 async function add(settings: Settings, { bucket }: Store, file: string): Promise<void> {

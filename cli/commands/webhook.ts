@@ -10,8 +10,9 @@ import { checkUrl } from "../../sources/fetch/guarded.js";
 import { readChangeFilter } from "../../warehouse/answers/changes.js";
 import { allWatches, WATCH_KINDS } from "../../warehouse/watches.js";
 import type { Run } from "../main.js";
-import { secretFileOf, storeSettings, type Settings } from "../settings.js";
+import { type Settings } from "../settings.js";
 import { say, sayJson, table } from "../terminal.js";
+import { secretFileOf, storeSettings } from "../wiring.js";
 
 async function add(settings: Settings, { bucket }: Store, url: string): Promise<void> {
   const filter = readChangeFilter(settings, [...CHANGE_KINDS, ...WATCH_KINDS]);

@@ -5,8 +5,9 @@ import { SEVERITIES, severityOfLabel } from "../../domain/severity.js";
 import { counted } from "../../domain/text.js";
 import { describeDuration, iso } from "../../domain/time.js";
 import type { SbomScan, ScannedComponent } from "../../warehouse/answers/scan.js";
-import { clockOf, type Settings } from "../settings.js";
+import { type Settings } from "../settings.js";
 import { note } from "../terminal.js";
+import { clockOf } from "../wiring.js";
 import { readInput } from "./inputs.js";
 
 export interface GatedFinding extends Finding {

@@ -1,6 +1,6 @@
+import type { Client } from "@temporalio/client";
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Client } from "@temporalio/client";
 import { JobsUnavailable, type Jobs } from "../../api/jobs.js";
 import { storeName } from "../../buckets/generations.js";
 import type { Store } from "../../buckets/store.js";
@@ -9,7 +9,8 @@ import type { IngestRequest } from "../../domain/ingest.js";
 import { SECOND } from "../../domain/time.js";
 import { Unreachable } from "../../sources/errors.js";
 import type { Lifetime } from "../lifetime.js";
-import { originOf, type Settings } from "../settings.js";
+import { type Settings } from "../settings.js";
+import { originOf } from "../wiring.js";
 
 const WAIT = 20 * SECOND;
 

@@ -1,5 +1,5 @@
-import { randomBytes } from "node:crypto";
 import type { Client, Workflow, WorkflowResultType } from "@temporalio/client";
+import { randomBytes } from "node:crypto";
 import { storeName } from "../../buckets/generations.js";
 import { Store } from "../../buckets/store.js";
 import type { IngestRequest } from "../../domain/ingest.js";
@@ -7,7 +7,8 @@ import { iso, SECOND } from "../../domain/time.js";
 import type * as workflows from "../../workflows/index.js";
 import type { DigestRequest } from "../../workflows/mail.js";
 import type { Lifetime } from "../lifetime.js";
-import { originOf, siteUrl, storeSettings, type Settings } from "../settings.js";
+import { type Settings } from "../settings.js";
+import { originOf, siteUrl, storeSettings } from "../wiring.js";
 import { connectClient } from "./client.js";
 import { runningServer, startPassingServer } from "./dev-server.js";
 import { showProgress } from "./progress.js";

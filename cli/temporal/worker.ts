@@ -7,7 +7,8 @@ import type { Store } from "../../buckets/store.js";
 import { messageOf } from "../../domain/errors.js";
 import type { Lifetime } from "../lifetime.js";
 import { PACKAGE_ROOT } from "../package.js";
-import { accessOf, outboundOf, storeSettings, type Settings } from "../settings.js";
+import { type Settings } from "../settings.js";
+import { accessOf, outboundOf, storeSettings } from "../wiring.js";
 import { securityOf } from "./security.js";
 
 export interface WorkerPlace {

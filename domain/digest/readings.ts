@@ -1,6 +1,7 @@
 // What a follow stood at, and what has changed between two such readings.
 import { EPSS_JUMP } from "../changes.js";
 import type { Severity } from "../severity.js";
+import { percent } from "../text.js";
 
 /** A field is absent where its source was not reached. */
 export interface CveReading {
@@ -33,8 +34,6 @@ export interface FollowNews {
 }
 
 const MAX_ADVISORIES = 10;
-const percent = (probability: number): string => `${(probability * 100).toFixed(1)}%`;
-
 function cveNews(before: CveReading, after: CveReading): string[] {
   const issues = Object.entries(after.issues ?? {}).filter(
     ([number, state]) =>

@@ -1,6 +1,6 @@
 import { canonicalJson, sha256 } from "../canonical-json.js";
 import { compareText } from "../lists.js";
-import { DAY, iso } from "../time.js";
+import { DAY, isoDate } from "../time.js";
 import { channelKey } from "../wire-names.js";
 
 export interface ChannelState {
@@ -21,7 +21,7 @@ export interface ChannelSet {
 export const CHANNEL_NAME = /^(nixos|nixpkgs)-(unstable|\d\d\.\d\d)(-[a-z\d]{1,20})?$/;
 
 export const digestOfChannels = (channels: readonly ChannelState[]): string => sha256(canonicalJson(channels));
-export const seriesOf = (channel: string): string => CHANNEL_NAME.exec(channel)?.[2] ?? "unstable";
+const seriesOf = (channel: string): string => CHANNEL_NAME.exec(channel)?.[2] ?? "unstable";
 
 export function channelRow({ channel, revision, status, variant }: ChannelState) {
   const version = seriesOf(channel);
@@ -66,7 +66,7 @@ export function releaseByCalendar(
   now: number,
   offset = 0,
 ): { version: string; expectedDate: string; daysUntil: number } {
-  const today = iso(now).slice(0, 10);
+  const today = isoDate(now);
   const half =
     Number(today.slice(0, 4)) * 2 + (today.slice(5) > "11-30" ? 2 : today.slice(5) > "05-31" ? 1 : 0) + offset;
   const expectedDate = `${Math.floor(half / 2)}-${half % 2 === 0 ? "05-31" : "11-30"}`;

@@ -1,6 +1,6 @@
 // The formulas behind rebuild impact, fix dates and health. Each is an estimate, and the manual states it.
 import type { Severity } from "../severity.js";
-import { DAY, iso } from "../time.js";
+import { DAY, isoDate } from "../time.js";
 
 export const TIERS = ["foundation", "critical", "high", "medium", "low"] as const;
 const TIER_FLOORS = [20_000, 5000, 1000, 100, 0];
@@ -52,7 +52,7 @@ export function fixEstimate(
   const applied = rules.filter(([applies]) => applies);
   const days = applied.reduce((product, [, , , factor]) => product * factor, BASE_DAYS);
   const estimatedDays = Math.max(1, Math.min(linkedPull ? LINKED_PULL_DAYS : 180, Math.round(days)));
-  const dateIn = (count: number): string => iso(now + Math.ceil(count) * DAY).slice(0, 10);
+  const dateIn = (count: number): string => isoDate(now + Math.ceil(count) * DAY);
   return {
     estimatedDays,
     confidence: Math.min(90, 10 + 10 * applied.length + (linkedPull ? 20 : 0)),

@@ -46,7 +46,7 @@ function listedAttributes(body: string): string[] {
 }
 
 /** `name: …`, `a & b: …` and `[24.05] {a,b}: …` are the conventions of Nixpkgs. */
-export function namesInTitle(title: string): string[] {
+function namesInTitle(title: string): string[] {
   const roundup = /^vulnerability roundup \d+: (\S+?)-\d\S*:/i.exec(title)?.[1];
   const prefix = /^(?:\[[^\]]*\] ?)*([^:]{1,200}): /.exec(title)?.[1] ?? "";
   const names = roundup === undefined ? prefix.split(/[,&{}]|\band\b/).map((name) => name.trim()) : [roundup];

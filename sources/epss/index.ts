@@ -3,7 +3,7 @@ import { buffer } from "node:stream/consumers";
 import { object, text } from "../../domain/json.js";
 import { mapConcurrently } from "../../domain/lists.js";
 import { decodeText } from "../../domain/text.js";
-import { DAY, HOUR, instant, iso, latest } from "../../domain/time.js";
+import { dateOf, DAY, HOUR, instant, isoDate, latest } from "../../domain/time.js";
 import type { Stamp } from "../fetch/fetcher.js";
 import { unpacked } from "../formats/gzip.js";
 import type { ReadContext, ScoreDay, Source } from "../source.js";
@@ -82,14 +82,14 @@ export const epss: Source<Job, Cursor> = {
 
 async function readDay(name: string, path: string): Promise<ScoreDay> {
   const csv = decodeText(await buffer(unpacked(name, path, MAX_FILE_BYTES)));
-  return parseScores(name, csv, instant(FILE_NAME.exec(name)?.[1])?.slice(0, 10) ?? null);
+  return parseScores(name, csv, dateOf(FILE_NAME.exec(name)?.[1]));
 }
 
 /** Fetches the days that were missed. The upstream itself lacks some. */
 async function catchUp(context: ReadContext<Cursor>, after: string, until: string): Promise<void> {
   const end = Date.parse(until);
   for (let time = Math.max(Date.parse(after) + DAY, end - MAX_DAYS_CAUGHT_UP * DAY); time < end; time += DAY) {
-    const name = `epss_scores-${iso(time).slice(0, 10)}.csv.gz`;
+    const name = `epss_scores-${isoDate(time)}.csv.gz`;
     const download = await context.fetcher.download(`${context.url("epss")}/${name}`, context.scratch(), null);
     if (download.kind === "found") await context.intake.scores(name, await readDay(name, download.path));
   }

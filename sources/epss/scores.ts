@@ -1,5 +1,5 @@
 import { cveId } from "../../domain/ids.js";
-import { instant } from "../../domain/time.js";
+import { dateOf } from "../../domain/time.js";
 import { BadDownload } from "../errors.js";
 import type { ScoreDay } from "../source.js";
 
@@ -26,7 +26,7 @@ export function parseScores(name: string, csv: string, namedDate: string | null)
     cellsOf(header).indexOf(column),
   );
   if (idAt < 0 || epssAt < 0) throw new BadDownload(`${name} has no "cve,epss" header`);
-  const date = instant(/score_date:\s*(\d{4}-\d\d-\d\d)/i.exec(comment)?.[1])?.slice(0, 10) ?? namedDate;
+  const date = dateOf(/score_date:\s*(\d{4}-\d\d-\d\d)/i.exec(comment)?.[1]) ?? namedDate;
   if (date === null) throw new BadDownload(`${name} does not state its score_date`);
 
   const day: ScoreDay = {

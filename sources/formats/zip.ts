@@ -27,7 +27,7 @@ const IN_ZIP64_FIELD = 0xffffffff;
 const STORED = 0;
 const DEFLATE = 8;
 
-export const MAX_MEMBER_BYTES = 64 << 20;
+const MAX_MEMBER_BYTES = 64 << 20;
 const MAX_EXTRACTED_BYTES = 16 * 2 ** 30;
 
 // A leading dot marks the resource forks that macOS adds.

@@ -2,7 +2,7 @@ import type { KevEntry } from "../../domain/claims.js";
 import { cveId, cweId } from "../../domain/ids.js";
 import { object, text, texts } from "../../domain/json.js";
 import { isPresent } from "../../domain/lists.js";
-import { instant } from "../../domain/time.js";
+import { dateOf } from "../../domain/time.js";
 import type { Identified } from "../source.js";
 import { badTimes, missing } from "../warnings.js";
 
@@ -20,7 +20,7 @@ export function identifyKevEntry(value: unknown): Identified {
 export function readKevEntry(value: unknown): KevEntry {
   const record = object(value);
   const field = (name: string): string => text(record[name]) ?? "";
-  const date = (name: string): string => instant(record[name])?.slice(0, 10) ?? "";
+  const date = (name: string): string => dateOf(record[name]) ?? "";
   return {
     id: cveId(record.cveID) ?? "",
     vendorProject: field("vendorProject"),

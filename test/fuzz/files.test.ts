@@ -14,9 +14,7 @@ import { ZipArchive } from "../../sources/formats/zip.js";
 import { packageRows } from "../../sources/pkgset/packages.js";
 import { zipOf } from "../support/fixtures.js";
 import { scratchFolder } from "../support/processes.js";
-import { editedBytes, FUZZING, unlessRefused } from "./inputs.js";
-
-const fuzz = (...args) => fc.assert(fc.asyncProperty(...args), FUZZING);
+import { editedBytes, fuzz, unlessRefused } from "./inputs.js";
 
 function fileOf(bytes) {
   const path = join((fileOf.folder ??= scratchFolder()), "input");

@@ -2,7 +2,9 @@
 import fc from "fast-check";
 
 /** FUZZ_RUNS=100000 FUZZ_SEED=7 searches further. */
-export const FUZZING = { seed: Number(process.env.FUZZ_SEED ?? 1), numRuns: Number(process.env.FUZZ_RUNS ?? 400) };
+const FUZZING = { seed: Number(process.env.FUZZ_SEED ?? 1), numRuns: Number(process.env.FUZZ_RUNS ?? 400) };
+
+export const fuzz = (...args) => fc.assert(fc.asyncProperty(...args), FUZZING);
 
 export const textOf = (pieces, maxLength = 12) =>
   fc

@@ -11,9 +11,8 @@ import { readCveRecord } from "../../sources/cvelist/record.js";
 import { startApi } from "../support/api.js";
 import { cve } from "../support/fixtures.js";
 import { bom, packageLake, POLKIT, WIDGET } from "../support/packages.js";
-import { editedJson, FUZZING, textOf } from "./inputs.js";
+import { editedJson, fuzz, textOf } from "./inputs.js";
 
-const fuzz = (...args) => fc.assert(fc.asyncProperty(...args), FUZZING);
 const version = textOf(
   "0 1 1 2 10 007 . . . - _ + ~ ^ : ! v a b rc alpha dev post p r final sp git * 99999999999999999999".split(" "),
   7,

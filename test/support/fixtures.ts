@@ -5,7 +5,7 @@ import { kevCatalogue, nvdFeed, zipOf } from "../../sources/sample/mirror-files.
 export { cweCatalogue, epssDay, nvdFeed, zipOf } from "../../sources/sample/mirror-files.js";
 
 export const ADP = "134c704f-9b21-4f2e-91b3-4a467353bcc0";
-export const VECTOR = {
+const VECTOR = {
   9.8: "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:H/A:H",
   7.5: "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:H/I:N/A:N",
   5.3: "CVSS:3.1/AV:N/AC:L/PR:N/UI:N/S:U/C:L/I:N/A:N",

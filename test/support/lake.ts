@@ -6,6 +6,7 @@ import { JOBS } from "../../activities/jobs.js";
 import { latestGeneration } from "../../buckets/generations.js";
 import { Store } from "../../buckets/store.js";
 import { Refusal } from "../../domain/errors.js";
+import { shardsOf } from "../../domain/shards.js";
 import { SOURCE_NAMES } from "../../sources/registry.js";
 import { writeFiles } from "../../sources/sample/index.js";
 import { describeSources } from "../../warehouse/answers/sources.js";
@@ -89,7 +90,7 @@ export class Lake {
     if (prepared.done) return async () => prepared.done;
     const { draft, epssChanged } = prepared;
     const count = shardCount ?? prepared.shards;
-    const shards = Array.from({ length: count }, (_, index) => ({ index, count }));
+    const shards = shardsOf(count);
     const derived = [];
     for (const shard of shards) derived.push(await JOBS.observe(this.context, draft, shard));
     const observed = [...derived];
@@ -113,8 +114,8 @@ export class Lake {
   /** What the ingest workflow does after its publish. */
   async followUp({ time = new Date().toISOString(), recompute = true } = {}) {
     const plan = await JOBS.planMap(this.context, randomUUID(), time);
-    for (let index = 0; index < (plan?.shards ?? 0); index++)
-      plan.results.derived.push(await JOBS.mapShard(this.context, plan, { index, count: plan.shards }));
+    for (const shard of shardsOf(plan?.shards ?? 0))
+      plan.results.derived.push(await JOBS.mapShard(this.context, plan, shard));
     if (plan) await this.publish(plan.results);
     if (recompute) await this.publish(await JOBS.recomputeAnswers(this.context, randomUUID(), time));
   }

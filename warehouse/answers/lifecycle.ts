@@ -3,7 +3,7 @@ import type { Evidence } from "../../domain/cve/evidence.js";
 import { EXPLOIT_INDEXES } from "../../domain/exploits.js";
 import { recordPage } from "../../domain/ids.js";
 import { compareText } from "../../domain/lists.js";
-import { DAY, instant, iso } from "../../domain/time.js";
+import { DAY, instant, iso, isoDate } from "../../domain/time.js";
 import { recordKey } from "../../domain/wire-names.js";
 import { EXPLOIT_TERMS } from "../../sources/exploits/record.js";
 import type { DossierFacts } from "../cve-facts.js";
@@ -85,8 +85,7 @@ export function lifeEvents(
 
 /** `all` reads every indexed day, and not only the last 30. */
 export function epssHistory({ snapshot, now }: View, id: string, all: boolean) {
-  const inWindow = (date: string): boolean =>
-    all || (date >= iso(now - EPSS_DAYS * DAY).slice(0, 10) && date <= iso(now));
+  const inWindow = (date: string): boolean => all || (date >= isoDate(now - EPSS_DAYS * DAY) && date <= iso(now));
   const days = indexedEpssDays(snapshot.manifest).filter(({ label }) => inWindow(label));
   const points = epssSeries(snapshot, id).filter(({ date }) => inWindow(date));
   const status = days.length === 0 ? "unavailable" : points.length === 0 ? "not_observed" : "recorded";

@@ -6,13 +6,7 @@ import { keyHash } from "../../buckets/pack/format.js";
 import { PackWriter } from "../../buckets/pack/writer.js";
 import type { Scratch, Store } from "../../buckets/store.js";
 import { groupBy } from "../../domain/lists.js";
-
-export const SLOTS = 64;
-
-export interface Shard {
-  index: number;
-  count: number;
-}
+import { SLOTS, type Shard } from "../../domain/shards.js";
 
 export async function writeHandoff<T>(store: Store, scratch: Scratch, items: Map<string, T>): Promise<FileRef | null> {
   if (items.size === 0) return null;

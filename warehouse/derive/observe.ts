@@ -1,13 +1,14 @@
 // The first step of a publish: staged sightings become observations, where they differ from what is held.
 import type { Store } from "../../buckets/store.js";
 import { compareText } from "../../domain/lists.js";
+import { type Shard } from "../../domain/shards.js";
 import { RECORDS, TIMELINES } from "../packs.js";
 import { collectionOf, encodeTimeline, parseAddress, timelineOf, type Version } from "../records.js";
 import { Snapshot } from "../snapshot.js";
 import { OBSERVATIONS } from "../tables/permanent.js";
 import type { Derived, Draft, StagedSighting } from "./batch.js";
 import { Derivation, type Progress } from "./derivation.js";
-import { readHandoff, type Shard } from "./handoff.js";
+import { readHandoff } from "./handoff.js";
 import { Output } from "./output.js";
 import { deriveRecord } from "./per-record.js";
 

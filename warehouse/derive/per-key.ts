@@ -1,6 +1,7 @@
 // The second step of a publish: everything that the changed records name is derived again.
 import type { Store } from "../../buckets/store.js";
 import { compareText, sortedSet } from "../../domain/lists.js";
+import { type Shard } from "../../domain/shards.js";
 import { withAdditions } from "../datasets.js";
 import { linksOf, parseLinkKey } from "../links.js";
 import { FACTS, HISTORY, LINKS, PACKAGES, RECORDS, TIMELINES } from "../packs.js";
@@ -9,7 +10,7 @@ import { derivePackage } from "./advisory.js";
 import type { Derived, Draft } from "./batch.js";
 import { deriveCve } from "./cve.js";
 import { Derivation, type Progress, type Touch } from "./derivation.js";
-import { readHandoff, type Shard } from "./handoff.js";
+import { readHandoff } from "./handoff.js";
 import { Output } from "./output.js";
 
 export async function reconcileShard(

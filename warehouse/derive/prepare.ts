@@ -7,6 +7,7 @@ import { segmentsOf, type FileRef, type Manifest } from "../../buckets/manifest.
 import type { Store } from "../../buckets/store.js";
 import { NotLoaded, Refusal } from "../../domain/errors.js";
 import { sum } from "../../domain/lists.js";
+import { shardCount } from "../../domain/shards.js";
 import { iso, latest } from "../../domain/time.js";
 import { epssDays, withAdditions, withCurrentChannels, withoutDerived } from "../datasets.js";
 import { indexedEpssDays } from "../epss.js";
@@ -15,7 +16,6 @@ import { OBSERVATIONS } from "../tables/permanent.js";
 import type { Batch, Draft, Published, Rebuild, Work } from "./batch.js";
 import { commitPublish, reportOf, sealed } from "./commit.js";
 import { withMerges } from "./compact.js";
-import { SLOTS } from "./handoff.js";
 import { draftResults } from "./results.js";
 import { isOvertaken, isWorthRecording, nextSources } from "./source-state.js";
 
@@ -69,7 +69,7 @@ async function openDraft(store: Store, base: Manifest, draft: Draft, records: nu
     createdAt: iso(Date.now()),
     datasets: { ...draft.manifest.datasets, [EPSS_INDEX.name]: { version: EPSS_INDEX.version, segments } },
   };
-  const shards = Math.min(SLOTS, 2 ** Math.ceil(Math.log2(Math.ceil(records / RECORDS_PER_SHARD))));
+  const shards = shardCount(records, RECORDS_PER_SHARD);
   return {
     draft: await store.keepJson(
       { ...draft, manifest, previousEpss: draft.rebuild ? undefined : epssDays(base).at(-1) },

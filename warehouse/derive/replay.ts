@@ -2,6 +2,7 @@
 import { segmentsOf } from "../../buckets/manifest.js";
 import type { Store } from "../../buckets/store.js";
 import { groupBy } from "../../domain/lists.js";
+import type { Shard } from "../../domain/shards.js";
 import { SNAPSHOT_OF_AUDIT_ROW } from "../cve-audit.js";
 import { HISTORY, RECORDS, TIMELINES } from "../packs.js";
 import { type Address, addressKey, encodeTimeline, parseAddress, type Version } from "../records.js";
@@ -11,7 +12,6 @@ import { AUDIT, isAuditBucket, OBSERVATIONS } from "../tables/permanent.js";
 import { filesOfTable, tableQuery } from "../tables/views.js";
 import type { Derived, Draft } from "./batch.js";
 import { Derivation, type Progress } from "./derivation.js";
-import type { Shard } from "./handoff.js";
 import { Output } from "./output.js";
 import { deriveRecord } from "./per-record.js";
 

@@ -1,156 +1,31 @@
-// The map workflow's two steps. It follows the store from a cursor of its own.
+// The map workflow's second step: one shard of the CVEs that are due.
 import { LRUCache } from "lru-cache";
-import { STAGING } from "../../buckets/keys.js";
-import { segmentsOf, type FileRef, type Manifest } from "../../buckets/manifest.js";
-import { firstAtLeast } from "../../buckets/pack/file.js";
+import { segmentsOf, type Manifest } from "../../buckets/manifest.js";
 import type { Store } from "../../buckets/store.js";
-import { canonicalJson, sha256 } from "../../domain/canonical-json.js";
-import { object } from "../../domain/json.js";
+import { canonicalJson } from "../../domain/canonical-json.js";
 import { groupBy, sortedSet } from "../../domain/lists.js";
 import { identifier } from "../../domain/pkgset/identity.js";
 import { mapCve, type Known } from "../../domain/pkgset/mapping.js";
-import { verdictsByChannel, type Mapping, type Override } from "../../domain/pkgset/packages.js";
+import { verdictsByChannel, type Override } from "../../domain/pkgset/packages.js";
+import { type Shard } from "../../domain/shards.js";
 import { latest } from "../../domain/time.js";
 import { upstreamChannel } from "../../domain/wire-names.js";
 import { snapshotsOf } from "../cve-audit.js";
-import { withAdditions } from "../datasets.js";
-import type { Derived, Results } from "../derive/batch.js";
+import type { Derived } from "../derive/batch.js";
 import { Derivation, type Progress } from "../derive/derivation.js";
-import { readHandoff, SLOTS, writeHandoff, type Shard } from "../derive/handoff.js";
+import { readHandoff } from "../derive/handoff.js";
 import { Output } from "../derive/output.js";
-import { cursorHash } from "../derive/source-state.js";
 import { gatherEvidence } from "../evidence.js";
 import { linksOf } from "../links.js";
 import { ATTRIBUTES, HISTORY, LINKS, MAPPING_INDEX, RECORDS, TIMELINES } from "../packs.js";
-import { addressKey, recordOf, versionOf } from "../records.js";
 import { Snapshot } from "../snapshot.js";
 import { isoText } from "../tables/database.js";
 import { CHANGES } from "../tables/permanent.js";
-import { CHANNEL_PACKAGES, CVE_KEYS, MAPPINGS } from "../tables/pkgset.js";
-import { currentRows, tableQuery } from "../tables/views.js";
-import { attributesWithKey, channelFiles, indexAttributes, packagesOfAttribute } from "./attributes.js";
-
-export interface MapCursor {
-  /** Every CVE as of this generation is mapped. */
-  generation: number;
-  /** Names the channel files that it was mapped against. */
-  channels: string;
-  overrides: string | null;
-  at: string;
-}
-
-export interface MapPlan {
-  /** The generation that is mapped, with the new index of attributes. */
-  manifest: FileRef;
-  due: FileRef | null;
-  shards: number;
-  results: Results;
-}
-
-export type StoredMapping = Mapping & { mappedAt: string | null };
-
-const CVES_PER_SHARD = 6000;
-
-export const mapCursorOf = ({ followers }: Manifest): MapCursor | undefined => followers.map as MapCursor | undefined;
-export const channelsMark = (manifest: Manifest): string =>
-  sha256(
-    channelFiles(manifest)
-      .map(({ sha256: hash }) => hash)
-      .sort()
-      .join(),
-  ).slice(0, 16);
-
-export function operatorFile(
-  snapshot: Snapshot,
-  id: "overrides" | "dependency-graph",
-): { hash: string; content: unknown } | null {
-  const hash = versionOf(snapshot, addressKey({ source: "operator", kind: "record", id }))?.hash;
-  return hash === undefined ? null : { hash, content: object(recordOf(snapshot, hash)).content };
-}
-
-export function isMapDue(manifest: Manifest): boolean {
-  const cursor = mapCursorOf(manifest);
-  if (!cursor) return channelFiles(manifest).length > 0;
-  const overridden = manifest.batches.some(
-    ({ generation, changed }) => generation > cursor.generation && changed.operator,
-  );
-  return (
-    overridden ||
-    cursor.channels !== channelsMark(manifest) ||
-    segmentsOf(manifest, CVE_KEYS.name).some(({ layer }) => layer > cursor.generation)
-  );
-}
-
-/** Due are the CVEs that changed, those that share a key with a package that changed, and those whose overrides did. */
-export async function planMap(store: Store, id: string, time: string, progress: Progress): Promise<MapPlan | null> {
-  const snapshot = await Snapshot.latest(store, [
-    RECORDS,
-    TIMELINES,
-    ATTRIBUTES,
-    CVE_KEYS,
-    CHANNEL_PACKAGES,
-    MAPPING_INDEX,
-  ]);
-  return snapshot.use(() =>
-    Output.with(store, snapshot.generation, async (output) => {
-      const { manifest, generation } = snapshot;
-      if (!isMapDue(manifest)) return null;
-      const [before, channels, overrides] = [
-        mapCursorOf(manifest),
-        channelsMark(manifest),
-        operatorFile(snapshot, "overrides"),
-      ];
-      const moved = before?.channels !== channels;
-      const changedKeys = new Set(moved ? await indexAttributes(snapshot, output, progress) : []);
-      const indexed = await new Derivation(output).finish();
-      const datasets = moved
-        ? { ...manifest.datasets, [ATTRIBUTES.name]: { version: ATTRIBUTES.version, segments: [] } }
-        : manifest.datasets;
-      const next = withAdditions({ ...manifest, datasets }, indexed.additions);
-      const hashes = await (
-        await Snapshot.open(store, next, [ATTRIBUTES])
-      ).use((opened) => new Uint32Array(new Uint8Array(opened.pack(ATTRIBUTES).get("hashes") ?? []).buffer));
-
-      const due = new Map<string, null>();
-      const files = segmentsOf(manifest, CVE_KEYS.name);
-      const read = moved ? files : files.filter(({ layer }) => layer > before.generation);
-      const query =
-        read.length === 0
-          ? null
-          : `SELECT cve_id, hashes, _layer > ${before?.generation ?? 0} FROM (${currentRows(CVE_KEYS, read, snapshot.pathOf)})`;
-      for await (const rows of query === null
-        ? []
-        : (await output.database()).stream<[string, number[], boolean]>(query)) {
-        for (const [cve, keys, changed] of rows) {
-          const mayMatch = (): boolean =>
-            keys.some((key) => hashes[firstAtLeast(hashes, key)] === key) ||
-            snapshot.pack(MAPPING_INDEX).get(cve) !== null;
-          if ((changed && mayMatch()) || keys.some((key) => changedKeys.has(key))) due.set(cve, null);
-        }
-      }
-      if ((overrides?.hash ?? null) !== (before?.overrides ?? null)) {
-        const earlier = before?.overrides ? object(recordOf(snapshot, before.overrides)).content : [];
-        for (const { cve } of [earlier, overrides?.content ?? []].flat() as Override[]) due.set(cve, null);
-      }
-      const cursor = { generation, channels, overrides: overrides?.hash ?? null, at: time } satisfies MapCursor;
-      return {
-        manifest: await store.keepJson(next, STAGING),
-        due: await writeHandoff(store, output.scratch, due),
-        shards: due.size === 0 ? 0 : Math.min(SLOTS, 2 ** Math.ceil(Math.log2(Math.ceil(due.size / CVES_PER_SHARD)))),
-        results: {
-          kind: "results",
-          id,
-          time,
-          follower: "map",
-          from: cursorHash(manifest.followers.map),
-          cursor,
-          replaces: moved ? [ATTRIBUTES.name] : [],
-          derived: [indexed],
-        },
-      };
-    }),
-  );
-}
+import { MAPPINGS } from "../tables/pkgset.js";
+import { tableQuery } from "../tables/views.js";
+import { attributesWithKey, packagesOfAttribute } from "./attributes.js";
+import type { MapPlan } from "./plan.js";
+import { operatorFile, type StoredMapping } from "./state.js";
 
 /** Packages by key, each read and prepared once. */
 export function packageFinder(snapshot: Snapshot): (keys: string[]) => Set<Known> {
@@ -247,8 +122,4 @@ export async function mapShard(store: Store, plan: MapPlan, shard: Shard, progre
       return into.finish();
     }),
   );
-}
-
-export function mappingOf(snapshot: Snapshot, id: string): StoredMapping | null {
-  return snapshot.pack(MAPPING_INDEX).json(id) as StoredMapping | null;
 }

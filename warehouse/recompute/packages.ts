@@ -10,7 +10,7 @@ import { factsOfCve } from "../cve-facts.js";
 import { epssOf } from "../epss.js";
 import { trackerEntries, trackerIssues } from "../issues.js";
 import { resolveAttribute } from "../pkgset/attributes.js";
-import { operatorFile } from "../pkgset/map.js";
+import { operatorFile } from "../pkgset/state.js";
 import { perSnapshot, type Snapshot } from "../snapshot.js";
 
 const MAX_CVES = 10;
@@ -72,16 +72,14 @@ export function rebuildImpact({ snapshot }: View) {
     packages: Object.fromEntries(rows),
     totalPackages: rows.length,
     summary: Object.fromEntries(TIERS.map((tier) => [tier, rows.filter(([, row]) => row.tier === tier).length])),
-    topRisk: risky
-      .slice(0, TOP)
-      .map(([name, { riskScore, tier, rdeps, cveCount, maxSeverity }]) => ({
-        package: name,
-        riskScore,
-        tier,
-        rdeps,
-        cveCount,
-        maxSeverity,
-      })),
+    topRisk: risky.slice(0, TOP).map(([name, { riskScore, tier, rdeps, cveCount, maxSeverity }]) => ({
+      package: name,
+      riskScore,
+      tier,
+      rdeps,
+      cveCount,
+      maxSeverity,
+    })),
     curatedBasis: CURATED_BASIS,
   };
 }

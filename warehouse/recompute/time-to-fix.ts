@@ -10,7 +10,7 @@ import { flatCandidates } from "../answers/pkgset/ahead.js";
 import { gatherEvidence } from "../evidence.js";
 import { trackedCves } from "../issues.js";
 import { packagesOfAttribute } from "../pkgset/attributes.js";
-import { mappingOf } from "../pkgset/map.js";
+import { mappingOf } from "../pkgset/state.js";
 import { currentRecord } from "../records.js";
 import type { Snapshot } from "../snapshot.js";
 
@@ -126,13 +126,11 @@ export function timeToFix({ snapshot }: View) {
       fixRateWithheld: withheld,
       distinctPackages: byPackage.length,
       largestShare:
-        byPackage
-          .slice(0, 1)
-          .map(([name, { length }]) => ({
-            package: name,
-            cves: length,
-            share: Math.round((100 * length) / tracked.length) / 100,
-          }))[0] ?? null,
+        byPackage.slice(0, 1).map(([name, { length }]) => ({
+          package: name,
+          cves: length,
+          share: Math.round((100 * length) / tracked.length) / 100,
+        }))[0] ?? null,
       comparableWith: withheld
         ? []
         : all.filter((other) => other.id !== id && !other.backports && comparable(other)).map((other) => other.id),

@@ -1,7 +1,7 @@
 // What has been moving. Windows end at each source's newest data, so a mirror of any age has something to show.
 import { EPSS_JUMP } from "../../domain/changes.js";
 import { compareText } from "../../domain/lists.js";
-import { DAY, iso } from "../../domain/time.js";
+import { DAY, isoDate } from "../../domain/time.js";
 import type { View } from "../answers/coverage.js";
 import { epssDays } from "../datasets.js";
 import { addressKey, timelineOf } from "../records.js";
@@ -17,7 +17,7 @@ const TITLE = "coalesce(title, description[:200]) AS title";
 /** The days of the newest week, after the last one before it, which is their baseline. */
 function recentEpssDays({ manifest }: Snapshot): ReturnType<typeof epssDays> {
   const days = epssDays(manifest);
-  const start = iso(Date.parse(days.at(-1)?.label ?? "1970-01-01") - EPSS_WINDOW_DAYS * DAY).slice(0, 10);
+  const start = isoDate(Date.parse(days.at(-1)?.label ?? "1970-01-01") - EPSS_WINDOW_DAYS * DAY);
   return days.slice(
     Math.max(
       0,

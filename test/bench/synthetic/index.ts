@@ -6,7 +6,7 @@ import { buffer } from "node:stream/consumers";
 import { brotliDecompressSync, constants, createBrotliCompress, gunzipSync } from "node:zlib";
 import { keyHash } from "../../../buckets/pack/format.js";
 import { groupBy } from "../../../domain/lists.js";
-import { DAY, iso } from "../../../domain/time.js";
+import { DAY, isoDate } from "../../../domain/time.js";
 import { cvePath } from "../../../sources/cvelist/record.js";
 import { ZipArchive } from "../../../sources/formats/zip.js";
 import { writeFiles } from "../../../sources/sample/index.js";
@@ -14,7 +14,7 @@ import { epssDay, nvdFeed } from "../../../sources/sample/mirror-files.js";
 import { Variety } from "./variety.js";
 import { writeZip } from "./zip-writer.js";
 
-export const FULL_SIZE = { cves: 360_000, advisories: 600_000, packages: 140_000 };
+const FULL_SIZE = { cves: 360_000, advisories: 600_000, packages: 140_000 };
 export const EPSS_DAYS = 30;
 const FIRST_EPSS_DAY = Date.parse("2025-01-01");
 
@@ -107,7 +107,7 @@ export function syntheticEpssDay(ids, day) {
     const share = hash(id, Math.floor((day + (hash(id) % 100)) / 100)) / 2 ** 32;
     return [id, (0.0004 + 0.97 * share ** 40).toFixed(5), Math.min(1, share + day / 1e5).toFixed(5)];
   });
-  return epssDay(iso(FIRST_EPSS_DAY + day * DAY).slice(0, 10), rows);
+  return epssDay(isoDate(FIRST_EPSS_DAY + day * DAY), rows);
 }
 
 /** Every channel has the attributes of the largest real one and copies of them, a third at a version of its own. */

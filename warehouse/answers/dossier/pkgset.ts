@@ -1,7 +1,7 @@
 import { CANDIDATE_NOTE } from "../../../domain/pkgset/packages.js";
 import { recordKey } from "../../../domain/wire-names.js";
 import type { DossierFacts } from "../../cve-facts.js";
-import { channelsMark, mapCursorOf, mappingOf } from "../../pkgset/map.js";
+import { channelsMark, mapCursorOf, mappingOf } from "../../pkgset/state.js";
 import { perSnapshot } from "../../snapshot.js";
 import { wasLoaded, type View } from "../coverage.js";
 import type { Reach } from "./reach.js";

@@ -9,7 +9,7 @@ import { recordKey } from "../../../domain/wire-names.js";
 import { factsOfCve } from "../../cve-facts.js";
 import { gatherEvidence } from "../../evidence.js";
 import { trackedCves } from "../../issues.js";
-import { isMapDue, mapCursorOf, mappingOf, type MapCursor } from "../../pkgset/map.js";
+import { isMapDue, mapCursorOf, mappingOf, type MapCursor } from "../../pkgset/state.js";
 import { conditionOf, coverageOf, lastCheckOf, requireLoaded, type View } from "../coverage.js";
 
 export interface AheadRequest {

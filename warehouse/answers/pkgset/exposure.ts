@@ -2,7 +2,7 @@
 import { CANDIDATE_NOTE, type RangeVerdict } from "../../../domain/pkgset/packages.js";
 import { SEVERITIES, type Severity } from "../../../domain/severity.js";
 import { channelKey, upstreamChannel } from "../../../domain/wire-names.js";
-import { isMapDue } from "../../pkgset/map.js";
+import { isMapDue } from "../../pkgset/state.js";
 import { literal } from "../../tables/database.js";
 import { conditionOf, coverageOf, type View } from "../coverage.js";
 import { IN_RANGE, requireMapped } from "./ahead.js";

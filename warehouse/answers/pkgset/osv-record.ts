@@ -3,7 +3,7 @@ import { groupBy, sortedSet } from "../../../domain/lists.js";
 import { CANDIDATE_NOTE, isInRange } from "../../../domain/pkgset/packages.js";
 import { latest } from "../../../domain/time.js";
 import { detailsOf, documentOf } from "../../cve-document.js";
-import { mappingOf } from "../../pkgset/map.js";
+import { mappingOf } from "../../pkgset/state.js";
 import { coverageOf, type View } from "../coverage.js";
 import { flatCandidates, IN_RANGE, requireMapped } from "./ahead.js";
 
