@@ -43,12 +43,19 @@ export function router(services: Services, limiter: Limiter, metrics: Metrics): 
     answer: async (ctx) => (await import("./mcp/http.js")).answerMcp(ctx, services, limiter),
   });
 
-  const routes = new Router<RequestState>();
   // Fixed paths go first, so that GET /cve/batch is a wrong method and not a malformed id.
   const fixedFirst = mounts.sort((a, b) => Number(/[:*]/.test(a.path)) - Number(/[:*]/.test(b.path)));
-  for (const [path, methods] of groupBy(fixedFirst, (mount) => mount.path)) routes.all(path, byMethod(path, methods));
-  return routes.routes() as Layer;
+  // A router tries every one of its patterns on each request, so each first word has its own.
+  const routers = new Map<string, Layer>();
+  for (const [word, some] of groupBy(fixedFirst, ({ path }) => firstWord(path))) {
+    const routes = new Router<RequestState>();
+    for (const [path, methods] of groupBy(some, (mount) => mount.path)) routes.all(path, byMethod(path, methods));
+    routers.set(word, routes.routes() as Layer);
+  }
+  return (ctx, next) => routers.get(firstWord(ctx.path))?.(ctx, next) ?? next();
 }
+
+const firstWord = (path: string): string => /^(?:\/api\/v1)?\/([\w-]*)/.exec(path.toLowerCase())?.[1] ?? "";
 
 function byMethod(path: string, mounts: Mount[]): Endpoint {
   const allow = [...mounts.flatMap(({ method }) => (method === "GET" ? ["GET", "HEAD"] : [method])), "OPTIONS"].join(

@@ -67,6 +67,7 @@ export class Follower {
   /** Unlike `refresh`, it never settles for a look that began before the call. */
   async catchUp(): Promise<void> {
     await this.refreshing;
+    this.lookedAt = 0;
     await this.refresh();
   }
 

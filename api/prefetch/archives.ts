@@ -4,6 +4,7 @@ import { createReadStream } from "node:fs";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { SpoolFile } from "../../buckets/spool-file.js";
 import { BadInput, messageOf } from "../../domain/errors.js";
@@ -81,7 +82,9 @@ async function readTar(path: string, head: string, tree: Tree, spool: SpoolFile)
   const ended = child && once(child, "close");
   const source =
     child?.stdout ??
-    (head.startsWith("1f8b") ? createReadStream(path).compose(createGunzip()) : createReadStream(path));
+    (head.startsWith("1f8b")
+      ? pipeline(createReadStream(path), createGunzip(), () => undefined)
+      : createReadStream(path));
   const entries = (await import("tar-stream")).extract();
   let [unpacked, linked] = [0, 0];
   const counted = async function* () {

@@ -1,9 +1,9 @@
 import { Type } from "@sinclair/typebox";
 import { isUnpublished } from "../../domain/cve/reconcile.js";
-import type { View } from "../../warehouse/answers/coverage.js";
+import { perMinute, type View } from "../../warehouse/answers/coverage.js";
 import { findCve, lookupMembers, type StoredCve } from "../../warehouse/answers/cve-lookup.js";
 import { assessmentOf } from "../../warehouse/answers/dossier/assessment.js";
-import { dossierOf } from "../../warehouse/answers/dossier/index.js";
+import { dossierOf, type Dossier } from "../../warehouse/answers/dossier/index.js";
 import { dossierCoverage } from "../../warehouse/answers/dossier/reach.js";
 import { epssHistory, lifeEvents } from "../../warehouse/answers/lifecycle.js";
 import { factsOfCve, NO_FACTS } from "../../warehouse/cve-facts.js";
@@ -39,6 +39,26 @@ function included(view: View, cve: StoredCve, parts: string[]): object {
   };
 }
 
+const coverageJson = perMinute((view) => Buffer.from(JSON.stringify(dossierCoverage(view))));
+
+/** Writing JSON is the largest part of a dossier's cost, so what it holds twice, or shares with all others, is written once. */
+function dossierMembers(view: View, data: Dossier): (string | Buffer)[] {
+  const { canonical, pkgset, coverage: _, dossierVersion, assessmentId, ...rest } = data;
+  const nixpkgs = Buffer.from(`,"pkgset":${JSON.stringify(pkgset)}`);
+  return [
+    `"data":{"dossierVersion":${dossierVersion},"assessmentId":"${assessmentId}","canonical":`,
+    JSON.stringify(Object.assign(canonical, { pkgset: undefined })).slice(0, -1),
+    nixpkgs,
+    "}",
+    nixpkgs,
+    ",",
+    JSON.stringify(rest).slice(1, -1),
+    ',"coverage":',
+    coverageJson(view),
+    "}",
+  ];
+}
+
 const byCve = { method: "GET", params: CveParams, errors: CVE_ERRORS, cacheSeconds: CACHE_SECONDS } as const;
 
 const dossier = defineRoute({
@@ -69,7 +89,10 @@ const dossier = defineRoute({
       const cve = await storedCve(view, services, params.id);
       const data = dossierOf(view, cve, services.settings.baseUrl);
       if (refresh) Object.assign(data.ingest, { refresh });
-      return { members: { data: Object.assign(data, included(view, cve, parts)) }, ...availabilityMarks(cve) };
+      return {
+        spliced: dossierMembers(view, Object.assign(data, included(view, cve, parts))),
+        ...availabilityMarks(cve),
+      };
     };
     if (!query.fresh) return answer(first);
     const refresh = await services.refreshes.request(requireCveId(params.id));

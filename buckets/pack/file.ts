@@ -28,6 +28,10 @@ export class PackFile {
     return this.index.dictionary;
   }
 
+  get hashes(): Uint32Array {
+    return this.index.hashes;
+  }
+
   find(key: string, hash: number): Buffer | null {
     const { hashes, filter, filterShift } = this.index;
     const bit = hash >>> filterShift;

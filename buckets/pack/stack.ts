@@ -1,4 +1,5 @@
 import { MINUTE } from "../../domain/time.js";
+import { Directory } from "./directory.js";
 import { PackFile } from "./file.js";
 import { isTombstone, keyHash, keyOfEntry } from "./format.js";
 import type { PackWriter } from "./writer.js";
@@ -28,9 +29,15 @@ function release(entry: Shared): void {
   }, MINUTE).unref();
 }
 
+/** Making a directory reads every file's index, which pays only in a stack that is much used. */
+const DIRECTORY_AFTER = 2000;
+const FEW_FILES = 8;
+
 /** A base pack and its deltas, read as one: the newest entry for a key wins. */
 export class PackStack {
   private open: Shared[] | null;
+  private directory: Directory<Shared> | undefined;
+  private lookups = 0;
 
   constructor(pathsOldestFirst: readonly string[]) {
     this.open = pathsOldestFirst.map(acquire).reverse();
@@ -77,7 +84,10 @@ export class PackStack {
 
   private find(key: string): { file: PackFile; entry: Buffer } | null {
     const hash = keyHash(key);
-    for (const { file } of this.newestFirst) {
+    if (++this.lookups === DIRECTORY_AFTER && this.newestFirst.length > FEW_FILES)
+      this.directory = new Directory(this.newestFirst);
+    const files = this.newestFirst;
+    for (const { file } of this.directory?.candidates(hash) ?? files) {
       const entry = file.find(key, hash);
       if (entry) return isTombstone(entry) ? null : { file, entry };
     }

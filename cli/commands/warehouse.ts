@@ -5,12 +5,14 @@ import { writeWarehouse } from "../../warehouse/export.js";
 import type { Run } from "../main.js";
 import { noteDoubts, openView } from "../reading.js";
 import { replaceFile } from "../replace-file.js";
-import { say } from "../terminal.js";
+import { say, sayJson } from "../terminal.js";
 
 export const run: Run = async (settings, [file = ""]) => {
   const view = await openView(settings);
   await replaceFile(file, (draft) => writeWarehouse(view, draft));
-  say(`Wrote generation ${view.snapshot.generation} to ${file} (${mebibytes((await stat(file)).size)}).`);
+  const [{ generation }, { size }] = [view.snapshot, await stat(file)];
+  if (settings.format === "json") sayJson({ generation, bytes: size });
+  else say(`Wrote generation ${generation} to ${file} (${mebibytes(size)}).`);
   noteDoubts(view, coverageOf(view, expectedSources(view.snapshot.manifest)));
   return 0;
 };

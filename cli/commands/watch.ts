@@ -43,6 +43,7 @@ async function add(settings: Settings, { bucket }: Store, file: string): Promise
     events: held?.events ?? [],
   }));
   const { components, findings, notChecked } = scanSbom(view, sbom, { vex }).summary;
+  if (settings.format === "json") return sayJson({ name, components, findings, notChecked });
   say(
     `Watching ${name}: ${counted(components, "component")}, with ${counted(findings, "finding")} today and ${notChecked} not checked.`,
   );
@@ -103,7 +104,8 @@ export const run: Run = async (settings, [action, target]) => {
     const document = watchDocument(store.bucket, target);
     if (!(await document.read())) throw new Refusal(`No SBOM is watched as "${target}". See "vulnlake watch list".`);
     await document.update(() => null);
-    say(`No longer watching ${target}.`);
+    if (settings.format === "json") sayJson({ removed: target });
+    else say(`No longer watching ${target}.`);
   } else throw new Refusal("Use: vulnlake watch add FILE | list | remove FILE | exposure CVE");
   return 0;
 };

@@ -69,7 +69,8 @@ export const run: Run = async (settings, [action, target]) => {
         kind: "test",
         observedAt: iso(Date.now()),
       });
-    say(action === "remove" ? `Removed the webhook ${target}.` : `${endpoint.url} took a signed test event.`);
+    if (settings.format === "json") sayJson({ [action === "remove" ? "removed" : "tested"]: target });
+    else say(action === "remove" ? `Removed the webhook ${target}.` : `${endpoint.url} took a signed test event.`);
   } else throw new Refusal("Use: vulnlake webhook add URL | list | remove ID | test ID");
   return 0;
 };

@@ -148,7 +148,9 @@ export class ZipArchive {
       at = comment + directory.readUInt16LE(at + 32);
     }
     const stated = tail.readUInt16LE(end + 10);
-    if (stated !== 0xffff && stated !== members.length % 0x10000) throw this.damaged("its directory lacks entries");
+    const emptied = members.length === 0 && head.readUInt32LE(0) === LOCAL_HEADER;
+    if (emptied || (stated !== 0xffff && stated !== members.length % 0x10000))
+      throw this.damaged("its directory lacks entries");
     return members;
   }
 

@@ -1,4 +1,5 @@
 import { createReadStream } from "node:fs";
+import { pipeline } from "node:stream";
 import { createBrotliDecompress } from "node:zlib";
 import { messageOf } from "../../domain/errors.js";
 import { object, objects, text, texts, type JsonObject } from "../../domain/json.js";
@@ -22,7 +23,11 @@ async function* contentOf(name: string, path: string): AsyncGenerator<Buffer> {
   try {
     for await (const chunk of (plain
       ? stored
-      : stored.compose(createBrotliDecompress({ chunkSize: CHUNK_BYTES }))) as AsyncIterable<Buffer>) {
+      : pipeline(
+          stored,
+          createBrotliDecompress({ chunkSize: CHUNK_BYTES }),
+          () => undefined,
+        )) as AsyncIterable<Buffer>) {
       if ((bytes += chunk.length) > MAX_BYTES) throw new BadDownload(`${name} unpacks to more than 4 GiB`);
       yield chunk;
     }

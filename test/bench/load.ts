@@ -1,5 +1,7 @@
 // A closed-loop load on raw sockets. It parses only what it must, so that the server is what is measured.
+import { readdirSync, readFileSync } from "node:fs";
 import { connect } from "node:net";
+import { join } from "node:path";
 import { Client } from "undici";
 
 const CONNECTIONS = 32;
@@ -54,4 +56,10 @@ export async function latencies(url, paths) {
   }
   await client.close();
   return seconds;
+}
+
+/** So that the server is measured, and not the disk. */
+export function warmPageCache(data) {
+  for (const name of readdirSync(join(data, "bucket"), { recursive: true }))
+    if (name.endsWith(".pack")) readFileSync(join(data, "bucket", name));
 }

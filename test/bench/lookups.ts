@@ -2,7 +2,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { serve, vulnlakeJson } from "../support/processes.js";
-import { load, picker } from "./load.js";
+import { load, picker, warmPageCache } from "./load.js";
 import { median, repeat, report } from "./report.js";
 
 const SECONDS = 3;
@@ -21,14 +21,15 @@ export async function benchLookups({ data, rounds }) {
       ["", 0.25],
       ["/dossier", 0.2],
     ])
-      await againstBareKoa(api, route, picker(rows.map(({ id }) => `/api/v1/cve/${id}${route}`)), least, rounds);
+      await againstBareKoa(data, api, route, picker(rows.map(({ id }) => `/api/v1/cve/${id}${route}`)), least, rounds);
   } finally {
     await api.stop();
   }
 }
 
-async function againstBareKoa(api, route, nextPath, least, rounds) {
+async function againstBareKoa(data, api, route, nextPath, least, rounds) {
   const size = Math.round((await load(api.url, nextPath, SECONDS)).meanBytes);
+  warmPageCache(data);
   const bare = fork(join(import.meta.dirname, "bare-koa.js"), [String(size)], { execArgv: [] });
   try {
     const bareUrl = `http://127.0.0.1:${(await once(bare, "message"))[0]}`;

@@ -53,6 +53,15 @@ test("a stack reads like a map, before and after merging any run of it", () => {
   );
 });
 
+test.each([12, 300])("a much-used stack of %i files still finds the newest value, and no absent key", (count) => {
+  const layers = Array.from({ length: count }, (_, layer) =>
+    Array.from({ length: 40 }, (_, at) => [`key ${layer * 30 + at}`, at === 5 ? null : `from ${layer}`]),
+  );
+  const [model, stack] = [new Map(layers.flat()), new PackStack(layers.map((entries) => packOf(entries)))];
+  const keys = Array.from({ length: 10_000 }, (_, at) => `key ${9999 - at}`);
+  expect(keys.map((key) => stack.text(key))).toEqual(keys.map((key) => model.get(key) ?? null));
+});
+
 test("keys that share a hash keep their own values", () => {
   const byHash = new Map();
   let key = 0;

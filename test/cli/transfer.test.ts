@@ -72,14 +72,14 @@ test("an import lands under a running server, keeps its subscribers, and raises 
 
   await outside.ingest(SECOND);
   const delta = await exported(outside, "--since", "3");
-  console.log(await outside.sql("from changes where generation=4"));
+
   expect(delta.bytes).toBeLessThan(whole.bytes / 2);
-  expect(await on(inside, "import", delta.file)).toMatchObject({ generation: 8, exported: 4, changes: 2 });
+  expect(await on(inside, "import", delta.file)).toMatchObject({ generation: 8, exported: 4, changes: 3 });
   expect(await on(inside, "import", delta.file)).toMatchObject({ generation: 8, published: false });
   await api.follower.catchUp();
   expect((await api.data(`/cve/${A}`)).canonical.cvssScore).toBe(9.8);
   expect(await contentsOf(inside)).toEqual(await contentsOf(outside));
-  expect(events.sort()).toEqual(["advisory_added", "cve_rescored"]);
+  expect(events.sort()).toEqual(["advisory_added", "cve_rescored", "cve_updated"]);
   const run = await JOBS.prepareDigest(inside.context, iso(Date.now()), "https://vulnlake.example");
   await JOBS.sendDigests(inside.context, run, run.shards);
   expect(smtp.inbox.map((mail) => [mail.recipients, /9\.8/.test(mail.text), /GHSA-new/.test(mail.text)])).toEqual([

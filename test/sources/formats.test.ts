@@ -1,3 +1,6 @@
+import { Readable } from "node:stream";
+import { brotliCompressSync } from "node:zlib";
+import { packageRows } from "../../sources/pkgset/packages.js";
 import fc from "fast-check";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -87,12 +90,24 @@ describe("the zip reader", () => {
       /lacks entries/,
     ],
     ["a directory cut at an entry's end", (bytes) => bytes.writeUInt32LE(52, bytes.length - 10), /lacks entries/],
+    ["a zeroed end record", (bytes) => bytes.fill(0, bytes.length - 14), /lacks entries/],
     ["a wrong letter in a name", (bytes, entry) => bytes.write("x", entry + 51), /another name/],
   ])("loses no record to %s", async (_, spoil, cause) => {
     const bytes = Buffer.from(zipOf({ "a.json": "{}", "b.json": "[1]" }));
     spoil(bytes, bytes.indexOf("PK\x01\x02"));
     await expect(read(bytes)).rejects.toThrow(cause);
   });
+});
+
+test("a channel file that is cut short at any byte is refused, and never ends the process", async () => {
+  const [path, sound] = [
+    join(scratchFolder(), "packages.json.br"),
+    brotliCompressSync('{"packages":{"a":{"version":"1"}}}'),
+  ];
+  for (let length = 1; length < sound.length; length++) {
+    writeFileSync(path, sound.subarray(0, length));
+    await expect(Readable.from(packageRows("channel", path)).toArray()).rejects.toThrow(BadDownload);
+  }
 });
 
 describe("EPSS files", () => {

@@ -17,7 +17,8 @@ export async function startSmtp({ parse = true } = {}) {
     onConnect: (_, done) => done(state.down ? failure(421) : undefined),
     onRcptTo: ({ address }, _, done) => done(state.refused.includes(address) ? failure(550) : undefined),
     async onData(stream, { envelope }, done) {
-      const raw = await buffer(stream);
+      const raw = await buffer(stream).catch(() => null);
+      if (raw === null) return done(new Error("The sender left"));
       inbox.push({
         ...(parse && (await simpleParser(raw))),
         recipients: envelope.rcptTo.map(({ address }) => address),

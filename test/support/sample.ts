@@ -39,7 +39,9 @@ export async function sampleAnswers(api) {
   ];
   const answers = { scan: (await api.post("/sbom/scan", SAMPLE_SBOM)).body.data };
   for (const path of paths) answers[path] = await api.data(path);
-  // When the statistics were worked out differs from run to run.
-  for (const holder of Object.values(answers["/stats"])) if (holder?.queue) delete holder.queue.observedAt;
+  // When the generation was made differs from run to run.
+  answers["/distro/ahead"] = JSON.stringify(answers["/distro/ahead"], (key, value) =>
+    key === "observedAt" ? undefined : value,
+  );
   return answers;
 }

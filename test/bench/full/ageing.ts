@@ -2,7 +2,7 @@ import { mapConcurrently, sum } from "../../../domain/lists.js";
 import { DUE_AT_LAYERS } from "../../../warehouse/derive/compact.js";
 import { Lake, linkStore } from "../../support/lake.js";
 import { serve } from "../../support/processes.js";
-import { latencies, picker } from "../load.js";
+import { latencies, picker, warmPageCache } from "../load.js";
 import { SEARCHES } from "../queries.js";
 import { median, milliseconds, repeat, report } from "../report.js";
 
@@ -26,6 +26,7 @@ export async function benchAgeing({ data, upstream, rounds }) {
   const servers = await Promise.all(
     [data, lake.data].map((folder) => serve(["--data", folder, "--no-cache"], { quiet: true })),
   );
+  warmPageCache(data);
   const nextId = picker(upstream.ids);
   const kinds = {
     "Look-ups": () => Array.from({ length: 2000 }, () => `/api/v1/cve/${nextId()}`),
