@@ -87,7 +87,9 @@ export async function runJob(name: JobName, context: JobContext, args: unknown[]
   } catch (error) {
     // DuckDB's errors have no class, and name the file at best.
     const damage = error instanceof DamagedFile || /parquet|thrift|zstd/i.test(messageOf(error));
-    if (!damage || (await context.store.mendCache()) === 0) throw error;
+    if (!damage) throw error;
+// Another thread may have mended it already, so the job runs again either way.
+await context.store.mendCache();
     return job(context, ...args);
   }
 }

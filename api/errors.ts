@@ -3,6 +3,7 @@ import { DamagedFile } from "../buckets/digests.js";
 import { BadInput, NotBuilt, NotLoaded } from "../domain/errors.js";
 import { Unreachable } from "../sources/errors.js";
 import { JobsUnavailable } from "./jobs.js";
+import type { Services } from "./services.js";
 
 /** A refusal with its status. `fields` join `success` and `error` in the body. */
 export class ApiError extends Error {
@@ -20,7 +21,7 @@ export function badRequest(message: string, fields: Record<string, unknown> = {}
   return new ApiError(400, message, { code: "BAD_REQUEST", ...fields });
 }
 
-export const UNREADABLE = "The stored data could not be read.";
+const UNREADABLE = "The stored data could not be read.";
 
 const BAD_INPUT = {
   malformed: [400, "BAD_REQUEST"],
@@ -62,4 +63,14 @@ export function unlessDamaged<T>(code: string, read: () => T): T {
   } catch (error) {
     throw renamedDamage(code, error);
   }
+}
+
+/** Also logs a fault that is the server's own, and has the cache checked, since a spoilt copy may be the cause. */
+export function reportedError({ log, follower }: Pick<Services, "log" | "follower">, error: unknown, route?: string): ApiError {
+  const told = toApiError(error);
+  if (told.status === 500 || told.message === UNREADABLE) {
+    log.error({ err: error, route }, "request failed");
+    follower.mend();
+  }
+  return told;
 }

@@ -4,7 +4,8 @@ import { mapConcurrently, sum } from "../domain/lists.js";
 import { commitGeneration, latestGeneration, storeName } from "./generations.js";
 import { importedFiles } from "./imported.js";
 import { DATA, generationKey, GENERATIONS, IDENTITY, IMPORTED } from "./keys.js";
-import { filesOf } from "./manifest.js";
+import { digest } from "./digests.js";
+import { filesOf, type FileRef } from "./manifest.js";
 import { PRIVATE, PrivateDocument } from "./private.js";
 import { Store } from "./store.js";
 
@@ -17,7 +18,7 @@ export interface Copied {
   privateDocuments: number;
 }
 
-/** What `to` holds already is not copied again, and it stays a whole store at every moment. */
+/** What `to` holds in sound form is not copied again, and it stays a whole store at every moment. */
 export async function copyStore(
   from: Store,
   to: Store,
@@ -40,15 +41,19 @@ export async function copyStore(
 
   await to.bucket.write(IDENTITY, Buffer.from(JSON.stringify({ name })));
   const imported = await from.bucket.read(IMPORTED);
-  const sizes = new Map((await to.bucket.list(DATA)).map(({ key, bytes }) => [key, bytes]));
+  
   const files = [
     ...new Map([...filesOf(manifest), ...(await importedFiles(from.bucket))].map((file) => [file.key, file])).values(),
   ];
-  const lacking = files.filter(({ key, bytes }) => sizes.get(key) !== bytes);
+  const lacking: FileRef[] = [];
   let done = 0;
-  await mapConcurrently(lacking, PARALLEL_COPIES, async (file) => {
-    await to.receive(file, await from.bucket.stream(file.key), from.bucket.location);
-    progress(++done, lacking.length);
+  await mapConcurrently(files, PARALLEL_COPIES, async (file) => {
+    const copy = await to.bucket.stream(file.key);
+    if (!copy || (await digest(copy)).sha256 !== file.sha256) {
+      await to.receive(file, await from.bucket.stream(file.key), from.bucket.location);
+      lacking.push(file);
+    }
+    progress(++done, files.length);
   });
   if (imported) await to.bucket.write(IMPORTED, imported);
   for (const { key, bytes } of documents) await to.bucket.write(key, bytes);
@@ -56,7 +61,8 @@ export async function copyStore(
 
   // Among these are older versions of private documents, which may hold addresses that were deleted since.
   const wanted = new Set([...files, ...documents, { key: generationKey(manifest.generation) }].map(({ key }) => key));
-  for (const prefix of [GENERATIONS, DATA, PRIVATE])
+  // Files that no manifest named are not an earlier copy's, and may be all that is left of a store.
+for (const prefix of held.generation > 0 ? [GENERATIONS, DATA, PRIVATE] : [])
     for (const { key } of await to.bucket.list(prefix)) if (!wanted.has(key)) await to.bucket.remove(key);
   return {
     generation: manifest.generation,

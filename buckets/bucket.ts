@@ -18,7 +18,7 @@ export interface Bucket {
   list(prefix: string): Promise<Listed[]>;
   /** Succeeds for a missing object too. */
   remove(key: string): Promise<void>;
-  close(): void;
+  
 }
 
 export interface Listed {

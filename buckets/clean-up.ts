@@ -7,6 +7,7 @@ import { listGenerations, readGeneration } from "./generations.js";
 import { importedFiles } from "./imported.js";
 import { DATA, generationKey, STAGING } from "./keys.js";
 import { filesOf } from "./manifest.js";
+import { removeEmptiedVersions } from "./private.js";
 import type { Store } from "./store.js";
 
 /** How long readers may go on using a generation after it was replaced. */
@@ -42,7 +43,8 @@ export async function cleanUp(store: Store, now: number): Promise<CleanUpReport>
       !named.has(key) && now - modifiedAt > UNNAMED_FILE_KEPT && (named.size > 0 || key.startsWith(STAGING)),
   );
   for (const { key } of unwanted) await bucket.remove(key);
-  await pruneCache(store, now);
+  await removeEmptiedVersions(bucket, now);
+await pruneCache(store, now);
   return { generations: expired.length, files: unwanted.length, bytes: sum(unwanted.map(({ bytes }) => bytes)) };
 }
 

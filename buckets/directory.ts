@@ -79,10 +79,6 @@ export class DirectoryBucket implements Bucket {
     return rm(this.pathOf(key), { force: true });
   }
 
-  close(): void {
-    // Nothing is held open.
-  }
-
   private pathOf(key: string): string {
     return join(this.location, checkKey(key));
   }

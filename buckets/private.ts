@@ -1,5 +1,6 @@
 // Subscriptions, webhooks and the like: small documents outside the generations, each a row of numbered objects.
-// Creating the next number is the one atomic step. Old versions are emptied and not removed, so no number is won twice.
+// Creating the next number is the one atomic step. An old version is emptied and kept for a day, so no number is won twice.
+import { DAY } from "../domain/time.js";
 import type { Bucket } from "./bucket.js";
 import { DamagedFile } from "./digests.js";
 
@@ -7,6 +8,16 @@ export const PRIVATE = "private/";
 
 const keyOf = (name: string, version: number): string => `${PRIVATE}${name}/${String(version).padStart(10, "0")}.json`;
 const versionIn = (key: string): number => Number(key.slice(-15, -5));
+
+const EMPTIED_KEPT = DAY;
+
+export async function removeEmptiedVersions(bucket: Bucket, now: number): Promise<void> {
+  const objects = await bucket.list(PRIVATE);
+  for (const [at, { key, bytes, modifiedAt }] of objects.entries()) {
+    const replaced = objects[at + 1]?.key.startsWith(key.slice(0, key.lastIndexOf("/") + 1));
+    if (replaced && bytes === 0 && now - modifiedAt > EMPTIED_KEPT) await bucket.remove(key);
+  }
+}
 
 export class PrivateDocument<T> {
   constructor(

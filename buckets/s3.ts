@@ -68,16 +68,19 @@ export class S3Bucket implements Bucket {
 
   async upload(key: string, path: string): Promise<void> {
     const { size } = await stat(path);
-    const command = new PutObjectCommand({ ...this.address(key), Body: createReadStream(path), ContentLength: size });
-    await this.client.send(command).catch(this.explain);
+    const body = createReadStream(path);
+    await this.client
+      .send(new PutObjectCommand({ ...this.address(key), Body: body, ContentLength: size }))
+      .catch(this.explain)
+      .finally(() => body.destroy());
   }
 
   async download(key: string, path: string): Promise<string | null> {
-    const body = await this.stream(key);
+    await mkdir(dirname(path), { recursive: true });
+const body = await this.stream(key);
     if (!body) return null;
     const draft = `${path}.${randomUUID()}.draft`;
-    await mkdir(dirname(path), { recursive: true });
-    try {
+try {
       await pipeline(body, createWriteStream(draft, { flush: true }));
       await rename(draft, path);
       return path;
@@ -88,7 +91,9 @@ export class S3Bucket implements Bucket {
 
   async stream(key: string): Promise<Readable | null> {
     try {
-      return (await this.client.send(new GetObjectCommand(this.address(key)))).Body as Readable;
+      const body = (await this.client.send(new GetObjectCommand(this.address(key)))).Body as Readable;
+      // A reader still gets the error. Without a listener, one that comes before the reader would end the process.
+      return body.on("error", () => undefined);
     } catch (error) {
       // A missing bucket is a 404 too, and must not pass for an empty store.
       if (error instanceof S3ServiceException && error.name === "NoSuchKey") return null;
@@ -113,10 +118,6 @@ export class S3Bucket implements Bucket {
 
   async remove(key: string): Promise<void> {
     await this.client.send(new DeleteObjectCommand(this.address(key))).catch(this.explain);
-  }
-
-  close(): void {
-    this.client.destroy();
   }
 
   private address(key: string): { Bucket: string; Key: string } {

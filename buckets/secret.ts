@@ -13,7 +13,8 @@ const SHORTEST = 32;
 
 const checkDocument = (bucket: Bucket) => new PrivateDocument<string>(bucket, "secret-check");
 
-async function readSecretFile(path: string): Promise<string> {
+/** Empty when there is none. */
+export async function readSecretFile(path: string): Promise<string> {
   return decodeText((await unlessMissing(readFile(path))) ?? Buffer.alloc(0)).trim();
 }
 

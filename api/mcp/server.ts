@@ -2,7 +2,7 @@
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { shorten } from "../../domain/text.js";
-import { ApiError, toApiError } from "../errors.js";
+import { ApiError, reportedError } from "../errors.js";
 import type { Route } from "../route.js";
 import type { Services } from "../services.js";
 import { callTool, inputSchemaOf, toolRoutes } from "./tools.js";
@@ -33,9 +33,8 @@ export function mcpServer(services: Services, admit: (route: Route) => void = ()
       admit(route);
       return { content: [{ type: "text", text: await callTool(route, params.arguments ?? {}, services) }] };
     } catch (error) {
-      const { status, message, fields } = toApiError(error);
-      if (status === 500) services.log.error({ err: error, tool: params.name }, "tool failed");
-      return {
+      const { message, fields } = reportedError(services, error, params.name);
+return {
         isError: true,
         content: [{ type: "text", text: JSON.stringify({ success: false, error: message, ...fields }) }],
       };

@@ -1,4 +1,4 @@
-import { toApiError, UNREADABLE } from "../errors.js";
+import { reportedError } from "../errors.js";
 import { osvErrorBody } from "../osv-errors.js";
 import { render, send } from "../rendering.js";
 import type { Services } from "../services.js";
@@ -19,12 +19,8 @@ export function envelope({ follower, settings, log }: Services): Layer {
     try {
       await next();
     } catch (error) {
-      const { status, message, fields, headers } = toApiError(error);
-      if (status === 500 || message === UNREADABLE) {
-        log.error({ err: error, route: ctx.state.route }, "request failed");
-        follower.mend();
-      }
-      const reply = /^\/v1\//i.test(ctx.path)
+      const { status, message, fields, headers } = reportedError({ log, follower }, error, ctx.state.route);
+const reply = /^\/v1\//i.test(ctx.path)
         ? { document: osvErrorBody(status, message, fields), headers }
         : { members: { error: message, ...fields }, headers };
       await send(ctx, status, render(reply, "no-store", false), settings.now());

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { renderToString } from "preact-render-to-string";
 import { NotLoaded } from "../../domain/errors.js";
 import { conditionOf, expectedSources, type View } from "../../warehouse/answers/coverage.js";
-import { badRequest, toApiError, type ApiError } from "../errors.js";
+import { badRequest, reportedError, type ApiError } from "../errors.js";
 import type { Reply, Route, RouteRequest } from "../route.js";
 import { Text } from "../schemas/common.js";
 
@@ -149,9 +149,7 @@ export function definePage(
         const shown = await show({ ...request, params: request.params as PageRequest["params"], query });
         return "title" in shown ? pageReply(shown, request.view) : shown;
       } catch (error) {
-        if (toApiError(error).status === 500)
-          request.services.log.error({ err: error, route: route.path }, "page failed");
-        return pageReply(errorPage(toApiError(error)), request.view);
+        return pageReply(errorPage(reportedError(request.services, error, route.path)), request.view);
       }
     },
   };

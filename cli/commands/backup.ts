@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { copyStore } from "../../buckets/back-up.js";
 import { unlessMissing } from "../../buckets/directory.js";
 import { latestGeneration } from "../../buckets/generations.js";
-import { createSecretFile, storedSecret } from "../../buckets/secret.js";
+import { createSecretFile, readSecretFile, storedSecret } from "../../buckets/secret.js";
 import { Store } from "../../buckets/store.js";
 import { Refusal } from "../../domain/errors.js";
 import { counted, decodeText, mebibytes } from "../../domain/text.js";
@@ -24,10 +24,10 @@ async function copy(source: Settings, target: Settings, done: string): Promise<n
   const [from, to] = [await Store.open(storeSettings(source)), await Store.open(storeSettings(target))];
   if (from.bucket.location === to.bucket.location) throw new Refusal(`${to.bucket.location} is the store itself.`);
   const secret = await storedSecret(secretFileOf(source), from.bucket);
-  const held = await unlessMissing(readFile(secretFileOf(target)));
-  if (secret !== null && held && decodeText(held).trim() !== secret)
-    throw new Refusal(`${secretFileOf(target)} holds another link secret, which would be lost. Move it away first.`);
-  if (secret !== null && !held) await createSecretFile(secretFileOf(target), secret);
+  const held = await readSecretFile(secretFileOf(target));
+  if (secret !== null && held !== "" && held !== secret)
+throw new Refusal(`${secretFileOf(target)} holds another link secret, which would be lost. Move it away first.`);
+  if (secret !== null && held === "") await createSecretFile(secretFileOf(target), secret);
   const copied = await copyStore(from, to, (count, total) => progress(`Copied ${count} of ${total} files`));
   const { generation, files, bytes, privateDocuments } = copied;
   if (source.format === "json") sayJson({ ...copied, secret: secret !== null });

@@ -23,7 +23,7 @@ export const run: Run = async (settings, [file = ""], lifetime) => {
       `The next export needs only --since ${exported}.`,
     );
   const outdated = outdatedDatasets(await latestGeneration(store.bucket)).length > 0;
-  const listening = published && (await hasListeners({ store }));
+  const listening = await hasListeners({ store });
   if (outdated || listening) {
     const session = await Session.open(settings, lifetime);
     if (outdated)

@@ -32,7 +32,7 @@ export const run: Run = async (settings, [folder = "", ...named]) => {
         progress(`${source.name}: ${counted(report.updated + report.unchanged, "file")}, ${mebibytes(report.bytes)}`),
       SECOND,
     );
-    await into.attempt(async () => source.copy?.(into, context)).finally(() => clearInterval(timer));
+    await into.fill(async () => source.copy?.(into, context)).finally(() => clearInterval(timer));
     reports.push({ source: source.name, ...report });
   }
   const rows = reports.map(({ source, updated, unchanged, errors, bytes }) => [

@@ -37,7 +37,7 @@ export const run: Run = async (asked, _, lifetime) => {
   // Before the worker starts, so that no stored Schedule runs with the last start's arguments.
   if (scheduling && server.ui !== null && (settings.mirror !== null || !hasOrigin(request)))
     await removeIngestSchedules(session.client, request);
-  if (scheduling && settings.mirror === null) await ensureSchedules(session.client, request, digest);
+  if (scheduling && settings.mirror === null) await ensureSchedules(session.client, request, digest, { runNow: true });
   await session.work("info");
 
   say(
@@ -65,7 +65,7 @@ export const run: Run = async (asked, _, lifetime) => {
     if (!lifetime.ending) note(`vulnlake: the first load failed: ${messageOf(error)}`);
   });
   // A mirror's Schedules come after its first load, which is then one generation.
-  if (scheduling && settings.mirror !== null) await ensureSchedules(session.client, request, digest);
+  if (scheduling && settings.mirror !== null) await ensureSchedules(session.client, request, digest, { runNow: false });
   return stopped;
 };
 

@@ -23,8 +23,8 @@ async function ensure(client: Client, schedule: Schedule, runNow: boolean): Prom
   }
 }
 
-/** Live sources also start at once, each by itself, so that the API has data as soon as the first one lands. */
-export async function ensureSchedules(client: Client, request: Request, digest: DigestRequest | null): Promise<void> {
+/** With `runNow` the sources also start at once, each by itself, so that the API has data as soon as the first one lands. */
+export async function ensureSchedules(client: Client, request: Request, digest: DigestRequest | null, { runNow }: { runNow: boolean }): Promise<void> {
   const ownFiles = Object.keys(request.origin.files ?? {}).length > 0;
   const wanted = SOURCES.filter(({ name }) =>
     name === "operator" ? ownFiles || request.origin.mirror !== null : hasOrigin(request),
@@ -32,7 +32,7 @@ export async function ensureSchedules(client: Client, request: Request, digest: 
   const ingests = wanted.map((source) => ingestSchedule(request, source));
   await Promise.all([
     digest && ensure(client, digestSchedule(digest), false),
-    ...ingests.map((schedule) => ensure(client, schedule, request.origin.mirror === null)),
+    ...ingests.map((schedule) => ensure(client, schedule, runNow)),
     ...maintenanceSchedules(request).map((schedule) => ensure(client, schedule, false)),
   ]);
 }

@@ -3,6 +3,8 @@ import { join } from "node:path";
 import type { Logger } from "pino";
 import { createActivities } from "../../activities/index.js";
 import { Threads } from "../../activities/threads.js";
+import { pruneCache } from "../../buckets/clean-up.js";
+import { HOUR } from "../../domain/time.js";
 import type { Store } from "../../buckets/store.js";
 import { messageOf } from "../../domain/errors.js";
 import type { Lifetime } from "../lifetime.js";
@@ -41,6 +43,8 @@ export async function startWorker(
   const [access, outbound] = [accessOf(settings), outboundOf(settings)];
   const threads = new Threads({ store: storeSettings(settings), access, outbound }, settings.threads);
   lifetime.defer(() => threads.close());
+  // The clean-up workflow reaches one worker, and each has a cache of its own.
+  setInterval(() => void pruneCache(store, Date.now()).catch(() => undefined), HOUR).unref();
   const connection = await NativeConnection.connect({ address, ...securityOf(settings) });
   const worker = await Worker.create({
     connection,

@@ -6,7 +6,8 @@ import { dirname, join } from "node:path";
 import { Refusal } from "../../domain/errors.js";
 import { ZipArchive } from "../formats/zip.js";
 import type { Fetcher, Resumption, Stamp } from "./fetcher.js";
-import { headOfData } from "./files.js";
+import { hashOfFile, headOfData } from "./files.js";
+import { UNFINISHED } from "./mirror.js";
 
 interface FileState {
   url: string;
@@ -25,7 +26,14 @@ export class MirrorFolder {
     private readonly fetcher: Fetcher,
   ) {}
 
-  /** A failure is reported, and keeps no other file from being fetched. */
+  /** One run over the source. */
+  async fill(work: () => Promise<unknown>): Promise<void> {
+    if (!existsSync(this.root)) await this.markUnfinished();
+    await this.attempt(work);
+    if (this.report.errors.length === 0) await rm(join(this.root, UNFINISHED), { force: true });
+  }
+
+/** A failure is reported, and keeps no other file from being fetched. */
   async attempt(work: () => Promise<unknown>): Promise<void> {
     try {
       await work();
@@ -41,7 +49,8 @@ export class MirrorFolder {
     await mkdir(dirname(path), { recursive: true });
     const noted = await this.recall<FileState>(name);
     const { stamp, validator } = noted?.url === url ? noted : {};
-    const known = existsSync(path) ? stamp : undefined;
+    if (!existsSync(path)) await this.markUnfinished();
+    const known = stamp && existsSync(path) && (await hashOfFile(path)) === stamp.sha256 ? stamp : undefined;
     const resumption: Resumption = {
       validator,
       save: () => this.remember(name, { url, stamp: known, validator: resumption.validator }),
@@ -86,7 +95,11 @@ export class MirrorFolder {
     return this.place(this.hidden(name, "state"), Buffer.from(JSON.stringify(state)));
   }
 
-  /** Out of the folders that an ingest lists. */
+  private markUnfinished(): Promise<void> {
+    return this.place(join(this.root, UNFINISHED), Buffer.from('Run "vulnlake mirror" again to fetch the rest.\n'));
+  }
+
+/** Out of the folders that an ingest lists. */
   private hidden(name: string, extension: string): string {
     return join(this.root, `.${encodeURIComponent(name)}.${extension}`);
   }

@@ -1,5 +1,5 @@
 import { pathToFileURL } from "node:url";
-import type { PlanContext, PlannedPart } from "../source.js";
+import type { Context, PlanContext, PlannedPart } from "../source.js";
 import { nameOf, type Stamp } from "./fetcher.js";
 
 export function mirrorUrl(mirror: string): string {
@@ -16,6 +16,16 @@ export async function planMirrorFile(
   if (state !== "absent") return state === "changed" ? { part, job: { url } } : { part };
   const siblings = await context.fetcher.list(url.slice(0, url.lastIndexOf("/")));
   return siblings.length > 0 ? { part, error: `${nameOf(url)} is missing from the mirror` } : null;
+}
+
+/** Lies in a source's folder while "vulnlake mirror" has files of it that it never fetched. */
+export const UNFINISHED = "unfinished.txt";
+
+/** For a source of many files, where one that is absent would otherwise pass for one that does not exist. */
+export async function withUnfinished<Job>({ fetcher, mirror }: Context, parts: PlannedPart<Job>[]): Promise<PlannedPart<Job>[] | null> {
+  if ((await fetcher.probe(`${mirror ?? ""}/${UNFINISHED}`, null)) !== "absent")
+    return [...parts, { part: UNFINISHED, error: 'the mirror lacks files of this source; run "vulnlake mirror" to its end' }];
+  return parts.length > 0 ? parts : null;
 }
 
 /** Plans a source that is one file, live or in a mirror. */

@@ -3,6 +3,7 @@ import { list, object } from "../../domain/json.js";
 import { isPresent, mapConcurrently } from "../../domain/lists.js";
 import { DAY, HOUR, iso, latest } from "../../domain/time.js";
 import { Unreachable } from "../errors.js";
+import { withUnfinished } from "../fetch/mirror.js";
 import { parseJsonFile } from "../formats/json.js";
 import { entryOf, type PlanContext, type PlannedPart, type Source } from "../source.js";
 import { readModified } from "./api.js";
@@ -62,7 +63,7 @@ export const nvd: Source<Job, Cursor> = {
       planFeed(context, feed, context.mirror === null && feed !== String(thisYear), outage),
     );
     const parts = feeds.filter(isPresent);
-    if (context.mirror !== null) return parts.length > 0 ? parts : null;
+    if (context.mirror !== null) return withUnfinished(context, parts);
     // A year's feed is rebuilt at most once a day, so a day before the newest one covers them all.
     const newestFeed = latest(
       parts.map(({ part, job }) => (job && "meta" in job ? job.meta : context.cursor(part))?.cutAt),

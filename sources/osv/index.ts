@@ -4,7 +4,7 @@ import { decodeText, nonEmptyLines, shorten } from "../../domain/text.js";
 import { DAY, HOUR, iso, latest, MINUTE } from "../../domain/time.js";
 import { BadDownload, rejectImpostor } from "../errors.js";
 import { nameOf, type Stamp } from "../fetch/fetcher.js";
-import { planMirrorFile } from "../fetch/mirror.js";
+import { planMirrorFile, withUnfinished } from "../fetch/mirror.js";
 import { ZipArchive } from "../formats/zip.js";
 import type { Context, ReadContext, Source } from "../source.js";
 import { type Modification, modifiedSince } from "./modified-ids.js";
@@ -63,8 +63,7 @@ export const osv: Source<Job, Cursor> = {
       const lost = listed.includes(part) && context.cursor(part) !== null;
       return found ?? (lost ? { part, error: `${part}/all.zip is missing from the mirror` } : null);
     });
-    const parts = planned.filter(isPresent);
-    return parts.length > 0 ? parts : null;
+    return withUnfinished(context, planned.filter(isPresent));
   },
 
   async copy(folder, context) {

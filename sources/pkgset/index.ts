@@ -29,6 +29,11 @@ function revisionIn(channel: string, bytes: Buffer): string {
   return revision;
 }
 
+async function mirroredRevision({ fetcher, mirror }: Context, channel: string): Promise<string | null> {
+  const bytes = await fetcher.read(`${mirror ?? ""}/${channel}/git-revision`);
+  return bytes && revisionIn(channel, bytes);
+}
+
 export const pkgset: Source<Job, Cursor> = {
   name: "pkgset",
   about: {
@@ -48,7 +53,10 @@ export const pkgset: Source<Job, Cursor> = {
     const folders = (await fetcher.list(mirror)).map(upstreamChannel).filter((name) => CHANNEL_NAME.test(name));
     const planned = await mapConcurrently(folders, 4, async (channel) => {
       const part = await planMirrorFile(context, channel, `${mirror}/${channel}/${FILE}`);
-      return part && { ...part, job: part.job && { channel } };
+      if (!part || part.error) return part && { ...part, job: undefined };
+      // A mirror's two files are not replaced at one moment.
+      const revision = await mirroredRevision(context, channel).catch(() => undefined);
+      return { part: channel, job: part.job || revision !== context.cursor(channel)?.revision ? { channel } : undefined };
     });
     return planned.some(isPresent) ? planned.filter(isPresent) : null;
   },
@@ -74,14 +82,11 @@ export const pkgset: Source<Job, Cursor> = {
     if (mirror === null) {
       [folder, revision] = await currentRelease(context, channel);
       if (revision === context.cursor?.revision) return { cursor: context.cursor };
-    } else {
-      const bytes = await fetcher.read(`${folder}/git-revision`);
-      revision = bytes && revisionIn(channel, bytes);
-    }
-    const download = await fetcher.refresh(
+    } else revision = await mirroredRevision(context, channel);
+const download = await fetcher.refresh(
       `${folder}/${FILE}`,
       context.scratch(),
-      mirror === null ? null : (context.cursor?.stamp ?? null),
+      revision === context.cursor?.revision ? (context.cursor.stamp ?? null) : null,
     );
     const name = `${channel}/${FILE}`;
     if (download.kind === "found") await intake.packages(name, { channel, revision }, packageRows(name, download.path));

@@ -130,6 +130,7 @@ test.each([
     () => tarOf([[{ name: "top/link", type: "symlink", linkname: ".." }], [{ name: "top/link/x" }, ""]]),
   ],
   ["not a whole tar or zip", async () => (await tarOf([[{ name: "top/x" }, "x".repeat(5000)]])).subarray(0, 60)],
+  ["not a whole tar or zip", () => Buffer.from([0x1f, 0x8b, 8])],
   ["not a whole tar or zip", () => "<html>".repeat(200)],
 ])("refuses an archive: %s", async (reason, make) => {
   const { fetched } = await open({ archive: await make() });

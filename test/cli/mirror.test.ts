@@ -1,5 +1,5 @@
 // `vulnlake mirror`, against loopback upstreams.
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import {
@@ -110,6 +110,29 @@ test("a bad download is named and replaces nothing, and the other files go on", 
   expect(kept.map((name) => readFileSync(join(folder, name)))).toEqual(before);
   expect(readFileSync(join(folder, "osv/Rocky Linux/all.zip"))).toEqual(Buffer.from(Object.values(rocky)[0]));
   expect(await vulnlake(["mirror", folder])).toMatchObject({ code: 1, stderr: expect.stringMatching(/--offline/) });
+});
+
+test("a mirror that never got one of its files does not read as whole, and a damaged file is fetched again", async () => {
+  const [{ upstream, folder, start }, lake, npm] = [await open(), await Lake.open(), "osv/npm/all.zip"];
+  const sound = upstream.paths[npm];
+  upstream.paths[npm] = "<html>";
+  await start("osv").ended;
+  expect(await lake.ingest(folder)).toMatchObject({ changed: { osv: 1 }, errors: expect.arrayContaining([expect.stringMatching(/lacks files/)]) });
+  expect((await lake.source("osv")).state).toBe("failing");
+  upstream.paths[npm] = sound;
+  await start("osv").ended;
+  truncateSync(join(folder, npm), 10);
+  await start("osv").ended;
+  expect(await lake.ingest(folder)).toMatchObject({ changed: { osv: 1 }, errors: [] });
+  expect((await lake.source("osv")).state).not.toBe("failing");
+});
+
+test("a channel whose revision arrives after its packages is read again", async () => {
+  const [{ folder, start }, lake] = [await open(), await Lake.open()];
+  await start("pkgset").ended;
+  await lake.ingest(folder);
+  writeFileSync(join(folder, "pkgset", CHANNEL, "git-revision"), "b".repeat(40));
+  expect([(await lake.ingest(folder)).changed, (await lake.ingest(folder)).changed]).toEqual([{ pkgset: 1 }, {}]);
 });
 
 test.each([

@@ -11,7 +11,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { isListening } from "../../cli/ports.js";
 import { writeSample } from "../../sources/sample/index.js";
 import { clientOf, startApi } from "../support/api.js";
-import { cve, cveFiles } from "../support/fixtures.js";
+import { cve, cveFiles, kev, kevFiles } from "../support/fixtures.js";
 import { Lake, mirrorOf } from "../support/lake.js";
 import { HAS_MINIO, startMinio } from "../support/minio.js";
 import {
@@ -102,6 +102,13 @@ test.skipIf(!HAS_MINIO)(
     }
   },
 );
+
+test("a worker with a mirror loads it at once", async () => {
+  const lake = await Lake.open();
+  const files = await mirrorOf(kevFiles([kev("CVE-2024-1000")]));
+  await forTest(launch(["worker", "--mirror", files, "--data", lake.data, "--temporal", temporal.address]));
+  await until("the first load", async () => (await lake.manifest()).counts.kev === 1);
+});
 
 /** TLS with a client certificate and an API key, in front of the plain server. */
 async function startGateway(apiKey) {

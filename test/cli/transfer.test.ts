@@ -133,10 +133,20 @@ test("a back-up restores the data, the subscribers and their links, and forgets 
   expect(await refusal(await filled(), "backup", folder)).toMatch(/holds another store/);
   expect(await refusal(lake, "restore", folder)).toMatch(/is not empty/);
 
+  const spoilt = join(folder, "bucket", (await lake.manifest()).datasets.records.segments[0].key);
+  const size = readFileSync(spoilt).length;
+  rmSync(spoilt);
+  writeFileSync(spoilt, Buffer.alloc(size));
+  expect(await on(lake, "backup", folder)).toMatchObject({ files: 1 });
+  await cleanUp(lake.store, Date.now() + 3 * DAY);
+  expect((await lake.store.bucket.list("private/")).filter(({ bytes }) => bytes === 0)).toEqual([]);
+  await restored.store.bucket.write("data/stranger", Buffer.from("kept"));
+
   const expected = await contentsOf(lake);
   rmSync(lake.data, { recursive: true });
   expect(await on(restored, "restore", folder)).toMatchObject({ generation: 2, secret: true });
   expect(await contentsOf(restored)).toEqual(expected);
+expect(String(await restored.store.bucket.read("data/stranger"))).toBe("kept");
   expect(await (await withMail(restored)).api.data(`/notify/subscription/${token}`)).toMatchObject({
     follows: [{ key: A }],
   });

@@ -166,7 +166,8 @@ const FAULTS = {
         response
           .writeHead(200, { "content-length": bytes.length, etag: '"cut"' })
           .write(bytes.subarray(0, random(bytes.length)));
-        setTimeout(() => response.destroy(), random(1500));
+        // One is left hanging until the worker gives up on it.
+if (!path.startsWith("kev/")) setTimeout(() => response.destroy(), random(1500));
       };
     }
     return ingest();
