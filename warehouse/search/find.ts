@@ -88,8 +88,9 @@ class Tally {
   private addTerm(text: string, prefix: boolean, required: number): void {
     const { terms } = this.segment;
     for (let at = terms.firstAtLeast(text); at < terms.count; at++) {
-      const exact = terms.at(at) === text;
-      if (!exact && !(prefix && terms.at(at).startsWith(text))) return;
+      const term = terms.at(at);
+      const exact = term === text;
+      if (!exact && !(prefix && term.startsWith(text))) return;
       for (const postings = this.segment.postingsAt(at); postings.next();) {
         const impact = postings.mark & MAX_IMPACT;
         if ((postings.mark & required) === required)

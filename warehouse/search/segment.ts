@@ -19,13 +19,13 @@ export const [FLAGS, SEVERITY, PRIOR, DATE, NVD_DATE, KEY_HASH, COLUMNS] = [0, 1
 export const IN_DESCRIPTION = 32;
 export const MAX_IMPACT = 31;
 
-/** Many short strings as one, which takes a fraction of the memory. */
+/** Many short strings as one buffer. As one string they would take two bytes a letter, and make the heap grow in step. */
 class Lines {
   private readonly starts: Uint32Array;
 
-  constructor(private readonly joined: string) {
+  constructor(private readonly joined: Buffer) {
     const starts = [0];
-    for (let at = joined.indexOf("\n"); at >= 0; at = joined.indexOf("\n", at + 1)) starts.push(at + 1);
+    for (let at = 0; at < joined.length; at++) if (joined[at] === 0x0a) starts.push(at + 1);
     this.starts = Uint32Array.from(starts);
   }
 
@@ -34,7 +34,7 @@ class Lines {
   }
 
   at(index: number): string {
-    return this.joined.slice(this.starts[index], (this.starts[index + 1] ?? 0) - 1);
+    return this.joined.toString("utf8", this.starts[index], (this.starts[index + 1] ?? 0) - 1);
   }
 
   firstAtLeast(text: string): number {
@@ -99,8 +99,8 @@ export class SearchSegment {
         if (!found) throw new DamagedFile(`The search segment ${path} has no ${name}. Run "vulnlake verify".`);
         return file.valueOf(found);
       };
-      this.keys = new Lines(entry("keys").toString());
-      this.terms = new Lines(entry("terms").toString());
+      this.keys = new Lines(entry("keys"));
+      this.terms = new Lines(entry("terms"));
       this.columns = new Uint32Array(new Uint8Array(entry("columns")).buffer);
       this.postings = entry("postings");
       this.positions = entry("positions");
