@@ -16,12 +16,21 @@ export function cvesNamedBy(advisory: Advisory): string[] {
   return cvesAmong([advisory.id, ...advisory.aliases, ...advisory.upstream, ...advisory.related]);
 }
 
+function namedIds({ id, aliases, upstream, related }: Advisory): Record<Relation, string[]> {
+  return { self: [id], alias: aliases, upstream, related };
+}
+
 export function relationTo(cve: string, advisory: Advisory): Relation | null {
-  const names = (ids: string[]): boolean => ids.some((id) => cveId(id) === cve);
-  if (names([advisory.id])) return "self";
-  if (names(advisory.aliases)) return "alias";
-  if (names(advisory.upstream)) return "upstream";
-  return names(advisory.related) ? "related" : null;
+  const named = namedIds(advisory);
+  return RELATIONS.find((relation) => named[relation].some((id) => cveId(id) === cve)) ?? null;
+}
+
+/** `relationTo` for all of them in one pass, since a notice can name a thousand. */
+export function relationsToCves(advisory: Advisory): Map<string | null, Relation> {
+  const named = namedIds(advisory);
+  return new Map(
+    RELATIONS.toReversed().flatMap((relation) => named[relation].map((id) => [cveId(id), relation] as const)),
+  );
 }
 
 export function advisorySeverity(advisory: Advisory): Severity {

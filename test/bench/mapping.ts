@@ -7,8 +7,7 @@ import { scratchFolder, startTemporal, startWorker, vulnlakeJson } from "../supp
 import { scoreIdentity } from "./identity.js";
 import { peakMemory, report, timed } from "./report.js";
 
-/** One fresh worker ingests the CVEs and then maps them. Another loads only the channels' packages. */
-export async function benchMapping({ data, mirror }) {
+async function reportIdentity(data) {
   const { precision, recall } = await scoreIdentity(data);
   report(
     "Identity, model-labelled pairs",
@@ -16,6 +15,12 @@ export async function benchMapping({ data, mirror }) {
     "at least 0.97 and 0.80",
     precision >= 0.97 && recall >= 0.8,
   );
+}
+
+/** One fresh worker ingests the CVEs and then maps them. Another loads only the channels' packages. */
+export async function benchMapping({ data, mirror, full }) {
+  // The labels are about real records.
+  if (!full) await reportIdentity(data);
   const temporal = await startTemporal();
   const client = new Client({ connection: await Connection.connect({ address: temporal.address }) });
   const withWorker = async (work) => {

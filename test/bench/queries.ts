@@ -10,7 +10,7 @@ import { CVES } from "../../warehouse/tables/derived.js";
 import { tableQuery } from "../../warehouse/tables/views.js";
 import { storeIn } from "../support/lake.js";
 import { scratchFolder, serve, vulnlakeJson } from "../support/processes.js";
-import { latencies, picker } from "./load.js";
+import { latencies, picker, warmPageCache } from "./load.js";
 import { median, MIB, milliseconds, peakMemory, percentile, repeat, report, timed } from "./report.js";
 
 // prettier-ignore
@@ -76,6 +76,7 @@ export async function benchQueries({ data, rounds, full }) {
       `at least ${least} times an ILIKE scan`,
       scan >= least * search,
     );
+    warmPageCache(data);
     const dossier = median(await overIds((id) => `/api/v1/cve/${id}/dossier`));
     const relations = percentile(await overIds((id) => `/api/v1/relations/${id}?depth=2`), 0.95);
     report(

@@ -1,5 +1,12 @@
 // The nodes of the relation graph, and what each is next to.
-import { advisorySeverity, cvesAmong, cvesNamedBy, relationTo, type Relation } from "../../../domain/advisory.js";
+import {
+  advisorySeverity,
+  cvesAmong,
+  cvesNamedBy,
+  RELATIONS,
+  relationsToCves,
+  type Relation,
+} from "../../../domain/advisory.js";
 import type { Advisory, CweEntry } from "../../../domain/claims.js";
 import { mentionsOf } from "../../../domain/cve/evidence.js";
 import { cveId, cvePage, recordPage } from "../../../domain/ids.js";
@@ -108,10 +115,12 @@ function edgesToCve(
 }
 
 export function aroundAdvisory(view: View, advisory: Advisory): Neighbour[] {
+  const relations = relationsToCves(advisory);
+  const edges = new Map(RELATIONS.map((relation) => [relation, edgesToCve(advisory, relation)]));
   const isOther = (id: string): boolean => cveId(id) === null;
   return [
     ...cvesNamedBy(advisory).flatMap((cve) =>
-      edgesToCve(advisory, relationTo(cve, advisory) ?? "related").map(({ type, source, fromCve }) =>
+      (edges.get(relations.get(cve) ?? "related") ?? []).map(({ type, source, fromCve }) =>
         byId(view, type, source, cve, fromCve),
       ),
     ),
