@@ -81,15 +81,15 @@ export const JOBS = { ...LIGHT_JOBS, ...THREAD_JOBS };
 export type JobName = keyof typeof JOBS;
 
 export async function runJob(name: JobName, context: JobContext, args: unknown[]): Promise<unknown> {
-  const job = JOBS[name] as (context: JobContext, ...args: unknown[]) => Promise<unknown>;
+  const job = JOBS[name].bind(JOBS) as (context: JobContext, ...args: unknown[]) => Promise<unknown>;
   try {
     return await job(context, ...args);
   } catch (error) {
     // DuckDB's errors have no class, and name the file at best.
     const damage = error instanceof DamagedFile || /parquet|thrift|zstd/i.test(messageOf(error));
     if (!damage) throw error;
-// Another thread may have mended it already, so the job runs again either way.
-await context.store.mendCache();
+    // Another thread may have mended it already, so the job runs again either way.
+    await context.store.mendCache();
     return job(context, ...args);
   }
 }

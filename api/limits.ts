@@ -1,8 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { MINUTE, SECOND } from "../domain/time.js";
 
-const LIMIT_PROFILES = ["public", "private"] as const;
-export type LimitProfile = (typeof LIMIT_PROFILES)[number];
+export type LimitProfile = "public" | "private";
 
 /** Requests per minute and address, each class with its own counter. */
 const PER_MINUTE = { default: 30, status: 10, search: 15, issues: 60, prefetch: 20, pages: 120 };

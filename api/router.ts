@@ -52,7 +52,7 @@ export function router(services: Services, limiter: Limiter, metrics: Metrics): 
     for (const [path, methods] of groupBy(some, (mount) => mount.path)) routes.all(path, byMethod(path, methods));
     routers.set(word, routes.routes() as Layer);
   }
-  return (ctx, next) => routers.get(firstWord(ctx.path))?.(ctx, next) ?? next();
+  return (ctx, next) => (routers.get(firstWord(ctx.path))?.(ctx, next) ?? next()) as Promise<void>;
 }
 
 const firstWord = (path: string): string => /^(?:\/api\/v1)?\/([\w-]*)/.exec(path.toLowerCase())?.[1] ?? "";

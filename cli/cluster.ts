@@ -43,7 +43,7 @@ export async function superviseServers(count: number, log: Logger, lifetime: Lif
     cluster.on("exit", ({ process: { pid } }, code, signal) => {
       if (lifetime.ending) return;
       log.error({ pid, code, signal }, "a server process ended, and is started again");
-      setTimeout(() => lifetime.ending || start(), RESTART_AFTER);
+      setTimeout(() => void (lifetime.ending || start()), RESTART_AFTER);
     });
   }
   return said[0] ?? [];

@@ -22,7 +22,7 @@ export function inputSchemaOf(route: ToolRoute) {
     Object.entries(part.properties).map(([name, schema]) => ({
       name: argumentName(route, name),
       schema,
-      needed: schema.default === undefined && (part.required as string[] | undefined)?.includes(name),
+      needed: schema.default === undefined && part.required?.includes(name),
     })),
   );
   return {

@@ -97,15 +97,17 @@ async function readTar(path: string, head: string, tree: Tree, spool: SpoolFile)
   feeding.pipe(entries);
   try {
     for await (const entry of entries) {
-      const { name, type, linkname, mode = 0 } = entry.header;
+      const { name, type, mode } = entry.header;
+      // Null when it is empty, whatever the library's types say.
+      const linkname = (entry.header.linkname as string | null) ?? "";
       const start = spool.length;
       for await (const chunk of entry as AsyncIterable<Buffer>) spool.append(chunk);
       if (type === "link") {
-        const original = tree.at(linkname ?? "");
+        const original = tree.at(linkname);
         tree.charge(unpacked + (linked += original.type === "regular" ? original.size : 0));
         tree.add(name, original);
       } else if (type === "directory") tree.add(name, narDirectory());
-      else if (type === "symlink") tree.add(name, { type, target: linkname ?? "" });
+      else if (type === "symlink") tree.add(name, { type, target: linkname });
       else if (type === "file" || type === "contiguous-file")
         tree.add(name, spooled(spool.path, start, spool.length - start, (mode & 0o100) !== 0));
       else throw refused("it holds a device or a pipe");

@@ -166,7 +166,6 @@ export const seeOther = (path: string): Reply => ({
 export async function formOf({ read, headers }: PageRequest, maxBytes = 64 << 10): Promise<FormData> {
   const body = await read(maxBytes, `${Math.round(maxBytes / 1024).toLocaleString("en-US")} KiB`);
   try {
-    // eslint-disable-next-line @typescript-eslint/no-deprecated -- its caveat is that it buffers, and the body is bounded and buffered already
     return await new Response(new Uint8Array(body), {
       headers: { "content-type": headers["content-type"] ?? "" },
     }).formData();

@@ -1,12 +1,10 @@
-import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { copyStore } from "../../buckets/back-up.js";
-import { unlessMissing } from "../../buckets/directory.js";
 import { latestGeneration } from "../../buckets/generations.js";
 import { createSecretFile, readSecretFile, storedSecret } from "../../buckets/secret.js";
 import { Store } from "../../buckets/store.js";
 import { Refusal } from "../../domain/errors.js";
-import { counted, decodeText, mebibytes } from "../../domain/text.js";
+import { counted, mebibytes } from "../../domain/text.js";
 import type { Run } from "../main.js";
 import { type Settings } from "../settings.js";
 import { progress, say, sayJson } from "../terminal.js";
@@ -26,7 +24,7 @@ async function copy(source: Settings, target: Settings, done: string): Promise<n
   const secret = await storedSecret(secretFileOf(source), from.bucket);
   const held = await readSecretFile(secretFileOf(target));
   if (secret !== null && held !== "" && held !== secret)
-throw new Refusal(`${secretFileOf(target)} holds another link secret, which would be lost. Move it away first.`);
+    throw new Refusal(`${secretFileOf(target)} holds another link secret, which would be lost. Move it away first.`);
   if (secret !== null && held === "") await createSecretFile(secretFileOf(target), secret);
   const copied = await copyStore(from, to, (count, total) => progress(`Copied ${count} of ${total} files`));
   const { generation, files, bytes, privateDocuments } = copied;

@@ -20,7 +20,10 @@ async function dryRun(settings: Settings): Promise<void> {
   const due = drafts
     .filter(({ changed }) => changed.length > 0)
     .map(({ subscription, changed, unchecked }) => ({ to: maskedAddress(subscription.address), changed, unchecked }));
-  if (settings.format === "json") return sayJson({ due, quiet: drafts.length - due.length });
+  if (settings.format === "json") {
+    sayJson({ due, quiet: drafts.length - due.length });
+    return;
+  }
   for (const { to, changed, unchecked } of due)
     say(
       `To ${to}`,

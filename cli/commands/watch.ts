@@ -43,7 +43,10 @@ async function add(settings: Settings, { bucket }: Store, file: string): Promise
     events: held?.events ?? [],
   }));
   const { components, findings, notChecked } = scanSbom(view, sbom, { vex }).summary;
-  if (settings.format === "json") return sayJson({ name, components, findings, notChecked });
+  if (settings.format === "json") {
+    sayJson({ name, components, findings, notChecked });
+    return;
+  }
   say(
     `Watching ${name}: ${counted(components, "component")}, with ${counted(findings, "finding")} today and ${notChecked} not checked.`,
   );
@@ -56,7 +59,10 @@ async function list(settings: Settings, { bucket }: Store): Promise<void> {
     generation,
     events,
   }));
-  if (settings.format === "json") return sayJson(watches);
+  if (settings.format === "json") {
+    sayJson(watches);
+    return;
+  }
   const rows = watches.map(({ name, components, generation, events }) => [
     name,
     components,

@@ -45,7 +45,10 @@ async function add(settings: Settings, { bucket }: Store, url: string): Promise<
 
 async function list(settings: Settings, { bucket }: Store): Promise<void> {
   const [endpoints, { lastChange }] = [await allEndpoints(bucket), await latestGeneration(bucket)];
-  if (settings.format === "json") return sayJson(endpoints);
+  if (settings.format === "json") {
+    sayJson(endpoints);
+    return;
+  }
   const rows = endpoints.map(({ id, url, filter, cursor, lastError, retryAt }) => [
     id,
     url,

@@ -53,7 +53,7 @@ async function unpack(
   file.on("error", (error) => archive.destroy(error)).pipe(archive);
   try {
     for await (const entry of archive) {
-      const { name: key, size = 0 } = entry.header;
+      const { name: key, size } = entry.header;
       const wanted = lacking.get(key);
       if (!contents) {
         if (key !== CONTENTS || size > MAX_CONTENTS_BYTES) break;
@@ -116,14 +116,14 @@ export async function importStore(store: Store, path: string, progress: Progress
     if (base.batches.some((batch) => batch.id === id))
       return { ...outcome, generation: base.generation, published: false, changes: 0 };
     await refuseLoss(store, base, manifest, path);
-await keepImported(store.bucket, filesOf(manifest));
+    await keepImported(store.bucket, filesOf(manifest));
     // Never below the export's own number, which its rows carry.
     const next = { ...structuredClone(manifest), generation: Math.max(base.generation + 1, manifest.generation) };
     const ages = new Map(filesOf(base).map(({ key, addedIn }) => [key, addedIn]));
     for (const file of filesOf(next)) file.addedIn = ages.get(file.key);
     if (!(await commitGeneration(store.bucket, sealed(next, { id, snapshots: 0, changed: {} }), base.generation + 1)))
       continue;
-    
+
     return { ...outcome, generation: next.generation, published: true, changes: next.lastChange - base.lastChange };
   }
 }
