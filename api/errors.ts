@@ -66,7 +66,11 @@ export function unlessDamaged<T>(code: string, read: () => T): T {
 }
 
 /** Also logs a fault that is the server's own, and has the cache checked, since a spoilt copy may be the cause. */
-export function reportedError({ log, follower }: Pick<Services, "log" | "follower">, error: unknown, route?: string): ApiError {
+export function reportedError(
+  { log, follower }: Pick<Services, "log" | "follower">,
+  error: unknown,
+  route?: string,
+): ApiError {
   const told = toApiError(error);
   if (told.status === 500 || told.message === UNREADABLE) {
     log.error({ err: error, route }, "request failed");

@@ -41,7 +41,7 @@ export async function copyStore(
 
   await to.bucket.write(IDENTITY, Buffer.from(JSON.stringify({ name })));
   const imported = await from.bucket.read(IMPORTED);
-  
+
   const files = [
     ...new Map([...filesOf(manifest), ...(await importedFiles(from.bucket))].map((file) => [file.key, file])).values(),
   ];
@@ -62,7 +62,7 @@ export async function copyStore(
   // Among these are older versions of private documents, which may hold addresses that were deleted since.
   const wanted = new Set([...files, ...documents, { key: generationKey(manifest.generation) }].map(({ key }) => key));
   // Files that no manifest named are not an earlier copy's, and may be all that is left of a store.
-for (const prefix of held.generation > 0 ? [GENERATIONS, DATA, PRIVATE] : [])
+  for (const prefix of held.generation > 0 ? [GENERATIONS, DATA, PRIVATE] : [])
     for (const { key } of await to.bucket.list(prefix)) if (!wanted.has(key)) await to.bucket.remove(key);
   return {
     generation: manifest.generation,

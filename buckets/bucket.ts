@@ -18,7 +18,6 @@ export interface Bucket {
   list(prefix: string): Promise<Listed[]>;
   /** Succeeds for a missing object too. */
   remove(key: string): Promise<void>;
-  
 }
 
 export interface Listed {

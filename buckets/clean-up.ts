@@ -44,7 +44,7 @@ export async function cleanUp(store: Store, now: number): Promise<CleanUpReport>
   );
   for (const { key } of unwanted) await bucket.remove(key);
   await removeEmptiedVersions(bucket, now);
-await pruneCache(store, now);
+  await pruneCache(store, now);
   return { generations: expired.length, files: unwanted.length, bytes: sum(unwanted.map(({ bytes }) => bytes)) };
 }
 

@@ -77,10 +77,10 @@ export class S3Bucket implements Bucket {
 
   async download(key: string, path: string): Promise<string | null> {
     await mkdir(dirname(path), { recursive: true });
-const body = await this.stream(key);
+    const body = await this.stream(key);
     if (!body) return null;
     const draft = `${path}.${randomUUID()}.draft`;
-try {
+    try {
       await pipeline(body, createWriteStream(draft, { flush: true }));
       await rename(draft, path);
       return path;

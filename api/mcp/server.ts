@@ -34,7 +34,7 @@ export function mcpServer(services: Services, admit: (route: Route) => void = ()
       return { content: [{ type: "text", text: await callTool(route, params.arguments ?? {}, services) }] };
     } catch (error) {
       const { message, fields } = reportedError(services, error, params.name);
-return {
+      return {
         isError: true,
         content: [{ type: "text", text: JSON.stringify({ success: false, error: message, ...fields }) }],
       };

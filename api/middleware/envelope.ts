@@ -20,7 +20,7 @@ export function envelope({ follower, settings, log }: Services): Layer {
       await next();
     } catch (error) {
       const { status, message, fields, headers } = reportedError({ log, follower }, error, ctx.state.route);
-const reply = /^\/v1\//i.test(ctx.path)
+      const reply = /^\/v1\//i.test(ctx.path)
         ? { document: osvErrorBody(status, message, fields), headers }
         : { members: { error: message, ...fields }, headers };
       await send(ctx, status, render(reply, "no-store", false), settings.now());

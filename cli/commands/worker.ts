@@ -15,7 +15,8 @@ export const run: Run = async (settings, _, lifetime) => {
     await ensureSchedules(
       session.client,
       session.request,
-      (settings.smtp ?? settings.outbox) === null ? null : session.digestRequest, { runNow: true },
+      (settings.smtp ?? settings.outbox) === null ? null : session.digestRequest,
+      { runNow: true },
     );
   await session.work("info");
   say(`Working for ${session.store.bucket.location} on the task queue ${session.name} at ${address}`);

@@ -24,7 +24,12 @@ async function ensure(client: Client, schedule: Schedule, runNow: boolean): Prom
 }
 
 /** With `runNow` the sources also start at once, each by itself, so that the API has data as soon as the first one lands. */
-export async function ensureSchedules(client: Client, request: Request, digest: DigestRequest | null, { runNow }: { runNow: boolean }): Promise<void> {
+export async function ensureSchedules(
+  client: Client,
+  request: Request,
+  digest: DigestRequest | null,
+  { runNow }: { runNow: boolean },
+): Promise<void> {
   const ownFiles = Object.keys(request.origin.files ?? {}).length > 0;
   const wanted = SOURCES.filter(({ name }) =>
     name === "operator" ? ownFiles || request.origin.mirror !== null : hasOrigin(request),

@@ -33,7 +33,7 @@ export class MirrorFolder {
     if (this.report.errors.length === 0) await rm(join(this.root, UNFINISHED), { force: true });
   }
 
-/** A failure is reported, and keeps no other file from being fetched. */
+  /** A failure is reported, and keeps no other file from being fetched. */
   async attempt(work: () => Promise<unknown>): Promise<void> {
     try {
       await work();
@@ -99,7 +99,7 @@ export class MirrorFolder {
     return this.place(join(this.root, UNFINISHED), Buffer.from('Run "vulnlake mirror" again to fetch the rest.\n'));
   }
 
-/** Out of the folders that an ingest lists. */
+  /** Out of the folders that an ingest lists. */
   private hidden(name: string, extension: string): string {
     return join(this.root, `.${encodeURIComponent(name)}.${extension}`);
   }

@@ -22,9 +22,15 @@ export async function planMirrorFile(
 export const UNFINISHED = "unfinished.txt";
 
 /** For a source of many files, where one that is absent would otherwise pass for one that does not exist. */
-export async function withUnfinished<Job>({ fetcher, mirror }: Context, parts: PlannedPart<Job>[]): Promise<PlannedPart<Job>[] | null> {
+export async function withUnfinished<Job>(
+  { fetcher, mirror }: Context,
+  parts: PlannedPart<Job>[],
+): Promise<PlannedPart<Job>[] | null> {
   if ((await fetcher.probe(`${mirror ?? ""}/${UNFINISHED}`, null)) !== "absent")
-    return [...parts, { part: UNFINISHED, error: 'the mirror lacks files of this source; run "vulnlake mirror" to its end' }];
+    return [
+      ...parts,
+      { part: UNFINISHED, error: 'the mirror lacks files of this source; run "vulnlake mirror" to its end' },
+    ];
   return parts.length > 0 ? parts : null;
 }
 

@@ -56,7 +56,10 @@ export const pkgset: Source<Job, Cursor> = {
       if (!part || part.error) return part && { ...part, job: undefined };
       // A mirror's two files are not replaced at one moment.
       const revision = await mirroredRevision(context, channel).catch(() => undefined);
-      return { part: channel, job: part.job || revision !== context.cursor(channel)?.revision ? { channel } : undefined };
+      return {
+        part: channel,
+        job: part.job || revision !== context.cursor(channel)?.revision ? { channel } : undefined,
+      };
     });
     return planned.some(isPresent) ? planned.filter(isPresent) : null;
   },
@@ -83,7 +86,7 @@ export const pkgset: Source<Job, Cursor> = {
       [folder, revision] = await currentRelease(context, channel);
       if (revision === context.cursor?.revision) return { cursor: context.cursor };
     } else revision = await mirroredRevision(context, channel);
-const download = await fetcher.refresh(
+    const download = await fetcher.refresh(
       `${folder}/${FILE}`,
       context.scratch(),
       revision === context.cursor?.revision ? (context.cursor.stamp ?? null) : null,

@@ -117,7 +117,10 @@ test("a mirror that never got one of its files does not read as whole, and a dam
   const sound = upstream.paths[npm];
   upstream.paths[npm] = "<html>";
   await start("osv").ended;
-  expect(await lake.ingest(folder)).toMatchObject({ changed: { osv: 1 }, errors: expect.arrayContaining([expect.stringMatching(/lacks files/)]) });
+  expect(await lake.ingest(folder)).toMatchObject({
+    changed: { osv: 1 },
+    errors: expect.arrayContaining([expect.stringMatching(/lacks files/)]),
+  });
   expect((await lake.source("osv")).state).toBe("failing");
   upstream.paths[npm] = sound;
   await start("osv").ended;

@@ -146,7 +146,7 @@ test("a back-up restores the data, the subscribers and their links, and forgets 
   rmSync(lake.data, { recursive: true });
   expect(await on(restored, "restore", folder)).toMatchObject({ generation: 2, secret: true });
   expect(await contentsOf(restored)).toEqual(expected);
-expect(String(await restored.store.bucket.read("data/stranger"))).toBe("kept");
+  expect(String(await restored.store.bucket.read("data/stranger"))).toBe("kept");
   expect(await (await withMail(restored)).api.data(`/notify/subscription/${token}`)).toMatchObject({
     follows: [{ key: A }],
   });

@@ -167,7 +167,7 @@ const FAULTS = {
           .writeHead(200, { "content-length": bytes.length, etag: '"cut"' })
           .write(bytes.subarray(0, random(bytes.length)));
         // One is left hanging until the worker gives up on it.
-if (!path.startsWith("kev/")) setTimeout(() => response.destroy(), random(1500));
+        if (!path.startsWith("kev/")) setTimeout(() => response.destroy(), random(1500));
       };
     }
     return ingest();
