@@ -1,3 +1,5 @@
+import { codeOf, Refusal } from "../domain/errors.js";
+
 /** Object storage. Keys are `/`-separated. Any method throws when the store cannot be reached. */
 export interface Bucket {
   /** Where it is, for people. */
@@ -34,4 +36,9 @@ export function checkKey(key: string): string {
 /** May pass, so it is worth a retry. */
 export class BucketUnreachable extends Error {
   override readonly name = "BucketUnreachable";
+}
+
+/** Its message is enough for an operator: a refusal, or a fault of the bucket or the system. */
+export function namesItsCause(error: unknown): boolean {
+  return error instanceof Refusal || error instanceof BucketUnreachable || /^E[A-Z]+$/.test(codeOf(error) ?? "");
 }

@@ -52,20 +52,18 @@ export class Store {
     return this.local(file, true);
   }
 
-  /** Checks every copy that was handed out, and fetches the spoilt ones again. Gives their number. */
-  async mendCache(): Promise<number> {
-    let mended = 0;
+  /** Checks every copy that was handed out, and fetches the spoilt ones again. */
+  async mendCache(): Promise<void> {
     for (const file of [...this.fetched.values()]) {
       const copy = await unlessMissing(digestFile(join(this.cache.location, file.key)));
       if (copy?.sha256 === file.sha256) continue;
       try {
-        if ((await this.fetchChecked(file)).startsWith(this.cache.location)) mended++;
+        await this.fetchChecked(file);
       } catch (error) {
         if (!(error instanceof DamagedFile)) throw error;
         this.fetched.delete(file.key);
       }
     }
-    return mended;
   }
 
   private async local(file: FileRef, hashed: boolean): Promise<string> {

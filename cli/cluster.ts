@@ -35,18 +35,16 @@ export async function superviseServers(count: number, log: Logger, lifetime: Lif
       });
       server.on("exit", () => settle(null));
     });
-  const said: string[][] = [];
-  while (said.length < count) {
-    const lines = await start();
-    if (!lines) throw new Refusal("A server process did not start.");
-    if (said.push(lines) > 1) continue;
-    cluster.on("exit", ({ process: { pid } }, code, signal) => {
-      if (lifetime.ending) return;
-      log.error({ pid, code, signal }, "a server process ended, and is started again");
-      setTimeout(() => void (lifetime.ending || start()), RESTART_AFTER);
-    });
-  }
-  return said[0] ?? [];
+  const startOrRefuse = async (): Promise<string[]> =>
+    (await start()) ?? Promise.reject(new Refusal("A server process did not start."));
+  const lines = await startOrRefuse();
+  cluster.on("exit", ({ process: { pid } }, code, signal) => {
+    if (lifetime.ending) return;
+    log.error({ pid, code, signal }, "a server process ended, and is started again");
+    setTimeout(() => void (lifetime.ending || start()), RESTART_AFTER);
+  });
+  for (let started = 1; started < count; started++) await startOrRefuse();
+  return lines;
 }
 
 export function reportStarted(lines: string[]): void {

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command, Option } from "commander";
-import { BucketUnreachable } from "../buckets/bucket.js";
+import { namesItsCause } from "../buckets/bucket.js";
 import { codeOf, messageOf, Refusal } from "../domain/errors.js";
 import { Lifetime } from "./lifetime.js";
 import { VERSION } from "./package.js";
@@ -124,9 +124,7 @@ for (const [usage, does, load] of COMMANDS) {
       if (!scanning) code = 1;
       code = await (await load()).run(settings, command.args, lifetime);
     } catch (error) {
-      const expected =
-        error instanceof Refusal || error instanceof BucketUnreachable || /^E[A-Z]+$/.test(codeOf(error) ?? "");
-      if (!lifetime.ending) console.error(expected ? `vulnlake: ${messageOf(error)}` : error);
+      if (!lifetime.ending) console.error(namesItsCause(error) ? `vulnlake: ${messageOf(error)}` : error);
     }
     await lifetime.end(code);
   });

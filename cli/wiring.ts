@@ -5,6 +5,7 @@ import type { StoreSettings } from "../buckets/store.js";
 import type { Origin } from "../domain/ingest.js";
 import { type Access, UPSTREAMS, type Upstream } from "../sources/upstreams.js";
 import type { Settings } from "./settings.js";
+
 export function storeSettings(settings: Settings): StoreSettings {
   return {
     bucket: settings.bucket ?? join(settings.data, "bucket"),

@@ -84,9 +84,8 @@ export class PackStack {
 
   private find(key: string): { file: PackFile; entry: Buffer } | null {
     const hash = keyHash(key);
-    if (++this.lookups === DIRECTORY_AFTER && this.newestFirst.length > FEW_FILES)
-      this.directory = new Directory(this.newestFirst);
     const files = this.newestFirst;
+    if (++this.lookups === DIRECTORY_AFTER && files.length > FEW_FILES) this.directory = new Directory(files);
     for (const { file } of this.directory?.candidates(hash) ?? files) {
       const entry = file.find(key, hash);
       if (entry) return isTombstone(entry) ? null : { file, entry };

@@ -34,6 +34,7 @@ export interface FollowNews {
 }
 
 const MAX_ADVISORIES = 10;
+
 function cveNews(before: CveReading, after: CveReading): string[] {
   const issues = Object.entries(after.issues ?? {}).filter(
     ([number, state]) =>

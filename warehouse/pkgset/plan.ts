@@ -1,3 +1,4 @@
+// The map workflow's first step: finds the CVEs that are due.
 import { STAGING } from "../../buckets/keys.js";
 import { segmentsOf, type FileRef } from "../../buckets/manifest.js";
 import { firstAtLeast } from "../../buckets/pack/file.js";
@@ -20,7 +21,6 @@ import { currentRows } from "../tables/views.js";
 import { indexAttributes } from "./attributes.js";
 import { channelsMark, isMapDue, mapCursorOf, operatorFile, type MapCursor } from "./state.js";
 
-// The map workflow's first step: finds the CVEs that are due.
 export interface MapPlan {
   /** The generation that is mapped, with the new index of attributes. */
   manifest: FileRef;

@@ -1,3 +1,4 @@
+// What the map workflow has stored, and how far it has followed the store.
 import { type Manifest, segmentsOf } from "../../buckets/manifest.js";
 import { sha256 } from "../../domain/canonical-json.js";
 import { object } from "../../domain/json.js";
@@ -8,7 +9,6 @@ import type { Snapshot } from "../snapshot.js";
 import { CVE_KEYS } from "../tables/pkgset.js";
 import { channelFiles } from "./attributes.js";
 
-// What the map workflow has stored, and how far it has followed the store.
 export interface MapCursor {
   /** Every CVE as of this generation is mapped. */
   generation: number;

@@ -2,13 +2,13 @@
 import { open } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { extract } from "tar-stream";
-import { BucketUnreachable, checkKey } from "../../buckets/bucket.js";
+import { checkKey, namesItsCause } from "../../buckets/bucket.js";
 import { commitGeneration, latestGeneration } from "../../buckets/generations.js";
 import { importedFiles, keepImported } from "../../buckets/imported.js";
 import { DATA } from "../../buckets/keys.js";
 import { filesOf, parseManifest, segmentsOf, type FileRef, type Manifest } from "../../buckets/manifest.js";
 import { Store } from "../../buckets/store.js";
-import { codeOf, messageOf, Refusal } from "../../domain/errors.js";
+import { messageOf, Refusal } from "../../domain/errors.js";
 import { object } from "../../domain/json.js";
 import { counted } from "../../domain/text.js";
 import { lastObservedIn, withoutDerived } from "../datasets.js";
@@ -72,8 +72,7 @@ async function unpack(
       } else entry.resume();
     }
   } catch (error) {
-    if (error instanceof Refusal || error instanceof BucketUnreachable || /^E[A-Z]+$/.test(codeOf(error) ?? ""))
-      throw error;
+    if (namesItsCause(error)) throw error;
     throw new Refusal(`${name} is ${contents ? "cut short or damaged" : "not a Vulnlake export"}: ${messageOf(error)}`);
   } finally {
     file.destroy();

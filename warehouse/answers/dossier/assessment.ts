@@ -1,4 +1,5 @@
 // The dossier in plain sentences, each with the fields that it rests on.
+import { percent } from "../../../domain/text.js";
 import { statusOf } from "../cve-status.js";
 import type { Dossier } from "./index.js";
 
@@ -63,9 +64,7 @@ export function assessmentOf({ canonical, agentHints, assessmentId, pkgset, cove
     [stands && exploitation[maturity.level], "canonical.exploitMaturity"],
     [stands && kev?.knownRansomwareCampaignUse === "Known" && "Ransomware campaigns use it.", "canonical.kev"],
     [
-      stands &&
-        epss &&
-        `On ${epss.date}, EPSS put the chance of exploitation within 30 days at ${(epss.epss * 100).toFixed(1)}%.`,
+      stands && epss && `On ${epss.date}, EPSS put the chance of exploitation within 30 days at ${percent(epss.epss)}.`,
       "canonical.epss",
     ],
     [
