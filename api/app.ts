@@ -56,7 +56,7 @@ export function createApp(services: Services, scraper?: Scraper): Koa<RequestSta
     .use((ctx, next) => {
       ctx.state.client = clientOf(ctx.req);
       // The router ignores letter case, so the limits must too.
-      ctx.state.underApi = /^\/(api|v1)\//i.test(ctx.path);
+      ctx.state.underApi = /^\/(api|v1|osv\/v1)\//i.test(ctx.path);
       return next();
     })
     .use(observe(log, metrics))

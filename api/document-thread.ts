@@ -21,7 +21,9 @@ export interface DocumentTask {
   profile: LimitProfile;
 }
 
-export type DocumentResult = { json: string; stamped: boolean } | { failure: ConstructorParameters<typeof ApiError> };
+export type DocumentResult =
+  | { json: string; stamped: boolean; headers?: Record<string, string> }
+  | { failure: ConstructorParameters<typeof ApiError> };
 
 const store = await Store.open(workerData as StoreSettings);
 // Kept between tasks for its caches. A thread takes one task at a time.
@@ -53,7 +55,7 @@ export default async function run({
     });
     return "data" in reply
       ? { json: `"data":${JSON.stringify(reply.data)}`, stamped: true }
-      : { json: reply.json, stamped: false };
+      : { ...reply, stamped: false };
   } catch (error) {
     const { status, message, fields, headers } = toApiError(error);
     if (status === 500) throw error;

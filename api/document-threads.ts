@@ -51,7 +51,7 @@ export class DocumentThreads {
     };
     const result = await this.pool.run(task).finally(() => (this.waitingBytes -= body.length));
     if ("failure" in result) throw new ApiError(...result.failure);
-    return result.stamped ? { spliced: [result.json] } : { document: result.json };
+    return result.stamped ? { spliced: [result.json] } : { document: result.json, headers: result.headers };
   }
 
   close(): Promise<void> {

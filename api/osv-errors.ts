@@ -15,6 +15,6 @@ export function osvErrorBody(status: number, message: string, fields: Record<str
 }
 
 /** A 400, since clients retry a 5xx and asking again will not help. */
-export function notChecked(reason: string): ApiError {
-  return new ApiError(400, `not checked: ${reason}`, { code: "NOT_CHECKED" });
+export function notChecked(reason: string, headers: Record<string, string> = {}): ApiError {
+  return new ApiError(400, `not checked: ${reason}`, { code: "NOT_CHECKED" }, headers);
 }

@@ -40,7 +40,7 @@ export interface Route<Params extends TObject = TObject, Query extends TObject =
   /** A route has this, or `onDocument`. */
   handle?(request: RouteRequest<Params, Query>): Reply | Promise<Reply>;
   /** For a body that may be large. It runs on a thread, so that other requests go on, and gives `data` or a whole body. */
-  onDocument?(request: DocumentRequest<Query>): { data: object } | { json: string };
+  onDocument?(request: DocumentRequest<Query>): { data: object } | { json: string; headers?: Record<string, string> };
 }
 
 export interface RouteRequest<Params extends TObject = TObject, Query extends TObject = TObject> {

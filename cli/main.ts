@@ -36,7 +36,7 @@ const COMMANDS: [usage: string, does: string, load: () => Promise<{ run: Run }>]
   ["webhook <action> [target]", "add URL, list, remove ID or test ID", () => import("./commands/webhook.js")],
   [
     "watch <action> [target]",
-    "add FILE, list, remove FILE or exposure CVE, for watched SBOMs",
+    "add FILE, list, remove FILE or exposure ID, for watched SBOMs",
     () => import("./commands/watch.js"),
   ],
   ["mcp", "serve agents over MCP on standard input and output", () => import("./commands/mcp.js")],

@@ -3,7 +3,8 @@ import { statSync } from "node:fs";
 import { isIP } from "node:net";
 import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
-import { DAY, HOUR, instant, instantOrEndOfDay } from "../domain/time.js";
+import { purlOrNull } from "../domain/packages/purl.js";
+import { durationOf, instant, instantOrEndOfDay } from "../domain/time.js";
 
 export type Reader<T> = (text: string) => T;
 
@@ -43,9 +44,9 @@ export const timeOrEndOfDay: Reader<string> = (text) => instantOrEndOfDay(text) 
 
 /** In milliseconds. */
 export const duration: Reader<number> = (text) => {
-  const [, count, unit] = /^(\d+)\s*([hdw])$/i.exec(text) ?? [];
-  if (unit === undefined) throw new Error("must be a number of hours, days or weeks, such as 36h, 7d or 2w");
-  return Number(count) * ({ h: HOUR, d: DAY }[unit.toLowerCase()] ?? 7 * DAY);
+  const milliseconds = durationOf(text);
+  if (milliseconds === null) throw new Error("must be a number of hours, days or weeks, such as 36h, 7d or 2w");
+  return milliseconds;
 };
 
 export function list<T>(item: Reader<T>): Reader<T[]> {
@@ -114,5 +115,10 @@ export const smtp: Reader<string> = (text) => {
 export const sender: Reader<string> = (text) => {
   if (!/^([^<>\p{Cc}]*<[^\s<>@]+@[^\s<>@]+>|[^\s<>@]+@[^\s<>@]+)$/u.test(text))
     throw new Error("must be an email address");
+  return text;
+};
+
+export const purl: Reader<string> = (text) => {
+  if (purlOrNull(text) === null) throw new Error("must be a purl, such as pkg:oci/shop");
   return text;
 };

@@ -3,6 +3,7 @@ import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import { messageOf, Refusal } from "../domain/errors.js";
 import { VERDICTS } from "../domain/pkgset/packages.js";
+import { FAIL_ON } from "../domain/policy/policy.js";
 import { nearest, printable } from "../domain/text.js";
 import { UPSTREAMS, type Upstream } from "../sources/upstreams.js";
 import * as read from "./setting-values.js";
@@ -93,17 +94,20 @@ export const GROUPS = {
   },
   Scan: {
     vex: value("file", "OpenVEX or CycloneDX statements; may be repeated", read.list(read.anyText), null),
+    subject: value("purl", "what the SBOM describes, for VEX, if it does not say", read.purl, null),
     at: value("date", "scan as of a past date", read.timeOrEndOfDay, null),
     plan: toggle("add an upgrade plan"),
     server: value("url", "ask this Vulnlake server instead of a local store", read.url, null),
     "fail-on": value(
       "what",
       "critical, high, medium, low, kev or not-checked; may be repeated",
-      read.list(read.choice("critical", "high", "medium", "moderate", "low", "kev", "not-checked")),
+      read.list(read.choice(...FAIL_ON)),
       null,
     ),
     "only-fixed": toggle("fail only on findings that have a fix"),
     "allow-unscored": toggle("let a finding without a severity pass a severity gate"),
+    "allow-unloaded": toggle("let a scan pass although one of its ecosystems has no usable data"),
+    strict: toggle("fail also on what a distribution calls unimportant, and on kernel flaws in header packages"),
     baseline: value("file", "fail only on what this earlier JSON output lacks", read.anyText, null),
     "ignore-file": value("file", "findings that do not fail, each with a reason and an expiry", read.anyText, null),
     "max-age": value("duration", "refuse data older than this, such as 36h or 7d", read.duration, null),

@@ -6,7 +6,7 @@ import { EXPLOIT_INDEXES } from "../domain/exploits.js";
 import { cvePage, recordPage } from "../domain/ids.js";
 import { compareText } from "../domain/lists.js";
 import { splitEcosystem } from "../domain/packages/ecosystems.js";
-import { describeInterval, intervalsOf } from "../domain/packages/ranges.js";
+import { describeInterval, intervalsOf } from "../domain/packages/intervals.js";
 import { shorten } from "../domain/text.js";
 import { recordKey, upstreamChannel } from "../domain/wire-names.js";
 import { EXPLOIT_TERMS } from "../sources/exploits/record.js";
@@ -118,7 +118,7 @@ export function dossierLines({ canonical, agentHints: hints, pkgset, quality }: 
 
 export function advisoryLines(advisory: Advisory): string[] {
   const rows = advisory.affected.map(({ ecosystem, name, ranges }) => {
-    const intervals = intervalsOf({ stream: null, ranges, versions: "" }, splitEcosystem(ecosystem).ecosystem.scheme);
+    const intervals = intervalsOf({ ranges }, splitEcosystem(ecosystem).ecosystem.scheme);
     return [ecosystem, name, intervals.map(describeInterval).join(" | ") || "listed versions or commits"];
   });
   return [

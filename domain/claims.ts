@@ -92,11 +92,21 @@ export interface Advisory extends Claim {
   upstream: string[];
   related: string[];
   affected: AffectedEntry[];
+  /** Set when an entry of `affected` had to be left out, because its package could not be told. */
+  hasUnnamedEntry?: true;
 }
 
 export interface AffectedRange {
   type: string;
   events: [kind: string, version: string][];
+  /** Where the range ends if its events leave it open, such as `< 0.19.5`. GitHub states this when it knows no fix. */
+  lastKnownAffected?: string;
+}
+
+/** A binary package that a distribution builds from an entry's source package. */
+export interface Binary {
+  name: string;
+  version: string | null;
 }
 
 export interface AffectedEntry {
@@ -105,6 +115,17 @@ export interface AffectedEntry {
   name: string;
   ranges: AffectedRange[];
   versions: string[];
+  /** The provider's own word for how serious the flaw is in this package, such as `unimportant`. */
+  rating?: string;
+  /** The one processor architecture that the entry is about. */
+  arch?: string;
+  /** The RPM module streams that it is about, such as `nginx:1.20`. */
+  modules?: string[];
+  /** Those of a notice's CVEs that concern this entry, where the notice says. */
+  cves?: string[];
+  binaries?: Binary[];
+  /** Set when part of its ranges or versions could not be read, so that it cannot clear a version. */
+  malformed?: true;
 }
 
 export interface KevEntry {

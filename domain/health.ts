@@ -1,4 +1,5 @@
 // How far a source's data can be trusted. Worked out per request, because it changes while the data does not.
+import { counted } from "./text.js";
 import { describeDuration, HOUR, latest } from "./time.js";
 
 export interface Failure {
@@ -67,6 +68,17 @@ function neglect({ checkedAt }: PartHealth, limit: number, now: number): string 
   return age(checkedAt, now) > limit ? `not checked for ${describeDuration(age(checkedAt, now))}` : null;
 }
 
+/** With more of its records unreadable than this, a feed's silence proves nothing. */
+const MAX_UNREADABLE_SHARE = 0.1;
+
+/** Why a part is unusable, or null. `records` counts those that could be read. */
+export function whyUnusable(records: number, unreadable: number): string | null {
+  const all = records + unreadable;
+  return unreadable > all * MAX_UNREADABLE_SHARE
+    ? `${unreadable} of its ${counted(all, "record")} cannot be read`
+    : null;
+}
+
 export interface SourceCondition extends Condition {
   parts: Record<string, Condition>;
 }
@@ -75,6 +87,7 @@ export function assessSource(
   source: { parts: Record<string, PartHealth>; failure: Failure | null },
   tolerance: Tolerance,
   now: number,
+  unreadableIn: (part: string) => number = () => 0,
 ): SourceCondition {
   const all = Object.entries(source.parts);
   const loaded = all.some(([, part]) => part.loadedAt !== null);
@@ -83,7 +96,8 @@ export function assessSource(
   const parts = all.map(([name, part]): [string, Condition] => {
     const partSilent = silence(part.newestAt, tolerance.partSilentAfter?.(part.records) ?? Infinity, now);
     const staleness = partSilent ?? silent ?? neglect(part, tolerance.staleAfter, now);
-    return [name, condition(part.checkedAt !== null, part.newestAt, part.failure?.message ?? null, staleness, now)];
+    const unusable = part.loadedAt === null ? null : whyUnusable(part.records, unreadableIn(name));
+    return [name, condition(part.checkedAt !== null, part.newestAt, part.failure?.message ?? unusable, staleness, now)];
   });
   const first = (test: (part: Condition) => boolean): string | null => {
     const [name, part] = parts.find(([, candidate]) => test(candidate)) ?? [];

@@ -58,3 +58,9 @@ export function describeDuration(milliseconds: number): string {
   if (milliseconds >= 2 * HOUR) return `${Math.floor(milliseconds / HOUR)} hours`;
   return `${Math.max(0, Math.floor(milliseconds / MINUTE))} min`;
 }
+
+/** Reads a number of hours, days or weeks, such as `36h`, as milliseconds. Null for anything else. */
+export function durationOf(text: string): number | null {
+  const [, count, unit] = /^(\d+)\s*([hdw])$/i.exec(text) ?? [];
+  return unit === undefined ? null : Number(count) * ({ h: HOUR, d: DAY }[unit.toLowerCase()] ?? 7 * DAY);
+}

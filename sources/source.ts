@@ -57,10 +57,14 @@ export interface Context {
 
 export interface PlanContext<Cursor> extends Context {
   cursor: (part: string) => Cursor | null;
+  /** The operator accepts that the upstream has less than the store. */
+  allowShrink: boolean;
   /** What the store holds already. */
   stored: {
     /** This source's parts. */
     parts: string[];
+    /** Whether a part was loaded from the same kind of origin as this ingest's: a mirror, or the live upstream. */
+    fromThisOrigin(part: string): boolean;
     record(source: string, id: string): Promise<unknown>;
     /** The packages of the open tracker issues. */
     trackedPackages(): Promise<string[]>;

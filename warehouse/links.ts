@@ -13,8 +13,26 @@ export type LinkKind =
   | "package"
   /** The package keys that end in a short name. */
   | "short"
+  /** The names with capitals whose package key this is in lower case. */
+  | "capitals"
+  /** For a distribution's binary package, by package key: each `BinaryOrigin` as JSON. */
+  | "binary"
   /** An ecosystem's streams. */
-  | "streams";
+  | "streams"
+  /** The months in which an ecosystem's advisories were published. */
+  | "months"
+  /** For `kev`, or `osv/PART`: the `versionLink` of each record whose subject could not be read. */
+  | "unreadable";
+
+/** Names one version of a record. */
+export function versionLink(address: string, hash: string): string {
+  return `${hash} ${address}`;
+}
+
+export function parseVersionLink(link: string): { address: string; hash: string } {
+  const space = link.indexOf(" ");
+  return { hash: link.slice(0, space), address: link.slice(space + 1) };
+}
 
 export function linkKey(kind: LinkKind, name: string): string {
   return `${kind}/${name}`;

@@ -56,7 +56,7 @@ export const RECORDS: PackDefinition = {
 export const TIMELINES: PackDefinition = { kind: "pack", name: "timelines", version: 1, dictionary: "" };
 
 /** For each key in `links.ts`, everything that ever named it. */
-export const LINKS: PackDefinition = { kind: "pack", name: "links", version: 1, dictionary: "" };
+export const LINKS: PackDefinition = { kind: "pack", name: "links", version: 2, dictionary: "" };
 
 /** The reconciled document of each CVE, ready to be spliced into a response. */
 export const DOCUMENTS: PackDefinition = {
@@ -97,7 +97,7 @@ export const HISTORY: PackDefinition = {
 export const PACKAGES: PackDefinition = {
   kind: "pack",
   name: "packages",
-  version: 1,
+  version: 2,
   dictionary:
     '"ECOSYSTEM","last_affected","critical","high",[{"id":"GHSA-","name":"","title":"","severity":"medium","cvssScore":null,"published":"2",' +
     '"modified":"2","withdrawn":null,"aliases":["CVE-2"],"cves":["CVE-2"],"malicious":false,"entries":[{"stream":null,"ranges":' +
@@ -111,7 +111,7 @@ export const EPSS_INDEX: PackDefinition = { kind: "pack", name: "epss_index", ve
 export const FACTS: PackDefinition = {
   kind: "pack",
   name: "facts",
-  version: 1,
+  version: 2,
   dictionary:
     '"poc":{"total":1,"proofs":1,"firstDate":"2","items":[{"name":"","stars":0,"url":"https://github.com/"}]}"inferred""confirmed""forge","GHSA-["osv",' +
     '{"generation":1,"assigner":{"orgId":"","shortName":""},"reservedAt":"2","capecs":[{"id":"CAPEC-","references":1,"packages":[{"ecosystem":null,"name":"",' +

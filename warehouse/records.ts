@@ -12,6 +12,11 @@ export function collectionOf(source: string, kind: RecordKind): string {
   return kind === "record" ? source : `${source}.${kind}`;
 }
 
+/** The key in a manifest's counts for the quarantined records of one part of a source. */
+export function quarantinedInPart(source: string, part: string): string {
+  return `${collectionOf(source, "quarantined")}/${part}`;
+}
+
 export interface Address {
   source: string;
   kind: RecordKind;

@@ -29,6 +29,7 @@ export async function planSource(
     (await Snapshot.open(store, manifest, packs)).use(work);
   const stored = {
     parts: Object.keys(manifest.sources[name]?.parts ?? {}),
+    fromThisOrigin: (part: string) => cursorOf(manifest, { ...request, full: false }, name, part) !== null,
     record: (source: string, id: string) =>
       reading([RECORDS, TIMELINES], (snapshot) => currentRecord(snapshot, source, id)),
     trackedPackages: () =>
@@ -36,7 +37,8 @@ export async function planSource(
         sortedSet(trackerIssues(snapshot).flatMap(({ state, packages }) => (state === "open" ? packages : []))),
       ),
   };
-  return sourceNamed(name).plan({ ...sourceContext(request, name, access, signal), cursor, stored });
+  const allowShrink = request.allowShrink ?? false;
+  return sourceNamed(name).plan({ ...sourceContext(request, name, access, signal), cursor, allowShrink, stored });
 }
 
 /** An older release would take entries back, and one from the future would hide every later one. */

@@ -5,7 +5,7 @@ import type { Services } from "../services.js";
 import type { Layer } from "./state.js";
 
 const EXPOSED =
-  "ETag, Retry-After, X-Cache, X-Dossier-Availability, X-RateLimit-Limit, X-RateLimit-Remaining, X-RateLimit-Reset, X-Vulnlake-Generation, X-Vulnlake-Sample";
+  "ETag, Retry-After, X-Cache, X-Dossier-Availability, X-RateLimit-Limit, X-RateLimit-Remaining, X-RateLimit-Reset, X-Vulnlake-Doubts, X-Vulnlake-Generation, X-Vulnlake-Not-Checked, X-Vulnlake-Sample";
 
 /** The headers that every answer has, and the body that every error has. */
 export function envelope({ follower, settings, log }: Services): Layer {
@@ -20,7 +20,7 @@ export function envelope({ follower, settings, log }: Services): Layer {
       await next();
     } catch (error) {
       const { status, message, fields, headers } = reportedError({ log, follower }, error, ctx.state.route);
-      const reply = /^\/v1\//i.test(ctx.path)
+      const reply = /^(\/osv)?\/v1\//i.test(ctx.path)
         ? { document: osvErrorBody(status, message, fields), headers }
         : { members: { error: message, ...fields }, headers };
       await send(ctx, status, render(reply, "no-store", false), settings.now());

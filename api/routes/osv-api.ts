@@ -1,71 +1,29 @@
 // api.osv.dev's own wire format, so that its clients only change a URL. Everything fits one page, so there are no tokens.
+// The routes are served twice. Under /v1 a query that could not be judged gains a `not_checked` member. Under /osv/v1
+// nothing is added, because OSV's own Go client rejects a member that it does not know.
 import { Type } from "@sinclair/typebox";
-import { messageOf } from "../../domain/errors.js";
-import { object, text } from "../../domain/json.js";
+import { matchStatus, preventsNo } from "../../domain/coverage/doubt.js";
+import { object } from "../../domain/json.js";
 import { sortedSet } from "../../domain/lists.js";
-import { knownEcosystem } from "../../domain/packages/ecosystems.js";
-import { parsePurl, type Purl, queryOfName, queryOfPurl } from "../../domain/packages/query.js";
-import { loadedParts } from "../../warehouse/answers/catalogue.js";
 import { requireLoaded, type View } from "../../warehouse/answers/coverage.js";
-import { lookUpPackage, type PackageResult, resolveQuery } from "../../warehouse/answers/package-lookup.js";
+import { doubtsOnEcosystems, packageCoverage } from "../../warehouse/answers/package-coverage.js";
 import { addressKey, recordText, versionOf } from "../../warehouse/records.js";
 import { ApiError, badRequest } from "../errors.js";
 import { notChecked, OsvError } from "../osv-errors.js";
-import { defineRoute } from "../route.js";
+import { defineRoute, type Route } from "../route.js";
 import { Text } from "../schemas/common.js";
 import { ADVISORY_ERRORS, AdvisoryParams, requireAdvisory } from "./advisories.js";
 import { NOT_LOADED } from "./cve-lookup.js";
+import { answerOsvQuery, type OsvAnswer } from "./osv-queries.js";
 
 const MAX_QUERIES = 1000;
 
-type Answer = Pick<PackageResult, "hits" | "reason">;
-
-const unjudged = (reason: string): Answer => ({ hits: [], reason });
-
-function byPurl(view: View, written: string, version: string | null): Answer {
-  let purl: Purl;
-  try {
-    purl = parsePurl(written);
-  } catch (error) {
-    throw badRequest(messageOf(error));
-  }
-  if (version !== null && purl.version !== null) throw badRequest("version specified in params and PURL query");
-  let query;
-  try {
-    query = queryOfPurl(purl, { version });
-  } catch (error) {
-    return unjudged(messageOf(error));
-  }
-  return resolveQuery(view, query);
-}
-
-/** Throws for a query that OSV calls invalid. */
-function answer(view: View, query: unknown): Answer {
-  const [commit, version] = [text(object(query).commit), text(object(query).version)];
-  const [purl = null, name = null, ecosystem = null] = ["purl", "name", "ecosystem"].map((field) =>
-    text(object(object(query).package)[field]),
-  );
-  if (commit !== null) {
-    if (!/^[0-9a-f]+$/i.test(commit)) throw badRequest("invalid hash");
-    return unjudged("a commit can only be judged with its repository's history, which this server does not have");
-  }
-  if (purl !== null && (name ?? ecosystem) !== null)
-    throw badRequest(`${name === null ? "ecosystem" : "name"} specified in a PURL query`);
-  if (purl !== null) return byPurl(view, purl, version);
-  if (name === null || (ecosystem ?? version) === null) throw badRequest("invalid query");
-  if (ecosystem === null) {
-    const results = lookUpPackage(view, { name, version: version ?? undefined });
-    return {
-      hits: results.flatMap(({ hits }) => hits),
-      reason: results.find(({ reason }) => reason !== null)?.reason ?? null,
-    };
-  }
-  const [base = ""] = ecosystem.split(":");
-  if (knownEcosystem(base)?.name !== base && !loadedParts(view.snapshot).has(base))
-    throw badRequest("invalid ecosystem");
-  if (base === "GIT")
-    return unjudged("a repository's tags can only be judged with its history, which this server does not have");
-  return resolveQuery(view, queryOfName(ecosystem, name, version));
+interface Dialect {
+  prefix: string;
+  /** Starts the ids of its operations. */
+  name: string;
+  /** It answers with nothing but OSV's own members. */
+  strict: boolean;
 }
 
 const Query = Type.Object(
@@ -78,83 +36,128 @@ const Query = Type.Object(
   },
   { examples: [{ package: { name: "lodash", ecosystem: "npm" }, version: "4.17.20" }] },
 );
-const result = {
-  vulns: Type.Optional(Type.Array(Type.Object({ id: Text }))),
-  not_checked: Type.Optional(Type.String({ description: "Why there may be records beyond these" })),
-};
+
+function resultSchema({ strict }: Dialect) {
+  const vulns = Type.Optional(Type.Array(Type.Object({ id: Text })));
+  const caveat = Type.Optional(Type.String({ description: "Why there may be records beyond these" }));
+  return strict ? Type.Object({ vulns }, { additionalProperties: false }) : Type.Object({ vulns, not_checked: caveat });
+}
+
 const osvWire = {
   atRoot: "only",
   errorBody: OsvError,
   errors: { 422: "The body is not JSON", ...NOT_LOADED },
 } as const;
 
-const query = defineRoute({
-  ...osvWire,
-  method: "POST",
-  path: "/v1/query",
-  operationId: "osvQuery",
-  summary: "OSV's query: the records that affect a package",
-  body: Query,
-  response: Type.Object(result),
-  onDocument({ body, view }) {
-    requireLoaded(view, "osv");
-    const { hits, reason } = answer(view, body);
-    if (hits.length === 0 && reason !== null) throw notChecked(reason);
-    const records = sortedSet(hits.map(({ advisory }) => advisory.id)).map((id) =>
-      recordText(
-        view.snapshot,
-        versionOf(view.snapshot, addressKey({ source: "osv", kind: "record", id }))?.hash ?? id,
-      ),
-    );
-    const caveat = reason === null ? "" : `,"not_checked":${JSON.stringify(reason)}`;
-    return { json: hits.length === 0 ? "{}" : `{"vulns":[${records.join()}]${caveat}}` };
-  },
-});
+/** The headers that name the queries which could not be fully judged, and the kinds of doubt on the answer as a whole. */
+function doubtHeaders(view: View, answers: readonly OsvAnswer[]): Record<string, string> {
+  const unjudged = answers.flatMap(({ doubts }, index) => (doubts.some(preventsNo) ? [index] : []));
+  const coverage = packageCoverage(
+    view,
+    answers.flatMap(({ ecosystems }) => ecosystems),
+  );
+  const kinds = sortedSet(doubtsOnEcosystems(view.snapshot, coverage).map(({ kind }) => kind));
+  return {
+    ...(unjudged.length > 0 && { "X-Vulnlake-Not-Checked": unjudged.join() }),
+    ...(kinds.length > 0 && { "X-Vulnlake-Doubts": kinds.join() }),
+  };
+}
 
-const queryBatch = defineRoute({
-  ...osvWire,
-  method: "POST",
-  path: "/v1/querybatch",
-  operationId: "osvQueryBatch",
-  summary: "OSV's batch query: the ids that affect each of up to 1,000 packages",
-  body: Type.Object(
-    { queries: Type.Array(Query, { maxItems: MAX_QUERIES }) },
-    { examples: [{ queries: Query.examples as unknown }] },
-  ),
-  response: Type.Object({ results: Type.Optional(Type.Array(Type.Object(result))) }),
-  onDocument({ body, view }) {
-    const { queries } = object(body);
-    if (!Array.isArray(queries)) throw badRequest("invalid query");
-    if (queries.length > MAX_QUERIES) throw badRequest("too many queries");
-    requireLoaded(view, "osv");
-    const results = queries.map((one: unknown, index) => {
-      try {
-        const { hits, reason } = answer(view, one);
-        const modified = new Map(hits.map(({ advisory }) => [advisory.id, advisory.modified ?? undefined]));
-        return {
-          vulns:
-            hits.length > 0 ? sortedSet(modified.keys()).map((id) => ({ id, modified: modified.get(id) })) : undefined,
-          not_checked: reason ?? undefined,
-        };
-      } catch (error) {
-        throw error instanceof ApiError ? badRequest(`error in query at index ${index}: ${error.message}`) : error;
-      }
-    });
-    return { json: JSON.stringify({ results }) };
-  },
-});
+/** A strict answer has no member to say that an ecosystem has no usable data, so it refuses the query. */
+function answerIn({ strict }: Dialect, view: View, query: unknown): OsvAnswer {
+  const answer = answerOsvQuery(view, query);
+  const withoutData = answer.doubts.find(({ kind }) => kind === "not_loaded" || kind === "unusable");
+  if (strict && withoutData) throw notChecked(withoutData.reason);
+  return answer;
+}
 
-const vulnById = defineRoute({
-  ...osvWire,
-  method: "GET",
-  path: "/v1/vulns/:id",
-  operationId: "osvGetVuln",
-  summary: "OSV's look-up: one record",
-  params: AdvisoryParams,
-  errors: ADVISORY_ERRORS,
-  cacheSeconds: 900,
-  response: Type.Object({ id: Text }),
-  handle: ({ params, view }) => ({ document: recordText(view.snapshot, requireAdvisory(view, params.id).hash) }),
-});
+const caveatOn = ({ strict }: Dialect, { doubts }: OsvAnswer): string | undefined =>
+  strict ? undefined : doubts[0]?.reason;
 
-export const OSV_API_ROUTES = [query, queryBatch, vulnById];
+function queryRoute(dialect: Dialect): Route {
+  return defineRoute({
+    ...osvWire,
+    method: "POST",
+    path: `${dialect.prefix}/query`,
+    operationId: `${dialect.name}Query`,
+    summary: "OSV's query: the records that affect a package",
+    body: Query,
+    response: resultSchema(dialect),
+    onDocument({ body, view }) {
+      requireLoaded(view, "osv");
+      const answer = answerIn(dialect, view, body);
+      const headers = doubtHeaders(view, [answer]);
+      const status = matchStatus(answer);
+      if (status === "not_checked") throw notChecked(answer.doubts[0]?.reason ?? "", headers);
+      if (status === "no_match") return { json: "{}", headers };
+      const records = sortedSet(answer.value.map(({ advisory }) => advisory.id)).map((id) => {
+        const version = versionOf(view.snapshot, addressKey({ source: "osv", kind: "record", id }));
+        return recordText(view.snapshot, version?.hash ?? id);
+      });
+      const caveat = caveatOn(dialect, answer);
+      const added = caveat === undefined ? "" : `,"not_checked":${JSON.stringify(caveat)}`;
+      return { json: `{"vulns":[${records.join()}]${added}}`, headers };
+    },
+  });
+}
+
+function batchRoute(dialect: Dialect): Route {
+  return defineRoute({
+    ...osvWire,
+    method: "POST",
+    path: `${dialect.prefix}/querybatch`,
+    operationId: `${dialect.name}QueryBatch`,
+    summary: "OSV's batch query: the ids that affect each of up to 1,000 packages",
+    body: Type.Object(
+      { queries: Type.Array(Query, { maxItems: MAX_QUERIES }) },
+      { examples: [{ queries: Query.examples as unknown }] },
+    ),
+    response: Type.Object({ results: Type.Optional(Type.Array(resultSchema(dialect))) }),
+    onDocument({ body, view }) {
+      const { queries } = object(body);
+      if (!Array.isArray(queries)) throw badRequest("invalid query");
+      if (queries.length > MAX_QUERIES) throw badRequest("too many queries");
+      requireLoaded(view, "osv");
+      const answers = queries.map((query: unknown, index) => {
+        try {
+          return answerIn(dialect, view, query);
+        } catch (error) {
+          if (!(error instanceof ApiError)) throw error;
+          throw new ApiError(error.status, `error in query at index ${index}: ${error.message}`, error.fields);
+        }
+      });
+      const results = answers.map((answer) => {
+        const modified = new Map(answer.value.map(({ advisory }) => [advisory.id, advisory.modified ?? undefined]));
+        const vulns = sortedSet(modified.keys()).map((id) => ({ id, modified: modified.get(id) }));
+        return { vulns: vulns.length > 0 ? vulns : undefined, not_checked: caveatOn(dialect, answer) };
+      });
+      return { json: JSON.stringify({ results }), headers: doubtHeaders(view, answers) };
+    },
+  });
+}
+
+function recordRoute({ prefix, name }: Dialect): Route {
+  return defineRoute({
+    ...osvWire,
+    method: "GET",
+    path: `${prefix}/vulns/:id`,
+    operationId: `${name}GetVuln`,
+    summary: "OSV's look-up: one record",
+    params: AdvisoryParams,
+    errors: ADVISORY_ERRORS,
+    cacheSeconds: 900,
+    response: Type.Object({ id: Text }),
+    handle: ({ params, view }) => ({ document: recordText(view.snapshot, requireAdvisory(view, params.id).hash) }),
+  });
+}
+
+const DIALECTS: Dialect[] = [
+  { prefix: "/v1", name: "osv", strict: false },
+  { prefix: "/osv/v1", name: "strictOsv", strict: true },
+];
+
+export const OSV_API_ROUTES = DIALECTS.flatMap((dialect) => [
+  queryRoute(dialect),
+  batchRoute(dialect),
+  recordRoute(dialect),
+]);

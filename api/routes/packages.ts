@@ -1,6 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { messageOf } from "../../domain/errors.js";
-import { parsePurl } from "../../domain/packages/query.js";
+import { parsePurl } from "../../domain/packages/purl.js";
+import { targetOf } from "../../domain/scan/targets.js";
 import {
   findingsIn,
   lookUpByShortName,
@@ -12,7 +13,7 @@ import {
   type PackageResult,
 } from "../../warehouse/answers/package-lookup.js";
 import { packageMatches } from "../../warehouse/answers/package-matches.js";
-import { scanTargets, targetOf } from "../../warehouse/answers/scan.js";
+import { scanTargets } from "../../warehouse/answers/scan.js";
 import { ApiError, badRequest } from "../errors.js";
 import { defineRoute } from "../route.js";
 import { Count, envelope, mapOf, MaybeText, oneOf, Severity, Text, Texts } from "../schemas/common.js";
@@ -43,7 +44,8 @@ function requestOf(name: string, query: { ecosystem?: string; version?: string }
   };
 }
 
-const listed = ({ hits }: PackageResult) => hits.toSorted(newestFirst).map(vulnerabilityView);
+const listed = (result: PackageResult) =>
+  result.hits.toSorted(newestFirst).map((hit) => vulnerabilityView(hit, result));
 const withHits = (results: PackageResult[]): PackageResult[] => results.filter(({ hits }) => hits.length > 0);
 
 const osvByPackage = defineRoute({
@@ -92,6 +94,7 @@ const vulnsByPackage = defineRoute({
           title: Text,
           affectedVersions: Text,
           fixedIn: MaybeText,
+          lowestClearVersion: MaybeText,
           references: Texts,
           ecosystem: Text,
           package: Text,
@@ -155,10 +158,11 @@ const packageHistory = defineRoute({
   handle({ params, query, view }) {
     const request = requestOf(params.name, query);
     const results = lookUpPackage(view, request);
-    const hits = results
-      .flatMap((result) => result.hits.map((hit) => ({ ...hit, within: result.ecosystem })))
-      .sort(newestFirst);
-    const vulnerabilities = hits.map((hit) => ({ ecosystem: hit.within, ...vulnerabilityView(hit) }));
+    const hits = results.flatMap((result) => result.hits.map((hit) => ({ ...hit, result }))).sort(newestFirst);
+    const vulnerabilities = hits.map((hit) => ({
+      ecosystem: hit.result.ecosystem,
+      ...vulnerabilityView(hit, hit.result),
+    }));
     const asked = { package: request.name, ecosystem: request.ecosystem ?? "all" };
     return {
       members: { data: { ...asked, total: hits.length, vulnerabilities, ...verdictOn(view, request, results) } },
@@ -249,12 +253,10 @@ const byPurl = defineRoute({
     } catch (error) {
       throw badRequest(messageOf(error));
     }
-    const { components, generation, sample, coverage } = scanTargets(
-      view,
-      [targetOf({ purl, name: null, version: null, ref: null })],
-      {},
-    );
-    return { members: { data: components[0], generation, sample, coverage } };
+    const { components, generation, sample, coverage, doubts } = scanTargets(view, [
+      targetOf({ purl, name: null, version: null, ref: null }),
+    ]);
+    return { members: { data: components[0], generation, sample, coverage, doubts } };
   },
 });
 

@@ -1,22 +1,23 @@
 import { Type } from "@sinclair/typebox";
-import { BadInput } from "../../domain/errors.js";
 import { isObject, list, object, text, texts } from "../../domain/json.js";
 import { sum } from "../../domain/lists.js";
 import { ECOSYSTEMS } from "../../domain/packages/ecosystems.js";
 import { queryOfName } from "../../domain/packages/query.js";
-import { checkCount, stated, type Sbom } from "../../domain/sbom/component.js";
+import { applyGate } from "../../domain/policy/gate.js";
+import { checkCount, stated } from "../../domain/sbom/component.js";
 import { MAX_NESTING } from "../../domain/sbom/document.js";
-import { FORMATS, readSbom } from "../../domain/sbom/read.js";
-import { embeddedVex, readVex, type VexStatement } from "../../domain/sbom/vex.js";
+import { FORMATS } from "../../domain/sbom/read.js";
+import { type Target, targetOf } from "../../domain/scan/targets.js";
 import { instantOrEndOfDay } from "../../domain/time.js";
 import { loadedParts } from "../../warehouse/answers/catalogue.js";
-import { scanSbom, scanTargets, targetOf, type Target } from "../../warehouse/answers/scan.js";
+import { scanSbom, scanTargets } from "../../warehouse/answers/scan.js";
 import { badRequest } from "../errors.js";
-import { DOCUMENT_LIMITS, type DocumentLimits } from "../limits.js";
+import { DOCUMENT_LIMITS } from "../limits.js";
 import { defineRoute } from "../route.js";
-import { Anything, Count, envelope, mapOf, MaybeText, Text, Texts } from "../schemas/common.js";
+import { Count, envelope, mapOf, MaybeText, Text, Texts } from "../schemas/common.js";
 import { Scan, stamp, Upgrades } from "../schemas/packages.js";
 import { NOT_LOADED } from "./cve-lookup.js";
+import { POLICY_MEMBER, readPolicy, readScanRequest, SBOM_MEMBERS, withinLimits } from "./scan-request.js";
 
 const EXAMPLE = {
   bomFormat: "CycloneDX",
@@ -25,24 +26,7 @@ const EXAMPLE = {
 };
 const errors = { 422: "The document is not a supported SBOM or VEX", ...NOT_LOADED };
 const plan = Type.Boolean({ default: false, description: "Adds an upgrade plan" });
-const wrapper = { sbom: Type.Optional(Type.Object({})), vex: Type.Optional(Anything) };
-
-/** A refusal for size names the setting that would lift it. */
-function withinLimits<T>({ profile }: DocumentLimits, read: () => T): T {
-  try {
-    return read();
-  } catch (error) {
-    throw error instanceof BadInput && error.kind === "too_large"
-      ? new BadInput("too_large", `${error.message} That is the limit with --limits ${profile}.`)
-      : error;
-  }
-}
-
-function readRequest(body: unknown, limits: DocumentLimits): { sbom: Sbom; vex: VexStatement[] } {
-  const document = object(body).sbom ?? body;
-  const sbom = withinLimits(limits, () => readSbom(document, limits.components));
-  return { sbom, vex: [...embeddedVex(document), ...readVex(object(body).vex)] };
-}
+const wrapper = { ...SBOM_MEMBERS, ...POLICY_MEMBER };
 
 function scanRoute(path: string, operationId: string, summary: string) {
   return defineRoute({
@@ -51,12 +35,16 @@ function scanRoute(path: string, operationId: string, summary: string) {
     operationId,
     summary,
     query: Type.Object({ plan }),
-    body: Type.Object(wrapper, { description: "The SBOM itself, or {sbom, vex}", examples: [EXAMPLE] }),
+    body: Type.Object(wrapper, {
+      description: "The SBOM itself, or {sbom, vex, subject, policy}",
+      examples: [EXAMPLE],
+    }),
     errors,
     response: envelope({ data: Scan }),
     onDocument({ query, body, view, limits }) {
-      const { sbom, vex } = readRequest(body, limits);
-      return { data: scanSbom(view, sbom, { vex, plan: query.plan || undefined }) };
+      const { sbom, vex } = readScanRequest(body, limits);
+      const policy = readPolicy(body, view.now);
+      return { data: applyGate(scanSbom(view, sbom, { vex, plan: query.plan || undefined }), policy, view.now) };
     },
   });
 }
@@ -76,8 +64,9 @@ const timeTravel = defineRoute({
   onDocument({ query, body, view, limits }) {
     const at = instantOrEndOfDay(text(object(body).date) ?? query.date ?? "");
     if (at === null) throw badRequest('Give "date", in the body or the query, as an ISO 8601 date such as 2024-08-01');
-    const { sbom, vex } = readRequest(body, limits);
-    return { data: scanSbom(view, sbom, { vex, at, plan: query.plan || undefined }) };
+    const { sbom, vex } = readScanRequest(body, limits);
+    const policy = readPolicy(body, view.now);
+    return { data: applyGate(scanSbom(view, sbom, { vex, at, plan: query.plan || undefined }), policy, view.now) };
   },
 });
 
@@ -89,7 +78,7 @@ function packageTarget(entry: unknown, index: number): Target {
   if (purl !== null) return targetOf(component);
   if (ecosystem === null || name === null)
     throw badRequest(`Package ${index + 1} needs an ecosystem, a name and a version, or a purl`);
-  return { component, name, version, query: queryOfName(ecosystem, name, version) };
+  return { component, lookups: [{ purl, name, version, query: queryOfName(ecosystem, name, version) }] };
 }
 
 const remediation = defineRoute({
@@ -101,7 +90,7 @@ const remediation = defineRoute({
   body: Type.Object(
     {
       packages: Type.Optional(Type.Array(Type.Object({ ecosystem: Text, name: Text, version: Text }))),
-      ...wrapper,
+      ...SBOM_MEMBERS,
       cves: Type.Optional(Texts),
     },
     { examples: [{ packages: [{ ecosystem: "npm", name: "lodash", version: "4.17.20" }] }] },
@@ -126,11 +115,11 @@ const remediation = defineRoute({
       throw badRequest('The body needs "packages", a list of {ecosystem, name, version}, or "sbom"');
     }
     withinLimits(limits, () => checkCount(byName ? list(packages).length : 0, limits.components));
-    const request = byName ? null : readRequest(body, limits);
+    const request = byName ? null : readScanRequest(body, limits);
     const scan = request
       ? scanSbom(view, request.sbom, { ...options, vex: request.vex })
       : scanTargets(view, list(packages).map(packageTarget), options);
-    const { generation, sample, coverage, plan: upgrades = [] } = scan;
+    const { generation, sample, coverage, doubts, plan: upgrades = [] } = scan;
     const summary = {
       packages: upgrades.length,
       upgrades: upgrades.filter(({ target }) => target !== null).length,
@@ -138,7 +127,7 @@ const remediation = defineRoute({
       unfixable: sum(upgrades.map(({ unfixable }) => unfixable.length)),
       notChecked: upgrades.filter(({ status }) => status === "not_checked").length,
     };
-    return { data: { generation, sample, coverage, summary, packages: upgrades } };
+    return { data: { generation, sample, coverage, doubts, summary, packages: upgrades } };
   },
 });
 

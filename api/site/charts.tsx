@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { sum } from "../../domain/lists.js";
-import type { Interval } from "../../domain/packages/ranges.js";
+import type { Interval } from "../../domain/packages/intervals.js";
 import { SEVERITIES } from "../../domain/severity.js";
 import type { Scheme } from "../../domain/versions/scheme.js";
 import type { EpssScore } from "../../warehouse/epss.js";
@@ -98,8 +98,8 @@ export function rangeDrawer(
   if (!scheme) return null;
   const named = [
     ...new Set(
-      all.flatMap(({ introduced, fixed, lastAffected }) =>
-        [introduced, fixed, lastAffected].flatMap((bound) => bound?.text ?? []),
+      all.flatMap(({ introduced, fixed, lastAffected, below }) =>
+        [introduced, fixed, lastAffected, below].flatMap((bound) => bound?.text ?? []),
       ),
     ),
   ];
@@ -111,10 +111,10 @@ export function rangeDrawer(
   return (intervals) => (
     <svg class="bar ranges" height="14" aria-hidden="true">
       <line class="grid" x1="0" x2="100%" y1="7" y2="7" />
-      {intervals.map(({ introduced, fixed, lastAffected }) => {
+      {intervals.map(({ introduced, fixed, lastAffected, below }) => {
         const [from, to] = [
           steps.get(introduced?.text ?? "") ?? 0,
-          steps.get((fixed ?? lastAffected)?.text ?? "") ?? 1,
+          steps.get((fixed ?? lastAffected ?? below)?.text ?? "") ?? 1,
         ];
         return (
           <rect

@@ -1,6 +1,7 @@
 // The small pieces that pages are made of.
 import type { ComponentChildren } from "preact";
 import type { Reference } from "../../domain/claims.js";
+import { type Doubt, preventsNo } from "../../domain/coverage/doubt.js";
 import { cveId } from "../../domain/ids.js";
 import { isPresent } from "../../domain/lists.js";
 import { SEVERITIES } from "../../domain/severity.js";
@@ -211,3 +212,14 @@ export const entriesToOptions = (values: readonly string[], any: string): Record
   "": any,
   ...Object.fromEntries(values.map((value) => [value, value])),
 });
+
+/** Says why an answer may be incomplete. The age of the data is left to the page's own banner. */
+export function Doubts({ doubts }: { doubts: readonly Doubt[] }) {
+  return (
+    <>
+      {doubts.filter(preventsNo).map(({ reason }) => (
+        <p class="banner">Not fully checked: {reason}.</p>
+      ))}
+    </>
+  );
+}

@@ -1,15 +1,17 @@
 import { Store } from "../../buckets/store.js";
 import { NotLoaded } from "../../domain/errors.js";
-import { readSbom } from "../../domain/sbom/read.js";
-import { embeddedVex, readVex } from "../../domain/sbom/vex.js";
-import { type SbomScan, scanSbom } from "../../warehouse/answers/scan.js";
+import { applyGate } from "../../domain/policy/gate.js";
+import { embeddedVex, readVex } from "../../domain/policy/vex/read.js";
+import { hasNamedSubject, readSbom, withSubject } from "../../domain/sbom/read.js";
+import type { SbomScan } from "../../domain/scan/result.js";
+import { scanSbom } from "../../warehouse/answers/scan.js";
 import { EPSS_INDEX, HISTORY, LINKS, PACKAGES, RECORDS, TIMELINES } from "../../warehouse/packs.js";
 import { Snapshot } from "../../warehouse/snapshot.js";
 import { describeEmptyStore } from "../empty-store.js";
 import type { Run } from "../main.js";
 import { toCycloneDx } from "../scan/cyclonedx.js";
-import { applyGate, readPolicy } from "../scan/gate.js";
 import { MAX_COMPONENTS, readInput } from "../scan/inputs.js";
+import { readPolicy } from "../scan/policy.js";
 import { toSarif } from "../scan/sarif.js";
 import { reportLines } from "../scan/table.js";
 import { type Settings } from "../settings.js";
@@ -17,7 +19,7 @@ import { note, say, sayJson } from "../terminal.js";
 import { clockOf, storeSettings } from "../wiring.js";
 
 async function scan(file: string, settings: Settings): Promise<SbomScan> {
-  const { server, at, plan } = settings;
+  const { server, at, plan, subject } = settings;
   const input = await readInput(file, (document) => ({
     document,
     sbom: readSbom(document, MAX_COMPONENTS),
@@ -28,6 +30,8 @@ async function scan(file: string, settings: Settings): Promise<SbomScan> {
       readInput(path, (document) => ({ document, vex: readVex(document) }), "Send OpenVEX or CycloneDX as JSON."),
     ),
   );
+  if (subject !== null && hasNamedSubject(input.sbom))
+    note("Note: --subject is not used, since the SBOM names its own.");
   if (server !== null) {
     const { scanRemotely } = await import("../scan/remote.js");
     return scanRemotely(
@@ -49,7 +53,7 @@ async function scan(file: string, settings: Settings): Promise<SbomScan> {
   ]);
   if (snapshot.generation === 0) throw new NotLoaded(describeEmptyStore(store.bucket.location, settings));
   const vex = [input, ...vexFiles].flatMap((one) => one.vex);
-  return scanSbom({ snapshot, now: clockOf(settings)() }, input.sbom, {
+  return scanSbom({ snapshot, now: clockOf(settings)() }, withSubject(input.sbom, subject), {
     vex,
     at: at ?? undefined,
     plan: plan || undefined,
@@ -58,7 +62,7 @@ async function scan(file: string, settings: Settings): Promise<SbomScan> {
 
 export const run: Run = async (settings, [file = "-"]) => {
   const policy = await readPolicy(settings);
-  const report = applyGate(await scan(file, settings), policy, settings);
+  const report = applyGate(await scan(file, settings), policy, clockOf(settings)());
   const { format } = settings;
   if (format === "table") for (const line of reportLines(report)) say(line);
   else

@@ -1,11 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { Store } from "../../buckets/store.js";
+import { preventsNo } from "../../domain/coverage/doubt.js";
 import { Refusal } from "../../domain/errors.js";
-import { cveId } from "../../domain/ids.js";
-import { sum } from "../../domain/lists.js";
-import { readSbom } from "../../domain/sbom/read.js";
-import { embeddedVex, readVex } from "../../domain/sbom/vex.js";
-import { counted } from "../../domain/text.js";
+import { cveId, foldId, usualSpelling } from "../../domain/ids.js";
+import { embeddedVex, readVex } from "../../domain/policy/vex/read.js";
+import { readSbom, withSubject } from "../../domain/sbom/read.js";
+import type { Exposure } from "../../domain/scan/exposure.js";
+import { counted, shorten } from "../../domain/text.js";
 import { coverageOf } from "../../warehouse/answers/coverage.js";
 import { scanSbom } from "../../warehouse/answers/scan.js";
 import { allWatches, rescanned, watchDocument, watchedExposure } from "../../warehouse/watches.js";
@@ -20,7 +21,7 @@ import { storeSettings } from "../wiring.js";
 async function add(settings: Settings, { bucket }: Store, file: string): Promise<void> {
   const name = settings.name ?? file;
   const { sbom, vex } = await readInput(file, (document) => ({
-    sbom: readSbom(document, MAX_COMPONENTS),
+    sbom: withSubject(readSbom(document, MAX_COMPONENTS), settings.subject),
     vex: embeddedVex(document),
   }));
   for (const path of settings.vex ?? [])
@@ -55,7 +56,7 @@ async function add(settings: Settings, { bucket }: Store, file: string): Promise
 async function list(settings: Settings, { bucket }: Store): Promise<void> {
   const watches = (await allWatches(bucket)).map(({ name, sbom, generation, events }) => ({
     name,
-    components: sbom.components.length,
+    components: sbom.components.filter(({ notPackage }) => !notPackage).length,
     generation,
     events,
   }));
@@ -80,25 +81,40 @@ async function list(settings: Settings, { bucket }: Store): Promise<void> {
   );
 }
 
-/** Exits like a scan: 1 when one is affected, and 2 when it cannot be told. */
-async function exposure(settings: Settings, { bucket }: Store, written: string): Promise<number> {
-  const cve = cveId(written);
-  if (cve === null) throw new Refusal(`"${written}" is not a CVE id.`);
-  const view = await openView(settings);
-  const watches = watchedExposure(view, await allWatches(bucket), cve);
-  const affected = watches?.filter((watch) => watch.affected.length > 0) ?? [];
-  const rows = affected.flatMap(({ watch, affected: some }) =>
-    some.map(({ purl, advisory, fixedIn, vex }) => [watch, purl, advisory, fixedIn, vex ?? null]),
+function exposureLines(id: string, watches: (Exposure & { watch: string })[]): string[] {
+  const rows = watches.flatMap(({ watch, affected }) =>
+    affected.map(({ purl, advisory, fixedIn, lowestClearVersion, vex, exemption }) => {
+      const notes = [vex && `VEX: ${vex}`, exemption?.reason].filter(Boolean).join("; ");
+      return [watch, purl, advisory, fixedIn, lowestClearVersion ?? "none known", notes];
+    }),
   );
-  if (settings.format === "json") sayJson({ cve, packageData: watches !== null, watches });
-  else if (!watches) say(`No package data exists for ${cve}, so it cannot be told which SBOMs it affects.`);
-  else
-    say(
-      ...(rows.length > 0 ? table(["SBOM", "component", "advisory", "fixed in", "VEX"], rows) : []),
-      `${cve} affects ${affected.length} of ${counted(watches.length, "watched SBOM")}. ${counted(sum(watches.map(({ notChecked }) => notChecked)), "component")} could not be checked.`,
-    );
+  const inDoubt = watches.filter(({ status }) => status === "could_not_tell");
+  const doubtLines = inDoubt.map(({ watch, doubts }) => {
+    const reasons = doubts.filter(preventsNo).map(({ reason }) => reason);
+    return `Could not tell for ${watch}: ${shorten(reasons.join("; "), 300)}.`;
+  });
+  const affected = watches.filter(({ status }) => status === "affected").length;
+  const rest = `${watches.length - affected - inDoubt.length} not affected, and ${inDoubt.length} could not be told`;
+  return [
+    ...(rows.length > 0 ? table(["SBOM", "component", "advisory", "fixed in", "all clear in", "notes"], rows) : []),
+    ...doubtLines,
+    `${id} affects ${affected} of ${counted(watches.length, "watched SBOM")}: ${rest}.`,
+  ];
+}
+
+/** Exits like a scan: with 1 when an SBOM is affected, and else with 2 when that cannot be told of one. */
+async function exposure(settings: Settings, { bucket }: Store, written: string): Promise<number> {
+  const id = cveId(written) ?? usualSpelling(written);
+  if (cveId(id) === null && (foldId(id).startsWith("CVE") || !/^\S{1,100}-\S{1,100}$/.test(id)))
+    throw new Refusal(`"${written}" is not a CVE id or an advisory's id.`);
+  const view = await openView(settings);
+  const watches = watchedExposure(view, await allWatches(bucket), id);
+  if (settings.format === "json") sayJson({ cve: id, packageData: watches !== null, watches });
+  else if (!watches) say(`No package data exists for ${id}, so it cannot be told which SBOMs it affects.`);
+  else say(...exposureLines(id, watches));
   noteDoubts(view, coverageOf(view, ["osv"]));
-  return !watches ? 2 : Number(affected.length > 0);
+  if (watches?.some(({ status }) => status === "affected")) return 1;
+  return watches?.every(({ status }) => status === "not_affected") ? 0 : 2;
 }
 
 export const run: Run = async (settings, [action, target]) => {
@@ -112,6 +128,6 @@ export const run: Run = async (settings, [action, target]) => {
     await document.update(() => null);
     if (settings.format === "json") sayJson({ removed: target });
     else say(`No longer watching ${target}.`);
-  } else throw new Refusal("Use: vulnlake watch add FILE | list | remove FILE | exposure CVE");
+  } else throw new Refusal("Use: vulnlake watch add FILE | list | remove FILE | exposure ID");
   return 0;
 };

@@ -1,9 +1,11 @@
 // A CycloneDX 1.6 vulnerability disclosure report.
 import { cvePage, recordPage } from "../../domain/ids.js";
 import { groupBy } from "../../domain/lists.js";
+import type { Finding } from "../../domain/packages/findings.js";
+import { adviceOn, labelOf } from "../../domain/scan/rows.js";
 import { iso } from "../../domain/time.js";
 import { VERSION } from "../package.js";
-import type { Report } from "./gate.js";
+import type { Report } from "./report.js";
 
 const STATES = {
   not_affected: "not_affected",
@@ -21,37 +23,52 @@ function properties(values: Record<string, Value>): object[] {
   );
 }
 
+function vulnerabilityOf(finding: Finding): object {
+  const { id, cves, summary, severity, cvssScore, fixedIn, lowestClearVersion, kev, epss, malicious, vex } = finding;
+  const { severitySource, cveSeverity, exemption } = finding;
+  const upgrade = lowestClearVersion ?? fixedIn;
+  return {
+    id,
+    source: { name: "OSV", url: recordPage("osv", id) },
+    references: cves
+      .filter((cve) => cve !== id)
+      .map((cve) => ({ id: cve, source: { name: "CVE", url: cvePage(cve) } })),
+    ratings: [{ severity, score: cvssScore ?? undefined }],
+    description: summary ?? undefined,
+    recommendation: upgrade === null ? undefined : `Upgrade to ${upgrade}. ${adviceOn(finding)}`,
+    analysis: vex && { state: STATES[vex.status], detail: vex.detail ?? vex.justification ?? undefined },
+    properties: properties({
+      kev,
+      epss,
+      malicious,
+      fixedIn,
+      lowestClearVersion,
+      severitySource,
+      cveSeverity,
+      exemption: exemption?.kind,
+    }),
+  };
+}
+
 export function toCycloneDx(report: Report, now: number): object {
   const refOf = (index: number): string => `component-${index + 1}`;
-  const components = report.components.map(({ name, version, purl, status, reason }, index) => ({
+  const components = report.components.map(({ name, version, purl, status, reason, reasonKind, checkedAs }, index) => ({
     type: "library",
     "bom-ref": refOf(index),
     name: name ?? "unnamed",
     version: version ?? undefined,
     purl: purl?.startsWith("pkg:") ? purl : undefined,
-    properties: properties({ status, reason }),
+    properties: properties({ status, reason, reasonKind, checkedAs: checkedAs && labelOf({ ...checkedAs, purl }) }),
   }));
   const found = report.components.flatMap(({ findings }, index) =>
     findings.map((finding) => ({ finding, ref: refOf(index) })),
   );
   // An entry has one fix and one analysis, so a flaw that differs in those between components has several.
-  const groups = groupBy(found, ({ finding }) => JSON.stringify([finding.id, finding.fixedIn, finding.vex]));
+  const groups = groupBy(found, ({ finding: { id, fixedIn, lowestClearVersion, severity, exemption, vex } }) =>
+    JSON.stringify([id, fixedIn, lowestClearVersion, severity, exemption, vex]),
+  );
   const vulnerabilities = [...groups.values()].flatMap((group) =>
-    group
-      .slice(0, 1)
-      .map(({ finding: { id, cves, summary, severity, cvssScore, fixedIn, kev, epss, malicious, vex } }) => ({
-        id,
-        source: { name: "OSV", url: recordPage("osv", id) },
-        references: cves
-          .filter((cve) => cve !== id)
-          .map((cve) => ({ id: cve, source: { name: "CVE", url: cvePage(cve) } })),
-        ratings: [{ severity, score: cvssScore ?? undefined }],
-        description: summary ?? undefined,
-        recommendation: fixedIn === null ? undefined : `Upgrade to ${fixedIn}`,
-        analysis: vex && { state: STATES[vex.status], detail: vex.detail ?? vex.justification ?? undefined },
-        affects: group.map(({ ref }) => ({ ref })),
-        properties: properties({ kev, epss, malicious, fixedIn }),
-      })),
+    group[0] ? [{ ...vulnerabilityOf(group[0].finding), affects: group.map(({ ref }) => ({ ref })) }] : [],
   );
   const ages = Object.entries({ ...report.coverage.sources, ...report.coverage.ecosystems }).map(
     ([name, { dataAsOf }]) => [`dataAsOf:${name}`, dataAsOf ?? "not loaded"] as const,
@@ -65,6 +82,7 @@ export function toCycloneDx(report: Report, now: number): object {
       asOf: report.date,
       gate: report.gate.reason,
       ...Object.fromEntries(ages),
+      ...Object.fromEntries(report.doubts.map(({ kind, reason }, index) => [`doubt:${index + 1}:${kind}`, reason])),
     }),
   };
   return { bomFormat: "CycloneDX", specVersion: "1.6", version: 1, metadata, components, vulnerabilities };

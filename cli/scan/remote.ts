@@ -1,17 +1,29 @@
 import { EnvHttpProxyAgent, request } from "undici";
+import { doubt, doubtFields } from "../../domain/coverage/doubt.js";
 import { messageOf, Refusal } from "../../domain/errors.js";
 import { object, text } from "../../domain/json.js";
-import type { SbomScan } from "../../warehouse/answers/scan.js";
+import type { SbomScan } from "../../domain/scan/result.js";
 import type { Settings } from "../settings.js";
+
+/** A server of release 0.1.0 states no doubts, so the one that decides an exit code is taken from its coverage. */
+function withDoubts(scan: Omit<SbomScan, "doubts"> & Partial<SbomScan>): SbomScan {
+  if (scan.doubts) return { ...scan, doubts: scan.doubts };
+  const components = scan.components.map((component) => {
+    const isUnloaded = scan.coverage.ecosystems[component.ecosystem ?? ""]?.state === "not_loaded";
+    return isUnloaded ? { ...component, ...doubtFields([doubt("not_loaded", component.reason ?? "")]) } : component;
+  });
+  const summary = { ...scan.summary, distinctFindings: scan.summary.findings, notPackages: 0 };
+  return { ...scan, doubts: [], summary, components, notPackages: [] };
+}
 
 export async function scanRemotely(
   server: string,
-  { at, plan }: Settings,
+  { at, plan, subject }: Settings,
   sbom: unknown,
   vex: unknown[],
 ): Promise<SbomScan> {
   const url = `${server.replace(/\/api\/v1$/, "")}/api/v1/sbom/${at === null ? "scan" : "time-travel"}?plan=${String(plan)}`;
-  const body = JSON.stringify({ sbom, vex, date: at ?? undefined });
+  const body = JSON.stringify({ sbom, vex, subject: subject ?? undefined, date: at ?? undefined });
   const refuse = (why: string): never => {
     throw new Refusal(`${server} did not scan: ${why}`);
   };
@@ -26,6 +38,6 @@ export async function scanRemotely(
   const data = object(answer.data);
   // A log-in page or another service can answer 200 too.
   if (reply.statusCode === 200 && Array.isArray(data.components) && "summary" in data && "coverage" in data)
-    return answer.data as SbomScan;
+    return withDoubts(answer.data as SbomScan);
   return refuse(`HTTP ${reply.statusCode}, ${text(answer.error) ?? "and the answer is not Vulnlake's"}`);
 }

@@ -1,56 +1,62 @@
+import { preventsNo } from "../../domain/coverage/doubt.js";
 import { groupBy } from "../../domain/lists.js";
-import { counted, shorten } from "../../domain/text.js";
+import { shortName } from "../../domain/packages/ecosystems.js";
+import { type FindingRow, findingRows, labelOf, severityNote } from "../../domain/scan/rows.js";
+import { counted, percent, shorten } from "../../domain/text.js";
 import { describeDuration, HOUR } from "../../domain/time.js";
-import type { ScannedComponent } from "../../warehouse/answers/scan.js";
 import { table } from "../terminal.js";
-import { byUrgency } from "../../domain/packages/findings.js";
-import type { Report } from "./gate.js";
+import type { Report } from "./report.js";
 
 const NAMES_SHOWN = 3;
 const REASONS_SHOWN = 15;
 const OUTCOMES = ["Passed", "Failed", "Could not scan"];
 
-type Labelled = Pick<ScannedComponent, "name" | "version" | "purl">;
-
-export function labelOf({ name, version, purl }: Labelled): string {
-  return `${name ?? purl ?? "(unnamed)"}${version === null ? "" : `@${version}`}`;
+function findingCells({ label, finding }: FindingRow): string[] {
+  const { id, cves, severity, malicious, kev, epss, fixedIn, lowestClearVersion, vex, excuse, excuseKind } = finding;
+  const [cve = "", ...moreCves] = cves.filter((other) => other !== id);
+  const notes = [
+    kev && "in KEV",
+    severityNote(finding),
+    vex && excuseKind !== "vex" && `VEX: ${vex.status}`,
+    excuse && `passes: ${excuse}`,
+  ];
+  return [
+    malicious ? "MALICIOUS" : severity,
+    shorten(label, 70),
+    id,
+    moreCves.length > 0 ? `${cve} +${moreCves.length}` : cve,
+    epss === null ? "" : percent(epss),
+    fixedIn ?? "no fix known",
+    lowestClearVersion ?? "none known",
+    notes.filter(Boolean).join("; "),
+  ];
 }
 
+/** The exempt findings come last, in a table of their own, so that they do not drown the others. */
 function findingLines({ components }: Report): string[] {
-  const all = components.flatMap((component) => component.findings.map((finding) => ({ component, finding })));
-  // A package that is installed in several places is listed once.
-  const distinct = new Map(
-    all.map((row) => [
-      `${row.component.ecosystem ?? ""} ${labelOf(row.component)} ${row.finding.id} ${row.finding.excuse ?? ""}`,
-      row,
-    ]),
-  );
-  const rows = [...distinct.values()]
-    .sort((a, b) => byUrgency(a.finding, b.finding))
-    .map(({ component, finding }) => {
-      const { id, cves, severity, malicious, kev, epss, fixedIn, vex, excuse } = finding;
-      const others = cves.filter((cve) => cve !== id);
-      const notes = [
-        kev && "in KEV",
-        vex && !excuse?.startsWith("VEX") && `VEX: ${vex.status}`,
-        excuse && `passes: ${excuse}`,
-      ].filter(Boolean);
-      return [
-        ...[
-          malicious ? "MALICIOUS" : severity,
-          shorten(labelOf(component), 70),
-          id,
-          others.length > 1 ? `${others[0] ?? ""} +${others.length - 1}` : (others[0] ?? ""),
-        ],
-        ...[epss === null ? "" : `${(epss * 100).toFixed(1)}%`, fixedIn ?? "no fix known", notes.join("; ")],
-      ];
-    });
-  return rows.length === 0
-    ? []
-    : [...table(["severity", "package", "advisory", "CVE", "EPSS", "fixed in", "notes"], rows), ""];
+  const headings = ["severity", "package", "advisory", "CVE", "EPSS", "fixed in", "all clear in", "notes"];
+  const rows = findingRows(components);
+  const isExempt = ({ finding }: FindingRow): boolean => finding.exemption !== undefined && !finding.fails;
+  const others = rows.filter((row) => !isExempt(row));
+  const exempt = rows.filter(isExempt);
+  return [
+    ...(others.length > 0 ? [...table(headings, others.map(findingCells)), ""] : []),
+    ...(exempt.length > 0
+      ? ["These pass unless --strict is given:", ...table(headings, exempt.map(findingCells)), ""]
+      : []),
+  ];
 }
 
-function uncheckedLines({ components }: Report): string[] {
+function unappliedVexLines({ unappliedVex = [] }: Report): string[] {
+  const lines = unappliedVex.slice(0, REASONS_SHOWN).map(({ vulnerability, reason, reasonKind }) => {
+    return `  ${vulnerability}: ${reason}${reasonKind === "no_subject" ? " with --subject" : ""}`;
+  });
+  if (unappliedVex.length > REASONS_SHOWN)
+    lines.push(`  and ${unappliedVex.length - REASONS_SHOWN} more; --format json lists all`);
+  return lines.length === 0 ? [] : ["VEX statements that were not applied:", ...lines, ""];
+}
+
+function uncheckedLines({ components, doubts }: Report): string[] {
   const groups = [
     ...groupBy(
       components.filter(({ reason }) => reason !== undefined),
@@ -66,20 +72,21 @@ function uncheckedLines({ components }: Report): string[] {
   });
   if (groups.length > REASONS_SHOWN)
     lines.push(`  and ${counted(groups.length - REASONS_SHOWN, "more reason")}; --format json lists all`);
+  lines.push(...doubts.filter(preventsNo).map(({ reason }) => `  ${reason}`));
   return lines.length === 0 ? [] : ["Not checked, or not fully:", ...lines, ""];
 }
 
 function planLines({ plan = [] }: Report): string[] {
   const rows = plan
-    .filter(({ status }) => status === "affected")
+    .filter(({ status, target }) => status === "affected" || target !== null)
     .map((upgrade) => [
-      ...[
-        shorten(labelOf(upgrade), 70),
-        upgrade.target === null ? "-" : `${upgrade.target}${upgrade.crossesMajor ? " (major)" : ""}`,
-      ],
-      ...[upgrade.clears.length, shorten(upgrade.unfixable.map(({ id }) => id).join(", "), 80)],
+      shorten(labelOf(upgrade), 70),
+      upgrade.target === null ? "-" : `${upgrade.target}${upgrade.crossesMajor ? " (major)" : ""}`,
+      upgrade.clears.length,
+      shorten(upgrade.unfixable.map(({ id }) => id).join(", "), 80),
+      shorten(upgrade.movesWith?.map(shortName).join(", ") ?? "", 60),
     ]);
-  return rows.length === 0 ? [] : [...table(["upgrade", "to", "clears", "cannot be fixed"], rows), ""];
+  return rows.length === 0 ? [] : [...table(["upgrade", "to", "clears", "cannot be fixed", "moves with"], rows), ""];
 }
 
 function dataLines({ coverage, sample, date, basis }: Report): string[] {
@@ -102,11 +109,17 @@ function dataLines({ coverage, sample, date, basis }: Report): string[] {
   ];
 }
 
+function summaryLine({ summary }: Report): string {
+  const { components, affected, noMatch, notChecked, distinctFindings, notPackages } = summary;
+  const others = notPackages === 1 ? " 1 more entry is no package." : ` ${notPackages} more entries are no packages.`;
+  const statuses = `${affected} affected by ${counted(distinctFindings, "finding")}, ${noMatch} with no match, ${notChecked} not checked`;
+  return `${counted(components, "component")}: ${statuses}.${notPackages > 0 ? others : ""}`;
+}
+
 export function reportLines(report: Report): string[] {
-  const { components, affected, noMatch, notChecked, findings } = report.summary;
   return [
-    ...[findingLines, planLines, uncheckedLines].flatMap((lines) => lines(report)),
-    `${counted(components, "component")}: ${affected} affected by ${counted(findings, "finding")}, ${noMatch} with no match, ${notChecked} not checked.`,
+    ...[findingLines, planLines, unappliedVexLines, uncheckedLines].flatMap((lines) => lines(report)),
+    summaryLine(report),
     ...dataLines(report),
     `${OUTCOMES[report.gate.exitCode] ?? ""}: ${report.gate.reason}.`,
   ];

@@ -1,7 +1,7 @@
 // What a CVE affects and what fixes it, across its records.
 import { groupBy, sortedSet } from "../lists.js";
 import { splitEcosystem } from "../packages/ecosystems.js";
-import { describeInterval, intervalsOf } from "../packages/ranges.js";
+import { describeInterval, intervalsOf } from "../packages/intervals.js";
 import { isUpstreamVersion } from "../versions/upstream.js";
 import { recordKey } from "../wire-names.js";
 import { describesCve, type Evidence } from "./evidence.js";
@@ -69,7 +69,7 @@ function advisoryStatements({ mentions }: Evidence): Statement[] {
   return standing.flatMap(({ advisory }) =>
     advisory.affected.map(({ ecosystem, name, ranges, versions }) => {
       const { scheme, filedUnder } = splitEcosystem(ecosystem).ecosystem;
-      const intervals = intervalsOf({ stream: null, ranges, versions: "" }, scheme);
+      const intervals = intervalsOf({ ranges }, scheme);
       const fixedVersions = ranges.flatMap(({ type, events }) =>
         type === "GIT" ? [] : events.flatMap(([kind, version]) => (kind === "fixed" ? [version] : [])),
       );

@@ -23,7 +23,11 @@ export type FollowReading = CveReading | PackageReading;
 
 export type TakenReading =
   | { cve: CveReading; title: string | null; unreached: string[] }
-  | { generation: number; advisories: { id: string; title: string | null; severity: Severity; since: number }[] }
+  | {
+      generation: number;
+      doubts?: string[];
+      advisories: { id: string; title: string | null; severity: Severity; since: number }[];
+    }
   | { unchecked: string };
 
 export interface FollowNews {
@@ -73,6 +77,7 @@ export function newsOf(before: FollowReading | undefined, taken: TakenReading): 
     .map(({ id, title, severity }) => `New advisory ${id} (${severity})${title === null ? "." : `: ${title}`}`);
   return {
     changes: fresh.length > MAX_ADVISORIES ? [...changes, `And ${fresh.length - MAX_ADVISORIES} more.`] : changes,
+    unchecked: taken.doubts?.join("; ") || undefined,
     next: { generation: taken.generation },
   };
 }

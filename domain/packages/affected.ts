@@ -22,32 +22,44 @@ export interface PackageAdvisory {
   entries: PackageEntry[];
 }
 
-export interface PackageEntry {
+export interface PackageEntry extends Pick<
+  AffectedEntry,
+  "ranges" | "rating" | "arch" | "modules" | "cves" | "malformed"
+> {
   /** Null where it holds for the whole ecosystem. */
   stream: string | null;
-  ranges: AffectedEntry["ranges"];
   /** One a line. A distribution lists hundreds, and one string is much quicker to load than as many. */
   versions: string;
 }
 
+/** The CVEs that a record is about, as they count for a package of this ecosystem. */
 function cvesOf(advisory: Advisory, ecosystem: Ecosystem): string[] {
-  const own = cvesAmong([advisory.id, ...advisory.aliases, ...advisory.upstream]);
+  const sameFlaw = [advisory.id, ...advisory.aliases, ...advisory.upstream];
+  if (!ecosystem.filedUnder) return cvesAmong(sameFlaw);
+  // A distribution's notice may name only its own record of each CVE, such as UBUNTU-CVE-2025-9230.
+  const cvesIn = (ids: string[]): string[] => cvesAmong(ids.map((id) => id.replace(/^[A-Z]+-(?=CVE-)/, "")));
+  const own = cvesIn(sameFlaw);
   // Older notices have their CVEs in `related`. Anywhere else, that field names other flaws.
-  return own.length === 0 && ecosystem.filedUnder ? cvesAmong(advisory.related) : own;
+  return own.length > 0 ? own : cvesIn(advisory.related);
 }
 
-/** By package key. */
+function isMalicious({ id, aliases, source, title }: Advisory): boolean {
+  if ([id, ...aliases].some((name) => name.startsWith("MAL-"))) return true;
+  return source === "forge" && /^Malicious (package|code) in /i.test(title ?? "");
+}
+
+/** Splits an advisory into what it says about each package, by package key. */
 export function byPackage(advisory: Advisory): Map<string, PackageAdvisory> {
   const packages = new Map<string, PackageAdvisory>();
-  const [severity, cvssScore] = [advisorySeverity(advisory), bestScore(advisory.scores)?.score ?? null];
-  const malicious =
-    [advisory.id, ...advisory.aliases].some((id) => id.startsWith("MAL-")) ||
-    (advisory.source === "forge" && /^Malicious (package|code) in /i.test(advisory.title ?? ""));
+  const severity = advisorySeverity(advisory);
+  const cvssScore = bestScore(advisory.scores)?.score ?? null;
+  const malicious = isMalicious(advisory);
+  const { id, title, publishedAt: published, updatedAt: modified, withdrawnAt: withdrawn, aliases } = advisory;
   let cves: string[] | undefined;
-  for (const { ecosystem: written, name, ranges, versions } of advisory.affected) {
-    const { ecosystem, stream } = splitEcosystem(written);
+  for (const entry of advisory.affected) {
+    const { name, ranges, versions, arch, modules, malformed } = entry;
+    const { ecosystem, stream } = splitEcosystem(entry.ecosystem);
     const key = packageKey(ecosystem, name);
-    const { id, title, publishedAt: published, updatedAt: modified, withdrawnAt: withdrawn, aliases } = advisory;
     cves ??= cvesOf(advisory, ecosystem);
     const about = packages.get(key) ?? {
       id,
@@ -63,7 +75,17 @@ export function byPackage(advisory: Advisory): Map<string, PackageAdvisory> {
       malicious,
       entries: [],
     };
-    about.entries.push({ stream, ranges, versions: versions.join("\n") });
+    const rating = ecosystem.filedUnder ? entry.rating : undefined;
+    about.entries.push({
+      stream,
+      ranges,
+      versions: versions.join("\n"),
+      rating,
+      arch,
+      modules,
+      cves: entry.cves,
+      malformed,
+    });
     packages.set(key, about);
   }
   return packages;

@@ -20,47 +20,52 @@ export interface Ecosystem {
   purls?: string[];
   /** Brings the spellings of one package to one. */
   fold?: (name: string) => string;
+  /** The names that its registry allows. Silence about any other name proves nothing. */
+  validName?: RegExp;
+  /** The scores in its records are its own, and not copies of NVD's. */
+  hasOwnScores?: true;
   /** For a distribution: under which of a package's names its records are filed. */
   filedUnder?: "source" | "source, else binary" | "binary, else source";
   releases?: releases.Releases;
 }
 
 const lower = (name: string): string => name.toLowerCase();
-const deb = { scheme: debian, filedUnder: "source" } as const;
-const apkBinary = { scheme: apk, filedUnder: "binary, else source" } as const;
-const rpmBinary = { scheme: rpm, filedUnder: "binary, else source" } as const;
-const rpmSource = { scheme: rpm, filedUnder: "source, else binary" } as const;
+const ONE_WORD = /^\w[\w.+-]*$/;
+const deb = { scheme: debian, validName: ONE_WORD, filedUnder: "source" } as const;
+const apkBinary = { scheme: apk, validName: ONE_WORD, filedUnder: "binary, else source" } as const;
+const rpmBinary = { scheme: rpm, validName: ONE_WORD, filedUnder: "binary, else source" } as const;
+const rpmSource = { scheme: rpm, validName: ONE_WORD, filedUnder: "source, else binary" } as const;
 
 // prettier-ignore
 export const ECOSYSTEMS: readonly Ecosystem[] = [
-  { name: "npm", scheme: semver, purls: ["npm"] },
-  { name: "PyPI", scheme: pypi, purls: ["pypi", "pip"], fold: (name) => lower(name).replace(/[-_.]+/g, "-") },
-  { name: "Maven", scheme: maven, purls: ["maven", "gradle"] },
+  { name: "npm", scheme: semver, validName: /^(@[\w.~*!'()-]+\/)?[\w.~*!'()-]+$/, purls: ["npm"] },
+  { name: "PyPI", scheme: pypi, validName: /^[a-z\d]([\w.-]*[a-z\d])?$/i, purls: ["pypi", "pip"], fold: (name) => lower(name).replace(/[-_.]+/g, "-") },
+  { name: "Maven", scheme: maven, validName: /^[\w.-]+:[\w.+-]+$/, purls: ["maven", "gradle"] },
   // Records keep capitals, and purl tools drop them.
-  { name: "Go", scheme: go, purls: ["golang"], fold: lower },
-  { name: "crates.io", scheme: semver, purls: ["cargo", "rust"], fold: (name) => lower(name).replaceAll("_", "-") },
-  { name: "RubyGems", scheme: rubygems, purls: ["gem"] },
-  { name: "NuGet", scheme: nuget, purls: ["nuget"], fold: lower },
-  { name: "Packagist", scheme: packagist, purls: ["composer"], fold: lower },
-  { name: "Hex", scheme: semver, purls: ["hex", "erlang"], fold: lower },
-  { name: "Pub", scheme: pub, purls: ["pub"], fold: lower },
-  { name: "SwiftURL", scheme: semver, purls: ["swift"], fold: (name) => lower(name).replace(/^https?:\/\/|\.git$/g, "") },
-  { name: "CRAN", scheme: cran, purls: ["cran"] },
-  { name: "Bioconductor", scheme: cran, purls: ["bioconductor"] },
-  { name: "Hackage", scheme: hackage, purls: ["hackage"] },
+  { name: "Go", scheme: go, validName: /^(stdlib|toolchain|[\w-]+(\.[\w-]+)+(\/[\w.~+-]+)*)$/, purls: ["golang"], fold: lower },
+  { name: "crates.io", scheme: semver, validName: /^[\w-]+$/, purls: ["cargo", "rust"], fold: (name) => lower(name).replaceAll("_", "-") },
+  { name: "RubyGems", scheme: rubygems, validName: /^[\w.-]+$/, purls: ["gem"] },
+  { name: "NuGet", scheme: nuget, validName: /^[\p{L}\p{N}_.-]+$/u, purls: ["nuget"], fold: lower },
+  { name: "Packagist", scheme: packagist, validName: /^[\w.-]+\/[\w.-]+$/, purls: ["composer"], fold: lower },
+  { name: "Hex", scheme: semver, validName: /^([\w-]+\/)?\w+$/, purls: ["hex", "erlang"], fold: lower },
+  { name: "Pub", scheme: pub, validName: /^\w+$/, purls: ["pub"], fold: lower },
+  { name: "SwiftURL", scheme: semver, validName: /^(https?:\/\/)?[\w-]+(\.[\w-]+)+(\/[\w.~-]+)+$/, purls: ["swift"], fold: (name) => lower(name).replace(/^https?:\/\/|\.git$/g, "") },
+  { name: "CRAN", scheme: cran, validName: ONE_WORD, purls: ["cran"] },
+  { name: "Bioconductor", scheme: cran, validName: ONE_WORD, purls: ["bioconductor"] },
+  { name: "Hackage", scheme: hackage, validName: ONE_WORD, purls: ["hackage"] },
   { name: "GHC", scheme: hackage },
-  { name: "Julia", scheme: semver, purls: ["julia"] },
+  { name: "Julia", scheme: semver, validName: ONE_WORD, purls: ["julia"] },
   { name: "Bitnami", scheme: bitnami, purls: ["bitnami"], fold: lower },
   { name: "Debian", ...deb, purls: ["deb/debian"], releases: releases.debianReleases },
   { name: "Ubuntu", ...deb, purls: ["deb/ubuntu"], releases: releases.ubuntuReleases },
-  { name: "Alpine", scheme: apk, filedUnder: "source", purls: ["apk/alpine", "alpine"], releases: releases.alpineReleases },
+  { name: "Alpine", scheme: apk, validName: ONE_WORD, filedUnder: "source", purls: ["apk/alpine", "alpine"], releases: releases.alpineReleases },
   { name: "Wolfi", ...apkBinary, purls: ["apk/wolfi"] },
   { name: "Chainguard", ...apkBinary, purls: ["apk/chainguard"] },
   { name: "MinimOS", ...apkBinary, purls: ["apk/minimos"] },
   { name: "CleanStart", ...apkBinary, purls: ["apk/cleanstart"] },
   { name: "Alpaquita", ...apkBinary, purls: ["apk/alpaquita"], releases: releases.bellSoftReleases },
   { name: "BellSoft Hardened Containers", ...apkBinary, purls: ["apk/bellsoft-hardened-containers"], releases: releases.bellSoftReleases },
-  { name: "Red Hat", ...rpmBinary, purls: ["rpm/redhat", "rpm/rhel"], releases: releases.redHatReleases },
+  { name: "Red Hat", ...rpmBinary, hasOwnScores: true, purls: ["rpm/redhat", "rpm/rhel"], releases: releases.redHatReleases },
   { name: "AlmaLinux", ...rpmBinary, purls: ["rpm/almalinux", "rpm/alma"], releases: releases.enterpriseReleases },
   { name: "Rocky Linux", ...rpmSource, purls: ["rpm/rocky-linux", "rpm/rocky", "rpm/rockylinux"], releases: releases.enterpriseReleases },
   { name: "SUSE", ...rpmSource, purls: ["rpm/suse", "rpm/sles"], releases: releases.suseReleases },
@@ -99,6 +104,11 @@ export function splitEcosystem(written: string): { ecosystem: Ecosystem; stream:
 /** One key for all the spellings of a package. */
 export function packageKey(ecosystem: Ecosystem, name: string): string {
   return `${ecosystem.name}/${ecosystem.fold?.(name) ?? name}`;
+}
+
+export function splitPackageKey(key: string): { ecosystem: string; name: string } {
+  const slash = key.indexOf("/");
+  return { ecosystem: key.slice(0, slash), name: key.slice(slash + 1) };
 }
 
 /** What people call a package whose full name has a group or a path: `log4j-core`, `gin`. */

@@ -1,128 +1,126 @@
-// The one matcher behind every route and command.
+// The one matcher behind every route and command: which of a package's advisories hold a version.
+import { doubt, type Doubt } from "../coverage/doubt.js";
+import { sortedSet } from "../lists.js";
+import { isDismissiveRating, worstRating } from "../severity.js";
 import { counted, shorten } from "../text.js";
-import type { PackageAdvisory, PackageEntry } from "./affected.js";
-import { type Ecosystem, packageKey } from "./ecosystems.js";
-import type { Named, Query } from "./query.js";
-import { Installed, judge } from "./ranges.js";
-
-/** The advisories as they stood at some time. */
-export interface Catalogue {
-  /** Why nothing can be said about an ecosystem, or null. */
-  whyUnavailable(ecosystem: Ecosystem): string | null;
-  /** Every stream that a record has named. */
-  streamsOf(ecosystem: Ecosystem): readonly string[];
-  /** Without the withdrawn ones. */
-  advisoriesOf(key: string): readonly PackageAdvisory[];
-  /** The ids of the records that name this package, or may, and whose newest version could not be read. */
-  unreadableFor(key: string): readonly string[];
-}
-
-/** An advisory with only its entries for the release asked about. */
-export interface Candidate {
-  advisory: PackageAdvisory;
-  entries: PackageEntry[];
-}
+import type { PackageAdvisory } from "./affected.js";
+import { Installed } from "./bounds.js";
+import { describeInterval, intervalsOf } from "./intervals.js";
+import type { Affected, Undecided } from "./ranges.js";
+import { minorReleaseOfBuild, minorReleaseOfEntry } from "./rpm.js";
+import type { Candidate, Selection } from "./selection.js";
+import { candidateJudge } from "./verdicts.js";
 
 export interface Hit {
   advisory: PackageAdvisory;
+  /** Those of the advisory's CVEs that concern this build. */
+  cves: string[];
   fixedIn: string | null;
   range: string;
-}
-
-/** Why a query could not be looked up at all. */
-export interface Obstacle {
-  kind: "unsupported" | "not_loaded";
-  reason: string;
-}
-
-export interface Selection extends Named {
-  ecosystem: Ecosystem;
-  /** The ecosystem with its release, such as `Debian:11`. */
-  label: string;
-  candidates: Candidate[];
-  unreadable: readonly string[];
+  /** The distribution's own rating. */
+  rating?: string;
+  /** It comes from the extended-support stream that the build belongs to. */
+  fromOwnStream?: true;
 }
 
 export interface Matches {
   hits: Hit[];
   /** The advisories that could not be judged. */
-  undecided: { advisory: PackageAdvisory; reason: string }[];
-  /** Set when "no other advisory applies" cannot be said. */
-  reason: string | null;
+  undecided: (Undecided & { advisory: PackageAdvisory })[];
 }
 
-const unsupported = (reason: string): Obstacle => ({ kind: "unsupported", reason });
-
-/** Null streams stand for all of them. */
-function streamsFor(
-  catalogue: Catalogue,
-  { ecosystem, stream, distro, names }: Query,
-): { streams: string[] | null; label: string } | Obstacle {
-  const { name, releases } = ecosystem;
-  const written = stream ?? distro ?? releases?.inVersion?.exec(names[0].version ?? "")?.[1] ?? null;
-  if (!releases || written === null) {
-    const needed = releases?.required && names[0].version !== null;
-    return needed
-      ? unsupported(`${name} files its records by product and release, and none is given; add a distro qualifier`)
-      : { streams: null, label: name };
-  }
-  const known = catalogue.streamsOf(ecosystem);
-  if (stream !== null && known.includes(stream)) return { streams: [stream], label: `${name}:${stream}` };
-  // A stream of another product must not be mistaken for a release because it holds a number.
-  const release = stream?.includes(":") ? releases.ofStream(stream) : releases.ofDistro(written);
-  const streams = release === null ? [] : known.filter((candidate) => releases.ofStream(candidate) === release);
-  if (streams.length === 0)
-    return unsupported(`no ${name} advisory data exists for the release "${shorten(written, 60)}"`);
-  return { streams, label: `${name}:${streams.length === 1 ? streams.join() : (release ?? "")}` };
+/** The CVEs of a candidate, narrowed to its entries where each of them says which are its own. */
+function cvesOfCandidate({ advisory, entries }: Candidate): string[] {
+  return entries.every(({ cves }) => cves) ? sortedSet(entries.flatMap(({ cves = [] }) => cves)) : advisory.cves;
 }
 
-/** Finds the advisories that are filed for a package in its release, whatever its version. */
-export function select(catalogue: Catalogue, query: Query): Selection | Obstacle {
-  const { ecosystem, names } = query;
-  const unavailable = catalogue.whyUnavailable(ecosystem);
-  if (unavailable !== null) return { kind: "not_loaded", reason: unavailable };
-  const chosen = streamsFor(catalogue, query);
-  if ("reason" in chosen) return chosen;
-  const { streams, label } = chosen;
-  const under = ({ name, version }: Named): Selection => {
-    const key = packageKey(ecosystem, name);
-    const candidates = catalogue.advisoriesOf(key).flatMap((advisory) => {
-      const entries = streams
-        ? advisory.entries.filter(({ stream }) => stream === null || streams.includes(stream))
-        : advisory.entries;
-      return entries.length > 0 ? [{ advisory, entries }] : [];
-    });
-    return { ecosystem, label, name, version, candidates, unreadable: catalogue.unreadableFor(key) };
+/** The distribution's rating of some entries. It dismisses the flaw only if all of them do. */
+function ratingOfEntries(entries: Candidate["entries"]): string | undefined {
+  const ratings = entries.flatMap(({ rating }) => rating ?? []);
+  const rating = ratings.length > 1 ? worstRating(ratings) : ratings[0];
+  return isDismissiveRating(rating) && ratings.length < entries.length ? undefined : rating;
+}
+
+function hitOf(advisory: PackageAdvisory, { interval, entries }: Affected, version: string): Hit {
+  return {
+    advisory,
+    cves: cvesOfCandidate({ advisory, entries }),
+    fixedIn: interval?.fixed?.text ?? null,
+    range: interval ? describeInterval(interval) : `=${version}`,
+    rating: ratingOfEntries(entries),
   };
-  const likeliest = under(names[0]);
-  return likeliest.candidates.length > 0
-    ? likeliest
-    : (names
-        .slice(1)
-        .map(under)
-        .find(({ candidates }) => candidates.length > 0) ?? likeliest);
 }
 
-/** Without a version, only the advisories that cover every version are hits. */
-export function match({ ecosystem, candidates, unreadable }: Selection, version: string | null): Matches {
-  const { scheme } = ecosystem;
-  const installed = new Installed(version ?? "");
-  const hits: Hit[] = [];
-  const undecided: Matches["undecided"] = [];
-  for (const { advisory, entries } of candidates) {
-    const verdict = judge(entries, installed, scheme);
-    if (verdict.affected) hits.push({ advisory, fixedIn: verdict.fixedIn, range: verdict.range });
-    else if (verdict.affected === null) undecided.push({ advisory, reason: verdict.reason });
+function judgeAll(selection: Selection, candidates: Candidate[], version: string): Matches & { clear: Candidate[] } {
+  const judgeCandidate = candidateJudge(selection, version);
+  const result: Matches & { clear: Candidate[] } = { hits: [], undecided: [], clear: [] };
+  for (const candidate of candidates) {
+    const { advisory } = candidate;
+    const verdict = judgeCandidate(candidate);
+    if (verdict?.kind === "affected") result.hits.push(hitOf(advisory, verdict, version));
+    if (verdict?.kind === "undecided") result.undecided.push({ ...verdict, advisory });
+    if (verdict?.kind === "clear") result.clear.push(candidate);
   }
+  return result;
+}
+
+/** The extended-support notices for one minor release. */
+export function noticesForMinorRelease({ extendedSupport }: Selection, minorRelease: string | undefined): Candidate[] {
+  return extendedSupport.flatMap((candidate) => {
+    const entries = candidate.entries.filter((entry) => minorReleaseOfEntry(entry) === minorRelease);
+    return minorRelease !== undefined && entries.length > 0 ? [{ ...candidate, entries }] : [];
+  });
+}
+
+/** A build of an extended-support stream is cleared of a CVE by that stream's fix. Without one, the main notice stands. */
+function withExtendedSupport(main: Matches, selection: Selection, version: string): Matches {
+  const builtFor = minorReleaseOfBuild(version);
+  const own = judgeAll(selection, noticesForMinorRelease(selection, builtFor), version);
+  const fixedCves = new Set(own.clear.flatMap(cvesOfCandidate));
+  for (const cve of own.hits.flatMap(({ cves }) => cves)) fixedCves.delete(cve);
+  const fixedNotices = new Set(own.clear.map(({ advisory }) => advisory.id));
+  const standing = main.hits.flatMap((hit) => {
+    const cves = hit.cves.filter((cve) => !fixedCves.has(cve));
+    const isFixed = fixedNotices.has(hit.advisory.id) || (cves.length === 0 && hit.cves.length > 0);
+    return isFixed ? [] : [{ ...hit, cves }];
+  });
+  // A system that has moved on to a later minor release gets its fixes from the main stream.
+  const installedOn = /\d+\.\d+/.exec(selection.distro ?? "")?.[0] ?? builtFor;
+  const ownHits = installedOn === builtFor ? own.hits.map((hit): Hit => ({ ...hit, fromOwnStream: true })) : [];
+  const isOwn = ({ advisory }: Hit): boolean => ownHits.some((hit) => hit.advisory.id === advisory.id);
+  return { hits: [...ownHits, ...standing.filter((hit) => !isOwn(hit))], undecided: main.undecided };
+}
+
+/** Judges a version by every advisory of a package. Without a version, only those that cover every version are hits. */
+export function match(selection: Selection, version: string | null): Matches {
+  const { hits, undecided } = judgeAll(selection, selection.candidates, version ?? "");
+  if (selection.extendedSupport.length === 0 || version === null) return { hits, undecided };
+  return withExtendedSupport({ hits, undecided }, selection, version);
+}
+
+/** Every advisory of a package as a hit, with all of its ranges and its last fix. It answers a question without a version. */
+export function everyHit({ candidates, ecosystem }: Selection): Hit[] {
+  return candidates.map((candidate) => {
+    const { advisory, entries } = candidate;
+    const intervals = entries.flatMap((entry) => intervalsOf(entry, ecosystem.scheme));
+    return {
+      advisory,
+      cves: cvesOfCandidate(candidate),
+      range: [...new Set(intervals.map(describeInterval))].join(" || ") || "listed versions or commits",
+      fixedIn: intervals.findLast(({ fixed }) => fixed)?.fixed?.text ?? null,
+      rating: ratingOfEntries(entries),
+    };
+  });
+}
+
+/** Why there may be more hits than a match of the selection's own version found. */
+export function doubtsOfMatch({ ecosystem: { scheme }, version }: Selection, { undecided }: Matches): Doubt[] {
+  if (version === null) return [doubt("no_version", "no version is given")];
   // With no advisory filed, a version that cannot be ordered makes no difference, but is still not a version.
-  const unordered = scheme !== undefined && installed.keyIn(scheme) === null;
+  if (scheme && new Installed(version).keyIn(scheme) === null)
+    return [doubt("invalid_version", `${JSON.stringify(shorten(version, 60))} is not a ${scheme.name} version`)];
   const [example] = undecided;
-  const reasons = [
-    version === null && "no version is given",
-    unordered && `${JSON.stringify(shorten(installed.text, 60))} is not a ${scheme.name} version`,
-    example &&
-      `${undecided.length > 1 ? `${counted(undecided.length, "record")} could not be judged, such as ` : ""}${example.advisory.id}: ${example.reason}`,
-    unreadable.length > 0 && `the newest version of ${unreadable[0] ?? ""} could not be read`,
-  ];
-  return { hits, undecided, reason: reasons.find((reason) => typeof reason === "string") ?? null };
+  if (!example) return [];
+  const opening = undecided.length > 1 ? `${counted(undecided.length, "record")} could not be judged, such as ` : "";
+  return [doubt("undecided", `${opening}${example.advisory.id}: ${example.reason}`)];
 }

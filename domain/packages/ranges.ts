@@ -1,112 +1,65 @@
-// OSV's range evaluation (https://ossf.github.io/osv-schema/#evaluation), with a third result: cannot tell.
-import type { AffectedRange } from "../claims.js";
-import { MAX_VERSION_LENGTH, type Scheme } from "../versions/scheme.js";
-import { semver } from "../versions/semver.js";
+// The range judge: whether one version is affected by what an advisory says about a package.
+// It has three results, because a version that cannot be held against a range is not thereby outside it.
+import { shorten } from "../text.js";
+import type { Scheme } from "../versions/scheme.js";
 import type { PackageEntry } from "./affected.js";
+import { type Bound, compareToBound, type Installed, releaseKey } from "./bounds.js";
+import { type Interval, rangesOf, type ReadRange } from "./intervals.js";
 
-export interface Bound {
-  text: string;
-  key: unknown;
+export interface Affected {
+  kind: "affected";
+  /** The interval that holds the version. Null when only a list of versions names it. */
+  interval: Interval | null;
+  /** The entries that call it affected. */
+  entries: PackageEntry[];
 }
 
-/** A missing bound is open. `fixed` excludes its version, and `lastAffected` includes it. */
-export interface Interval {
-  introduced: Bound | null;
-  fixed?: Bound;
-  lastAffected?: Bound;
+export interface Undecided {
+  kind: "undecided";
+  reason: string;
+  /** No version at all could be judged, so an upgrade would not settle it. */
+  forEveryVersion: boolean;
 }
 
-type Compiled =
-  { scheme: Scheme; intervals: Interval[]; limits: Bound[] } | { everything: true } | { unusable: string };
+export type Verdict = Affected | Undecided | { kind: "clear" };
 
-export type Verdict =
-  { affected: true; fixedIn: string | null; range: string } | { affected: false } | { affected: null; reason: string };
+const CLEAR: Verdict = { kind: "clear" };
 
-const CLEAR: Verdict = { affected: false };
-
-/** An installed version, parsed at most once for each scheme. */
-export class Installed {
-  private readonly keys = new Map<Scheme, unknown>();
-
-  constructor(readonly text: string) {}
-
-  /** Null when it is not a release in that scheme. */
-  keyIn(scheme: Scheme): unknown {
-    const { text, keys } = this;
-    if (!keys.has(scheme))
-      keys.set(scheme, text.length <= MAX_VERSION_LENGTH && scheme.isRelease(text) ? scheme.parse(text) : null);
-    return keys.get(scheme);
-  }
+function undecided(reason: string, forEveryVersion = false): Undecided {
+  return { kind: "undecided", reason, forEveryVersion };
 }
 
-function compile({ type, events }: AffectedRange, own: Scheme | undefined): Compiled {
-  if (type === "GIT") return { unusable: "its range is made of git commits" };
-  if (events.length > 0 && events.every(([kind, text]) => kind === "introduced" && text === "0"))
-    return { everything: true };
-  // The schemes that extend SemVer know their own spellings of it.
-  const scheme =
-    type === "ECOSYSTEM" || (type === "SEMVER" && own?.extendsSemver) ? own : type === "SEMVER" ? semver : undefined;
-  if (!scheme) return { unusable: `no version order is known for its ${type} range` };
-  if (!events.some(([kind]) => kind === "introduced")) return { unusable: "its range has no start" };
-
-  const bounds: (Bound & { kind: string })[] = [];
-  let open: Interval | null = null;
-  for (const [kind, text] of events) {
-    if (kind === "introduced" && text === "0") open = { introduced: null };
-    else if (kind !== "limit" || text !== "*") {
-      const key = text !== "" && text.length <= MAX_VERSION_LENGTH ? scheme.parse(text) : null;
-      if (key === null)
-        return { unusable: `its bound ${JSON.stringify(text.slice(0, 60))} is not a ${scheme.name} version` };
-      bounds.push({ kind, text, key });
-    }
-  }
-  const intervals: Interval[] = open ? [open] : [];
-  const sorted = bounds.filter(({ kind }) => kind !== "limit").sort((a, b) => scheme.compare(a.key, b.key));
-  for (let at = 0; at < sorted.length;) {
-    const equal = sorted.slice(at).filter(({ key }) => scheme.compare(key, sorted[at]?.key) === 0);
-    at += Math.max(1, equal.length);
-    // At one version, an interval that is open ends before the next begins; otherwise one begins and ends there.
-    const wasOpen = open !== null;
-    for (const bound of equal.sort(
-      (a, b) => (Number(a.kind === "introduced") - Number(b.kind === "introduced")) * (wasOpen ? 1 : -1),
-    )) {
-      if (bound.kind === "introduced") {
-        if (!open) intervals.push((open = { introduced: bound }));
-      } else if (open) {
-        open[bound.kind === "fixed" ? "fixed" : "lastAffected"] = bound;
-        open = null;
-      }
-    }
-  }
-  return { scheme, intervals, limits: bounds.filter(({ kind }) => kind === "limit") };
+/** Whether an interval holds the version, or else the bound that cannot be ordered against it. */
+function holds(interval: Interval, installed: Installed, scheme: Scheme): boolean | Bound {
+  const { introduced, lastAffected } = interval;
+  const end = interval.fixed ?? interval.below ?? lastAffected;
+  const againstStart = introduced ? compareToBound(installed, introduced, scheme) : 1;
+  if (againstStart !== null && againstStart < 0) return false;
+  const againstEnd = end ? compareToBound(installed, end, scheme) : -1;
+  if (againstEnd !== null && (againstEnd > 0 || (againstEnd === 0 && !lastAffected))) return false;
+  if (introduced && againstStart === null) return introduced;
+  return end && againstEnd === null ? end : true;
 }
 
-const compiled = new WeakMap<PackageEntry, Compiled[]>();
+/** What one range says. A range of commits says nothing, which gives no verdict. */
+function judgeRange(range: ReadRange, entry: PackageEntry, installed: Installed): Verdict[] {
+  const affected = (interval: Interval): Affected => ({ kind: "affected", interval, entries: [entry] });
+  if (range.kind === "commits") return [];
+  if (range.kind === "every_version") return [affected({ introduced: null })];
+  if (range.kind === "unreadable") return [undecided(range.reason, true)];
 
-function rangesOf(entry: PackageEntry, scheme: Scheme | undefined): Compiled[] {
-  if (!compiled.has(entry))
-    compiled.set(
-      entry,
-      entry.ranges.map((range) => compile(range, scheme)),
-    );
-  return compiled.get(entry) ?? [];
+  const { scheme, intervals, limits } = range;
+  if (installed.keyIn(scheme) === null) return [undecided(`the version is not a ${scheme.name} version`)];
+  const isPast = (limit: Bound): boolean => (compareToBound(installed, limit, scheme) ?? -1) >= 0;
+  if (limits.length > 0 && limits.every(isPast)) return [CLEAR];
+  return intervals.map((interval) => {
+    const result = holds(interval, installed, scheme);
+    if (typeof result === "boolean") return result ? affected(interval) : CLEAR;
+    return undecided(`its bound ${JSON.stringify(shorten(result.text, 60))} cannot be ordered against the version`);
+  });
 }
 
-export function describeInterval({ introduced, fixed, lastAffected }: Interval): string {
-  const ends = [
-    introduced && `>=${introduced.text}`,
-    fixed && `<${fixed.text}`,
-    lastAffected && `<=${lastAffected.text}`,
-  ];
-  return ends.filter(Boolean).join(", ") || "*";
-}
-
-export function intervalsOf(entry: PackageEntry, scheme: Scheme | undefined): Interval[] {
-  return rangesOf(entry, scheme).flatMap((range) =>
-    "intervals" in range ? range.intervals : "everything" in range ? [{ introduced: null }] : [],
-  );
-}
-
+/** Whether an entry's list of versions names this one. `byValue` also finds `1.0` for `1.0.0`, and costs more. */
 function isListed(
   { versions }: PackageEntry,
   installed: Installed,
@@ -115,58 +68,63 @@ function isListed(
 ): boolean {
   if (versions === "" || installed.text === "") return false;
   const bare = installed.text.replace(/^v(?=\d)/, "");
-  if (versions.includes(bare) && versions.split("\n").some((listed) => listed === bare || listed === `v${bare}`))
-    return true;
-  const key = byValue && scheme ? installed.keyIn(scheme) : null;
-  if (!scheme || key === null) return false;
+  // Any other spelling of the version shares this much with it, so most lists need not be split.
+  const stem = bare.replace(/(\.0+)*(\+.*)?$/, "");
+  if (!byValue && !versions.includes(stem)) return false;
+  const key = scheme ? installed.keyIn(scheme) : null;
+  const isEqual = (listed: string): boolean => {
+    const other = scheme && key !== null ? releaseKey(listed, scheme) : null;
+    return other !== null && (scheme?.compareToBound?.(key, other) ?? scheme?.compare(key, other)) === 0;
+  };
   return versions.split("\n").some((listed) => {
-    const other = new Installed(listed).keyIn(scheme);
-    return other !== null && scheme.compare(key, other) === 0;
+    if (listed === bare || listed === `v${bare}`) return true;
+    return (byValue || (listed.includes(stem) && /^v?[\d.]+$/.test(listed))) && isEqual(listed);
   });
 }
 
-/** Judges one version by an advisory's entries for one package. One hit is enough. */
-export function judge(entries: readonly PackageEntry[], installed: Installed, own: Scheme | undefined): Verdict {
-  let hit: { interval: Interval; scheme?: Scheme } | undefined;
-  let doubt: string | undefined;
-  let ordered = false;
-  let commitsOnly = false;
+/** Of several intervals that hold the version, takes the one with the last fix. An earlier fix is still in another. */
+function withLastFix(hits: [Affected, ...Affected[]], scheme: Scheme | undefined): Affected {
+  if (hits.length === 1) return hits[0];
+  const hasLaterFix = (a: Affected, b: Affected): boolean => {
+    const fix = a.interval?.fixed;
+    const other = b.interval?.fixed;
+    if (!fix || !other) return fix !== undefined;
+    const keys = scheme ? [releaseKey(fix.text, scheme), releaseKey(other.text, scheme)] : [null];
+    return !keys.includes(null) && (scheme?.compare(keys[0], keys[1]) ?? 0) > 0;
+  };
+  const last = hits.reduce((best, hit) => (hasLaterFix(hit, best) ? hit : best));
+  return { ...last, entries: [...new Set(hits.flatMap(({ entries }) => entries))] };
+}
+
+/** What an advisory without a range of versions says about a version that it does not list. */
+function judgeWithoutRange(
+  entries: readonly PackageEntry[],
+  installed: Installed,
+  scheme: Scheme | undefined,
+): Verdict {
+  if (entries.some(({ ranges }) => ranges.length > 0)) return undecided("its range is made only of git commits", true);
+  if (entries.every(({ versions }) => versions === "")) return undecided("it states no versions", true);
+  const isVersion = installed.text !== "" && (!scheme || installed.keyIn(scheme) !== null);
+  return isVersion ? CLEAR : undecided("the version cannot be compared with its list");
+}
+
+/**
+ * Judges one version by an advisory's entries for one package. It is affected if any range holds it or any list names
+ * it. It is clear only if every range could be read and none holds it.
+ */
+export function judge(entries: readonly PackageEntry[], installed: Installed, scheme: Scheme | undefined): Verdict {
+  const verdicts: Verdict[] = [];
   for (const entry of entries) {
-    for (const [index, range] of rangesOf(entry, own).entries()) {
-      if ("everything" in range) hit ??= { interval: { introduced: null } };
-      else if ("unusable" in range) {
-        if (entry.ranges[index]?.type === "GIT") commitsOnly = true;
-        else doubt = range.unusable;
-      } else {
-        const { scheme, intervals, limits } = range;
-        const key = installed.keyIn(scheme);
-        if (key === null) {
-          doubt = `the version is not a ${scheme.name} version`;
-          continue;
-        }
-        ordered = true;
-        const against = (bound: Bound): number => scheme.compare(key, bound.key);
-        if (limits.length > 0 && limits.every((limit) => against(limit) >= 0)) continue;
-        const interval = intervals.find(
-          ({ introduced, fixed, lastAffected }) =>
-            (!introduced || against(introduced) >= 0) &&
-            (!fixed || against(fixed) < 0) &&
-            (!lastAffected || against(lastAffected) <= 0),
-        );
-        // Of several that hold the version, the one with the last fix: an earlier fix would leave it in the other.
-        const later =
-          interval?.fixed &&
-          (!hit?.interval.fixed ||
-            (hit.scheme === scheme && scheme.compare(interval.fixed.key, hit.interval.fixed.key) > 0));
-        if (interval && (!hit || later)) hit = { interval, scheme };
-      }
-    }
+    for (const range of rangesOf(entry, scheme)) verdicts.push(...judgeRange(range, entry, installed));
   }
-  if (hit) return { affected: true, fixedIn: hit.interval.fixed?.text ?? null, range: describeInterval(hit.interval) };
-  if (entries.some((entry) => isListed(entry, installed, own, !ordered)))
-    return { affected: true, fixedIn: null, range: `=${installed.text}` };
-  if (doubt !== undefined) return { affected: null, reason: doubt };
-  if (ordered) return CLEAR;
-  if (commitsOnly) return { affected: null, reason: "its range is made only of git commits" };
-  return entries.some(({ versions }) => versions !== "") ? CLEAR : { affected: null, reason: "it states no versions" };
+  const [hit, ...otherHits] = verdicts.filter((verdict) => verdict.kind === "affected");
+  if (hit) return withLastFix([hit, ...otherHits], scheme);
+
+  const isOutsideARange = verdicts.includes(CLEAR);
+  const listing = entries.filter((entry) => isListed(entry, installed, scheme, !isOutsideARange));
+  if (listing.length > 0) return { kind: "affected", interval: null, entries: listing };
+
+  if (entries.some(({ malformed }) => malformed)) return undecided("part of its ranges or versions is malformed", true);
+  const open = verdicts.find((verdict) => verdict.kind === "undecided");
+  return open ?? (isOutsideARange ? CLEAR : judgeWithoutRange(entries, installed, scheme));
 }

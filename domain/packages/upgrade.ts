@@ -1,6 +1,17 @@
+// Chooses the version to upgrade one package to.
 import type { Finding } from "./findings.js";
-import { match, type Matches, type Selection } from "./matcher.js";
-import { type Bound, Installed, intervalsOf } from "./ranges.js";
+import { statedFixesFrom } from "./fixes.js";
+import { match, type Matches } from "./matcher.js";
+import type { Selection } from "./selection.js";
+
+export const UNFIXABLE_KINDS = ["malicious", "no_fix", "fix_is_affected", "release_train"] as const;
+
+const UNFIXABLE_REASONS: Record<(typeof UNFIXABLE_KINDS)[number], string> = {
+  malicious: "the package is malicious; remove it",
+  no_fix: "no fixed version is known",
+  fix_is_affected: "every version that fixes it has another advisory",
+  release_train: "its fix is on a line that the other packages of its release train cannot move to",
+};
 
 export interface Upgrade {
   /** Null when no known version is better. */
@@ -8,68 +19,103 @@ export interface Upgrade {
   crossesMajor: boolean | null;
   /** Finding ids. */
   clears: string[];
-  unfixable: { id: string; advisories: string[]; reason: string }[];
+  unfixable: { id: string; advisories: string[]; reason: string; reasonKind: (typeof UNFIXABLE_KINDS)[number] }[];
   /** Findings that were not asked about, and that the target still has. */
   remaining: string[];
+  /** The other packages of its release train, where they decided the target. */
+  movesWith?: string[];
+}
+
+export const NO_UPGRADE: Upgrade = { target: null, crossesMajor: null, clears: [], unfixable: [], remaining: [] };
+
+/** What a package would be left with at one version. A null target is the installed version. */
+export interface Option {
+  target: string | null;
+  left: readonly Finding[];
 }
 
 function majorOf(version: string): string {
   return /^(?:\d+[:!])?\D*(\d+)/.exec(version)?.[1] ?? version;
 }
 
-/**
- * The lowest stated fix that clears the most of `wanted`, then the most of the rest, and that brings no advisory of its own.
- * Only versions that some advisory names as a fix are known to exist.
- */
-export function planUpgrade(
-  selection: Selection | null,
-  findings: readonly Finding[],
-  wanted: (finding: Finding) => boolean,
-): Upgrade {
-  if (!selection || findings.length === 0)
-    return { target: null, crossesMajor: null, clears: [], unfixable: [], remaining: [] };
-  const { scheme } = selection.ecosystem;
-  const version = selection.version ?? "";
-  const installed = scheme ? new Installed(version).keyIn(scheme) : null;
-  const now = match(selection, version);
-  const idsOf = ({ hits, undecided }: Matches): string[] => [...hits, ...undecided].map(({ advisory }) => advisory.id);
-  const [present, hitNow] = [new Set(idsOf(now)), new Set(now.hits.map(({ advisory }) => advisory.id))];
+const advisoryIds = (some: Matches["hits"] | Matches["undecided"]): string[] => some.map(({ advisory }) => advisory.id);
 
-  const fixes = new Map<string, Bound>();
-  for (const { fixed } of selection.candidates.flatMap(({ entries }) =>
-    entries.flatMap((entry) => intervalsOf(entry, scheme)),
-  )) {
-    const key = scheme && fixed && installed !== null ? new Installed(fixed.text).keyIn(scheme) : null;
-    if (scheme && fixed && key !== null && scheme.compare(key, installed) > 0)
-      fixes.set(fixed.text, { text: fixed.text, key });
-  }
-  const cost = (left: readonly Finding[]): number => left.filter(wanted).length * (findings.length + 1) + left.length;
-  let best = { target: null as string | null, left: findings };
-  for (const { text } of [...fixes.values()].sort((a, b) => scheme?.compare(a.key, b.key) ?? 0)) {
-    const there = match(selection, text);
-    if (there.hits.some(({ advisory }) => !hitNow.has(advisory.id)) || idsOf(there).some((id) => !present.has(id)))
-      continue;
-    const standing = new Set(idsOf(there));
-    const left = findings.filter(({ advisories }) => advisories.some((id) => standing.has(id)));
-    if (cost(left) < cost(best.left) && left.filter(wanted).length < findings.filter(wanted).length)
-      best = { target: text, left };
-    if (best.left.length === 0) break;
+/** The possible upgrades of one installed package. */
+export class Upgrades {
+  readonly version: string;
+  readonly staying: Option;
+  private now: { affecting: Set<string>; undecided: Set<string> } | undefined;
+
+  /** `wanted` picks the findings that the plan is asked to clear. */
+  constructor(
+    readonly selection: Selection,
+    readonly findings: readonly Finding[],
+    private readonly wanted: (finding: Finding) => boolean,
+  ) {
+    this.version = selection.version ?? "";
+    this.staying = { target: null, left: findings };
   }
 
-  const { target, left } = best;
-  const why = ({ malicious, fixedIn }: Finding): string =>
-    malicious
-      ? "the package is malicious; remove it"
-      : fixedIn === null
-        ? "no fixed version is known"
-        : "every version that fixes it has another advisory";
-  return {
-    target,
-    crossesMajor: target === null ? null : majorOf(target) !== majorOf(version),
-    clears: findings.filter((finding) => !left.includes(finding)).map(({ id }) => id),
-    unfixable: left
-      .filter(wanted)
-      .map((finding) => ({ id: finding.id, advisories: finding.advisories, reason: why(finding) })),
-    remaining: left.filter((finding) => !wanted(finding)).map(({ id }) => id),
-  };
+  statedFixes(): string[] {
+    return statedFixesFrom(this.selection, this.version).filter((fix) => fix !== this.version);
+  }
+
+  wantedLeftBy({ left }: Option): number {
+    return left.filter(this.wanted).length;
+  }
+
+  /** What an upgrade would leave, or null if the target brings an advisory of its own. */
+  optionAt(target: string): Option | null {
+    const { affecting, undecided } = (this.now ??= this.matchInstalled());
+    const there = match(this.selection, target);
+    const hits = advisoryIds(there.hits);
+    const open = advisoryIds(there.undecided);
+    if (hits.some((id) => !affecting.has(id)) || open.some((id) => !affecting.has(id) && !undecided.has(id)))
+      return null;
+    const standing = new Set([...hits, ...open]);
+    return { target, left: this.findings.filter(({ advisories }) => advisories.some((id) => standing.has(id))) };
+  }
+
+  /** The first of the targets that leaves the fewest wanted findings, and then the fewest of all. */
+  bestAmong(targets: readonly string[]): Option | null {
+    let best: Option | null = null;
+    for (const target of targets) {
+      const option = this.optionAt(target);
+      if (option && (!best || this.compare(option, best) < 0)) best = option;
+      if (best?.left.length === 0) break;
+    }
+    return best;
+  }
+
+  /** The lowest stated fix that clears the most. The package stays if no fix clears a wanted finding. */
+  best(): Option {
+    const best = this.findings.length > 0 ? this.bestAmong(this.statedFixes()) : null;
+    return best && this.wantedLeftBy(best) < this.wantedLeftBy(this.staying) ? best : this.staying;
+  }
+
+  /** `alone` is what the package could do without its release train. */
+  describe({ target, left }: Option, alone: Option): Upgrade {
+    const unfixable = left.filter(this.wanted).map((finding) => {
+      let reasonKind: (typeof UNFIXABLE_KINDS)[number] = finding.fixedIn === null ? "no_fix" : "fix_is_affected";
+      if (!alone.left.includes(finding)) reasonKind = "release_train";
+      if (finding.malicious) reasonKind = "malicious";
+      return { id: finding.id, advisories: finding.advisories, reason: UNFIXABLE_REASONS[reasonKind], reasonKind };
+    });
+    return {
+      target,
+      crossesMajor: target === null ? null : majorOf(target) !== majorOf(this.version),
+      clears: this.findings.filter((finding) => !left.includes(finding)).map(({ id }) => id),
+      unfixable,
+      remaining: left.filter((finding) => !this.wanted(finding)).map(({ id }) => id),
+    };
+  }
+
+  private compare(a: Option, b: Option): number {
+    return this.wantedLeftBy(a) - this.wantedLeftBy(b) || a.left.length - b.left.length;
+  }
+
+  private matchInstalled(): { affecting: Set<string>; undecided: Set<string> } {
+    const { hits, undecided } = match(this.selection, this.version);
+    return { affecting: new Set(advisoryIds(hits)), undecided: new Set(advisoryIds(undecided)) };
+  }
 }

@@ -1,26 +1,49 @@
 import { BadInput } from "../errors.js";
-import type { Hints } from "../packages/query.js";
+import type { Hints } from "../packages/identity.js";
+
+export const ENTRY_KINDS = ["file", "operating_system", "container", "subject", "data"] as const;
 
 /** One entry of an SBOM, whatever the format. */
 export interface Component extends Hints {
   purl: string | null;
+  /** The entry's further purls, where it has several. */
+  otherPurls?: string[];
   name: string | null;
   version: string | null;
   /** Its id within the document. */
   ref: string | null;
+  /** What it is, where it is no package. */
+  notPackage?: (typeof ENTRY_KINDS)[number];
 }
 
+/** Says that the entry with the first id depends on, or contains, the one with the second. */
+export type Edge = [parent: string, child: string];
+
+/** What a document describes. */
+export type Subject = Pick<Component, "purl" | "ref"> & Partial<Component>;
+
+/** Watched SBOMs are stored in this form, so a field that is added must be optional. */
 export interface Sbom {
   format: "CycloneDX" | "SPDX";
   specVersion: string;
   components: Component[];
-  /** What the document describes. */
-  subject: Pick<Component, "purl" | "ref">[];
+  subject: Subject[];
+  /** The id by which other documents link to this one: a CycloneDX serial number or an SPDX namespace. */
+  id?: string;
+  /** A CycloneDX document's own version, which a link names too. */
+  revision?: string;
+  edges?: Edge[];
 }
 
+/** A field's text without surrounding spaces, or null where it states nothing. */
 export function stated(value: unknown): string | null {
   const given = typeof value === "number" ? String(value) : typeof value === "string" ? value.trim() : "";
   return /^(|NOASSERTION|NONE|UNKNOWN)$/i.test(given) ? null : given;
+}
+
+/** A field that holds one of a fixed set of words, in one spelling: `OPERATING-SYSTEM` gives `operatingsystem`. */
+export function keyword(value: unknown): string {
+  return typeof value === "string" ? value.toLowerCase().replace(/[\s_-]/g, "") : "";
 }
 
 /** Absent or null is empty. Anything else that is not a list would be components that go unseen. */
@@ -35,9 +58,10 @@ export function checkCount(count: number, limit: number): void {
     throw new BadInput("too_large", `The document has more than ${limit.toLocaleString("en-US")} components.`);
 }
 
-/** Where a document names exactly one operating system, its packages are of that release. */
-export function withDistro(components: Component[], systems: Pick<Component, "name" | "version">[]): Component[] {
-  const distros = new Set(systems.flatMap(({ name, version }) => (name && version ? [`${name}-${version}`] : [])));
-  if (distros.size === 1) for (const component of components) [component.distro] = distros;
-  return components;
+/** Splits an entry's purls into the first that has a version, and the rest. */
+export function purlFields(locators: readonly unknown[]): Pick<Component, "purl" | "otherPurls"> {
+  const purls = [...new Set(locators.flatMap((locator) => stated(locator) ?? []))];
+  if (purls.length < 2) return { purl: purls[0] ?? null };
+  const purl = purls.find((one) => /^pkg:[^?#]*[^/]@/.test(one)) ?? purls[0] ?? null;
+  return { purl, otherPurls: purls.filter((other) => other !== purl) };
 }

@@ -1,52 +1,101 @@
-import { object, objects, text, type JsonObject } from "../json.js";
-import { sourcePackageNamed, type Named } from "../packages/query.js";
-import { checkCount, entriesOf, stated, withDistro, type Component, type Sbom } from "./component.js";
+import { isObject, list, object, objects, text, texts, type JsonObject } from "../json.js";
+import { sourcePackageNamed } from "../packages/distributions.js";
+import type { Named } from "../packages/identity.js";
+import {
+  checkCount,
+  type Component,
+  type Edge,
+  entriesOf,
+  keyword,
+  purlFields,
+  type Sbom,
+  stated,
+} from "./component.js";
+import { assignRoles, type TypedEntry } from "./roles.js";
+
+type Properties = (name: RegExp) => string | null;
+
+function propertiesOf(entry: JsonObject): Properties {
+  const properties = objects(entry.properties);
+  return (pattern) => stated(properties.find(({ name }) => pattern.test(text(name)?.trim() ?? ""))?.value);
+}
 
 /** Trivy, Syft and cdxgen each name the source package in properties of their own. */
-function sourceOf(entry: JsonObject): Named | null {
-  const properties = objects(entry.properties);
-  if (properties.length === 0) return null;
-  const value = (pattern: RegExp): string | null =>
-    stated(properties.find(({ name }) => pattern.test(text(name) ?? ""))?.value);
+function sourceOf(property: Properties): Named | null {
   const named = sourcePackageNamed(
-    value(/(^|:)(SrcName|SourcePackage)$|^syft:metadata:(source|originPackage|sourceRpm)$/),
+    property(/(^|:)(SrcName|SourcePackage)$|^syft:metadata:(source|originPackage|sourceRpm)$/i),
   );
-  if (!named) return null;
-  const [epoch, version, release] = [/(^|:)SrcEpoch$/, /(^|:)(SrcVersion|sourceVersion)$/i, /(^|:)SrcRelease$/].map(
-    value,
-  );
-  return version
-    ? { name: named.name, version: `${epoch ? `${epoch}:` : ""}${version}${release ? `-${release}` : ""}` }
-    : named;
+  const version = named && property(/(^|:)(SrcVersion|sourceVersion)$/i);
+  if (!named || !version) return named;
+  const epoch = property(/(^|:)SrcEpoch$/i);
+  const release = property(/(^|:)SrcRelease$/i);
+  return { name: named.name, version: `${epoch ? `${epoch}:` : ""}${version}${release ? `-${release}` : ""}` };
+}
+
+/** An entry's purl, and those that its evidence concludes. Some build plugins write the purl only as the bom-ref. */
+function purlsOf(entry: JsonObject): unknown[] {
+  const identities = objects([object(entry.evidence).identity].flat());
+  const concluded = identities.filter(({ field }) => field === "purl").map(({ concludedValue }) => concludedValue);
+  const ref = text(entry["bom-ref"]);
+  return [stated(entry.purl) ?? (ref?.startsWith("pkg:") ? ref : null), ...concluded];
+}
+
+function readEntry(entry: JsonObject): TypedEntry {
+  const group = stated(entry.group);
+  const name = stated(entry.name);
+  const property = propertiesOf(entry);
+  const component: Component = {
+    ...purlFields(purlsOf(entry)),
+    name: group && name ? `${group}/${name}` : name,
+    version: stated(entry.version),
+    ref: stated(entry["bom-ref"]),
+    source: sourceOf(property),
+    module: property(/(^|:)modularitylabel$/i) ?? undefined,
+  };
+  const type = keyword(entry.type);
+  const isTrivyTarget = type === "application" && property(/^aquasecurity:trivy:Class$/) !== null;
+  return { component, type, hasCpe: stated(entry.cpe) !== null, isTrivyTarget };
 }
 
 export function readCycloneDx(document: JsonObject, limit: number): Sbom {
-  const components: Component[] = [];
-  const systems: Component[] = [];
-  const walk = (entries: unknown): void => {
-    for (const entry of entriesOf(entries, "components").map(object)) {
-      const [group, name] = [stated(entry.group), stated(entry.name)];
-      const full = group && name ? `${group}/${name}` : name;
-      const component = {
-        purl: stated(entry.purl),
-        name: full,
-        version: stated(entry.version),
-        ref: text(entry["bom-ref"]),
-        source: sourceOf(entry),
-      };
-      checkCount(components.push(component), limit);
-      if (entry.type === "operating-system") systems.push(component);
-      walk(entry.components);
+  const entries: TypedEntry[] = [];
+  const edges: Edge[] = objects(document.dependencies).flatMap(({ ref, dependsOn }) =>
+    texts(list(dependsOn).map(stated)).map((child): Edge => [stated(ref) ?? "", child]),
+  );
+  const walk = (components: unknown, parent: Component | null): void => {
+    for (const entry of entriesOf(components, "components").map(object)) {
+      const typed = readEntry(entry);
+      const { component } = typed;
+      checkCount(entries.push(typed), limit);
+      // Nesting is an edge of the graph too, so both of its ends need an id.
+      if (parent ?? list(entry.components).length > 0) component.ref ??= `entry ${entries.length}`;
+      if (parent?.ref && component.ref) edges.push([parent.ref, component.ref]);
+      walk(entry.components, component);
     }
   };
-  // The subject is not installed software, and nor are tools or pedigree. What the subject contains is.
-  const subject = object(object(document.metadata).component);
-  walk(subject.components);
-  walk(document.components);
+  // Tools and pedigree are not installed software. The subject and what it contains are.
+  const described = object(document.metadata).component;
+  walk(object(described).components, null);
+  walk(document.components, null);
+
+  const subject: Component[] = [];
+  if (isObject(described)) {
+    const typed = readEntry(described);
+    const { ref, purl } = typed.component;
+    const isSubject = ({ component }: TypedEntry): boolean =>
+      component.purl === purl && (ref === null ? purl !== null : component.ref === ref);
+    const listed = entries.find(isSubject);
+    if (!listed) entries.push(typed);
+    subject.push((listed ?? typed).component);
+  }
+  assignRoles(entries, { subject, edges });
   return {
     format: "CycloneDX",
     specVersion: stated(document.specVersion) ?? "unknown",
-    components: withDistro(components, systems),
-    subject: [{ purl: stated(subject.purl), ref: text(subject["bom-ref"]) }],
+    components: entries.map(({ component }) => component),
+    subject,
+    id: stated(document.serialNumber) ?? undefined,
+    revision: stated(document.version) ?? undefined,
+    edges,
   };
 }

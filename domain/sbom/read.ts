@@ -1,7 +1,8 @@
-import { BadInput } from "../errors.js";
-import { object, text, texts } from "../json.js";
+import { BadInput, messageOf } from "../errors.js";
+import { object, texts } from "../json.js";
+import { parsePurl } from "../packages/purl.js";
 import { shorten } from "../text.js";
-import type { Sbom } from "./component.js";
+import { keyword, type Sbom } from "./component.js";
 import { readCycloneDx } from "./cyclonedx.js";
 import { notAnSbom, unwrap } from "./document.js";
 import { readSpdx2, readSpdx3 } from "./spdx.js";
@@ -13,7 +14,7 @@ export function readSbom(wrapped: unknown, maxComponents: number): Sbom {
   const document = object(unwrap(object(wrapped).sbom ?? wrapped));
   const spdx3 = /spdx\.org\/rdf\/(3\.[\d.]*\d)/.exec(texts([document["@context"]].flat()).join())?.[1];
   let sbom: Sbom;
-  if (text(document.bomFormat)?.toLowerCase() === "cyclonedx") sbom = readCycloneDx(document, maxComponents);
+  if (keyword(document.bomFormat) === "cyclonedx") sbom = readCycloneDx(document, maxComponents);
   else if (document.spdxVersion !== undefined) sbom = readSpdx2(document, maxComponents);
   else if (spdx3 !== undefined) sbom = readSpdx3(document, spdx3, maxComponents);
   else throw notAnSbom(document);
@@ -24,4 +25,21 @@ export function readSbom(wrapped: unknown, maxComponents: number): Sbom {
     "unsupported",
     `${format} version ${shorten(specVersion, 20)} is not supported. Send one of ${FORMATS[format].join(", ")}.`,
   );
+}
+
+export function hasNamedSubject({ subject }: Sbom): boolean {
+  return subject.some(({ purl }) => purl !== null);
+}
+
+/** Names the subject of an SBOM that gives it no purl, so that VEX statements about that product can apply. */
+export function withSubject(sbom: Sbom, purl: string | null): Sbom {
+  if (purl === null) return sbom;
+  try {
+    parsePurl(purl);
+  } catch (error) {
+    throw new BadInput("malformed", `The subject must be a purl, but ${messageOf(error)}.`);
+  }
+  return hasNamedSubject(sbom)
+    ? sbom
+    : { ...sbom, subject: [...sbom.subject, { purl, ref: null, notPackage: "subject" }] };
 }

@@ -1,79 +1,109 @@
-import { object, objects, text, texts, type JsonObject } from "../json.js";
-import { sourcePackageNamed, type Named } from "../packages/query.js";
-import { checkCount, entriesOf, stated, withDistro, type Component, type Sbom } from "./component.js";
+import { list, object, objects, text, texts, type JsonObject } from "../json.js";
+import { sourcePackageNamed } from "../packages/distributions.js";
+import type { Named } from "../packages/identity.js";
+import { checkCount, type Edge, entriesOf, keyword, purlFields, type Sbom, stated } from "./component.js";
+import { assignRoles, type TypedEntry } from "./roles.js";
+
+interface Relationship {
+  from: string;
+  /** As `keyword` spells it, which is the same for SPDX 2 and 3. */
+  type: string;
+  to: string;
+}
+
+const PARENT_FIRST = /^(dependson|contains|(has)?(static|dynamic)link|hasprerequisite|has\w+dependency)$/;
+const CHILD_FIRST = /^(\w*dependencyof|containedby|prerequisitefor|packageof|optionalcomponentof)$/;
 
 function sourceOf(sourceInfo: unknown): Named | null {
   return sourcePackageNamed(/^built package from: (.+)$/.exec(text(sourceInfo)?.trim() ?? "")?.[1]);
 }
 
-/** Of several, one with a version. */
-function bestPurl(locators: unknown[]): string | null {
-  const purls = texts(locators.map(stated));
-  return purls.find((purl) => /^pkg:[^?#]*[^/]@/.test(purl)) ?? purls[0] ?? null;
+/** `describedIds` are the subjects that the document names outside its relationships. */
+function sbomOf(
+  about: Pick<Sbom, "specVersion" | "id">,
+  entries: TypedEntry[],
+  relationships: Relationship[],
+  describedIds: string[],
+): Sbom {
+  const described = new Set(describedIds);
+  const packageIds = new Set(entries.map(({ component }) => component.ref));
+  const edges: Edge[] = [];
+  for (const { from, type, to } of relationships) {
+    // Older releases of Trivy write DESCRIBE.
+    if (type === "describes" || type === "describe") described.add(to);
+    if (type === "describedby") described.add(from);
+    // A document's files are no components, so edges to them are left out.
+    if (PARENT_FIRST.test(type) && packageIds.has(to)) edges.push([from, to]);
+    if (CHILD_FIRST.test(type) && packageIds.has(from)) edges.push([to, from]);
+  }
+  const components = entries.map(({ component }) => component);
+  const subject = components.filter(({ ref }) => ref !== null && described.has(ref));
+  assignRoles(entries, { subject, edges });
+  return { format: "SPDX", ...about, components, subject, edges };
 }
 
-function sbomOf(
-  specVersion: string,
-  components: Component[],
-  isSystem: (index: number) => boolean,
-  described: string[],
-): Sbom {
-  const subjects = new Set(described);
-  const systems = components.filter((_, index) => isSystem(index));
-  return {
-    format: "SPDX",
-    specVersion,
-    components: withDistro(components, systems),
-    subject: components.filter(({ ref }) => ref !== null && subjects.has(ref)),
+function readSpdx2Package(entry: JsonObject): TypedEntry {
+  const locatorsOf = (type: RegExp): unknown[] =>
+    objects(entry.externalRefs)
+      .filter(({ referenceType }) => type.test(keyword(referenceType)))
+      .map(({ referenceLocator }) => referenceLocator);
+  const ref = stated(entry.SPDXID);
+  const component = {
+    ...purlFields(locatorsOf(/(^|\/)purl$/)),
+    name: stated(entry.name),
+    version: stated(entry.versionInfo),
+    ref,
+    source: sourceOf(entry.sourceInfo),
   };
+  // SPDX 2.2 has no purposes, and Trivy tells them by the id.
+  const type = ref?.startsWith("SPDXRef-OperatingSystem") ? "operatingsystem" : keyword(entry.primaryPackagePurpose);
+  const isTrivyTarget = ref?.startsWith("SPDXRef-Application-") === true && component.version === null;
+  return { component, type, hasCpe: locatorsOf(/cpe2\dtype$/).length > 0, isTrivyTarget };
 }
 
 export function readSpdx2(document: JsonObject, limit: number): Sbom {
   const packages = entriesOf(document.packages, "packages").map(object);
   checkCount(packages.length, limit);
-  const components = packages.map((entry) => ({
-    purl: bestPurl(
-      objects(entry.externalRefs)
-        .filter(({ referenceType }) => /(^|\/)purl$/i.test(text(referenceType) ?? ""))
-        .map((ref) => ref.referenceLocator),
-    ),
-    name: stated(entry.name),
-    version: stated(entry.versionInfo),
-    ref: text(entry.SPDXID),
-    source: sourceOf(entry.sourceInfo),
+  const relationships = objects(document.relationships).map((relationship) => ({
+    from: stated(relationship.spdxElementId) ?? "",
+    type: keyword(relationship.relationshipType),
+    to: stated(relationship.relatedSpdxElement) ?? "",
   }));
-  const describes = objects(document.relationships).filter(({ relationshipType }) => relationshipType === "DESCRIBES");
-  const described = [
-    ...texts(document.documentDescribes),
-    ...texts(describes.map(({ relatedSpdxElement }) => relatedSpdxElement)),
-  ];
-  const isSystem = (index: number): boolean =>
-    /^OPERATING.SYSTEM$/.test(text(packages[index]?.primaryPackagePurpose) ?? "") ||
-    /^SPDXRef-OperatingSystem/.test(components[index]?.ref ?? "");
-  return sbomOf(stated(document.spdxVersion)?.replace(/^SPDX-/i, "") ?? "unknown", components, isSystem, described);
+  const about = {
+    specVersion: stated(document.spdxVersion)?.replace(/^SPDX-/i, "") ?? "unknown",
+    id: stated(document.documentNamespace) ?? undefined,
+  };
+  return sbomOf(
+    about,
+    packages.map(readSpdx2Package),
+    relationships,
+    texts(list(document.documentDescribes).map(stated)),
+  );
+}
+
+function readSpdx3Package(entry: JsonObject): TypedEntry {
+  const identifiersOf = (type: RegExp): unknown[] =>
+    objects(entry.externalIdentifier)
+      .filter(({ externalIdentifierType }) => type.test(keyword(externalIdentifierType)))
+      .map(({ identifier }) => identifier);
+  const component = {
+    ...purlFields([entry.software_packageUrl, ...identifiersOf(/^packageurl$/)]),
+    name: stated(entry.name),
+    version: stated(entry.software_packageVersion),
+    ref: stated(entry.spdxId),
+    source: sourceOf(entry.software_sourceInfo),
+  };
+  const type = keyword(entry.software_primaryPurpose);
+  return { component, type, hasCpe: identifiersOf(/^cpe/).length > 0, isTrivyTarget: false };
 }
 
 export function readSpdx3(document: JsonObject, specVersion: string, limit: number): Sbom {
   const elements = entriesOf(document["@graph"], "@graph").map(object);
-  const packages = elements.filter((element) => (element.type ?? element["@type"]) === "software_Package");
+  const packages = elements.filter((element) => stated(element.type ?? element["@type"]) === "software_Package");
   checkCount(packages.length, limit);
-  const components = packages.map((entry) => {
-    const identifiers = objects(entry.externalIdentifier).filter(
-      ({ externalIdentifierType }) => externalIdentifierType === "packageUrl",
-    );
-    return {
-      purl: bestPurl([entry.software_packageUrl, ...identifiers.map(({ identifier }) => identifier)]),
-      name: stated(entry.name),
-      version: stated(entry.software_packageVersion),
-      ref: text(entry.spdxId),
-      source: sourceOf(entry.software_sourceInfo),
-    };
-  });
-  const isSystem = (index: number): boolean => packages[index]?.software_primaryPurpose === "operatingSystem";
-  return sbomOf(
-    specVersion,
-    components,
-    isSystem,
-    elements.flatMap(({ rootElement }) => texts(rootElement)),
+  const relationships = elements.flatMap(({ from, relationshipType, to }) =>
+    texts([to].flat()).map((one) => ({ from: stated(from) ?? "", type: keyword(relationshipType), to: one })),
   );
+  const roots = elements.flatMap(({ rootElement }) => texts(rootElement));
+  return sbomOf({ specVersion }, packages.map(readSpdx3Package), relationships, roots);
 }

@@ -45,6 +45,7 @@ function compareTokens(a: Token, b: Token): number {
 
 export const maven: Scheme<Token[]> = {
   name: "Maven",
+  ordersAnyText: true,
   parse,
   isRelease: (text) => /^[\w.+~-]+$/.test(text) && /\d/.test(text) && !/\.[x+]$/.test(text),
   compare(a, b) {

@@ -67,4 +67,9 @@ export const pypi: Scheme<Key> = {
       compareLists(a.local, b.local, compareLocal)
     );
   },
+  // PEP 440 ignores a local label, such as `+cpu`, against a bound that has none.
+  compareToBound(version, bound) {
+    const ignoresLabel = "local" in version && "local" in bound && bound.local.length === 0;
+    return pypi.compare(ignoresLabel ? { ...version, local: [] } : version, bound);
+  },
 };

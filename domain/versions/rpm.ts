@@ -29,6 +29,7 @@ function compareSegments(a: string[], b: string[]): number {
 
 export const rpm: Scheme<Key> = {
   name: "RPM",
+  ordersAnyText: true,
   isRelease: (text) => /^[\w.+~^:-]+$/.test(text) && /\d/.test(text),
   parse(text) {
     const [, epoch = "0", version = "", release] = /^(?:(\d+):)?([^-]*)(?:-(.*))?$/s.exec(text) ?? [];

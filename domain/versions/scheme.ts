@@ -3,11 +3,15 @@ export interface Scheme<Key = unknown> {
   readonly name: string;
   /** It orders SEMVER ranges too, in the ecosystem's own spelling. */
   readonly extendsSemver?: true;
+  /** It places words among versions too, below every number. */
+  readonly ordersAnyText?: true;
   /** Null when the text has no place in the order. Lenient, since advisories hold irregular bounds. */
   parse(text: string): Key | null;
   /** Whether the text names one release, and not a range, branch or placeholder that `parse` would still place. */
   isRelease(text: string): boolean;
   compare(a: Key, b: Key): number;
+  /** Holds an installed version against a range's bound, where that differs from `compare`. */
+  compareToBound?(version: Key, bound: Key): number;
 }
 
 /** Real versions are far shorter, and the limit bounds every parser's work. */

@@ -36,7 +36,11 @@ function compare(a: Key, b: Key): number {
   );
 }
 
-const isRelease = (text: string): boolean => !/^v?[\d.]+\.x(\.|$)/i.test(text);
+const WILDCARD = /^v?[\d.]+\.x(\.|$)/i;
+/** What Yarn, release tools and Go's `replace` write where a package has no version of its own. */
+const PLACEHOLDER = /^v?0\.0\.0-(use\.local|development|managed|placeholder|semantic[\w-]*|00010101000000-0+)$/i;
+
+const isRelease = (text: string): boolean => !WILDCARD.test(text) && !PLACEHOLDER.test(text);
 
 export const semver: Scheme<Key> = { name: "SemVer", extendsSemver: true, parse, isRelease, compare };
 

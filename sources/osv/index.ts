@@ -11,8 +11,8 @@ import { type Modification, modifiedSince } from "./modified-ids.js";
 import { identifyOsvRecord } from "./record.js";
 
 interface Job {
-  /** Of the ecosystem's `all.zip`. */
-  url: string;
+  /** Of the ecosystem's `all.zip`. Null for an ecosystem that the mirror no longer has. */
+  url: string | null;
 }
 
 interface Cursor {
@@ -58,12 +58,18 @@ export const osv: Source<Job, Cursor> = {
     const folders = (await fetcher.list(mirror)).filter(
       (name) => !known.has(name.toLowerCase()) && !/\.(txt|csv|zip)$/i.test(name),
     );
-    const planned = await mapConcurrently([...listed, ...folders], 4, async (part) => {
+    // The stored ecosystems are looked for too, so that one which has vanished is an error and not a silence.
+    const parts = [...new Set([...listed, ...folders, ...context.stored.parts])];
+    const planned = await mapConcurrently(parts, 4, async (part) => {
       const found = await planMirrorFile(context, part, zipIn(mirror, part));
-      const lost = listed.includes(part) && context.cursor(part) !== null;
-      return found ?? (lost ? { part, error: `${part}/all.zip is missing from the mirror` } : null);
+      if (found ?? !context.stored.fromThisOrigin(part)) return found;
+      if (context.allowShrink) return { part, job: { url: null } };
+      return {
+        part,
+        error: `${part}/all.zip is missing from the mirror. To do without it, ingest with --allow-shrink`,
+      };
     });
-    return withUnfinished(context, planned.filter(isPresent));
+    return withUnfinished<Job>(context, planned.filter(isPresent));
   },
 
   async copy(folder, context) {
@@ -74,6 +80,7 @@ export const osv: Source<Job, Cursor> = {
   },
 
   async read({ url }, context) {
+    if (url === null) return { cursor: {}, gone: true };
     if (context.mirror !== null) return { cursor: { stamp: (await readZip(url, context, null)).stamp } };
     return { cursor: await readLive(url, context) };
   },

@@ -1,4 +1,4 @@
-import type { Advisory, AffectedEntry } from "../../domain/claims.js";
+import type { Advisory } from "../../domain/claims.js";
 import { scoreOf, versionOfVector } from "../../domain/cvss.js";
 import { cweId } from "../../domain/ids.js";
 import { object, objects, text, texts, type JsonObject } from "../../domain/json.js";
@@ -8,6 +8,7 @@ import { instant } from "../../domain/time.js";
 import { referencesOf } from "../fields.js";
 import type { Identified } from "../source.js";
 import { badReferences, badTimes, missing, notLists } from "../warnings.js";
+import { readAffected } from "./affected.js";
 
 export function identifyOsvRecord(value: unknown): Identified {
   const record = object(value);
@@ -71,23 +72,17 @@ export function readOsvRecord(value: unknown, { versions = true } = {}): Advisor
     aliases: texts(record.aliases),
     upstream: texts(record.upstream),
     related: texts(record.related),
-    affected: affected.flatMap((entry) => entryOf(entry, versions)),
+    ...readAffected(record, versions),
   };
 }
 
-const EVENTS = ["introduced", "fixed", "last_affected", "limit"];
-
-function entryOf(entry: JsonObject, withVersions: boolean): AffectedEntry[] {
-  const [ecosystem, name] = [text(object(entry.package).ecosystem), text(object(entry.package).name)];
-  if (ecosystem === null || name === null) return [];
-  const ranges = objects(entry.ranges).map((range) => ({
-    type: text(range.type)?.toUpperCase() ?? "untyped",
-    // A bound that is not text is kept as an empty one, which no scheme takes for a version.
-    events: objects(range.events).flatMap((event) =>
-      EVENTS.filter((kind) => kind in event).map((kind): [string, string] => [kind, text(event[kind]) ?? ""]),
-    ),
-  }));
-  // Without a range of versions, the list is all that the entry says.
-  const hasOrder = ranges.some(({ type }) => type !== "GIT");
-  return [{ ecosystem, name, ranges, versions: withVersions || !hasOrder ? texts(entry.versions) : [] }];
+/** The packages that the text of an unreadable record names. `ecosystem` stands in where the text is cut before it. */
+export function packagesNamedIn(raw: string, ecosystem: string): { ecosystem: string; name: string }[] {
+  return [...raw.matchAll(/"package"\s*:\s*\{([^}]{0,2000})/g)].flatMap(([, members = ""]) => {
+    // Some writers escape the slashes in a name.
+    const field = (name: string): string | undefined =>
+      new RegExp(`"${name}"\\s*:\\s*"([^"]+)"`).exec(members)?.[1]?.replaceAll("\\/", "/").trim();
+    const name = field("name");
+    return name && !name.includes("\\") ? [{ ecosystem: field("ecosystem") ?? ecosystem, name }] : [];
+  });
 }

@@ -23,7 +23,7 @@ function routeOf(method, path) {
 
 export function clientOf(url) {
   const ask = async (method, path, { body, headers, root = false } = {}) => {
-    const response = await fetch(`${url}${root || path.startsWith("/v1/") ? "" : "/api/v1"}${path}`, {
+    const response = await fetch(`${url}${root || /^(\/osv)?\/v1\//.test(path) ? "" : "/api/v1"}${path}`, {
       method,
       body,
       headers,

@@ -1,24 +1,32 @@
 // The stored advisories as the matcher sees them: today's, or those of a past time.
 import { LRUCache } from "lru-cache";
 import type { PartState } from "../../buckets/manifest.js";
+import { doubt, type Doubt } from "../../domain/coverage/doubt.js";
+import { whyUnusable } from "../../domain/health.js";
 import { byPackage, type PackageAdvisory } from "../../domain/packages/affected.js";
-import { knownEcosystem, splitEcosystem, type Ecosystem } from "../../domain/packages/ecosystems.js";
-import type { CveFacts } from "../../domain/packages/findings.js";
-import type { Catalogue } from "../../domain/packages/matcher.js";
+import type { BinaryOrigin } from "../../domain/packages/binaries.js";
+import type { Catalogue } from "../../domain/packages/catalogue.js";
+import {
+  type Ecosystem,
+  knownEcosystem,
+  packageKey,
+  splitEcosystem,
+  splitPackageKey,
+} from "../../domain/packages/ecosystems.js";
+import type { CveFacts, FactsOfCves } from "../../domain/packages/findings.js";
 import { snapshotsOf } from "../cve-audit.js";
 import { epssOf } from "../epss.js";
 import { advisoryOf } from "../evidence.js";
 import { isAdvisoryAddress, linksOf, unreadableAdvisories } from "../links.js";
 import { PACKAGES } from "../packs.js";
-import { timelineOf } from "../records.js";
+import { quarantinedInPart, timelineOf } from "../records.js";
 import { perSnapshot, type Snapshot } from "../snapshot.js";
 import { wasLoaded } from "./coverage.js";
+import { unreadableKevEntries } from "./unreadable.js";
 
-export interface StoredCatalogue extends Catalogue {
+export interface StoredCatalogue extends Catalogue, FactsOfCves {
   /** For a past time, how the advisories were chosen. */
   basis?: "observed" | "published_dates";
-  kevKnown: boolean;
-  factsOf: (cve: string) => CveFacts;
 }
 
 const CACHED_CHARACTERS = 48 << 20;
@@ -58,24 +66,38 @@ const everyAdvisory = perSnapshot((snapshot) => {
 function factsAt(snapshot: Snapshot, id: string, kevKnown: boolean, time?: string): CveFacts {
   const known = snapshotsOf(snapshot, id).findLast(({ timestamp }) => time === undefined || timestamp <= time);
   const { severity = "unknown", cvssScore = null, kevListed = false } = known ?? {};
-  return { severity, cvssScore, kev: kevKnown ? kevListed : null, epss: epssOf(snapshot, id)?.epss ?? null };
+  const canTellKev = kevKnown && (kevListed || !unreadableKevEntries(snapshot)(id));
+  return { severity, cvssScore, kev: canTellKev ? kevListed : null, epss: epssOf(snapshot, id)?.epss ?? null };
+}
+
+function doubtAboutEcosystem(snapshot: Snapshot, { name }: Ecosystem): Doubt | null {
+  const loaded = loadedParts(snapshot).get(name);
+  if (!loaded && !knownEcosystem(name))
+    return doubt("unsupported", `"${name.slice(0, 60)}" is not an ecosystem of OSV`);
+  if (!loaded) return doubt("not_loaded", `the ${name} advisories have not been loaded`);
+  const unusable = whyUnusable(loaded.records, snapshot.manifest.counts[quarantinedInPart("osv", loaded.part)] ?? 0);
+  return unusable === null ? null : doubt("unusable", `the ${name} feed is unusable: ${unusable}`);
 }
 
 export const currentCatalogue = perSnapshot((snapshot): StoredCatalogue => {
   const kevKnown = wasLoaded(snapshot.manifest, "kev");
   const streams = remembered((name) => linksOf(snapshot, "streams", name));
+  const capitals = remembered((key) => linksOf(snapshot, "capitals", key));
+  const shortNames = remembered((name) => linksOf(snapshot, "short", name).map(splitPackageKey));
+  const unreadableFor = (key: string): string[] => unreadableAdvisories(snapshot, "package", key);
   return {
     kevKnown,
     factsOf: remembered((id) => factsAt(snapshot, id, kevKnown)),
-    whyUnavailable({ name }) {
-      if (loadedParts(snapshot).has(name)) return null;
-      return knownEcosystem(name)
-        ? `the ${name} advisories have not been loaded`
-        : `"${name.slice(0, 60)}" is not an ecosystem of OSV`;
-    },
+    doubtAbout: (ecosystem) => doubtAboutEcosystem(snapshot, ecosystem),
     streamsOf: ({ name }) => streams(name),
     advisoriesOf: (key) => everyAdvisory(snapshot)(key).filter(({ withdrawn }) => withdrawn === null),
-    unreadableFor: (key) => unreadableAdvisories(snapshot, "package", key),
+    isFiledUnder: (key) => everyAdvisory(snapshot)(key).length > 0 || unreadableFor(key).length > 0,
+    unreadableFor,
+    capitalisedNames: (ecosystem, name) => capitals(packageKey(ecosystem, name).toLowerCase()),
+    namesEndingIn: (ecosystem, name) =>
+      shortNames(name).flatMap((key) => (key.ecosystem === ecosystem.name ? [key.name] : [])),
+    originsOfBinary: (ecosystem, name) =>
+      linksOf(snapshot, "binary", packageKey(ecosystem, name)).map((link) => JSON.parse(link) as BinaryOrigin),
   };
 });
 

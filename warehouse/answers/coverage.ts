@@ -1,10 +1,12 @@
 import type { Manifest } from "../../buckets/manifest.js";
 import { NotLoaded } from "../../domain/errors.js";
-import { assessSource, type Condition, type SourceCondition } from "../../domain/health.js";
+import { assessSource, type SourceCondition } from "../../domain/health.js";
 import { isPresent } from "../../domain/lists.js";
+import type { Coverage } from "../../domain/scan/result.js";
 import { latest, MINUTE } from "../../domain/time.js";
 import { recordKey } from "../../domain/wire-names.js";
 import { sourceNamed, SOURCES } from "../../sources/registry.js";
+import { quarantinedInPart } from "../records.js";
 import { perSnapshot, type Snapshot } from "../snapshot.js";
 
 /** A snapshot at a time. Facts come from the first; how far they can be trusted depends on the second. */
@@ -14,7 +16,9 @@ export interface View {
 }
 
 export function assess(manifest: Manifest, source: string, now: number): SourceCondition {
-  return assessSource(manifest.sources[source] ?? { parts: {}, failure: null }, sourceNamed(source).tolerance, now);
+  const state = manifest.sources[source] ?? { parts: {}, failure: null };
+  const unreadableIn = (part: string): number => manifest.counts[quarantinedInPart(source, part)] ?? 0;
+  return assessSource(state, sourceNamed(source).tolerance, now, unreadableIn);
 }
 
 /** Whether any part of a source had had a full copy by a time: by default, ever. */
@@ -45,8 +49,6 @@ export function conditionOf(view: View, name: string): SourceCondition {
   known.set(source, condition);
   return condition;
 }
-
-export type Coverage = Record<string, Pick<Condition, "state" | "dataAsOf" | "ageHours" | "reason">>;
 
 export function coverageOf(view: View, sources: readonly string[]): Coverage {
   return Object.fromEntries(

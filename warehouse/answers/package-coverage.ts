@@ -1,35 +1,65 @@
-import { HOUR, latest } from "../../domain/time.js";
+// How far the data behind an answer about packages can be trusted.
+import { doubt, type Doubt } from "../../domain/coverage/doubt.js";
+import { ecosystemDataAsOf, isUnusuallySilent } from "../../domain/coverage/freshness.js";
+import type { Coverage, PackageCoverage } from "../../domain/scan/result.js";
+import { counted } from "../../domain/text.js";
+import { describeDuration, HOUR } from "../../domain/time.js";
+import { sourceNamed } from "../../sources/registry.js";
+import { linksOf } from "../links.js";
 import { collectionOf } from "../records.js";
+import type { Snapshot } from "../snapshot.js";
 import { loadedParts } from "./catalogue.js";
-import { conditionOf, type Coverage, coverageOf, type View } from "./coverage.js";
+import { conditionOf, coverageOf, perMinute, type View } from "./coverage.js";
+import { unattributedAdvisories } from "./unreadable.js";
 
-/** From this many records on, an ecosystem changes so often that its newest record dates a mirror's copy. */
-const BUSY = 2000;
+/** Records carry dates such as the year 1 where theirs is not known. */
+const EARLIEST_PLAUSIBLE_MONTH = "1995-01";
 
-export interface PackageCoverage {
-  sources: Coverage;
-  ecosystems: Coverage;
-  /** OSV records that could not be read. One that was never readable may name any package. */
-  quarantined: number;
+function assessEcosystem(view: View, name: string): Coverage[string] {
+  const osv = conditionOf(view, "osv");
+  const part = loadedParts(view.snapshot).get(name);
+  const condition = part && osv.parts[part.part];
+  if (!part || !condition) return { state: "not_loaded", dataAsOf: null, ageHours: null, reason: "never loaded" };
+
+  const firstMonth = linksOf(view.snapshot, "months", name).find((month) => month >= EARLIEST_PLAUSIBLE_MONTH);
+  const activity = { ...part, oldestAt: firstMonth === undefined ? null : `${firstMonth}-01T00:00:00.000Z` };
+  const dataAsOf = ecosystemDataAsOf(activity, osv.dataAsOf);
+  const age = dataAsOf === null ? 0 : Math.max(0, view.now - Date.parse(dataAsOf));
+  const ages = { dataAsOf, ageHours: dataAsOf === null ? null : Math.floor(age / HOUR) };
+  const hasFallenSilent = isUnusuallySilent(activity, osv.dataAsOf) && age > sourceNamed("osv").tolerance.silentAfter;
+  if (condition.state !== "ok" || !hasFallenSilent)
+    return { state: condition.state, ...ages, reason: condition.reason };
+  return { state: "stale", ...ages, reason: `the newest record is ${describeDuration(age)} old` };
 }
 
+const assessed = perMinute(() => new Map<string, Coverage[string]>());
+
 export function packageCoverage(view: View, ecosystems: Iterable<string>): PackageCoverage {
-  const osv = conditionOf(view, "osv");
+  const known = assessed(view);
   const conditions = [...new Set(ecosystems)].sort().map((name): [string, Coverage[string]] => {
-    const part = loadedParts(view.snapshot).get(name);
-    const condition = part && osv.parts[part.part];
-    if (!part || !condition)
-      return [name, { state: "not_loaded", dataAsOf: null, ageHours: null, reason: "never loaded" }];
-    // A quiet ecosystem is as fresh as OSV as a whole, but never fresher than its last check.
-    const own = part.records >= BUSY && (condition.stale || part.origin === "mirror");
-    const newest = (own ? part.newestAt : latest([part.newestAt, osv.dataAsOf])) ?? part.checkedAt;
-    const dataAsOf = [newest, part.checkedAt].sort()[0] ?? null;
-    const ageHours = dataAsOf === null ? null : Math.max(0, Math.floor((view.now - Date.parse(dataAsOf)) / HOUR));
-    return [name, { state: condition.state, dataAsOf, ageHours, reason: condition.reason }];
+    const condition = known.get(name) ?? assessEcosystem(view, name);
+    if (condition.state !== "not_loaded") known.set(name, condition);
+    return [name, condition];
   });
   return {
     sources: coverageOf(view, ["osv", "kev", "epss"]),
     ecosystems: Object.fromEntries(conditions),
     quarantined: view.snapshot.manifest.counts[collectionOf("osv", "quarantined")] ?? 0,
   };
+}
+
+/** The doubts on an answer as a whole: unreadable records that may name any package, and data that is behind. */
+export function doubtsOnEcosystems(snapshot: Snapshot, { ecosystems }: PackageCoverage): Doubt[] {
+  const unattributed = Object.keys(ecosystems).flatMap((name) => {
+    const part = loadedParts(snapshot).get(name)?.part;
+    const [first, ...others] = part === undefined ? [] : unattributedAdvisories(snapshot, part);
+    const records = others.length > 0 ? `${counted(others.length + 1, "record")}, such as ${first ?? ""},` : first;
+    return records === undefined
+      ? []
+      : [doubt("quarantined", `${records} could not be read, and may name any ${name} package`)];
+  });
+  const behind = Object.entries(ecosystems)
+    .filter(([, { state }]) => state === "stale" || state === "failing")
+    .map(([name, { reason }]) => doubt("stale", `the ${name} data is not current (${reason ?? ""})`));
+  return [...unattributed, ...behind];
 }

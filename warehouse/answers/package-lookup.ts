@@ -1,17 +1,21 @@
 // A package by name, in one ecosystem or in all.
+import { distinctDoubts, doubt, type Doubt, type Known, matchStatus } from "../../domain/coverage/doubt.js";
 import { BadInput, NotLoaded } from "../../domain/errors.js";
 import { compareText } from "../../domain/lists.js";
 import type { PackageAdvisory } from "../../domain/packages/affected.js";
-import { knownEcosystem, shortName, splitEcosystem } from "../../domain/packages/ecosystems.js";
-import { byUrgency, type Finding, findingOf, groupByAlias } from "../../domain/packages/findings.js";
-import { type Hit, match, type Obstacle, select, type Selection } from "../../domain/packages/matcher.js";
-import { type Query, queryOfName } from "../../domain/packages/query.js";
-import { describeInterval, intervalsOf } from "../../domain/packages/ranges.js";
+import { ECOSYSTEMS, shortName, splitEcosystem, splitPackageKey } from "../../domain/packages/ecosystems.js";
+import { type Finding, findingsOf } from "../../domain/packages/findings.js";
+import { clearVersionFinder } from "../../domain/packages/fixes.js";
+import type { Query } from "../../domain/packages/identity.js";
+import { doubtsOfMatch, everyHit, type Hit, match } from "../../domain/packages/matcher.js";
+import { queryOfName } from "../../domain/packages/query.js";
+import { select, type Selection } from "../../domain/packages/selection.js";
+import { severityOfRating } from "../../domain/severity.js";
 import { linksOf } from "../links.js";
 import { perSnapshot } from "../snapshot.js";
-import { currentCatalogue, loadedEcosystems } from "./catalogue.js";
+import { currentCatalogue, loadedEcosystems, loadedParts } from "./catalogue.js";
 import { requireLoaded, type View } from "./coverage.js";
-import { packageCoverage } from "./package-coverage.js";
+import { doubtsOnEcosystems, packageCoverage } from "./package-coverage.js";
 
 export interface PackageRequest {
   name: string;
@@ -22,85 +26,95 @@ export interface PackageRequest {
 export interface PackageResult {
   ecosystem: string;
   name: string;
+  /** Null where nothing could be looked up. */
   selection: Selection | null;
-  /** With a version, those that hold it. Without, all. */
+  /** With a version, the advisories that hold it. Without, all. */
   hits: Hit[];
   undecided: PackageAdvisory[];
-  reason: string | null;
+  doubts: Doubt[];
+  /** The lowest version that no known advisory affects: after the one asked about, or else from a fix on. */
+  lowestClearFrom: (fixedIn: string | null) => string | null;
 }
 
-/** Every range of each advisory, and its last fix. */
-function everyHit({ candidates, ecosystem }: Selection): Hit[] {
-  return candidates.map(({ advisory, entries }) => {
-    const intervals = entries.flatMap((entry) => intervalsOf(entry, ecosystem.scheme));
-    const range = [...new Set(intervals.map(describeInterval))].join(" || ") || "listed versions or commits";
-    return { advisory, range, fixedIn: intervals.findLast(({ fixed }) => fixed)?.fixed?.text ?? null };
-  });
+export function resolveQuery(view: View, query: Query): PackageResult {
+  const { value: selection, doubts } = select(currentCatalogue(view.snapshot), query);
+  const [{ name, version }] = query.names;
+  const result = { ecosystem: query.ecosystem.name, name, selection, hits: [], undecided: [], doubts };
+  if (!selection) return { ...result, lowestClearFrom: () => null };
+  const clearFrom = clearVersionFinder(selection);
+  if (version === null) return { ...result, hits: everyHit(selection), lowestClearFrom: clearFrom };
+  const matches = match(selection, selection.version);
+  return {
+    ...result,
+    hits: matches.hits,
+    undecided: matches.undecided.map(({ advisory }) => advisory),
+    doubts: [...doubts, ...doubtsOfMatch(selection, matches)],
+    lowestClearFrom: () => clearFrom(selection.version),
+  };
 }
 
-export function resolveQuery(view: View, query: Query): PackageResult & { obstacle?: Obstacle } {
-  const selection = select(currentCatalogue(view.snapshot), query);
-  const about = { ecosystem: query.ecosystem.name, name: query.names[0].name };
-  if ("reason" in selection)
-    return { ...about, selection: null, hits: [], undecided: [], reason: selection.reason, obstacle: selection };
-  if (selection.version === null)
-    return { ...about, selection, hits: everyHit(selection), undecided: [], reason: null };
-  const { hits, undecided, reason } = match(selection, selection.version);
-  return { ...about, selection, hits, undecided: undecided.map(({ advisory }) => advisory), reason };
+/** Looks a name up in each loaded ecosystem that has records under it, even if they cannot be read. */
+function lookUpEverywhere(view: View, { name, version }: PackageRequest): PackageResult[] {
+  const catalogue = currentCatalogue(view.snapshot);
+  const hasRecords = ({ value: selection, doubts }: Known<Selection | null>): boolean =>
+    Boolean(selection?.candidates.length) || doubts.some(({ kind }) => kind === "quarantined");
+  const filed = loadedEcosystems(view.snapshot).filter((one) =>
+    hasRecords(select(catalogue, queryOfName(one.name, name, null))),
+  );
+  const results = filed.map((one) => resolveQuery(view, queryOfName(one.name, name, version ?? null)));
+  // An unusable feed may hide records under any name.
+  const unusable = loadedEcosystems(view.snapshot)
+    .filter((one) => !filed.some((other) => other.name === one.name))
+    .flatMap((one) => {
+      const aboutData = catalogue.doubtAbout(one);
+      const empty = { selection: null, hits: [], undecided: [], lowestClearFrom: () => null };
+      return aboutData ? [{ ecosystem: one.name, name, ...empty, doubts: [aboutData] }] : [];
+    });
+  return [...results, ...unusable];
 }
 
-/** In the ecosystem asked for, else in each loaded one that has advisories under that name. */
-export function lookUpPackage(view: View, { name, ecosystem, version }: PackageRequest): PackageResult[] {
+/** Looks a name up in the ecosystem asked for, or else in all. Throws where that one ecosystem cannot be asked. */
+export function lookUpPackage(view: View, request: PackageRequest): PackageResult[] {
   requireLoaded(view, "osv");
-  if (ecosystem === undefined) {
-    const filed = loadedEcosystems(view.snapshot).filter(
-      (one) => resolveQuery(view, queryOfName(one.name, name, null)).hits.length > 0,
-    );
-    return filed.map((one) => resolveQuery(view, queryOfName(one.name, name, version ?? null)));
-  }
-  const query = queryOfName(ecosystem, name, version ?? null);
-  const result = resolveQuery(view, query);
-  const { obstacle } = result;
+  const { name, ecosystem, version } = request;
+  if (ecosystem === undefined) return lookUpEverywhere(view, request);
+  const result = resolveQuery(view, queryOfName(ecosystem, name, version ?? null));
+  const obstacle = result.selection ? undefined : result.doubts.at(-1);
   if (!obstacle) return [result];
   const message = `This cannot be checked: ${obstacle.reason}.`;
-  throw obstacle.kind === "not_loaded" && knownEcosystem(query.ecosystem.name)
-    ? new NotLoaded(message)
-    : new BadInput("unsupported", message);
+  throw obstacle.kind === "not_loaded" ? new NotLoaded(message) : new BadInput("unsupported", message);
 }
 
 /** The packages whose full name ends in this one, such as `org.apache.logging.log4j:log4j-core` for `log4j-core`. */
 export function lookUpByShortName(view: View, { name, ecosystem, version }: PackageRequest): PackageResult[] {
   if (/[:/]/.test(name)) return [];
   const only = ecosystem === undefined ? undefined : splitEcosystem(ecosystem).ecosystem.name;
-  return linksOf(view.snapshot, "short", shortName(name)).flatMap((key) => {
-    const [within, full] = [key.slice(0, key.indexOf("/")), key.slice(key.indexOf("/") + 1)];
-    return only === undefined || only === within
-      ? [resolveQuery(view, queryOfName(within, full, version ?? null))]
-      : [];
-  });
+  return linksOf(view.snapshot, "short", shortName(name))
+    .map(splitPackageKey)
+    .filter((key) => only === undefined || only === key.ecosystem)
+    .map((key) => resolveQuery(view, { ...queryOfName(key.ecosystem, key.name, version ?? null), naming: "exact" }));
 }
 
-export function findingsIn(view: View, { selection, hits }: Pick<PackageResult, "selection" | "hits">): Finding[] {
-  const { factsOf, kevKnown } = currentCatalogue(view.snapshot);
-  return groupByAlias(hits)
-    .map((group) => findingOf(group, selection?.ecosystem.scheme, factsOf, kevKnown))
-    .sort(byUrgency);
+export function findingsIn(view: View, { selection, hits, lowestClearFrom }: PackageResult): Finding[] {
+  return selection ? findingsOf(hits, selection.ecosystem, currentCatalogue(view.snapshot), lowestClearFrom) : [];
 }
 
-export function vulnerabilityView({ advisory, range, fixedIn }: Hit) {
+export function vulnerabilityView({ advisory, range, fixedIn, rating }: Hit, { lowestClearFrom }: PackageResult) {
   const { id, modified, published, title, severity, cvssScore, aliases, cves, malicious } = advisory;
   return {
     id,
     modified,
     published,
     summary: title ?? undefined,
-    severity,
+    severity: rating === undefined ? severity : severityOfRating(rating),
+    distributionRating: rating,
     cvssScore,
     aliases,
     cves,
     malicious,
     affectedVersions: range,
     fixedIn,
+    lowestClearVersion: lowestClearFrom(fixedIn),
   };
 }
 
@@ -110,25 +124,35 @@ export function newestFirst(a: Hit, b: Hit): number {
   );
 }
 
-/** What every answer by name says about its own reach. */
-export function verdictOn(view: View, request: PackageRequest, results: readonly PackageResult[]) {
-  const notChecked = results.flatMap(({ ecosystem, name, reason }) =>
-    reason === null ? [] : [{ ecosystem, name, reason }],
+/** A look-up in every ecosystem says which of the supported ones it had to leave out. */
+function doubtOnUnloadedEcosystems({ snapshot }: View): Doubt[] {
+  const unloaded = ECOSYSTEMS.filter(({ name, purls }) => purls && !loadedParts(snapshot).has(name)).map(
+    ({ name }) => name,
   );
-  const status = results.some(({ hits }) => hits.length > 0)
-    ? "affected"
-    : notChecked.length > 0
-      ? "not_checked"
-      : "no_match";
+  return unloaded.length > 0
+    ? [doubt("not_loaded", `these ecosystems have not been loaded: ${unloaded.join(", ")}`)]
+    : [];
+}
+
+/** What every answer by name says about itself: its status, and the doubts on each package and on the whole. */
+export function verdictOn(view: View, request: PackageRequest, results: readonly PackageResult[]) {
   const asked =
     request.ecosystem === undefined ? loadedEcosystems(view.snapshot) : [splitEcosystem(request.ecosystem).ecosystem];
+  const coverage = packageCoverage(
+    view,
+    asked.map(({ name }) => name),
+  );
+  const unloaded = request.ecosystem === undefined ? doubtOnUnloadedEcosystems(view) : [];
   return {
-    status,
-    notChecked,
-    coverage: packageCoverage(
-      view,
-      asked.map(({ name }) => name),
+    status: matchStatus({
+      value: results.flatMap(({ hits }) => hits),
+      doubts: results.flatMap(({ doubts }) => doubts),
+    }),
+    notChecked: results.flatMap(({ ecosystem, name, doubts }) =>
+      distinctDoubts(doubts).map(({ kind, reason }) => ({ ecosystem, name, reason, reasonKind: kind })),
     ),
+    doubts: [...unloaded, ...doubtsOnEcosystems(view.snapshot, coverage)],
+    coverage,
   };
 }
 

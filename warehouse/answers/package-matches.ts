@@ -20,8 +20,8 @@ const CONFIDENCES = ["high", "medium", "low"] as const;
 const MAX_REFERENCES = 10;
 
 function matchesOf(view: View, result: PackageResult, hits: Hit[], confidence: (typeof CONFIDENCES)[number]) {
-  return findingsIn(view, { selection: result.selection, hits }).flatMap(
-    ({ id, advisories, cves, severity, summary, affectedRange, fixedIn }) => {
+  return findingsIn(view, { ...result, hits }).flatMap(
+    ({ id, advisories, cves, severity, summary, affectedRange, fixedIn, lowestClearVersion }) => {
       const { source = "osv", references = [] } = advisoryById(view.snapshot, id)?.advisory ?? {};
       const urls = references.slice(0, MAX_REFERENCES).map(({ url }) => url);
       const about = {
@@ -31,6 +31,7 @@ function matchesOf(view: View, result: PackageResult, hits: Hit[], confidence: (
         title: summary ?? id,
         affectedVersions: affectedRange,
         fixedIn,
+        lowestClearVersion,
         references: urls,
       };
       return (cves.length > 0 ? cves : [id]).map((cve) => ({
@@ -58,6 +59,7 @@ function trackerMatches({ snapshot }: View, { name, version }: PackageRequest) {
       title: named[0]?.issue.title ?? cve,
       affectedVersions: verdict?.range ?? "not stated",
       fixedIn: verdict?.fixedIn ?? null,
+      lowestClearVersion: null,
       references: named.map(({ issue }) => issue.url),
     };
     return [
@@ -83,7 +85,12 @@ export function packageMatches(view: View, request: PackageRequest) {
   const stated = results.flatMap((result) => {
     if (result.hits.length > 0) osvMatches[result.ecosystem] = (osvMatches[result.ecosystem] ?? 0) + result.hits.length;
     const lacking = Number(!exact.includes(result)) + Number(request.version === undefined);
-    const possible = result.undecided.map((advisory) => ({ advisory, fixedIn: null, range: "could not be judged" }));
+    const possible = result.undecided.map((advisory) => ({
+      advisory,
+      cves: advisory.cves,
+      fixedIn: null,
+      range: "could not be judged",
+    }));
     return [
       ...matchesOf(view, result, result.hits, CONFIDENCES[lacking] ?? "low"),
       ...matchesOf(view, result, possible, "low"),

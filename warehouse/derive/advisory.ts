@@ -5,8 +5,11 @@ import { bestScore } from "../../domain/cvss.js";
 import { cveId, foldId, usualSpelling } from "../../domain/ids.js";
 import { compareText, isPresent, sortedSet } from "../../domain/lists.js";
 import { byPackage, type PackageAdvisory } from "../../domain/packages/affected.js";
-import { packageKey, shortName, splitEcosystem } from "../../domain/packages/ecosystems.js";
+import { binaryOrigins } from "../../domain/packages/binaries.js";
+import { packageKey, shortName, splitEcosystem, splitPackageKey } from "../../domain/packages/ecosystems.js";
+import { packagesNamedIn } from "../../sources/osv/record.js";
 import { advisoryOf } from "../evidence.js";
+import { versionLink } from "../links.js";
 import { PACKAGES } from "../packs.js";
 import { addressKey } from "../records.js";
 import { advisorySearchDocument, searchKey } from "../search/documents.js";
@@ -18,7 +21,7 @@ import { linkUnreadable, quarantinedText } from "./signals.js";
 /** What one advisory now says about a package: null when it no longer names it. */
 type PackageUpdate = [id: string, about: PackageAdvisory | null];
 
-const ecosystemOf = (key: string): string => key.slice(0, key.indexOf("/"));
+const ecosystemOf = (key: string): string => splitPackageKey(key).ecosystem;
 
 export function deriveAdvisory(change: RecordChange, snapshot: Snapshot, into: Derivation): void {
   const { id, current, replaced, replayed } = change;
@@ -37,12 +40,16 @@ export function deriveAdvisory(change: RecordChange, snapshot: Snapshot, into: D
       ...(usualSpelling(id) === id ? [] : [id]),
     ];
     for (const alias of others) into.touch("alias", foldId(alias), address);
-    for (const [key, { name, entries }] of version === after ? packages : byPackage(version)) {
+    for (const [key, { name, published, entries }] of version === after ? packages : byPackage(version)) {
       into.touch("package", key, address, [id, packages.get(key) ?? null] satisfies PackageUpdate);
-      if (/[:/]/.test(name)) into.touch("short", shortName(name), key);
+      linkNames(key, name, into);
+      if (published !== null) into.touch("months", ecosystemOf(key), published.slice(0, 7));
       for (const { stream } of entries) if (stream !== null) into.touch("streams", ecosystemOf(key), stream);
     }
+    linkBinaries(version, into);
   }
+  if (current !== null && after?.hasUnnamedEntry && after.withdrawnAt === null)
+    into.touch("unreadable", `osv/${change.part}`, versionLink(address, current));
   if (after && !replayed) into.changes.push(advisoryChange(before, after));
   into.output.table(ADVISORIES).replace(id, after ? [advisoryRow(after)] : [], replaced !== null);
   const named =
@@ -52,18 +59,37 @@ export function deriveAdvisory(change: RecordChange, snapshot: Snapshot, into: D
   else if (before) into.output.search().remove(searchKey("advisory", id));
 }
 
-/** Also guesses the packages. */
+/** Lets a package be found by the end of its name, and by its name in lower case. */
+function linkNames(key: string, name: string, into: Derivation): void {
+  if (/[:/]/.test(name)) into.touch("short", shortName(name), key);
+  const filedName = splitPackageKey(key).name;
+  if (filedName !== filedName.toLowerCase()) into.touch("capitals", key.toLowerCase(), filedName);
+}
+
+/** Lets a distribution's binary packages lead to their source package. */
+function linkBinaries({ affected }: Advisory, into: Derivation): void {
+  for (const entry of affected.filter(({ binaries }) => binaries)) {
+    const { ecosystem, stream } = splitEcosystem(entry.ecosystem);
+    for (const [binary, origin] of binaryOrigins(entry, stream))
+      into.touch("binary", packageKey(ecosystem, binary), JSON.stringify(origin));
+  }
+}
+
+/**
+ * Links an unreadable advisory to every package that its raw text names, so that scans of those report a doubt. If it
+ * names none, it is linked to its ecosystem as a whole.
+ */
 export function linkUnreadableAdvisory(change: RecordChange, snapshot: Snapshot, into: Derivation): void {
   linkUnreadable(change, snapshot, into);
+  const address = addressKey(change);
   for (const hash of [change.current, ...(change.replayed ?? [])].filter(isPresent)) {
-    const content = quarantinedText(snapshot, hash);
-    for (const [, members = ""] of content.matchAll(/"package"\s*:\s*\{([^}]{0,2000})/g)) {
-      const [ecosystem, name] = ["ecosystem", "name"].map(
-        (field) => new RegExp(`"${field}"\\s*:\\s*"([^"]+)"`).exec(members)?.[1],
-      );
-      if (ecosystem && name)
-        into.touch("package", packageKey(splitEcosystem(ecosystem).ecosystem, name), addressKey(change));
+    const packages = packagesNamedIn(quarantinedText(snapshot, hash), change.part);
+    for (const { ecosystem, name } of packages) {
+      const key = packageKey(splitEcosystem(ecosystem).ecosystem, name);
+      into.touch("package", key, address);
+      linkNames(key, name, into);
     }
+    if (packages.length === 0) into.touch("unreadable", `osv/${change.part}`, versionLink(address, hash));
   }
 }
 

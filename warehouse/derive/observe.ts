@@ -45,7 +45,8 @@ export async function observeShard(store: Store, draft: Draft, shard: Shard, pro
         output.pack(TIMELINES).put(key, encodeTimeline(timeline));
         const collection = collectionOf(source, kind);
         into.observed[collection] = (into.observed[collection] ?? 0) + 1;
-        deriveRecord({ source, kind, id, current: hash, replaced: head?.hash ?? null }, snapshot, into);
+        const versions = { current: hash, part, replaced: head?.hash ?? null, replacedPart: head?.part };
+        deriveRecord({ source, kind, id, ...versions }, snapshot, into);
       }
       return into.finish();
     }),

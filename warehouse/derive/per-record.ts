@@ -3,7 +3,8 @@ import type { CweEntry } from "../../domain/claims.js";
 import { cweId, isCveId } from "../../domain/ids.js";
 import { readKevEntry } from "../../sources/kev/record.js";
 import { FILED_BY_CVE } from "../evidence.js";
-import { collectionOf, recordOf } from "../records.js";
+import { versionLink } from "../links.js";
+import { addressKey, collectionOf, quarantinedInPart, recordOf } from "../records.js";
 import type { Snapshot } from "../snapshot.js";
 import { CWE, KEV } from "../tables/derived.js";
 import { deriveAdvisory, linkUnreadableAdvisory } from "./advisory.js";
@@ -34,6 +35,10 @@ const DERIVERS: Record<string, Deriver> = {
     into.output.table(KEV).replace(id, rows, replaced !== null);
   },
 
+  "kev.quarantined"(change, _, into) {
+    if (change.current !== null) into.touch("unreadable", "kev", versionLink(addressKey(change), change.current));
+  },
+
   cwe({ id, current, replaced }, snapshot, into) {
     const entries = current === null ? [] : [recordOf(snapshot, current) as CweEntry];
     into.output.table(CWE).replace(
@@ -49,9 +54,12 @@ const DERIVERS: Record<string, Deriver> = {
 };
 
 export function deriveRecord(change: RecordChange, snapshot: Snapshot, into: Derivation): void {
-  const { source, kind, id, current, replaced } = change;
+  const { source, kind, id, current, part, replaced, replacedPart = part } = change;
   const collection = collectionOf(source, kind);
-  into.growth[collection] = (into.growth[collection] ?? 0) + Number(current !== null) - Number(replaced !== null);
+  const grow = (count: string, by: number): void => void (into.growth[count] = (into.growth[count] ?? 0) + by);
+  grow(collection, Number(current !== null) - Number(replaced !== null));
+  if (kind === "quarantined" && current !== null) grow(quarantinedInPart(source, part), 1);
+  if (kind === "quarantined" && replaced !== null) grow(quarantinedInPart(source, replacedPart), -1);
   if (FILED_BY_CVE.some((name) => name === source) && isCveId(id)) into.touch("cve", id);
   DERIVERS[collection]?.(change, snapshot, into);
 }

@@ -42,11 +42,8 @@ export async function replayShard(
         progress(done++, timelines.size);
         output.pack(TIMELINES).put(key, encodeTimeline(timeline));
         const replayed = timeline.slice(0, -1).flatMap(({ hash }) => hash ?? []);
-        deriveRecord(
-          { ...parseAddress(key), current: timeline.at(-1)?.hash ?? null, replaced: null, replayed },
-          snapshot,
-          into,
-        );
+        const { hash: current = null, part = "" } = timeline.at(-1) ?? {};
+        deriveRecord({ ...parseAddress(key), current, part, replaced: null, replayed }, snapshot, into);
       }
 
       const audited = await database.rows<{ id: string; json: string }>(

@@ -1,4 +1,5 @@
 import { DamagedFile } from "../../buckets/digests.js";
+import { preventsNo } from "../../domain/coverage/doubt.js";
 import { fixedVersionsOf } from "../../domain/cve/affected.js";
 import type { Follow } from "../../domain/digest/follows.js";
 import type { CveReading, TakenReading } from "../../domain/digest/readings.js";
@@ -10,7 +11,7 @@ import { recordKey } from "../../domain/wire-names.js";
 import { requireLoaded, type View } from "../answers/coverage.js";
 import { findCve } from "../answers/cve-lookup.js";
 import { dossierOf } from "../answers/dossier/index.js";
-import { lookUpPackage } from "../answers/package-lookup.js";
+import { lookUpPackage, verdictOn } from "../answers/package-lookup.js";
 import { lastObservedIn } from "../datasets.js";
 import { advisoryOf } from "../evidence.js";
 import { addressKey, timelineOf } from "../records.js";
@@ -36,9 +37,13 @@ function readCve(view: View, id: string): TakenReading {
 
 function readPackage(view: View, { key: name, ecosystem }: Follow): TakenReading {
   const { snapshot } = view;
-  const advisories = lookUpPackage(view, { name, ecosystem }).flatMap((result) => {
-    const key = packageKey(splitEcosystem(result.ecosystem).ecosystem, name);
-    return result.hits.map(({ advisory: { id, title, severity } }) => {
+  const results = lookUpPackage(view, { name, ecosystem });
+  const { notChecked, doubts } = verdictOn(view, { name, ecosystem }, results);
+  // A follow of every ecosystem is a follow of those that the operator loads.
+  const onTheWhole = doubts.filter((doubt) => preventsNo(doubt) && doubt.kind !== "not_loaded");
+  const advisories = results.flatMap((result) => {
+    return result.hits.map(({ advisory: { id, name: filedName, title, severity } }) => {
+      const key = packageKey(splitEcosystem(result.ecosystem).ecosystem, filedName);
       const timeline = timelineOf(snapshot, addressKey({ source: "osv", kind: "record", id }));
       const first = timeline.find(
         ({ hash }, at) =>
@@ -50,6 +55,7 @@ function readPackage(view: View, { key: name, ecosystem }: Follow): TakenReading
   const distinct = [...new Map(advisories.map((advisory) => [advisory.id, advisory])).values()];
   return {
     generation: lastObservedIn(snapshot.manifest),
+    doubts: [...notChecked, ...onTheWhole].map(({ reason }) => reason),
     advisories: distinct.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)),
   };
 }

@@ -1,15 +1,22 @@
 import { advisorySeverity } from "../../../domain/advisory.js";
+import { matchStatus } from "../../../domain/coverage/doubt.js";
 import { bestScore } from "../../../domain/cvss.js";
 import { recordPage } from "../../../domain/ids.js";
 import { splitEcosystem } from "../../../domain/packages/ecosystems.js";
-import { describeInterval, intervalsOf } from "../../../domain/packages/ranges.js";
+import { describeInterval, intervalsOf } from "../../../domain/packages/intervals.js";
+import { severityOfRating } from "../../../domain/severity.js";
 import { shorten } from "../../../domain/text.js";
-import { lookUpPackage, newestFirst, type PackageResult } from "../../../warehouse/answers/package-lookup.js";
+import {
+  lookUpPackage,
+  newestFirst,
+  type PackageResult,
+  verdictOn,
+} from "../../../warehouse/answers/package-lookup.js";
 import { requireAdvisory } from "../../routes/advisories.js";
 import { rangeDrawer } from "../charts.js";
 import { Markdown } from "../markdown.js";
 import { definePage } from "../page.js";
-import { Badge, dayOf, Facts, IdLinks, Outside, packagePath, References, Table } from "../parts.js";
+import { Badge, dayOf, Doubts, Facts, IdLinks, Outside, packagePath, References, Table } from "../parts.js";
 
 const MAX_ROWS = 500;
 
@@ -18,7 +25,7 @@ export const advisoryPage = definePage({ path: "/advisory/:id", cacheSeconds: 30
   const { id, title, withdrawnAt, affected } = advisory;
   const others = [...new Set([...advisory.aliases, ...advisory.upstream, ...advisory.related])];
   const rows = affected.slice(0, MAX_ROWS).map(({ ecosystem, name, ranges, versions }) => {
-    const intervals = intervalsOf({ stream: null, ranges, versions: "" }, splitEcosystem(ecosystem).ecosystem.scheme);
+    const intervals = intervalsOf({ ranges }, splitEcosystem(ecosystem).ecosystem.scheme);
     return [
       ecosystem,
       <a href={packagePath(name, ecosystem)}>{name}</a>,
@@ -60,7 +67,8 @@ export const advisoryPage = definePage({ path: "/advisory/:id", cacheSeconds: 30
   };
 });
 
-function Ranges({ result: { selection, hits, ecosystem, reason } }: { result: PackageResult }) {
+function Ranges({ result }: { result: PackageResult }) {
+  const { selection, hits, ecosystem, doubts, lowestClearFrom } = result;
   const scheme = selection?.ecosystem.scheme;
   const intervals = new Map(
     selection?.candidates.map(({ advisory, entries }) => [
@@ -72,32 +80,37 @@ function Ranges({ result: { selection, hits, ecosystem, reason } }: { result: Pa
   const rows = hits
     .toSorted(newestFirst)
     .slice(0, MAX_ROWS)
-    .map(({ advisory: { id, severity, title, malicious }, range, fixedIn }) => [
+    .map(({ advisory: { id, severity, title, malicious }, range, fixedIn, rating }) => [
       <>
         <a class="id" href={`/advisory/${encodeURIComponent(id)}`}>
           {id}
         </a>
         <div class="muted">{shorten(title ?? "", 90)}</div>
       </>,
-      malicious ? <Badge word="critical" label="malicious" /> : <Badge word={severity} />,
+      malicious ? (
+        <Badge word="critical" label="malicious" />
+      ) : (
+        <Badge word={rating ? severityOfRating(rating) : severity} label={rating} />
+      ),
       <>
         {draw?.(intervals.get(id) ?? [])}
         <div class="muted">{shorten(range, 120)}</div>
       </>,
       fixedIn,
+      lowestClearFrom(fixedIn) ?? "none known",
     ]);
   return (
     <>
       <h2>
         {selection?.label ?? ecosystem}: {hits.length} {hits.length === 1 ? "advisory" : "advisories"}
       </h2>
-      {reason && <p class="banner">Not fully checked: {reason}.</p>}
+      <Doubts doubts={doubts} />
       <Table
         label={ecosystem}
-        headings={["Advisory", "Severity", "Affected, from old to new", "Fixed in"]}
+        headings={["Advisory", "Severity", "Affected, from old to new", "Fixed in", "All clear in"]}
         rows={rows}
         fold={25}
-        empty={reason ? undefined : "No stored advisory matches."}
+        empty={matchStatus({ value: hits, doubts }) === "no_match" ? "No stored advisory matches." : undefined}
       />
     </>
   );
@@ -107,6 +120,7 @@ export const packagePage = definePage(
   { path: "/package/*name", cacheSeconds: 300 },
   ({ params: { name = "" }, query: { ecosystem, version }, view }) => {
     const results = lookUpPackage(view, { name, ecosystem, version });
+    const { doubts } = verdictOn(view, { name, ecosystem, version }, results);
     return {
       title: name,
       body: (
@@ -133,6 +147,7 @@ export const packagePage = definePage(
           {results.map((result) => (
             <Ranges result={result} />
           ))}
+          <Doubts doubts={doubts} />
         </>
       ),
     };

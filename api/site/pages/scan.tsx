@@ -1,12 +1,13 @@
 import { groupBy } from "../../../domain/lists.js";
-import { byUrgency } from "../../../domain/packages/findings.js";
+import type { Gated } from "../../../domain/policy/gate.js";
+import type { SbomScan } from "../../../domain/scan/result.js";
+import { type FindingRow, findingRows, labelOf, severityNote } from "../../../domain/scan/rows.js";
 import { counted, shorten } from "../../../domain/text.js";
-import type { SbomScan, ScannedComponent } from "../../../warehouse/answers/scan.js";
 import { badRequest } from "../../errors.js";
 import { DOCUMENT_LIMITS } from "../../limits.js";
 import { bodyOfReply, render } from "../../rendering.js";
 import { definePage, formOf } from "../page.js";
-import { Badge, dayOf, IdLinks, percentOf, Table } from "../parts.js";
+import { Badge, dayOf, Doubts, IdLinks, percentOf, Table } from "../parts.js";
 
 const MAX_ROWS = 2000;
 
@@ -27,36 +28,37 @@ function UploadForm() {
   );
 }
 
-const componentName = ({ name, version, purl }: Pick<ScannedComponent, "name" | "version" | "purl">): string =>
-  `${name ?? purl ?? "(unnamed)"} ${version ?? ""}`;
+function findingCells({ label, finding }: FindingRow) {
+  const { id, cves, severity, malicious, kev, epss, fixedIn, lowestClearVersion, vex, exemption } = finding;
+  const notes = [severityNote(finding), exemption?.reason].filter(Boolean).join("; ");
+  return [
+    <>
+      <Badge word={malicious ? "critical" : severity} label={malicious ? "malicious" : severity} />{" "}
+      {kev && <Badge word="active" label="in KEV" />} {vex && <Badge word={vex.status} />}
+      {notes && <div class="muted">{notes}</div>}
+    </>,
+    label,
+    <IdLinks ids={[...new Set([...cves.slice(0, 1), id])]} />,
+    percentOf(epss),
+    fixedIn,
+    lowestClearVersion ?? "none known",
+  ];
+}
 
-function Report({ scan: { summary, components, plan = [], coverage }, json }: { scan: SbomScan; json: string }) {
-  const pairs = components.flatMap((component) => component.findings.map((finding) => ({ component, finding })));
-  const distinct = [
-    ...new Map(pairs.map((pair) => [`${componentName(pair.component)} ${pair.finding.id}`, pair])).values(),
-  ].sort((a, b) => byUrgency(a.finding, b.finding));
-  const findings = distinct
-    .slice(0, MAX_ROWS)
-    .map(({ component, finding: { id, cves, severity, malicious, kev, epss, fixedIn, vex } }) => [
-      <>
-        <Badge word={malicious ? "critical" : severity} label={malicious ? "malicious" : severity} />{" "}
-        {kev && <Badge word="active" label="in KEV" />} {vex && <Badge word={vex.status} />}
-      </>,
-      componentName(component),
-      <IdLinks ids={[...new Set([...cves.slice(0, 1), id])]} />,
-      percentOf(epss),
-      fixedIn,
-    ]);
+function Report({ scan, json }: { scan: Gated<SbomScan>; json: string }) {
+  const { summary, components, plan = [], coverage, doubts, gate, unappliedVex = [] } = scan;
+  const distinct = findingRows(components);
+  const findings = distinct.slice(0, MAX_ROWS).map(findingCells);
   const unchecked = [
     ...groupBy(
       components.filter(({ reason }) => reason),
       ({ reason }) => reason,
     ),
-  ].map(([reason, some]) => [some.length, reason, shorten(some.map(componentName).join(", "), 160)]);
+  ].map(([reason, some]) => [some.length, reason, shorten(some.map(labelOf).join(", "), 160)]);
   const upgrades = plan
-    .filter(({ status }) => status === "affected")
+    .filter(({ status, target }) => status === "affected" || target !== null)
     .map((upgrade) => [
-      componentName(upgrade),
+      labelOf(upgrade),
       upgrade.target && `${upgrade.target}${upgrade.crossesMajor ? " (major)" : ""}`,
       upgrade.clears.length,
       upgrade.unfixable.length,
@@ -71,9 +73,8 @@ function Report({ scan: { summary, components, plan = [], coverage }, json }: { 
         {summary.noMatch.toLocaleString("en-US")} with no match, {summary.notChecked.toLocaleString("en-US")} not
         checked.
       </p>
-      {summary.affected + summary.noMatch === 0 && (
-        <p class="banner">Nothing could be checked, so this is no clean result.</p>
-      )}
+      {gate.exitCode === 2 && <p class="banner">This is no clean result: {gate.reason.replace(/; --.*/, "")}.</p>}
+      <Doubts doubts={doubts} />
       <p class="row">
         <a
           class="button"
@@ -88,7 +89,7 @@ function Report({ scan: { summary, components, plan = [], coverage }, json }: { 
       <h2>Findings, most urgent first</h2>
       <Table
         label="Findings"
-        headings={["Urgency", "Component", "Flaw", "EPSS", "Fixed in"]}
+        headings={["Urgency", "Component", "Flaw", "EPSS", "Fixed in", "All clear in"]}
         rows={findings}
         fold={25}
         empty="None in what was checked."
@@ -100,7 +101,14 @@ function Report({ scan: { summary, components, plan = [], coverage }, json }: { 
         headings={["Count", "Why", "Components"]}
         rows={unchecked.slice(0, MAX_ROWS)}
         fold={10}
-        empty="Everything was checked."
+        empty="Every package was checked."
+      />
+      {unappliedVex.length > 0 && <h2>VEX statements that were not applied</h2>}
+      <Table
+        label="VEX"
+        headings={["Flaw", "Why"]}
+        rows={unappliedVex.slice(0, MAX_ROWS).map(({ vulnerability, reason }) => [vulnerability, reason])}
+        fold={10}
       />
       <h2>Upgrade plan</h2>
       <Table
@@ -149,7 +157,7 @@ export const SCAN_PAGES = [
       body: (
         <>
           <h1>{shorten(file.name, 80)}</h1>
-          <Report scan={(JSON.parse(json) as { data: SbomScan }).data} json={json} />
+          <Report scan={(JSON.parse(json) as { data: Gated<SbomScan> }).data} json={json} />
         </>
       ),
     };

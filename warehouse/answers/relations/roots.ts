@@ -1,6 +1,7 @@
 import { cveId, cweId, foldId, usualSpelling } from "../../../domain/ids.js";
 import { knownEcosystem, splitEcosystem } from "../../../domain/packages/ecosystems.js";
-import { parsePurl, queryOfPurl } from "../../../domain/packages/query.js";
+import { purlOrNull } from "../../../domain/packages/purl.js";
+import { queryOfPurl } from "../../../domain/packages/query.js";
 import { graphNode, towards, type GraphNode, type Neighbour } from "../../../domain/relations/graph.js";
 import type { Severity } from "../../../domain/severity.js";
 import { findAdvisory, knownUnder } from "../advisories.js";
@@ -28,13 +29,13 @@ export function isRelationId(id: string): boolean {
 
 function packageRoot(view: View, id: string): Root {
   const [, type = "", written = ""] = /^pkg:([^/]+)\/(.+)$/i.exec(id) ?? [];
-  let asked = { ecosystem: type, name: written };
-  try {
-    const { ecosystem, names } = queryOfPurl(parsePurl(id));
-    asked = { ecosystem: ecosystem.name, name: names[0].name };
-  } catch {
-    // The type is an ecosystem's own name, as in pkg:crates.io/time.
-  }
+  const purl = purlOrNull(id);
+  const query = purl && queryOfPurl(purl);
+  // Where it is no purl, the type is an ecosystem's own name, as in pkg:crates.io/time.
+  const isPurl = query !== null && !("kind" in query);
+  const asked = isPurl
+    ? { ecosystem: query.ecosystem.name, name: query.names[0].name }
+    : { ecosystem: type, name: written };
   const { name } = splitEcosystem(asked.ecosystem).ecosystem;
   const node = packageNode(asked.ecosystem, asked.name);
   if (!knownEcosystem(name) && !loadedParts(view.snapshot).has(name)) return { node };

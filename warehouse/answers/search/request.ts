@@ -1,7 +1,7 @@
 // From a search's parameters to a plan. A combination that cannot be honoured is refused, never ignored.
 import { BadInput, NotLoaded } from "../../../domain/errors.js";
 import { sum } from "../../../domain/lists.js";
-import { knownEcosystem, splitEcosystem } from "../../../domain/packages/ecosystems.js";
+import { splitEcosystem } from "../../../domain/packages/ecosystems.js";
 import { parseQuery, type Clause } from "../../../domain/search/query.js";
 import { facetTerm } from "../../../domain/search/words.js";
 import { shorten } from "../../../domain/text.js";
@@ -99,9 +99,9 @@ function sourcesNamed(keys: string): Searched[] {
 function ecosystemNamed({ snapshot }: View, written: string): string {
   const { ecosystem, stream } = splitEcosystem(written);
   const catalogue = currentCatalogue(snapshot);
-  const why = catalogue.whyUnavailable(ecosystem);
-  if (why !== null && knownEcosystem(ecosystem.name)) throw new NotLoaded(`This cannot be searched: ${why}.`);
-  if (why !== null) unsupported(`This cannot be searched: ${why}.`);
+  const aboutData = catalogue.doubtAbout(ecosystem);
+  if (aboutData?.kind === "not_loaded") throw new NotLoaded(`This cannot be searched: ${aboutData.reason}.`);
+  if (aboutData?.kind === "unsupported") unsupported(`This cannot be searched: ${aboutData.reason}.`);
   if (stream !== null && !catalogue.streamsOf(ecosystem).includes(stream))
     unsupported(`No advisory names the release "${shorten(written, 60)}".`);
   return stream === null ? ecosystem.name : `${ecosystem.name}:${stream}`;

@@ -1,0 +1,73 @@
+// Answers one query of OSV's API.
+import { doubt, type Doubt, type Known } from "../../domain/coverage/doubt.js";
+import { messageOf } from "../../domain/errors.js";
+import { object, text } from "../../domain/json.js";
+import { knownEcosystem } from "../../domain/packages/ecosystems.js";
+import type { Hit } from "../../domain/packages/matcher.js";
+import { parsePurl, type Purl } from "../../domain/packages/purl.js";
+import { queryOfOsvName, queryOfPurl } from "../../domain/packages/query.js";
+import { loadedParts } from "../../warehouse/answers/catalogue.js";
+import type { View } from "../../warehouse/answers/coverage.js";
+import { lookUpPackage, type PackageResult, resolveQuery } from "../../warehouse/answers/package-lookup.js";
+import { badRequest } from "../errors.js";
+
+export interface OsvAnswer extends Known<Hit[]> {
+  /** The ecosystems that it was looked up in. */
+  ecosystems: string[];
+}
+
+const unjudged = (why: Doubt): OsvAnswer => ({ value: [], doubts: [why], ecosystems: [] });
+
+function answerOf(results: PackageResult[]): OsvAnswer {
+  return {
+    value: results.flatMap(({ hits }) => hits),
+    doubts: results.flatMap(({ doubts }) => doubts),
+    ecosystems: results.map(({ ecosystem }) => ecosystem),
+  };
+}
+
+function answerPurl(view: View, written: string, version: string | null): OsvAnswer {
+  let purl: Purl;
+  try {
+    purl = parsePurl(written);
+  } catch (error) {
+    throw badRequest(messageOf(error));
+  }
+  if (version !== null && purl.version !== null) throw badRequest("version specified in params and PURL query");
+  const query = queryOfPurl(purl, { version });
+  return "kind" in query ? unjudged(query) : answerOf([resolveQuery(view, query)]);
+}
+
+/** Throws for a query that OSV calls invalid. */
+export function answerOsvQuery(view: View, query: unknown): OsvAnswer {
+  const commit = text(object(query).commit);
+  const version = text(object(query).version);
+  const [purl = null, name = null, ecosystem = null] = ["purl", "name", "ecosystem"].map((field) =>
+    text(object(object(query).package)[field]),
+  );
+  if (commit !== null) {
+    if (!/^[0-9a-f]+$/i.test(commit)) throw badRequest("invalid hash");
+    return unjudged(
+      doubt(
+        "unsupported",
+        "a commit can only be judged with its repository's history, which this server does not have",
+      ),
+    );
+  }
+  if (purl !== null && (name ?? ecosystem) !== null)
+    throw badRequest(`${name === null ? "ecosystem" : "name"} specified in a PURL query`);
+  if (purl !== null) return answerPurl(view, purl, version);
+  if (name === null || (ecosystem ?? version) === null) throw badRequest("invalid query");
+  if (ecosystem === null) {
+    const ecosystems = [...loadedParts(view.snapshot).keys()];
+    return { ...answerOf(lookUpPackage(view, { name, version: version ?? undefined })), ecosystems };
+  }
+  const [base = ""] = ecosystem.split(":");
+  if (knownEcosystem(base)?.name !== base && !loadedParts(view.snapshot).has(base))
+    throw badRequest("invalid ecosystem");
+  if (base === "GIT")
+    return unjudged(
+      doubt("unsupported", "a repository's tags can only be judged with its history, which this server does not have"),
+    );
+  return answerOf([resolveQuery(view, queryOfOsvName(ecosystem, name, version))]);
+}

@@ -1,0 +1,83 @@
+// A doubt is a reason why an answer may be incomplete. Every answer carries its doubts, and takes its status from
+// `matchStatus`, so that "could not tell" cannot be mistaken for "no".
+
+export const DOUBT_KINDS = [
+  /** The ecosystem or source has never been loaded. */
+  "not_loaded",
+  /** Too much of its feed could not be read. */
+  "unusable",
+  /** No advisory names this release of the distribution. */
+  "unknown_release",
+  /** A record that concerns the package, or may, could not be read. */
+  "quarantined",
+  /** The data is older than it should be. */
+  "stale",
+  /** No source has advisories for this kind of package. */
+  "unsupported",
+  /** The entry has no purl, or a broken one. */
+  "unidentified",
+  /** Its registry allows no such name. */
+  "invalid_name",
+  /** The name that was looked up may not be the one that records are filed under. */
+  "assumed_name",
+  /** The distribution's release is needed, and is not given. */
+  "no_release",
+  "no_version",
+  /** The version is a range, a branch or a placeholder. */
+  "invalid_version",
+  /** An advisory names the package, and the version cannot be held against its range. */
+  "undecided",
+] as const;
+
+export type DoubtKind = (typeof DOUBT_KINDS)[number];
+
+export interface Doubt {
+  kind: DoubtKind;
+  /** A clause for people, without a capital or a full stop. */
+  reason: string;
+}
+
+/** A value, with the reasons why it may be incomplete. */
+export interface Known<T> {
+  value: T;
+  doubts: Doubt[];
+}
+
+export const MATCH_STATUSES = ["affected", "not_checked", "no_match"] as const;
+export type MatchStatus = (typeof MATCH_STATUSES)[number];
+
+export function doubt(kind: DoubtKind, reason: string): Doubt {
+  return { kind, reason };
+}
+
+/** Whether a doubt rules out "no". Stale data is the exception: it still answers, and states its age. */
+export function preventsNo({ kind }: Doubt): boolean {
+  return kind !== "stale";
+}
+
+/** Whether a doubt says that a supported ecosystem, or a release of it, has no data to check against. */
+export function meansNoData({ kind }: Doubt): boolean {
+  return kind === "not_loaded" || kind === "unusable" || kind === "unknown_release";
+}
+
+/** Turns what was found into a status. A finding counts despite any doubt, but silence counts only without one. */
+export function matchStatus({ value: found, doubts }: Known<readonly unknown[]>): MatchStatus {
+  if (found.length > 0) return "affected";
+  return doubts.some(preventsNo) ? "not_checked" : "no_match";
+}
+
+export function distinctDoubts(doubts: readonly Doubt[]): Doubt[] {
+  return [...new Map(doubts.map((one) => [one.reason, one])).values()];
+}
+
+/** How a response states its doubts: the first in `reason` and `reasonKind`, and all of them in `doubts`. */
+export interface DoubtFields {
+  reason?: string;
+  reasonKind?: DoubtKind;
+  doubts?: Doubt[];
+}
+
+export function doubtFields(doubts: Doubt[]): DoubtFields {
+  const [first] = doubts;
+  return first ? { reason: first.reason, reasonKind: first.kind, doubts } : {};
+}

@@ -1,0 +1,105 @@
+// From a distribution package's purl, and what its SBOM says beside it, to what is looked up.
+import { type Ecosystem, ecosystemOfPurl } from "./ecosystems.js";
+import type { Hints, Named, Names, Query, System } from "./identity.js";
+import type { Purl } from "./purl.js";
+
+const ARCHITECTURE_NAMES: Record<string, string | undefined> = {
+  amd64: "x86_64",
+  arm64: "aarch64",
+  ppc64el: "ppc64le",
+};
+const ARCHITECTURE_SUFFIX = /\.(x86_64|aarch64|noarch|i[36]86|ppc64le|s390x|src)$/;
+
+export const epochOf = (version: string | null | undefined): string | undefined => /^(\d+):/.exec(version ?? "")?.[1];
+export const withoutEpoch = (version: string): string => version.replace(/^\d+:/, "");
+
+/** One name for an architecture that Debian and RPM spell differently. */
+export const architectureName = (arch: string): string => ARCHITECTURE_NAMES[arch.toLowerCase()] ?? arch.toLowerCase();
+
+function withEpoch(version: string | null, epoch: string | undefined): string | null {
+  const lacksEpoch = version !== null && epochOf(version) === undefined;
+  return lacksEpoch && epoch && /^\d+$/.test(epoch) ? `${epoch}:${version}` : version;
+}
+
+/** Reads a source package as Syft writes it: `glibc`, `glibc@2.36-9` or `bind-9.11.36-16.el8.src.rpm`. */
+export function sourcePackageNamed(text: string | null | undefined): Named | null {
+  if (!text) return null;
+  const [, name, version] =
+    /^(.+)-([^-]+-[^-]+)\.(?:no)?src\.rpm$/.exec(text) ?? /^([^@\s]+)(?:@| \(?)([^\s)]+)\)?$/.exec(text) ?? [];
+  return { name: name ?? text, version: version ?? null };
+}
+
+/** The distribution that a name such as `rhel-9.2`, `opensuse-leap` or `Debian GNU/Linux` stands for. */
+function distributionNamed(purlType: string, written: string): Ecosystem | undefined {
+  const words = written.toLowerCase().match(/[a-z]+/g) ?? [];
+  const spellings = [words.slice(0, 2).join("-"), words.slice(0, 2).join(""), ...words.slice(0, 2)];
+  const type = purlType === "alpine" ? "apk" : purlType;
+  return spellings.map((spelling) => ecosystemOfPurl(type, spelling)).find(Boolean);
+}
+
+function systemsIn({ systems, distro }: Hints): System[] {
+  const [, name, version] = /^(.+?)-(\d.*)$/.exec(distro ?? "") ?? [];
+  return systems ?? (name && version ? [{ name, version }] : []);
+}
+
+/** The distribution of a purl. Its `distro` qualifier wins, because some generators use one namespace for all. */
+export function distributionOf({ type, namespace, qualifiers }: Purl, hints: Hints): Ecosystem | undefined {
+  const stated = distributionNamed(type, qualifiers.distro ?? "") ?? ecosystemOfPurl(type, namespace);
+  if (stated ?? namespace !== "") return stated;
+  const ofSystems = new Set(systemsIn(hints).flatMap(({ name }) => distributionNamed(type, name) ?? []));
+  return ofSystems.size === 1 ? [...ofSystems][0] : undefined;
+}
+
+/** The release from the purl, or else from the document's one operating system of that distribution. */
+function releaseOf(ecosystem: Ecosystem, { type, namespace, qualifiers }: Purl, hints: Hints): string | null {
+  if (namespace.includes("tumbleweed")) return namespace;
+  const stated = qualifiers.distro ?? qualifiers.distro_name;
+  if (stated !== undefined) return stated;
+  const own = systemsIn(hints).filter(({ name }) => distributionNamed(type, name) === ecosystem);
+  const releases = new Set(own.map(({ name, version }) => `${name}-${version}`));
+  return releases.size === 1 ? [...releases].join() : null;
+}
+
+/** The source package that the purl or its entry names, with the epoch that belongs to it. */
+function sourceOf(purl: Purl, hints: Hints, binary: Named): Named | null {
+  const inPurl = sourcePackageNamed(purl.qualifiers.upstream);
+  const name = inPurl?.name ?? hints.source?.name;
+  if (name === undefined) return null;
+  const version = inPurl?.version ?? hints.source?.version ?? null;
+  // A source RPM's file name has no epoch. A Debian source package has its own, unless the version is the same.
+  const sharesEpoch = purl.type === "rpm" || (name === binary.name && withoutEpoch(binary.version ?? "") === version);
+  return { name, version: withEpoch(version, sharesEpoch ? epochOf(binary.version) : undefined) ?? binary.version };
+}
+
+export function distributionQuery(ecosystem: Ecosystem, purl: Purl, hints: Hints): Query {
+  const { qualifiers } = purl;
+  const written = (purl.version ?? hints.version)?.replace(ARCHITECTURE_SUFFIX, "") ?? null;
+  // dpkg writes `libc6:amd64` where several architectures can be installed.
+  const name = purl.name.replace(/:\w+$/, "");
+  const binary = { name, version: withEpoch(written, qualifiers.epoch ?? epochOf(hints.version)) };
+  const isSourcePackage = qualifiers.arch === "source" || qualifiers.arch === "src";
+  const source = sourceOf(purl, hints, binary) ?? (isSourcePackage ? binary : null);
+
+  let names: Names = [source ?? binary];
+  if (source && source.name !== name && ecosystem.filedUnder === "source, else binary") names = [source, binary];
+  if (source && ecosystem.filedUnder === "binary, else source")
+    names = source.name === name ? [binary] : [binary, source];
+  const module = /^[^:]+:[^:]+/.exec(qualifiers.rpmmod ?? qualifiers.modularitylabel ?? hints.module ?? "")?.[0];
+  const isForOneArchitecture = qualifiers.arch !== undefined && !/^(source|src|noarch|all|any)$/.test(qualifiers.arch);
+  return {
+    ecosystem,
+    names,
+    naming: source === null ? "binary" : "written",
+    stream: null,
+    distro: releaseOf(ecosystem, purl, hints),
+    arch: isForOneArchitecture ? architectureName(qualifiers.arch ?? "") : undefined,
+    module,
+  };
+}
+
+/** Whether a package holds only the kernel's headers, and so none of the code that kernel advisories are about. */
+export function holdsOnlyKernelHeaders(name: string): boolean {
+  return /^(linux-libc-dev(-\w+-cross)?|linux-glibc-devel|linux(-[\w.-]+)?-headers(-[\w.+-]+)?|kernel(-[\w-]+)?-(headers|devel))$/.test(
+    name,
+  );
+}

@@ -1,0 +1,52 @@
+// The types that say which package is meant.
+import type { Ecosystem } from "./ecosystems.js";
+
+export interface Named {
+  name: string;
+  version: string | null;
+}
+
+export type Names = [Named, ...Named[]];
+
+/** An operating system that an SBOM names, such as `debian` `12.5`. */
+export interface System {
+  name: string;
+  version: string;
+}
+
+/** What an SBOM says beside the purl. */
+export interface Hints {
+  /** The entry's own name, which often keeps a spelling that the purl has lost. */
+  name?: string | null;
+  version?: string | null;
+  /** The source package that a distribution's binary package was built from. */
+  source?: Named | null;
+  /** The operating systems that the package may belong to. */
+  systems?: System[];
+  /** Its one operating system as `name-version`, in the SBOMs that release 0.1.0 stored. */
+  distro?: string | null;
+  /** Its RPM module, as `name:stream` and optionally more. */
+  module?: string | null;
+}
+
+/** What is looked up for one package. */
+export interface Query {
+  ecosystem: Ecosystem;
+  /** The names under which its records may be filed, likeliest first. Its findings are those of all of them. */
+  names: Names;
+  /**
+   * How far the names can be taken at their word.
+   * - `exact`: they are the names that records are filed under.
+   * - `written`: a generator or a person wrote them, so other spellings are tried too.
+   * - `binary`: it is a distribution's package whose source package is not given.
+   * - `first_filed`: only the first of them that has records is meant.
+   */
+  naming: "exact" | "written" | "binary" | "first_filed";
+  /** One OSV stream by its exact name, such as `22.04:LTS`. */
+  stream: string | null;
+  /** A release as a generator wrote it, which may select several streams. */
+  distro: string | null;
+  arch?: string;
+  /** Its RPM module stream, such as `nginx:1.20`. */
+  module?: string;
+}

@@ -1,0 +1,96 @@
+// Plans the upgrades of several packages. A release train is a set of packages that are released together under one
+// version number, such as Jetty's modules. They work together only within one line, so a plan moves them together.
+import { groupBy, sum } from "../lists.js";
+import { versionsFrom } from "./fixes.js";
+import type { Option, Upgrade, Upgrades } from "./upgrade.js";
+
+/** Groups that hold many unrelated projects, whose version numbers agree only by chance. */
+const UMBRELLAS =
+  /^(org\.apache\.commons|org\.webjars.*|org\.jenkins-ci\.plugins|io\.jenkins\.plugins|org\.codehaus\.plexus|@types)$/;
+
+/** What the members of a train have in common: a Maven group, an npm scope, a Composer vendor or a NuGet prefix. */
+function publisherOf({ selection: { ecosystem, name } }: Upgrades): string | undefined {
+  if (ecosystem.name === "Maven") {
+    const steps = name.replace(/:.*/, "").split(".");
+    // Under a forge's domain, the third step is only the account.
+    return steps.slice(0, /^(com|io)\.github\./.test(name) ? 4 : 3).join(".");
+  }
+  if (ecosystem.name === "NuGet") return name.toLowerCase().split(".", 2).join(".");
+  return ["npm", "Packagist"].includes(ecosystem.name) ? /^[^/]+(?=\/)/.exec(name)?.[0] : undefined;
+}
+
+/** Equal for the members of one train, and null for a package that is on none. */
+function trainOf(member: Upgrades): string | null {
+  const publisher = publisherOf(member);
+  if (publisher === undefined || UMBRELLAS.test(publisher)) return null;
+  const { name } = member.selection.ecosystem;
+  // Outside Maven a publisher's packages are seldom all released together, so only those that must move are kept together.
+  if (name !== "Maven" && member.findings.length === 0) return null;
+  // A patch of one member alone adds a fourth number, as in jackson-databind 2.9.10.8.
+  const release = /^v?\d+\.\d+(\.\d+)?/.exec(member.version)?.[0];
+  return release === undefined ? null : `${name} ${publisher} ${release}`;
+}
+
+/** The line of a version: its first two numbers in Maven, and its major version elsewhere. */
+function lineOf({ selection }: Upgrades, version: string): string {
+  return (selection.ecosystem.name === "Maven" ? /\d+(\.\d+)?/ : /\d+/).exec(version)?.[0] ?? version;
+}
+
+/** A member's best version on a line: one of its own stated fixes, or else a version that the train released there. */
+function optionOnLine(member: Upgrades, line: string, trainFixes: readonly string[]): Option | null {
+  const isOnLine = (version: string): boolean => lineOf(member, version) === line;
+  const own = member.bestAmong(member.statedFixes().filter(isOnLine));
+  if (isOnLine(member.version)) {
+    return own && member.wantedLeftBy(own) < member.wantedLeftBy(member.staying) ? own : member.staying;
+  }
+  if (own?.left.length === 0) return own;
+  const ofTrain = member.bestAmong(
+    trainFixes.filter(isOnLine).map((fix) => fix.replace(/^(\d+\.\d+\.\d+)\.\d+$/, "$1")),
+  );
+  return own && (!ofTrain || own.left.length <= ofTrain.left.length) ? own : ofTrain;
+}
+
+/** The members' options on the lowest line that leaves the fewest wanted findings, and that all of them can move to. */
+function optionsOnOneLine(members: [Upgrades, ...Upgrades[]], alone: Option[]): Option[] {
+  const [first] = members;
+  const linesAlone = new Set(members.map((member, at) => lineOf(member, alone[at]?.target ?? member.version)));
+  if (linesAlone.size === 1) return alone;
+
+  const stated = members.flatMap((member) => member.statedFixes());
+  const fixes = versionsFrom(first.selection, stated, first.version);
+  // A member without fixes of its own goes to the version that the others need, so those come first.
+  const needed = versionsFrom(
+    first.selection,
+    alone.flatMap(({ target }) => target ?? []),
+    first.version,
+  ).reverse();
+  const wantedLeft = (options: Option[]): number =>
+    sum(members.map((member, at) => member.wantedLeftBy(options[at] ?? member.staying)));
+  let best = members.map(({ staying }) => staying);
+  for (const line of new Set([first.version, ...fixes].map((version) => lineOf(first, version)))) {
+    const options = members.map((member) => optionOnLine(member, line, [...needed, ...fixes]));
+    const possible = options.filter((option) => option !== null);
+    if (possible.length === members.length && wantedLeft(possible) < wantedLeft(best)) best = possible;
+  }
+  return best;
+}
+
+/** The upgrade of each package: the lowest version that clears the most, with each release train on one line. */
+export function planUpgrades(packages: readonly Upgrades[]): Map<Upgrades, Upgrade> {
+  const plan = new Map<Upgrades, Upgrade>();
+  for (const [first, ...others] of groupBy(packages, (member) => trainOf(member) ?? member).values()) {
+    if (!first) continue;
+    const members: [Upgrades, ...Upgrades[]] = [first, ...others];
+    const alone = members.map((member) => member.best());
+    const together = optionsOnOneLine(members, alone);
+    const leaders = members.filter((_, at) => alone[at]?.target).map(({ selection }) => selection.name);
+    for (const [at, member] of members.entries()) {
+      const own = alone[at] ?? member.staying;
+      const chosen = together[at] ?? own;
+      const movesWith =
+        chosen.target === own.target ? undefined : leaders.filter((name) => name !== member.selection.name);
+      plan.set(member, { ...member.describe(chosen, own), movesWith });
+    }
+  }
+  return plan;
+}

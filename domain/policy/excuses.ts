@@ -1,0 +1,45 @@
+// Why one finding does not fail the gate.
+import { type Finding, isCleared } from "../packages/findings.js";
+import type { ScannedComponent } from "../scan/result.js";
+import { bySeverity } from "../severity.js";
+import { isInBaseline } from "./baseline.js";
+import { ignoreFor } from "./ignores.js";
+import type { Policy } from "./policy.js";
+
+/** The excuses that record somebody's decision about the finding. A report shows these as suppressions. */
+export const DECISIONS = ["vex", "ignored", "baseline", "unimportant", "negligible", "kernel_headers"] as const;
+export const EXCUSE_KINDS = [...DECISIONS, "no_fix", "not_in_kev", "unscored", "below_threshold"] as const;
+
+export interface Excuse {
+  kind: (typeof EXCUSE_KINDS)[number];
+  reason: string;
+}
+
+function decisionOn(finding: Finding, component: ScannedComponent, policy: Policy): Excuse | null {
+  if (isCleared(finding.vex)) return { kind: "vex", reason: `VEX: ${finding.vex?.status ?? ""}` };
+  const ignore = ignoreFor(finding, component, policy.ignores);
+  if (ignore) return { kind: "ignored", reason: `ignored until ${ignore.expires.slice(0, 10)}: ${ignore.reason}` };
+  if (finding.exemption && !policy.strict) return finding.exemption;
+  return isInBaseline(finding, component, policy.baseline) ? { kind: "baseline", reason: "in the baseline" } : null;
+}
+
+function excuseByThreshold({ severity, kev }: Finding, policy: Policy): Excuse | null {
+  if (policy.kev && kev) return null;
+  if (policy.severity === null) {
+    if (!policy.kev) return null;
+    return { kind: "not_in_kev", reason: kev === null ? "not known to be in KEV" : "not in KEV" };
+  }
+  if (severity === "unknown") return policy.allowUnscored ? { kind: "unscored", reason: "unscored" } : null;
+  return bySeverity(severity, policy.severity) > 0
+    ? { kind: "below_threshold", reason: `below ${policy.severity}` }
+    : null;
+}
+
+/** Null when the finding fails. A malicious package always does. */
+export function excuseFor(finding: Finding, component: ScannedComponent, policy: Policy): Excuse | null {
+  if (finding.malicious) return null;
+  const decision = decisionOn(finding, component, policy);
+  if (decision) return decision;
+  if (policy.onlyFixed && finding.fixedIn === null) return { kind: "no_fix", reason: "no fix yet" };
+  return excuseByThreshold(finding, policy);
+}

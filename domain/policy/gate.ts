@@ -1,0 +1,123 @@
+// The gate's verdict on a scan: it passes, it fails, or the scan cannot be relied on.
+import { type Doubt, DOUBT_KINDS, meansNoData, preventsNo } from "../coverage/doubt.js";
+import type { Finding } from "../packages/findings.js";
+import { flawKey, type Scan, type ScannedComponent } from "../scan/result.js";
+import { counted } from "../text.js";
+import { describeDuration } from "../time.js";
+import { type Excuse, excuseFor } from "./excuses.js";
+import type { Policy } from "./policy.js";
+
+export const GATE_REASON_KINDS = ["passed", "findings", "nothing_checked", ...DOUBT_KINDS] as const;
+
+export interface GatedFinding extends Finding {
+  fails: boolean;
+  excuse?: string;
+  excuseKind?: Excuse["kind"];
+}
+
+export interface GatedComponent extends ScannedComponent {
+  findings: GatedFinding[];
+}
+
+export interface Gate {
+  /** 0 passes, 1 fails, and 2 could not tell. */
+  exitCode: 0 | 1 | 2;
+  failing: number;
+  reason: string;
+  reasonKind: (typeof GATE_REASON_KINDS)[number];
+}
+
+export type Gated<S extends Scan> = Omit<S, "components"> & { components: GatedComponent[]; gate: Gate };
+
+interface Cause {
+  kind: Gate["reasonKind"];
+  reason: string;
+}
+
+function gateComponent(component: ScannedComponent, policy: Policy): GatedComponent {
+  const findings = component.findings.map((finding) => {
+    const excuse = excuseFor(finding, component, policy);
+    return { ...finding, fails: excuse === null, excuse: excuse?.reason, excuseKind: excuse?.kind };
+  });
+  return { ...component, findings };
+}
+
+/** The subject alone does not count where the SBOM lists more, since it is seldom a published package. */
+function nothingChecked({ components }: Scan): Cause | null {
+  if (components.length === 0) return { kind: "nothing_checked", reason: "the SBOM lists no components" };
+  const counts = ({ status, subject }: ScannedComponent): boolean =>
+    status === "affected" || (status === "no_match" && (!subject || components.every((one) => one.subject)));
+  if (components.some(counts)) return null;
+  const withoutData = components.flatMap(({ doubts = [] }) => doubts).find(meansNoData);
+  return {
+    kind: "nothing_checked",
+    reason: `no component could be checked${withoutData ? `: ${withoutData.reason}` : ""}`,
+  };
+}
+
+function kevNotLoaded({ coverage }: Scan, policy: Policy): Cause | null {
+  if (!policy.kev || coverage.sources.kev?.dataAsOf) return null;
+  return { kind: "not_loaded", reason: "--fail-on kev needs the KEV catalogue, which has not been loaded" };
+}
+
+function tooOld({ coverage }: Scan, { maxAge, kev }: Policy, now: number): Cause | null {
+  if (maxAge === null) return null;
+  const used = { ...coverage.ecosystems, ...(kev ? { KEV: coverage.sources.kev } : {}) };
+  for (const [name, condition] of Object.entries(used)) {
+    const age = condition?.dataAsOf ? now - Date.parse(condition.dataAsOf) : 0;
+    if (age > maxAge)
+      return {
+        kind: "stale",
+        reason: `the ${name} data is ${describeDuration(age)} old, which is more than --max-age`,
+      };
+  }
+  return null;
+}
+
+function failures(scan: Scan, components: GatedComponent[], policy: Policy): Cause[] {
+  const flaws = new Set<string>();
+  for (const component of components) {
+    for (const finding of component.findings) if (finding.fails) flaws.add(flawKey(component, finding));
+  }
+  const causes: Cause[] = [];
+  if (flaws.size > 0) causes.push({ kind: "findings", reason: `${counted(flaws.size, "finding")} must be dealt with` });
+  if (!policy.notChecked) return causes;
+  const unchecked = components.filter(({ reason }) => reason !== undefined);
+  const [first] = unchecked;
+  const reason = `${counted(unchecked.length, "component")} could not be fully checked`;
+  if (first) causes.push({ kind: first.reasonKind ?? "undecided", reason });
+  return [...causes, ...scan.doubts.filter(preventsNo).slice(0, 1)];
+}
+
+/** Why a scan that nothing fails still cannot pass. */
+function obstacleToPassing(components: GatedComponent[], policy: Policy): Doubt | null {
+  const withoutData = policy.allowUnloaded
+    ? undefined
+    : components.flatMap(({ doubts = [] }) => doubts).find(meansNoData);
+  if (withoutData) return { ...withoutData, reason: `${withoutData.reason}; --allow-unloaded lets the rest pass` };
+  const passesByThreshold = ({ excuseKind }: GatedFinding): boolean =>
+    excuseKind === "not_in_kev" || excuseKind === "below_threshold" || excuseKind === "unscored";
+  const maybeInKev = components
+    .flatMap(({ findings }) => findings)
+    .find((finding) => finding.kev === null && passesByThreshold(finding));
+  if (!policy.kev || !maybeInKev) return null;
+  return { kind: "quarantined", reason: `the KEV catalogue cannot tell whether it lists ${maybeInKev.id}` };
+}
+
+function verdictOn(scan: Scan, components: GatedComponent[], policy: Policy, now: number): Omit<Gate, "failing"> {
+  const verdict = (exitCode: Gate["exitCode"], { kind, reason }: Cause) => ({ exitCode, reason, reasonKind: kind });
+  const unreliable = nothingChecked(scan) ?? kevNotLoaded(scan, policy) ?? tooOld(scan, policy, now);
+  if (unreliable) return verdict(2, unreliable);
+  const causes = failures(scan, components, policy);
+  if (causes[0]) return verdict(1, { kind: causes[0].kind, reason: causes.map(({ reason }) => reason).join(", and ") });
+  const obstacle = obstacleToPassing(components, policy);
+  if (obstacle) return verdict(2, obstacle);
+  const reason = scan.summary.findings > 0 ? "no finding fails the gate" : "no findings in what was checked";
+  return verdict(0, { kind: "passed", reason });
+}
+
+export function applyGate<S extends Scan>(scan: S, policy: Policy, now: number): Gated<S> {
+  const components = scan.components.map((component) => gateComponent(component, policy));
+  const failing = components.flatMap(({ findings }) => findings).filter(({ fails }) => fails).length;
+  return { ...scan, components, gate: { ...verdictOn(scan, components, policy, now), failing } };
+}

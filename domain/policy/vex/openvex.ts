@@ -1,0 +1,44 @@
+import { BadInput } from "../../errors.js";
+import { foldId } from "../../ids.js";
+import { type JsonObject, list, object, objects, text, texts } from "../../json.js";
+import { purlOrNull } from "../../packages/purl.js";
+import { keyword, stated } from "../../sbom/component.js";
+import { instant } from "../../time.js";
+import type { VexProduct, VexStatement, VexTarget } from "./statement.js";
+
+const STATUSES = ["not_affected", "affected", "fixed", "under_investigation"] as const;
+
+/** Before OpenVEX 0.2.0, a product was a plain string. */
+function readProduct(product: unknown): VexProduct {
+  const { "@id": id, identifiers } = object(product);
+  const name = stated(product) ?? stated(object(identifiers).purl) ?? stated(id) ?? "";
+  return { name, purl: purlOrNull(name), foreign: true };
+}
+
+function targetsOf(statement: JsonObject): VexTarget[] {
+  return list(statement.products).flatMap((product) => {
+    const parts = [object(product).subcomponents ?? statement.subcomponents ?? []].flat();
+    if (parts.length === 0) return [readProduct(product)];
+    return parts.map((part) => ({ ...readProduct(part), within: readProduct(product) }));
+  });
+}
+
+export function readOpenVex(document: JsonObject): VexStatement[] {
+  return objects(document.statements).map((statement, index) => {
+    const status = STATUSES.find((known) => keyword(known) === keyword(statement.status));
+    const { vulnerability } = statement;
+    const ids = texts([vulnerability, object(vulnerability).name, ...list(object(vulnerability).aliases)]);
+    if (!status || ids.length === 0) {
+      const needs = `a vulnerability, and a status among ${STATUSES.join(", ")}`;
+      throw new BadInput("malformed", `VEX statement ${index + 1} needs ${needs}.`);
+    }
+    return {
+      ids: ids.map(foldId),
+      targets: targetsOf(statement),
+      time: instant(statement.last_updated ?? statement.timestamp ?? document.timestamp) ?? "",
+      status,
+      justification: text(statement.justification),
+      detail: text(statement.impact_statement) ?? text(statement.action_statement),
+    };
+  });
+}

@@ -1,0 +1,112 @@
+// Whether something that a VEX statement names is a given entry of the scanned SBOM.
+import { architectureName } from "../../packages/distributions.js";
+import { type Ecosystem, packageKey } from "../../packages/ecosystems.js";
+import type { Hints } from "../../packages/identity.js";
+import { type Purl, purlOrNull } from "../../packages/purl.js";
+import { queryOfPurl } from "../../packages/query.js";
+import type { Sbom, Subject } from "../../sbom/component.js";
+import type { VexProduct } from "./statement.js";
+import { isSameVersion } from "./versions.js";
+
+/** A purl in the one spelling that the matcher uses, so that `std@go1.21.5` equals `stdlib@v1.21.5`. */
+export interface PackageId {
+  key: string;
+  version: string | null;
+  ecosystem?: Ecosystem;
+  qualifiers: Purl["qualifiers"];
+}
+
+export function packageIdOf(purl: Purl, hints: Hints = {}): PackageId {
+  const { type, namespace, name, version, subpath, qualifiers } = purl;
+  // A statement about a distribution's package names the binary, so its source is left out.
+  const query = queryOfPurl(
+    { ...purl, qualifiers: { ...qualifiers, upstream: undefined } },
+    { version: hints.version },
+  );
+  if ("kind" in query) {
+    const key = `${type}/${namespace}/${name}#${subpath ?? ""}`.toLowerCase();
+    return { key, version: version ?? hints.version ?? null, qualifiers };
+  }
+  const { ecosystem, names } = query;
+  const key = packageKey(ecosystem, names[0].name);
+  return {
+    key: ecosystem.name === "Maven" ? key.toLowerCase() : key,
+    version: names[0].version,
+    ecosystem,
+    qualifiers,
+  };
+}
+
+function qualifiersAgree(stated: PackageId, actual: PackageId): boolean {
+  return Object.entries(stated.qualifiers).every(([name, value = ""]) => {
+    const own = actual.qualifiers[name];
+    // An image's tag is all that tells two builds apart where the statement has no digest.
+    if (own === undefined) return name !== "tag" || stated.version !== null;
+    if (name === "arch") return architectureName(own) === architectureName(value);
+    const releaseOf = actual.ecosystem?.releases?.ofDistro;
+    return own === value || (name === "distro" && !!releaseOf?.(own) && releaseOf(own) === releaseOf(value));
+  });
+}
+
+/** Whether a stated purl takes in an actual one. What it leaves out, such as a version, it does not restrict. */
+export function purlCovers(stated: PackageId, actual: PackageId): boolean {
+  if (stated.key !== actual.key || !qualifiersAgree(stated, actual)) return false;
+  if (stated.version === null) return true;
+  return actual.version !== null && isSameVersion(stated.version, actual.version, actual.ecosystem?.scheme);
+}
+
+function decoded(fragment: string): string {
+  return new URLSearchParams(`ref=${fragment.replace(/[+&]/g, encodeURIComponent)}`).get("ref") ?? fragment;
+}
+
+const serialOf = (id: string | undefined): string | undefined => id?.replace(/^urn:uuid:/i, "").toLowerCase();
+
+/** Finds the entries of one SBOM that statements name. */
+export class ProductFinder {
+  private readonly byRef = new Map<string, Subject[]>();
+  private readonly byKey = new Map<string, { entry: Subject; id: PackageId }[]>();
+  private readonly found = new Map<VexProduct, Set<Subject>>();
+
+  constructor(private readonly sbom: Pick<Sbom, "components" | "subject" | "id" | "revision">) {
+    for (const entry of new Set<Subject>([...sbom.components, ...sbom.subject])) {
+      if (entry.ref !== null && !this.byRef.get(entry.ref)?.push(entry)) this.byRef.set(entry.ref, [entry]);
+      for (const purl of [entry.purl, ...(entry.otherPurls ?? [])].flatMap((text) => purlOrNull(text) ?? [])) {
+        const id = packageIdOf(purl, entry);
+        if (!this.byKey.get(id.key)?.push({ entry, id })) this.byKey.set(id.key, [{ entry, id }]);
+      }
+    }
+  }
+
+  entriesNamedBy(product: VexProduct): Set<Subject> {
+    const entries = this.found.get(product) ?? new Set(this.find(product));
+    this.found.set(product, entries);
+    return entries;
+  }
+
+  private find(product: VexProduct): Subject[] {
+    const { name, purl, foreign, called, statedIn } = product;
+    const byRef = (foreign ? undefined : this.byRef.get(name)) ?? this.linkedBy(name);
+    if (byRef) return byRef;
+    if (statedIn !== undefined && serialOf(statedIn) === serialOf(this.sbom.id)) return this.sbom.subject;
+    if (purl) {
+      const stated = packageIdOf(purl);
+      return (this.byKey.get(stated.key) ?? []).filter(({ id }) => purlCovers(stated, id)).map(({ entry }) => entry);
+    }
+    const isCalled = (subject: Subject): boolean =>
+      subject.name === called?.name && (called?.version ?? subject.version) === subject.version;
+    return called ? this.sbom.subject.filter(isCalled) : [];
+  }
+
+  /** The entries that a link into this document names: a CycloneDX BOM-Link, or an SPDX element's address. */
+  private linkedBy(link: string): Subject[] | undefined {
+    const { id, revision, subject } = this.sbom;
+    const [, serial, version, fragment] = /^urn:cdx:([^/#]+)\/(\d+)(?:#(.*))?$/i.exec(link) ?? [];
+    if (serial !== undefined) {
+      if (serialOf(serial) !== serialOf(id) || (revision ?? version) !== version) return [];
+      return fragment === undefined ? subject : (this.byRef.get(fragment) ?? this.byRef.get(decoded(fragment)) ?? []);
+    }
+    if (id !== undefined && link.startsWith(`${id}#`)) return this.byRef.get(link.slice(id.length + 1)) ?? [];
+    // In SPDX 3 an element's id is an address, which means the same in every document.
+    return /^https?:\/\//.test(link) ? this.byRef.get(link) : undefined;
+  }
+}

@@ -1,0 +1,22 @@
+import { BadInput } from "../../errors.js";
+import { object } from "../../json.js";
+import { unwrap } from "../../sbom/document.js";
+import { readCycloneDxVex } from "./cyclonedx.js";
+import { readOpenVex } from "./openvex.js";
+import type { VexStatement } from "./statement.js";
+
+/** The statements in a CycloneDX SBOM itself. */
+export function embeddedVex(sbom: unknown): VexStatement[] {
+  const document = object(unwrap(object(sbom).sbom ?? sbom));
+  return document.bomFormat === undefined ? [] : readCycloneDxVex(document, "embedded");
+}
+
+/** The statements in one VEX document, or in a list of them. */
+export function readVex(documents: unknown): VexStatement[] {
+  return [documents ?? []].flat().flatMap((wrapped: unknown) => {
+    const document = object(unwrap(wrapped));
+    if (Array.isArray(document.statements)) return readOpenVex(document);
+    if (document.bomFormat !== undefined) return readCycloneDxVex(document, "separate");
+    throw new BadInput("unsupported", "The VEX document is neither OpenVEX nor CycloneDX, in JSON.");
+  });
+}

@@ -1,0 +1,39 @@
+// A VEX statement, whatever format it came in. Watched SBOMs store these, so a field that is added must be optional.
+import type { VexMark } from "../../packages/findings.js";
+import type { Purl } from "../../packages/purl.js";
+
+/** Something that a statement names. */
+export interface VexProduct {
+  /** As the statement writes it. Unless `foreign` is set, it also counts as an id within the scanned SBOM. */
+  name: string;
+  purl: Purl | null;
+  /** The statement comes from another document, whose ids mean nothing here. */
+  foreign?: true;
+  /** The name and version of a product that has no purl. */
+  called?: { name: string; version: string | null };
+  /** The document that the statement comes from, by its serial number. */
+  statedIn?: string;
+}
+
+/** A version or a `vers:` range, with what CycloneDX says of it. */
+export interface VersionStatus {
+  version: string | null;
+  range: string | null;
+  status: "affected" | "unaffected" | "unknown" | null;
+}
+
+export interface VexTarget extends VexProduct {
+  /** When given, the statement is only about these versions. Release 0.1.0 stored them as text. */
+  versions?: (VersionStatus | string)[];
+  /** The product that it is a part of. */
+  within?: VexProduct;
+}
+
+export interface VexStatement extends Omit<VexMark, "status"> {
+  /** Null where only its versions have a status. */
+  status: VexMark["status"] | null;
+  /** The flaw's ids, in upper case. */
+  ids: string[];
+  targets: VexTarget[];
+  time: string;
+}

@@ -1,0 +1,57 @@
+// Whether one flaw affects one SBOM. There are three answers, because part of an SBOM may not have been checked.
+import { distinctDoubts, type Doubt, type Known, matchStatus, preventsNo } from "../coverage/doubt.js";
+import type { PackageAdvisory } from "../packages/affected.js";
+import { type Finding, idsOfFinding, isCleared } from "../packages/findings.js";
+import type { JudgedTarget } from "./judge.js";
+
+export const EXPOSURES = { affected: "affected", no_match: "not_affected", not_checked: "could_not_tell" } as const;
+
+export interface ExposedPackage {
+  purl: string | null;
+  advisory: string;
+  fixedIn: string | null;
+  lowestClearVersion: string | null;
+  vex?: string;
+  exemption?: Finding["exemption"];
+}
+
+export interface Exposure {
+  status: (typeof EXPOSURES)[keyof typeof EXPOSURES];
+  /** Each package once. One that VEX clears is listed, and does not make the SBOM affected. */
+  affected: ExposedPackage[];
+  /** The number of components that may have the flaw, and could not be checked for it. */
+  notChecked: number;
+  doubts: Doubt[];
+}
+
+/** A doubt about a package's version cannot hide a flaw that no advisory ties to the package. Any other doubt can. */
+function doubtsHiding(ids: ReadonlySet<string>, { doubts, undecided }: JudgedTarget): Doubt[] {
+  const namesFlaw = ({ id, aliases, cves }: PackageAdvisory): boolean =>
+    [id, ...aliases, ...cves].some((name) => ids.has(name.toUpperCase()));
+  const isAboutVersion = ({ kind }: Doubt): boolean => ["no_version", "invalid_version", "undecided"].includes(kind);
+  return undecided.some(namesFlaw) ? doubts : doubts.filter((doubt) => !isAboutVersion(doubt));
+}
+
+/** `ids` are all the names of the flaw, in upper case. */
+export function exposureTo(ids: ReadonlySet<string>, scan: Known<JudgedTarget[]>): Exposure {
+  const rows = new Map<string, ExposedPackage>();
+  const standing: Finding[] = [];
+  const hiding: Doubt[][] = [];
+  for (const judged of scan.value) {
+    const findings = judged.value.filter((finding) => idsOfFinding(finding).some((id) => ids.has(id)));
+    for (const { id, fixedIn, lowestClearVersion, vex, exemption } of findings) {
+      const row = { purl: judged.lookup.purl, advisory: id, fixedIn, lowestClearVersion, vex: vex?.status, exemption };
+      rows.set(JSON.stringify(row), row);
+    }
+    standing.push(...findings.filter(({ vex }) => !isCleared(vex)));
+    if (findings.length === 0) hiding.push(doubtsHiding(ids, judged));
+  }
+  const doubts = distinctDoubts([...hiding.flat(), ...scan.doubts]);
+  if (scan.value.length === 0) doubts.push({ kind: "unidentified", reason: "the SBOM lists no components" });
+  return {
+    status: EXPOSURES[matchStatus({ value: standing, doubts })],
+    affected: [...rows.values()],
+    notChecked: hiding.filter((some) => some.some(preventsNo)).length,
+    doubts,
+  };
+}

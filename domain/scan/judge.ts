@@ -1,0 +1,86 @@
+// Judges the packages of one scan, each distinct query once.
+import { distinctDoubts, type Doubt, type Known } from "../coverage/doubt.js";
+import type { PackageAdvisory } from "../packages/affected.js";
+import type { Catalogue } from "../packages/catalogue.js";
+import { holdsOnlyKernelHeaders } from "../packages/distributions.js";
+import { byUrgency, type Exemption, type FactsOfCves, type Finding, findingsOf } from "../packages/findings.js";
+import { lowestClearVersion } from "../packages/fixes.js";
+import type { Query } from "../packages/identity.js";
+import { doubtsOfMatch, match } from "../packages/matcher.js";
+import { select, type Selection } from "../packages/selection.js";
+import type { Lookup, Target } from "./targets.js";
+
+/** A package's findings, with what they were found by. */
+export interface Judgement extends Known<Finding[]> {
+  selection: Selection | null;
+  /** The advisories that name the package and could not be judged. */
+  undecided: PackageAdvisory[];
+}
+
+export interface JudgedTarget extends Judgement {
+  target: Target;
+  /** Of its purls, the one that is shown: the first with findings, or else the first that could be checked. */
+  lookup: Lookup;
+}
+
+const KERNEL_HEADERS: Exemption = { kind: "kernel_headers", reason: "the package holds only the kernel's headers" };
+
+function judgeQuery(catalogue: Catalogue & FactsOfCves, query: Query, namesOtherSources: boolean): Judgement {
+  const { value: selection, doubts } = select(catalogue, query, namesOtherSources);
+  if (!selection) return { value: [], doubts, selection, undecided: [] };
+  const { ecosystem, version } = selection;
+  const matches = match(selection, version);
+  const clearAt = matches.hits.length > 0 && version !== null ? lowestClearVersion(selection, version) : null;
+  return {
+    value: matches.hits.length > 0 ? findingsOf(matches.hits, ecosystem, catalogue, () => clearAt) : [],
+    doubts: [...doubts, ...doubtsOfMatch(selection, matches)],
+    selection,
+    undecided: matches.undecided.map(({ advisory }) => advisory),
+  };
+}
+
+/** The distributions for which a document names a source package anywhere. Generators omit only one that is equal. */
+function distributionsWithSources(targets: readonly Target[]): Set<string> {
+  const naming = targets.flatMap(({ component, lookups }) =>
+    lookups.filter(({ purl }) => component.source ?? /[?&]upstream=/i.test(purl ?? "")),
+  );
+  return new Set(naming.flatMap(({ query }) => ("kind" in query ? [] : [query.ecosystem.name])));
+}
+
+/** Joins the judgements of an entry's purls. One that cannot be checked does not count against one that can. */
+function united(target: Target, judgements: Judgement[]): JudgedTarget | undefined {
+  const all = judgements.map((judgement, at) => ({
+    ...judgement,
+    target,
+    lookup: target.lookups[at] ?? target.lookups[0],
+  }));
+  const shown = all.find(({ value }) => value.length > 0) ?? all.find(({ selection }) => selection) ?? all[0];
+  if (all.length === 1 || !shown) return shown;
+  const isUncheckable = ({ kind }: Doubt): boolean => kind === "unsupported" || kind === "unidentified";
+  const doubts = all.flatMap((one) => one.doubts).filter((doubt) => !shown.selection || !isUncheckable(doubt));
+  const findings = [...shown.value];
+  for (const finding of all.flatMap(({ value }) => value)) {
+    if (!findings.some(({ id }) => id === finding.id)) findings.push(finding);
+  }
+  const undecided = all.flatMap((one) => one.undecided);
+  return { ...shown, value: findings.sort(byUrgency), doubts: distinctDoubts(doubts), undecided };
+}
+
+function withKernelExemption(judged: JudgedTarget): JudgedTarget {
+  if (!judged.selection?.ecosystem.filedUnder || !holdsOnlyKernelHeaders(judged.lookup.name ?? "")) return judged;
+  return { ...judged, value: judged.value.map((finding) => ({ ...finding, exemption: KERNEL_HEADERS })) };
+}
+
+export function judgeTargets(catalogue: Catalogue & FactsOfCves, targets: readonly Target[]): JudgedTarget[] {
+  const withSources = distributionsWithSources(targets);
+  // Many entries mean the same package: repeats, and the binaries of one source.
+  const judged = new Map<string, Judgement>();
+  const judgeLookup = ({ query }: Lookup): Judgement => {
+    if ("kind" in query) return { value: [], doubts: [query], selection: null, undecided: [] };
+    const key = JSON.stringify({ ...query, ecosystem: query.ecosystem.name });
+    const judgement = judged.get(key) ?? judgeQuery(catalogue, query, withSources.has(query.ecosystem.name));
+    judged.set(key, judgement);
+    return judgement;
+  };
+  return targets.flatMap((target) => united(target, target.lookups.map(judgeLookup)) ?? []).map(withKernelExemption);
+}

@@ -1,0 +1,68 @@
+// Puts judged packages together as a scan's components, summary and upgrade plan.
+import { doubtFields, MATCH_STATUSES, matchStatus } from "../coverage/doubt.js";
+import { foldId } from "../ids.js";
+import { byUrgency, coverageBy, type Finding, isCleared } from "../packages/findings.js";
+import { planUpgrades } from "../packages/trains.js";
+import { NO_UPGRADE, Upgrades } from "../packages/upgrade.js";
+import type { JudgedTarget } from "./judge.js";
+import { flawKey, lookUpKey, type PlannedUpgrade, type Scan, type ScannedComponent } from "./result.js";
+
+export function scannedComponent(judged: JudgedTarget, isSubject: boolean): ScannedComponent {
+  const { lookup, selection, value: findings, doubts } = judged;
+  const { purl, name, version, query } = lookup;
+  const isRenamed = selection !== null && (selection.name !== name || selection.version !== version);
+  return {
+    purl,
+    name,
+    version,
+    ecosystem: selection?.label ?? ("kind" in query ? null : query.ecosystem.name),
+    subject: isSubject || undefined,
+    checkedAs: isRenamed ? { name: selection.name, version: selection.version } : undefined,
+    status: matchStatus(judged),
+    ...doubtFields(doubts),
+    findings,
+  };
+}
+
+/** The most urgent come first, then those not checked, then the rest in their own order. */
+export function byConcern(a: ScannedComponent, b: ScannedComponent): number {
+  const [left] = a.findings;
+  const [right] = b.findings;
+  return left && right ? byUrgency(left, right) : MATCH_STATUSES.indexOf(a.status) - MATCH_STATUSES.indexOf(b.status);
+}
+
+export function summaryOf(components: readonly ScannedComponent[], notPackages: number): Scan["summary"] {
+  const count = (status: ScannedComponent["status"]): number =>
+    components.filter((one) => one.status === status).length;
+  const flaws = components.flatMap((component) => component.findings.map((finding) => flawKey(component, finding)));
+  return {
+    components: components.length,
+    affected: count("affected"),
+    noMatch: count("no_match"),
+    notChecked: count("not_checked"),
+    findings: flaws.length,
+    distinctFindings: new Set(flaws).size,
+    notPackages,
+  };
+}
+
+/** One upgrade for each distinct package. With `onlyIds`, it is asked to clear only the findings that have those ids. */
+export function planOf(judged: readonly JudgedTarget[], onlyIds: readonly string[]): PlannedUpgrade[] {
+  const asked = new Set(onlyIds.map(foldId));
+  const wanted = (finding: Finding): boolean =>
+    !isCleared(finding.vex) && (asked.size === 0 || coverageBy(asked, finding) !== "none");
+  const distinct = new Map<string, { about: Omit<ScannedComponent, "findings">; one: JudgedTarget }>();
+  for (const one of judged) {
+    const { findings, ...about } = scannedComponent(one, false);
+    const key = `${about.name ?? about.purl ?? ""} ${lookUpKey(about)} ${about.reason ?? ""}`;
+    // Of a package's copies, the plan is for the one that VEX leaves the most to clear in.
+    const earlier = distinct.get(key)?.one.value;
+    if (!earlier || findings.filter(wanted).length > earlier.filter(wanted).length) distinct.set(key, { about, one });
+  }
+  const packages = [...distinct.values()].map(({ about, one: { selection, value } }) => ({
+    about,
+    upgrades: selection && new Upgrades(selection, value, wanted),
+  }));
+  const plan = planUpgrades(packages.flatMap(({ upgrades }) => upgrades ?? []));
+  return packages.map(({ about, upgrades }) => ({ ...about, ...((upgrades && plan.get(upgrades)) ?? NO_UPGRADE) }));
+}

@@ -1,0 +1,70 @@
+// What a scan answers.
+import type { Doubt, DoubtFields, MatchStatus } from "../coverage/doubt.js";
+import type { Condition } from "../health.js";
+import type { Finding } from "../packages/findings.js";
+import type { Named } from "../packages/identity.js";
+import type { Upgrade } from "../packages/upgrade.js";
+import type { UnappliedStatement } from "../policy/vex/apply.js";
+import type { Component, Sbom } from "../sbom/component.js";
+
+export type Coverage = Record<string, Pick<Condition, "state" | "dataAsOf" | "ageHours" | "reason">>;
+
+export interface PackageCoverage {
+  sources: Coverage;
+  ecosystems: Coverage;
+  /** The number of OSV records that could not be read. */
+  quarantined: number;
+}
+
+/** Its doubts say why it was not checked, or for an affected one, why there may be more. */
+export interface ScannedComponent extends DoubtFields {
+  purl: string | null;
+  name: string | null;
+  version: string | null;
+  ecosystem: string | null;
+  /** Set for the thing that the SBOM describes. */
+  subject?: true;
+  /** What was looked up, where that differs: a source package, or a version with its epoch. */
+  checkedAs?: Named;
+  status: MatchStatus;
+  findings: Finding[];
+}
+
+export type PlannedUpgrade = Omit<ScannedComponent, "findings"> & Upgrade;
+
+export interface Scan {
+  generation: number;
+  sample: boolean;
+  date?: string;
+  basis?: "observed" | "published_dates";
+  coverage: PackageCoverage;
+  /** The doubts on the scan as a whole, which no one component has. */
+  doubts: Doubt[];
+  summary: {
+    components: number;
+    affected: number;
+    noMatch: number;
+    notChecked: number;
+    findings: number;
+    /** Counts a flaw once where several components share it: copies of a package, or the binaries of one source. */
+    distinctFindings: number;
+    notPackages: number;
+  };
+  components: ScannedComponent[];
+  /** The entries that are no packages, such as files and the operating system. */
+  notPackages: (Pick<Component, "purl" | "name" | "version"> & { kind: NonNullable<Component["notPackage"]> })[];
+  unappliedVex?: UnappliedStatement[];
+  plan?: PlannedUpgrade[];
+}
+
+export type SbomScan = Pick<Sbom, "format" | "specVersion"> & Scan;
+
+/** Equal for the components that were looked up as one package at one version. */
+export function lookUpKey({ ecosystem, checkedAs, name, version }: Omit<ScannedComponent, "findings">): string {
+  return `${ecosystem ?? ""} ${checkedAs?.name ?? name ?? ""} ${checkedAs?.version ?? version ?? ""}`;
+}
+
+/** Equal for the findings that one upgrade of one package would clear. */
+export function flawKey(component: ScannedComponent, finding: Finding): string {
+  return `${lookUpKey(component)} ${finding.id}`;
+}

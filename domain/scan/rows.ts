@@ -1,0 +1,47 @@
+// A scan as people read it: each flaw once, with the packages that share it.
+import { groupBy } from "../lists.js";
+import { byUrgency } from "../packages/findings.js";
+import type { GatedComponent, GatedFinding } from "../policy/gate.js";
+import { flawKey, type ScannedComponent } from "./result.js";
+
+export interface FindingRow {
+  /** The package, or the source package of several binaries. */
+  label: string;
+  finding: GatedFinding;
+}
+
+export function labelOf({ name, version, purl }: Pick<ScannedComponent, "name" | "version" | "purl">): string {
+  return `${name ?? purl ?? "(unnamed)"}${version === null ? "" : `@${version}`}`;
+}
+
+/** Most urgent first. The copies of a package share a row, and so do the binaries of one source package. */
+export function findingRows(components: readonly GatedComponent[]): FindingRow[] {
+  const all = components.flatMap((component) => component.findings.map((finding) => ({ component, finding })));
+  const shared = groupBy(all, ({ component, finding }) => `${flawKey(component, finding)} ${finding.excuse ?? ""}`);
+  const rows = [...shared.values()].flatMap(([first, ...others]) => {
+    if (!first) return [];
+    const { component, finding } = first;
+    const names = new Set([first, ...others].map((pair) => pair.component.name));
+    const source = labelOf({ ...component, ...component.checkedAs });
+    return [{ label: names.size > 1 ? `${source} (${names.size} packages)` : labelOf(component), finding }];
+  });
+  return rows.sort((a, b) => byUrgency(a.finding, b.finding));
+}
+
+/** Says who else rates a finding, where its severity is not its CVE's. */
+export function severityNote({ severitySource, distributionRating, cveSeverity }: GatedFinding): string | null {
+  if (cveSeverity === undefined) return null;
+  const byDistribution = distributionRating === undefined ? "" : `${severitySource ?? ""} says ${distributionRating}, `;
+  return `${byDistribution}the CVE is rated ${cveSeverity}`;
+}
+
+/** The sentence that says what to upgrade to. A fix that has flaws of its own never stands alone. */
+export function adviceOn({
+  fixedIn,
+  lowestClearVersion,
+}: Pick<GatedFinding, "fixedIn" | "lowestClearVersion">): string {
+  const clear = lowestClearVersion ? `The lowest version without a known flaw is ${lowestClearVersion}.` : "";
+  if (fixedIn === null) return `No fix is known. ${clear}`.trim();
+  if (fixedIn === lowestClearVersion) return `It is fixed in ${fixedIn}.`;
+  return `It is fixed in ${fixedIn}. ${clear || "No version is known to be free of flaws."}`;
+}

@@ -1,0 +1,140 @@
+// Reads the `affected` list of an OSV record, with what each provider adds to it.
+import type { Advisory, AffectedEntry, AffectedRange, Binary } from "../../domain/claims.js";
+import { cveId } from "../../domain/ids.js";
+import { isObject, list, object, objects, text, texts, type JsonObject } from "../../domain/json.js";
+import { isPresent } from "../../domain/lists.js";
+import { parsePurl } from "../../domain/packages/purl.js";
+import { queryOfPurl } from "../../domain/packages/query.js";
+import { worstRating } from "../../domain/severity.js";
+
+const EVENT_KINDS = ["introduced", "fixed", "last_affected", "limit"];
+/** These values of a purl's `arch` restrict nothing. */
+const EVERY_ARCHITECTURE = ["source", "src", "noarch", "all", "any"];
+
+/** Takes a lone value where the schema wants a list, since what it means is plain. */
+function asList(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [value].filter(isPresent);
+}
+
+/** `withVersions: false` leaves out the lists of versions and binaries where a range says the same, to save memory. */
+export function readAffected(
+  record: JsonObject,
+  withVersions: boolean,
+): Pick<Advisory, "affected" | "hasUnnamedEntry"> {
+  const affected: AffectedEntry[] = [];
+  let hasUnnamedEntry: true | undefined;
+  for (const entry of list(record.affected)) {
+    const named = packageOf(object(entry));
+    if (named) affected.push(readEntry(named, object(entry), record, withVersions));
+    else if (meantAPackage(entry)) hasUnnamedEntry = true;
+  }
+  return { affected, hasUnnamedEntry };
+}
+
+type Package = Pick<AffectedEntry, "ecosystem" | "name">;
+
+/** The entry's package by ecosystem and name, or else by its purl. */
+function packageOf(entry: JsonObject): Package | null {
+  const stated = object(entry.package);
+  const ecosystem = text(text(stated.ecosystem)?.trim());
+  const name = text(text(stated.name)?.trim());
+  if (ecosystem !== null && name !== null) return { ecosystem, name };
+  const purl = text(stated.purl) ?? text(entry.package);
+  if (purl === null) return null;
+  try {
+    const query = queryOfPurl(parsePurl(purl));
+    return "kind" in query ? null : { ecosystem: ecosystem ?? query.ecosystem.name, name: query.names[0].name };
+  } catch {
+    return null;
+  }
+}
+
+/** An entry about a repository's commits or tags rightly has no package. Any other entry without one is damaged. */
+function meantAPackage(entry: unknown): boolean {
+  if (!isObject(entry)) return true;
+  const hasPackage = isObject(entry.package) ? Object.keys(entry.package).length > 0 : isPresent(entry.package);
+  return hasPackage || objects(asList(entry.ranges)).some(({ type }) => type === "ECOSYSTEM");
+}
+
+function readEntry(named: Package, entry: JsonObject, record: JsonObject, withVersions: boolean): AffectedEntry {
+  const lastKnownAffected = text(object(entry.database_specific).last_known_affected_version_range) ?? undefined;
+  const ranges = objects(asList(entry.ranges)).map((range) => readRange(range, lastKnownAffected));
+  const hasOrder = ranges.some(({ type }) => type !== "GIT");
+  const purl = text(object(entry.package).purl) ?? "";
+  const arch = /[?&]arch=(\w+)/.exec(purl)?.[1];
+  const cves = cvesOfEntry(entry).flatMap(({ id }) => cveId(id) ?? []);
+  return {
+    ...named,
+    ranges,
+    versions: withVersions || !hasOrder ? texts(asList(entry.versions)) : [],
+    rating: ratingOf(entry, record),
+    arch: arch === undefined || EVERY_ARCHITECTURE.includes(arch) ? undefined : arch,
+    modules: modulesOf(ranges, purl, record),
+    cves: cves.length > 0 ? cves : undefined,
+    binaries: withVersions ? binariesOf(entry, ranges) : undefined,
+    malformed: isMalformed(entry) ? true : undefined,
+  };
+}
+
+function readRange(range: JsonObject, lastKnownAffected: string | undefined): AffectedRange {
+  const events = objects(asList(range.events)).flatMap((event) =>
+    // A bound that is not text is kept as an empty one, which cannot be ordered.
+    EVENT_KINDS.filter((kind) => kind in event).map((kind): [string, string] => [
+      kind,
+      text(event[kind])?.trim() ?? "",
+    ]),
+  );
+  return { type: text(range.type)?.trim().toUpperCase() ?? "untyped", events, lastKnownAffected };
+}
+
+/** Whether reading the entry loses a range, an event or a version. */
+function isMalformed({ ranges, versions }: JsonObject): boolean {
+  const isEvent = (event: unknown): boolean => isObject(event) && EVENT_KINDS.some((kind) => kind in event);
+  const isRange = (range: unknown): boolean => isObject(range) && asList(range.events).every(isEvent);
+  const hasVersionList = Array.isArray(versions ?? []) && list(versions).every((one) => typeof one === "string");
+  return !hasVersionList || !asList(ranges).every(isRange);
+}
+
+/** Ubuntu's notices say which CVEs concern each release, and how it rates them. */
+function cvesOfEntry(entry: JsonObject): JsonObject[] {
+  return objects(object(object(entry.database_specific).cves_map).cves);
+}
+
+/** A rating of the package wins over one of the whole record. */
+function ratingOf(entry: JsonObject, record: JsonObject): string | undefined {
+  const wordsIn = (severity: unknown): (string | null)[] => objects(severity).map(({ score }) => text(score));
+  const { urgency, ubuntu_priority: priority, severity } = object(entry.ecosystem_specific);
+  const ofPackage = [
+    ...texts([urgency, priority, severity]),
+    ...wordsIn(entry.severity),
+    ...cvesOfEntry(entry).flatMap((cve) => wordsIn(cve.severity)),
+  ];
+  // AlmaLinux and Rocky Linux open the summary with it, as in "Important: polkit security update".
+  const inSummary = /^(\w+): /.exec(text(record.summary) ?? "")?.[1];
+  const ofRecord = [...wordsIn(record.severity), text(object(record.database_specific).severity), inSummary];
+  return worstRating(ofPackage) ?? worstRating(ofRecord);
+}
+
+/** A notice for a module's packages names the streams in its purls or its summary: "nginx:1.20 security update". */
+function modulesOf(ranges: AffectedRange[], purl: string, record: JsonObject): string[] | undefined {
+  const inPurl = /[?&]rpmmod=([\w.-]+)(?::|%3A)([\w.-]+)/i.exec(purl);
+  if (inPurl) return [inPurl.slice(1).join(":")];
+  const isModular = ranges.some(({ events }) => events.some(([, version]) => version.includes(".module")));
+  return (isModular && text(record.summary)?.match(/\b[a-z\d][\w.-]*:\w(?:[\w.-]*\w)?/gi)) || undefined;
+}
+
+function binariesOf(entry: JsonObject, ranges: AffectedRange[]): Binary[] | undefined {
+  const listed = objects(object(entry.ecosystem_specific).binaries);
+  if (listed.length === 0) return undefined;
+  const fixes = ranges.flatMap(({ events }) =>
+    events.flatMap(([kind, version]) => (kind === "fixed" ? [version] : [])),
+  );
+  return listed.flatMap((binary): Binary[] => {
+    const name = text(binary.binary_name);
+    if (name !== null) return [{ name, version: text(binary.binary_version) }];
+    // SUSE maps names to versions, and repeats the binaries of the whole notice in each entry. The version tells which are its own.
+    return Object.entries(binary).flatMap(([key, version]) =>
+      typeof version === "string" && fixes.includes(version) ? [{ name: key, version }] : [],
+    );
+  });
+}
