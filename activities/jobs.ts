@@ -7,7 +7,7 @@ import { messageOf } from "../domain/errors.js";
 import type { IngestRequest } from "../domain/ingest.js";
 import { mapConcurrently } from "../domain/lists.js";
 import type { Shard } from "../domain/shards.js";
-import { outdatedDatasets } from "../warehouse/datasets.js";
+import { outdatedDatasets, refuseNewerData } from "../warehouse/datasets.js";
 import type { Compaction, Derived, Draft, Published, Results, Work } from "../warehouse/derive/batch.js";
 import { commitPublish } from "../warehouse/derive/commit.js";
 import { mergeSegments } from "../warehouse/derive/compact.js";
@@ -30,6 +30,7 @@ import { deliverEvents, hasListeners, prepareDeliveries } from "./webhooks.js";
 export const LIGHT_JOBS = {
   async checkStore({ store }: JobContext, { asOf }: IngestRequest): Promise<{ outdated: string[] }> {
     const manifest = await latestGeneration(store.bucket);
+    refuseNewerData(manifest);
     if (asOf !== undefined) checkBackfill(manifest, asOf);
     return { outdated: outdatedDatasets(manifest) };
   },

@@ -52,6 +52,8 @@ export interface Manifest {
   createdAt: string;
   /** The time of the newest observation. */
   observedAt: string | null;
+  /** Where a wrong clock dated observations in the future: those of the generations `before` were made by `time`. */
+  misdated?: { before: number; time: string }[];
   sample: boolean;
   /** The latest batches with what they did, so that a retried publish is recognised. */
   batches: PublishedBatch[];

@@ -8,6 +8,7 @@ import { pipeline } from "node:stream/promises";
 import {
   DeleteObjectCommand,
   GetObjectCommand,
+  HeadObjectCommand,
   paginateListObjectsV2,
   PutObjectCommand,
   S3Client,
@@ -50,16 +51,25 @@ export class S3Bucket implements Bucket {
   }
 
   async write(key: string, body: Buffer): Promise<void> {
-    await this.client.send(new PutObjectCommand({ ...this.address(key), Body: body })).catch(this.explain);
+    // An emptied object keeps its creator's mark, since that creator may still be retrying.
+    const creator = body.length === 0 ? await this.creatorOf(key) : undefined;
+    const metadata = creator === undefined ? undefined : { creator };
+    await this.client
+      .send(new PutObjectCommand({ ...this.address(key), Body: body, Metadata: metadata }))
+      .catch(this.explain);
   }
 
+  /** Marks the object as this call's, because a request whose reply was lost is sent again and then finds its own object. */
   async create(key: string, body: Buffer): Promise<boolean> {
+    const creator = randomUUID();
     for (let attempt = 1; ; attempt++) {
       try {
-        await this.client.send(new PutObjectCommand({ ...this.address(key), Body: body, IfNoneMatch: "*" }));
+        await this.client.send(
+          new PutObjectCommand({ ...this.address(key), Body: body, IfNoneMatch: "*", Metadata: { creator } }),
+        );
         return true;
       } catch (error) {
-        if (statusOf(error) === 412) return false;
+        if (statusOf(error) === 412) return (await this.creatorOf(key)) === creator;
         // 409 means that a rival's write was under way; it may yet have failed.
         if (statusOf(error) !== 409 || attempt === CONFLICT_ATTEMPTS) this.explain(error);
       }
@@ -118,6 +128,14 @@ export class S3Bucket implements Bucket {
 
   async remove(key: string): Promise<void> {
     await this.client.send(new DeleteObjectCommand(this.address(key))).catch(this.explain);
+  }
+
+  private async creatorOf(key: string): Promise<string | undefined> {
+    try {
+      return (await this.client.send(new HeadObjectCommand(this.address(key)))).Metadata?.creator;
+    } catch (error) {
+      return statusOf(error) === 404 ? undefined : this.explain(error);
+    }
   }
 
   private address(key: string): { Bucket: string; Key: string } {

@@ -11,11 +11,13 @@ import { shorten } from "../domain/text.js";
 import { recordKey, upstreamChannel } from "../domain/wire-names.js";
 import { EXPLOIT_TERMS } from "../sources/exploits/record.js";
 import { statusOf } from "../warehouse/answers/cve-status.js";
+import { clearVersionsText } from "../warehouse/answers/dossier/advice.js";
 import type { Dossier } from "../warehouse/answers/dossier/index.js";
 import { table, terminalWidth, wrapped } from "./terminal.js";
 
 const LABEL_WIDTH = 11;
 const MAX_ROWS = 12;
+const MAX_ADVICE = 400;
 const MAX_PROSE = 1500;
 
 function field(label: string, ...values: (string | false | null | undefined)[]): string[] {
@@ -84,17 +86,19 @@ export function dossierLines({ canonical, agentHints: hints, pkgset, quality }: 
       pkgset.candidates === null
         ? "could not be told"
         : pkgset.candidates.length === 0
-          ? "no attribute was identified"
+          ? "no attribute was identified, which is no proof that none is affected"
           : pkgset.note,
     ),
+    ...field("Advice", canonical.solution && shorten(canonical.solution, MAX_ADVICE)),
     ...field("Next", hints.nextAction.reason),
     ...section(
-      ["ecosystem", "affected", "versions", "fixed in"],
-      affectedPackages.map(({ ecosystem, name, ranges, fixedVersions }) => [
-        ecosystem,
-        name,
-        ranges.join(" | ") || null,
-        fixedVersions.join(", ") || null,
+      ["ecosystem", "affected", "versions", "fixed in", "all clear in"],
+      affectedPackages.map((one) => [
+        one.ecosystem,
+        one.platforms ? `${one.name} (on ${one.platforms.join(", ")})` : one.name,
+        one.ranges.join(" | ") || null,
+        one.fixedVersions.join(", ") || null,
+        clearVersionsText(one) ?? (one.lowestClearVersions ? "the same" : null),
       ]),
       canonical.totalAffectedPackages,
     ),

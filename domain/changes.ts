@@ -33,7 +33,8 @@ export interface Change {
 /** A rise of the probability by this much is news. */
 export const EPSS_JUMP = 0.1;
 
-export function cveChanges(id: string, before: Headline | undefined, after: CveSnapshot): Change[] {
+/** The events of a new snapshot. A `quiet` one raises them only for a change of state, score or KEV status. */
+export function cveChanges(id: string, before: Headline | undefined, after: CveSnapshot, quiet = false): Change[] {
   const changes: Change[] = [];
   const add = (kind: string, detail: object): number => changes.push({ kind, id, severity: after.severity, detail });
   const rating = ({ severity, cvssScore }: Headline): object => ({ severity, cvssScore });
@@ -46,7 +47,7 @@ export function cveChanges(id: string, before: Headline | undefined, after: CveS
     add("cve_rescored", { from: rating(before), to: rating(after) });
   }
   if (after.kevListed !== (before?.kevListed ?? false)) add(after.kevListed ? "kev_added" : "kev_removed", {});
-  if (before) add("cve_updated", { fields: after.changes.map(({ field }) => field) });
+  if (before && (!quiet || changes.length > 0)) add("cve_updated", { fields: after.changes.map(({ field }) => field) });
   return changes;
 }
 

@@ -30,6 +30,8 @@ export interface ProductVersion {
   status: string | null;
   lessThan?: string;
   lessThanOrEqual?: string;
+  /** The range starts above `version`. Only NVD can say this. */
+  startExcluded?: true;
   versionType?: string;
   changes?: { at: string | null; status: string | null }[];
 }
@@ -44,6 +46,8 @@ export interface Product {
   platforms?: string[];
   versions: ProductVersion[];
   cpes: string[];
+  /** NVD names it only after its first configuration, as it does the products that ship the flawed one. */
+  listedLater?: true;
 }
 
 export interface Ssvc {
@@ -72,6 +76,8 @@ export interface CveListClaim extends Claim {
   /** The products that adp names, often where the CNA names none. */
   adpAffected: Product[];
   capecs: { id: string; name: string | null }[];
+  /** The CNA's advice, which often names the fixed versions in words. */
+  solution: string | null;
   /** When the CNA says that the flaw became public. */
   publicAt: string | null;
   ssvc: Ssvc | null;

@@ -1,10 +1,11 @@
 import type { Manifest, Segment } from "../buckets/manifest.js";
 import { segmentsOf } from "../buckets/manifest.js";
+import { NotLoaded } from "../domain/errors.js";
 import { PACKS, type PackDefinition } from "./packs.js";
 import type { TableDefinition } from "./tables/definition.js";
 import { ADVISORIES, ADVISORY_PACKAGES, CVE_SCORES, CVES, CWE, KEV } from "./tables/derived.js";
 import { AUDIT, CHANGES, EPSS, isAuditBucket, OBSERVATIONS } from "./tables/permanent.js";
-import { CHANNEL_PACKAGES, CVE_KEYS, MAPPINGS } from "./tables/pkgset.js";
+import { CHANNEL_PACKAGES, CVE_KEYS, MAPPINGS, NAME_MATCHES } from "./tables/pkgset.js";
 import { EXPLOITS, TRACKER_ISSUES } from "./tables/signals.js";
 
 export type Definition = PackDefinition | TableDefinition;
@@ -20,6 +21,7 @@ export const TABLES: readonly TableDefinition[] = [
   TRACKER_ISSUES,
   CHANNEL_PACKAGES,
   MAPPINGS,
+  NAME_MATCHES,
   EPSS,
   AUDIT,
   CHANGES,
@@ -44,15 +46,22 @@ export function outdatedDatasets(manifest: Manifest): string[] {
   return DERIVED.filter(({ name, version }) => manifest.datasets[name]?.version !== version).map(({ name }) => name);
 }
 
-/** The permanent datasets as they are, and the derived ones empty. */
+/** Refuses a store whose derived data a later release wrote. Deriving it again here would take it back for every server. */
+export function refuseNewerData(manifest: Manifest): void {
+  const newer = DEFINITIONS.filter(({ name, version }) => (manifest.datasets[name]?.version ?? 0) > version);
+  if (newer.length > 0)
+    throw new NotLoaded(
+      `A later release wrote this store's ${newer.map(({ name }) => name).join(", ")}. Upgrade Vulnlake.`,
+    );
+}
+
+/** Empties the derived datasets. One that this release does not know stays as it is, since it may be permanent. */
 export function withoutDerived(manifest: Manifest): Manifest {
-  const datasets: Manifest["datasets"] = {};
-  for (const [name, dataset] of Object.entries(manifest.datasets)) {
-    const definition = definitionOf(name);
-    if (definition && isPermanent(definition)) datasets[name] = dataset;
-  }
+  const datasets = { ...manifest.datasets };
   for (const { name, version } of DERIVED) datasets[name] = { version, segments: [] };
-  return { ...manifest, datasets, followers: {} };
+  // Mapping starts over, and still has to know which CVEs it had announced.
+  const { map, mapBeforeRebuild } = manifest.followers;
+  return { ...manifest, datasets, followers: { mapBeforeRebuild: map ?? mapBeforeRebuild } };
 }
 
 /** A file that is in the bucket, and not yet in a generation. */

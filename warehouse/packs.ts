@@ -129,10 +129,13 @@ export const SEARCH: PackDefinition = { kind: "pack", name: "search", version: 1
 export const COMPUTED: PackDefinition = { kind: "pack", name: "computed", version: 1, dictionary: "" };
 
 /** The packages of all channels, by attribute and by what identifies their projects. */
-export const ATTRIBUTES: PackDefinition = { kind: "pack", name: "attributes", version: 1, dictionary: "" };
+export const ATTRIBUTES: PackDefinition = { kind: "pack", name: "attributes", version: 2, dictionary: "" };
+
+/** The vendors' products and the repositories that some CVE has shown to be an attribute. */
+export const PRECEDENTS: PackDefinition = { kind: "pack", name: "precedents", version: 1, dictionary: "" };
 
 /** Each CVE's Nixpkgs candidates. */
-export const MAPPING_INDEX: PackDefinition = { kind: "pack", name: "mapping_index", version: 1, dictionary: "" };
+export const MAPPING_INDEX: PackDefinition = { kind: "pack", name: "mapping_index", version: 2, dictionary: "" };
 
 export const PACKS = [
   RECORDS,
@@ -147,5 +150,6 @@ export const PACKS = [
   SEARCH,
   COMPUTED,
   ATTRIBUTES,
+  PRECEDENTS,
   MAPPING_INDEX,
 ];

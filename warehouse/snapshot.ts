@@ -5,7 +5,7 @@ import { PackStack } from "../buckets/pack/stack.js";
 import type { Store } from "../buckets/store.js";
 import { NotLoaded } from "../domain/errors.js";
 import { mapConcurrently } from "../domain/lists.js";
-import { outdatedDatasets } from "./datasets.js";
+import { outdatedDatasets, refuseNewerData } from "./datasets.js";
 import { type PackDefinition, PACKS } from "./packs.js";
 import { Database } from "./tables/database.js";
 import { viewStatements } from "./tables/views.js";
@@ -26,6 +26,7 @@ export class Snapshot {
 
   /** `only` limits it to the datasets that a job needs, so that a worker downloads no more. */
   static async open(store: Store, manifest: Manifest, only?: readonly { name: string }[]): Promise<Snapshot> {
+    refuseNewerData(manifest);
     const outdated = outdatedDatasets(manifest);
     if (outdated.length > 0) {
       throw new NotLoaded(

@@ -30,7 +30,7 @@ interface Child {
 /** Reads the sources side by side and publishes them as one generation. Fails, with its report, if a source did. */
 export async function ingest(request: IngestRequest): Promise<IngestReport> {
   const { outdated } = await doing("check the store").checkStore(request);
-  if (outdated.length > 0) await rebuild(request);
+  if (outdated.length > 0) await rebuild({ ...request, onlyIfOutdated: true });
 
   const waiting = new Map<string, Trigger<StagedSource>>();
   setHandler(staged, (result) => waiting.get(result.source)?.resolve(result));

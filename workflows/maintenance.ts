@@ -11,9 +11,14 @@ export interface Maintenance {
 }
 
 /** Derives everything again from the permanent data. */
-export async function rebuild({ store, now }: Maintenance): Promise<Published> {
+export async function rebuild({
+  store,
+  now,
+  onlyIfOutdated,
+}: Maintenance & { onlyIfOutdated?: boolean }): Promise<Published> {
   const rebuilt = await publishInTurn(store, {
     kind: "rebuild",
+    onlyIfOutdated,
     id: `rebuild-${workflowInfo().runId}`,
     time: now ?? iso(Date.now()),
   });

@@ -85,8 +85,9 @@ const ahead = defineRoute({
           oldestQueuedAt: nullable(Time),
           observedAt: Time,
           atRisk: Count,
+          note: Text,
         }),
-        processing: Type.Object({ mapped: Count, kept: Count, notMapped: Count, failed: Count }),
+        processing: Type.Object({ mapped: Count, kept: Count, notMapped: Count, failed: Count, note: Text }),
         retentionDays: Count,
         maxListedEntries: Count,
         exhaustive: Type.Boolean(),
@@ -123,6 +124,25 @@ export const ExposureQuery = Type.Object({
   ...paging(100, 1000),
 });
 
+const ExposedCves = Type.Array(
+  Type.Object({
+    cve: Text,
+    title: MaybeText,
+    severity: Severity,
+    kev: nullable(Type.Boolean()),
+    packages: Type.Array(
+      Type.Object({
+        attr: Text,
+        channel: Text,
+        version: Text,
+        verdict: oneOf(VERDICTS),
+        fixedIn: MaybeText,
+        patched: MaybeText,
+      }),
+    ),
+  }),
+);
+
 const exposure = defineRoute({
   method: "GET",
   path: "/distro/exposure",
@@ -137,23 +157,12 @@ const exposure = defineRoute({
     data: Type.Object({
       attributes: Count,
       total: Count,
-      cves: Type.Array(
-        Type.Object({
-          cve: Text,
-          title: MaybeText,
-          severity: Severity,
-          kev: nullable(Type.Boolean()),
-          packages: Type.Array(
-            Type.Object({
-              attr: Text,
-              channel: Text,
-              version: Text,
-              verdict: oneOf(VERDICTS),
-              fixedIn: MaybeText,
-              patched: MaybeText,
-            }),
-          ),
-        }),
+      cves: ExposedCves,
+      unconfirmed: Type.Optional(
+        Type.Object(
+          { total: Count, cves: ExposedCves, note: Text },
+          { description: "The CVEs that match only by name" },
+        ),
       ),
       knownVulnerabilities: Type.Array(Type.Object({ attr: Text, channel: Text, notes: Texts })),
       mapping: oneOf(["current", "pending"]),

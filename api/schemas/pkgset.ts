@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { IDENTITIES } from "../../domain/pkgset/identity.js";
 import { ISSUE_STATES } from "../../domain/pkgset/issues.js";
-import { VERDICTS } from "../../domain/pkgset/packages.js";
+import { UNKNOWN_VERDICT_KINDS, VERDICTS } from "../../domain/pkgset/packages.js";
 import { Count, MaybeText, nullable, oneOf, Severity, Text, Texts, Time } from "./common.js";
 
 export const IssueBrief = Type.Object({
@@ -29,7 +29,14 @@ export const candidateRow = {
   channel: Text,
   attr: Text,
   version: Text,
-  verdict: Type.Object({ status: oneOf(VERDICTS), fixedIn: MaybeText, range: MaybeText, reason: Type.Optional(Text) }),
+  verdict: Type.Object({
+    status: oneOf(VERDICTS),
+    fixedIn: MaybeText,
+    range: MaybeText,
+    platforms: Type.Optional(Texts),
+    reason: Type.Optional(Text),
+    reasonKind: Type.Optional(oneOf(UNKNOWN_VERDICT_KINDS)),
+  }),
   override: Type.Optional(Type.Object({ status: Text, reason: Text })),
   knownVulnerabilities: Type.Optional(Texts),
 };

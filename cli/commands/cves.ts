@@ -2,13 +2,31 @@ import { Refusal } from "../../domain/errors.js";
 import { groupBy } from "../../domain/lists.js";
 import { counted, shorten } from "../../domain/text.js";
 import { upstreamChannel } from "../../domain/wire-names.js";
-import { exposureList } from "../../warehouse/answers/pkgset/exposure.js";
+import { exposureList, type ExposureRow } from "../../warehouse/answers/pkgset/exposure.js";
 import { channelFiles } from "../../warehouse/pkgset/attributes.js";
 import type { Run } from "../main.js";
 import { noteDoubts, openView } from "../reading.js";
 import { say, sayJson, table } from "../terminal.js";
 
 const PACKAGES_SHOWN = 2;
+
+function cveLines(cves: (Omit<ExposureRow, "kev"> & { kev: boolean | null })[]): string[] {
+  const rows = cves.flatMap(({ cve, severity, kev, packages }) => {
+    const groups = [
+      ...groupBy(packages, ({ attr, verdict, patched }) => `${attr} ${patched === null ? verdict : "patched"}`),
+    ];
+    const lines = groups
+      .slice(0, PACKAGES_SHOWN)
+      .map(([label, some]) => [
+        ...label.split(" "),
+        some.map((row) => `${row.version}@${upstreamChannel(row.channel)}`).join(" "),
+        some[0]?.fixedIn ?? null,
+      ]);
+    if (groups.length > PACKAGES_SHOWN) lines.push([`and ${groups.length - PACKAGES_SHOWN} more`]);
+    return lines.map((line, at) => [...(at === 0 ? [cve, `${severity}${kev ? ", KEV" : ""}`] : ["", ""]), ...line]);
+  });
+  return rows.length > 0 ? table(["CVE", "severity", "attribute", "verdict", "versions", "fixed in"], rows) : [];
+}
 
 export const run: Run = async (settings) => {
   const [attribute, maintainer, channel] = [
@@ -35,21 +53,16 @@ export const run: Run = async (settings) => {
     );
   if (settings.format === "json") sayJson(found);
   else {
-    const rows = found.cves.flatMap(({ cve, severity, kev, packages }) => {
-      const groups = [
-        ...groupBy(packages, ({ attr, verdict, patched }) => `${attr} ${patched === null ? verdict : "patched"}`),
-      ];
-      const lines = groups
-        .slice(0, PACKAGES_SHOWN)
-        .map(([label, some]) => [
-          ...label.split(" "),
-          some.map((row) => `${row.version}@${upstreamChannel(row.channel)}`).join(" "),
-          some[0]?.fixedIn ?? null,
-        ]);
-      if (groups.length > PACKAGES_SHOWN) lines.push([`and ${groups.length - PACKAGES_SHOWN} more`]);
-      return lines.map((line, at) => [...(at === 0 ? [cve, `${severity}${kev ? ", KEV" : ""}`] : ["", ""]), ...line]);
-    });
-    say(...(rows.length > 0 ? table(["CVE", "severity", "attribute", "verdict", "versions", "fixed in"], rows) : []));
+    const { unconfirmed } = found;
+    say(...cveLines(found.cves));
+    if (unconfirmed && unconfirmed.total > 0)
+      say(
+        "",
+        unconfirmed.note,
+        ...cveLines(unconfirmed.cves),
+        `${unconfirmed.cves.length} of ${counted(unconfirmed.total, "unconfirmed CVE")} shown.`,
+        "",
+      );
     for (const { attr, channel: where, notes } of found.knownVulnerabilities)
       say(`Marked insecure: ${attr} in ${upstreamChannel(where)}: ${shorten(notes.join(" "), 200)}`);
     say(

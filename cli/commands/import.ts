@@ -4,6 +4,7 @@ import { latestGeneration } from "../../buckets/generations.js";
 import { Store } from "../../buckets/store.js";
 import { counted, mebibytes } from "../../domain/text.js";
 import { outdatedDatasets } from "../../warehouse/datasets.js";
+import { mapCursorOf } from "../../warehouse/pkgset/state.js";
 import { importStore } from "../../warehouse/transfer/import.js";
 import { refuseFailure } from "../ingest-run.js";
 import type { Run } from "../main.js";
@@ -22,12 +23,18 @@ export const run: Run = async (settings, [file = ""], lifetime) => {
       `Published generation ${generation}, with ${counted(changes, "change")} in ${counted(files, "new file")} (${mebibytes(bytes)}).`,
       `The next export needs only --since ${exported}.`,
     );
-  const outdated = outdatedDatasets(await latestGeneration(store.bucket)).length > 0;
+  const manifest = await latestGeneration(store.bucket);
+  const outdated = outdatedDatasets(manifest).length > 0;
+  const hasForeignOverrides = mapCursorOf(manifest)?.imported === true;
   const listening = await hasListeners({ store });
-  if (outdated || listening) {
+  if (outdated || hasForeignOverrides || listening) {
     const session = await Session.open(settings, lifetime);
     if (outdated)
       await session.run("rebuild", "Derive everything for this release", session.request).catch(refuseFailure);
+    else if (hasForeignOverrides) {
+      await session.run("map", "Map without the exporting store's overrides", session.request).catch(refuseFailure);
+      await session.run("recompute", "Compute the statistics", session.request).catch(refuseFailure);
+    }
     if (listening) await session.run("webhooks", "Deliver webhooks", session.request).catch(refuseFailure);
   }
   // A store that is only ever fed by this command has no Schedule to do it.

@@ -1,7 +1,9 @@
 import { hasListeners } from "../../activities/webhooks.js";
+import { latestGeneration } from "../../buckets/generations.js";
 import { Refusal } from "../../domain/errors.js";
 import { iso } from "../../domain/time.js";
 import { SOURCE_NAMES, sourceNamed } from "../../sources/registry.js";
+import { unusableParts } from "../../warehouse/answers/sources.js";
 import { describeReport, failuresIn, refuseFailure, runIngest } from "../ingest-run.js";
 import type { Run } from "../main.js";
 import { Session } from "../temporal/session.js";
@@ -10,7 +12,8 @@ import { note, say, sayJson } from "../terminal.js";
 export const run: Run = async (settings, named, lifetime) => {
   const { mirror, offline, "as-of": asOf } = settings;
   const ownFiles = (settings.overrides ?? settings["dependency-graph"]) !== null;
-  if (offline && mirror === null && !ownFiles)
+  const isOnlyOperator = named.length > 0 && named.every((name) => sourceNamed(name).name === "operator");
+  if (offline && mirror === null && !ownFiles && !isOnlyOperator)
     throw new Refusal("There is nothing to ingest from: --offline is set, and no --mirror is given.");
   const sources =
     named.length > 0
@@ -44,6 +47,7 @@ export const run: Run = async (settings, named, lifetime) => {
   if (named.length === 0 && report.sources.every(({ outcome }) => outcome === "skipped")) {
     throw new Refusal(`${mirror ?? ""} is not a mirror: it has none of the folders ${SOURCE_NAMES.join(", ")}.`);
   }
+  for (const line of unusableParts(await latestGeneration(session.store.bucket), sources)) note(`Warning: ${line}.`);
   const failures = failuresIn(report);
   for (const failure of failures) note(failure);
   return failures.length > 0 ? 1 : 0;

@@ -55,7 +55,7 @@ export const run: Run = async (asked, _, lifetime) => {
       const report = await runIngest(session, { ...request, sources: SOURCE_NAMES, recompute: true });
       say(...describeReport(report), ...failuresIn(report));
     } else if (outdatedDatasets(await latestGeneration(session.store.bucket)).length > 0) {
-      await session.run("rebuild", "Derive everything for this release", request);
+      await session.run("rebuild", "Derive everything for this release", { ...request, onlyIfOutdated: true });
     }
     if (scheduling && !settings.offline) await announceSources(session, api);
     await api.follower.refresh();

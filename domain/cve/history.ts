@@ -92,6 +92,9 @@ export function nextSnapshot(
   const taken = Object.assign(headlineOf(content), moment, { hash });
   if (!previous) return Object.assign(taken, { changeType: "created" as const, changes: [] });
   // What was recorded then wins over what today's rules make of the old records.
-  const changes = diffFields({ ...contentAt(previous), ...headlineOf(previous) }, content);
+  const before = { ...contentAt(previous), ...headlineOf(previous) };
+  // Where today's rules make the same of the old records, only the rules have changed: a field is newly tracked, say.
+  if (sha256(canonicalJson(before)) === hash) return null;
+  const changes = diffFields(before, content);
   return { ...taken, changeType: previous.severity === content.severity ? "updated" : "severity_changed", changes };
 }

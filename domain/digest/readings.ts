@@ -8,6 +8,8 @@ export interface CveReading {
   state: string;
   score: number | null;
   fix?: string[];
+  /** The lowest versions that are clear of everything known, where the fixes are not. */
+  clear?: string;
   kev?: boolean;
   epss?: number;
   /** States by issue number. */
@@ -49,7 +51,9 @@ function cveNews(before: CveReading, after: CveReading): string[] {
     after.epss !== undefined &&
       after.epss - (before.epss ?? 0) >= EPSS_JUMP - 1e-9 &&
       `EPSS rose ${before.epss === undefined ? "" : `from ${percent(before.epss)} `}to ${percent(after.epss)}.`,
-    Boolean(after.fix?.length) && !before.fix?.length && `A fix is now stated: ${after.fix?.join(", ") ?? ""}.`,
+    Boolean(after.fix?.length) &&
+      !before.fix?.length &&
+      `A fix is now stated: ${after.fix?.join(", ") ?? ""}.${after.clear ? ` Clear of every known flaw: ${after.clear}.` : ""}`,
     after.state !== before.state && `The record went from ${before.state} to ${after.state}.`,
     after.score !== before.score && `Rescored from ${before.score ?? "no score"} to ${after.score ?? "no score"}.`,
     ...issues.map(([number, state]) => `Nixpkgs issue #${number} was ${state === "open" ? "opened" : "closed"}.`),

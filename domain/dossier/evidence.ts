@@ -24,6 +24,8 @@ export interface Grounds {
   scores: readonly { source: string; severity: Severity }[];
   assigner: string | null | undefined;
   fix: FixEvidence | null;
+  /** The CVE List's own record is stored. Without it, what its author says about a fix is not known. */
+  hasRecord: boolean;
   inKev: boolean;
   hasEpss: boolean;
   hasIssues: boolean;
@@ -43,9 +45,10 @@ export function gradeEvidence(grounds: Grounds): EvidenceStatus {
     return unheard.length > 0 ? graded("unknown", unheard) : graded("not_observed", asked);
   };
   const [cna, tracker] = [recordKey("cna"), recordKey("tracker")];
+  const silenceOnFix = grounds.hasRecord ? silence(cna, "forge", "osv") : graded("unknown", [cna]);
   return {
     severity: gradeSeverity(grounds) ?? silence(cna, "nvd", "forge", "osv"),
-    fixedVersion: fix ? graded(fix.grade, fix.authors) : silence(cna, "forge", "osv"),
+    fixedVersion: fix ? graded(fix.grade, fix.authors) : silenceOnFix,
     // KEV and SSVC are both CISA's, so neither confirms the other.
     kev: grounds.inKev ? graded("single_source", ["kev"]) : silence("kev"),
     epss: grounds.hasEpss ? graded("single_source", ["epss"]) : silence("epss"),

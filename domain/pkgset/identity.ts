@@ -1,148 +1,23 @@
-// Whether an attribute is the project that a CVE is about. A shared name alone never shows it.
+// Whether a package is the project that a CVE is about. A shared name alone never shows it.
 import type { Product } from "../claims.js";
-import { isSameFlaw, type Evidence } from "../cve/evidence.js";
-import { isPlaceholder, isRedistribution } from "../cve/spans.js";
-import { isPresent } from "../lists.js";
-import { wordsOf } from "../search/words.js";
-import type { NixPackage } from "./packages.js";
-import { placeOf, type Place } from "./places.js";
+import { isRedistribution } from "../cve/products.js";
+import { fold, plainName, tokensOf } from "./names.js";
+import { domainName, type Place, placeKey } from "./places.js";
+import type { Profile } from "./profile.js";
+import type { NamedProduct, Subject } from "./subject.js";
 
-export const IDENTITIES = ["cpe", "repository", "site", "vendor_and_product", "own_name"] as const;
+/** What can show it, strongest first. */
+export const IDENTITIES = [
+  "cpe",
+  "repository",
+  "site",
+  "registry_name",
+  "vendor_and_product",
+  "own_name",
+  "tracker_issue",
+  "other_cve",
+] as const;
 export type Identity = (typeof IDENTITIES)[number];
-
-interface NamedProduct {
-  product: Product;
-  /** Each way to write its name, folded. */
-  names: string[];
-  words: string[];
-  /** Folded, and only where it differs from the product's name. */
-  vendors: string[];
-  cpes: string[];
-}
-
-/** What a CVE's records say about which project it concerns. */
-export interface Subject {
-  /** The CNA's first, then adp's, then NVD's. */
-  products: NamedProduct[];
-  places: Place[];
-  /** Set when no record names a product, so that the opening of the description has to. */
-  prose: string | null;
-}
-
-const COMPANY_WORDS =
-  /\b(the|inc|llc|ltd|gmbh|corp|corporation|co|software|foundation|project|team|technologies|labs?|org|community|dev|developers|contributors)\b/g;
-const OPENING_WORDS = 40;
-
-const fold = (name: string): string =>
-  name
-    .toLowerCase()
-    .replace(/\+/g, "p")
-    .replace(/[^a-z\d]/g, "");
-const tokensOf = (name: string): string[] =>
-  name
-    .replace(/([a-z])([A-Z])/g, "$1 $2")
-    .toLowerCase()
-    .match(/[a-z\d]+/g) ?? [];
-const withoutLib = (name: string): string => name.replace(/^lib(?=.{3})/, "");
-
-export function vendorAndProduct(cpe: string): string | null {
-  return /^cpe:(?:2\.3:|\/)[ao]:([^:]+:[^:]+)/i.exec(cpe)?.[1]?.toLowerCase() ?? null;
-}
-
-function nameProduct(product: Product): NamedProduct | null {
-  const redistributed = isRedistribution(product);
-  const written = [redistributed ? null : product.product, product.packageName].filter(
-    (name): name is string => !isPlaceholder(name),
-  );
-  const vendor =
-    redistributed || isPlaceholder(product.vendor)
-      ? ""
-      : fold((product.vendor ?? "").toLowerCase().replace(COMPANY_WORDS, ""));
-  const whole = written.flatMap((name) => [name, name.replace(/.*[/:]/, ""), name.replace(/\s*\(.*/, "")]).map(fold);
-  const bare = whole.flatMap((name) =>
-    vendor !== "" && name.startsWith(vendor) ? [name.slice(vendor.length)] : [vendor + name],
-  );
-  const names = [...new Set([...whole, ...bare].map(withoutLib))].filter((name) => name.length > 1);
-  const cpes = redistributed ? [] : product.cpes.map(vendorAndProduct).filter(isPresent);
-  return names.length === 0
-    ? null
-    : {
-        product,
-        names,
-        words: written.flatMap(tokensOf),
-        vendors: vendor.length < 2 || whole.includes(vendor) ? [] : [vendor],
-        cpes,
-      };
-}
-
-export function subjectOf({ cvelist, nvd, mentions }: Evidence): Subject {
-  const own = [...(cvelist?.affected ?? []), ...(cvelist?.adpAffected ?? [])].map(nameProduct).filter(isPresent);
-  // NVD also lists what ships the flawed project, such as distributions, after it.
-  const analysed = nvd?.products.map(nameProduct).filter(isPresent) ?? [];
-  const advisories = mentions.filter(
-    (mention) => mention.advisory.source === "forge" && isSameFlaw(mention) && mention.advisory.withdrawnAt === null,
-  );
-  const urls = [
-    ...(cvelist?.affected ?? []).flatMap((product) =>
-      isRedistribution(product) ? [] : [product.repo, product.collectionURL],
-    ),
-    ...[...(cvelist?.references ?? []), ...(nvd?.references ?? [])].map(({ url }) => url),
-    ...advisories.flatMap(({ advisory }) =>
-      advisory.references.filter(({ tags }) => tags.includes("PACKAGE")).map(({ url }) => url),
-    ),
-  ];
-  const places = [...new Set(urls.filter(isPresent))].map(placeOf).filter(isPresent);
-  const description = (cvelist ?? nvd)?.description;
-  const products = [...own, ...analysed];
-  return {
-    products,
-    places,
-    prose:
-      products.length === 0 && description
-        ? ` ${wordsOf(description.slice(0, 600)).slice(0, OPENING_WORDS).join(" ")} `
-        : null,
-  };
-}
-
-function packageNames({ attr, pname }: NixPackage): string[] {
-  return [
-    ...new Set(
-      [
-        pname,
-        pname.replace(/-(bin|unwrapped|full|minimal|headless|esr)$/g, ""),
-        ...(attr.includes(".") ? [] : [attr]),
-      ].map((name) => withoutLib(fold(name))),
-    ),
-  ];
-}
-
-export const nameKey = (name: string): string => `name/${withoutLib(fold(name))}`;
-
-const placesOf = (urls: readonly string[]): Place[] => urls.map(placeOf).filter(isPresent);
-const placeKey = ({ project, host }: Place): string => `at/${project ?? host}`;
-
-/** A package is looked at for a CVE when the two share one of these. */
-export function keysOfPackage(nix: NixPackage): string[] {
-  return [
-    ...new Set([
-      ...packageNames(nix).map((name) => `name/${name}`),
-      ...placesOf([...nix.homepages, ...nix.links]).map(placeKey),
-      ...(nix.cpe ? [`cpe/${nix.cpe}`] : []),
-    ]),
-  ];
-}
-
-export function keysOfSubject({ products, places }: Subject): string[] {
-  return [
-    ...new Set([
-      ...products.flatMap(({ names, cpes }) => [
-        ...names.map((name) => `name/${name}`),
-        ...cpes.map((cpe) => `cpe/${cpe}`),
-      ]),
-      ...places.map(placeKey),
-    ]),
-  ].filter((key) => key.length < 300);
-}
 
 export interface IdentityMatch {
   identity: Identity;
@@ -151,94 +26,243 @@ export interface IdentityMatch {
   products: Product[];
 }
 
-/** Gives the test of one package. It says `name_only` for a namesake that nothing corroborates. */
-export function identifier(nix: NixPackage): (subject: Subject) => IdentityMatch | "name_only" | null {
-  const names = packageNames(nix);
-  const words = tokensOf(nix.pname);
-  const homes = placesOf(nix.homepages);
-  const everywhere = [...homes, ...placesOf(nix.links)];
-  const inLanguageSet = nix.attr.includes(".");
+/** For the key of a product or a repository, the CVE which showed that it is this package. */
+export type Precedents = ReadonlyMap<string, string>;
 
-  return ({ products, places, prose }) => {
-    const namesakes = products.filter((product) => product.names.some((name) => names.includes(name)));
-    const found = (identity: Identity, derivedFrom: string, about: NamedProduct[]): IdentityMatch => ({
-      identity,
-      derivedFrom,
-      products: about.map(({ product }) => product),
-    });
-    const sameCpe = products.filter(({ cpes }) => nix.cpe !== null && cpes.includes(nix.cpe));
-    if (sameCpe.length > 0)
-      return found(
-        "cpe",
-        nix.cpe ?? "",
-        [...new Set([...namesakes, ...sameCpe])].sort((a, b) => products.indexOf(a) - products.indexOf(b)),
-      );
-
-    const project = everywhere.find(
-      (own) => own.project !== null && places.some((place) => place.project === own.project),
-    );
-    const host = homes.find((own) => own.site !== null && places.some((place) => place.host === own.host));
-    const site = host ?? homes.find((own) => own.site !== null && places.some((place) => place.site === own.site));
-    const byPlace = (about: NamedProduct[]) =>
-      project ? found("repository", project.project ?? "", about) : site ? found("site", site.host, about) : null;
-    if (prose !== null) return prose.includes(` ${words.join(" ")} `) && nix.pname.length > 1 ? byPlace([]) : null;
-
-    if (namesakes.length > 0) {
-      const vendor = namesakes.find(
-        (product) =>
-          homes.some((home) => namesVendorAndProduct(home, product, inLanguageSet)) ||
-          (!inLanguageSet && spellsBoth(words, product)),
-      );
-      const corroborated =
-        byPlace(namesakes) ??
-        (vendor &&
-          found("vendor_and_product", `${vendor.product.vendor ?? ""} ${vendor.product.product ?? ""}`, namesakes));
-      if (corroborated) return corroborated;
-      // One project seldom holds a name's domain while another holds its account on a forge, or publishes advisories under that name.
-      const holdsDomain =
-        !inLanguageSet && homes.some((home) => names.includes(withoutLib(fold(home.site?.replace(/\..*/, "") ?? ""))));
-      const repository = places.find(({ project: shared, isAdvisory, words: [owner = "", name = ""] }) => {
-        const [account, own] = [fold(owner), withoutLib(fold(name))];
-        return (
-          shared !== null &&
-          names.includes(own) &&
-          (withoutLib(account) === own || (isAdvisory && namesakes.some(({ vendors }) => vendors.includes(account))))
-        );
-      });
-      return holdsDomain && repository ? found("own_name", repository.project ?? "", namesakes) : "name_only";
-    }
-    // Under another name, such as kubernetes-helm: its own home is referenced, that home is the product, and its name ends in it.
-    const home = project ?? host;
-    const homeWords = home?.words.flatMap(tokensOf) ?? [];
-    const renamed = products.filter((product) => {
-      const isProduct = project
-        ? product.names.includes(withoutLib(fold(project.words.at(-1) ?? "")))
-        : product.words.some((word) => homeWords.includes(word));
-      const endsInIt =
-        product.names.includes(words.at(-1) ?? "") && product.names.includes(fold(home?.words.at(-1) ?? ""));
-      const spelledOut =
-        words.every((word) => homeWords.includes(word)) &&
-        words.some((word) => product.words.includes(word)) &&
-        homeWords.every((word) => words.includes(word));
-      return isProduct && !inLanguageSet && (endsInIt || spelledOut);
-    });
-    return renamed.length > 0 ? byPlace(renamed) : null;
-  };
+/** One package held against one CVE. */
+interface Pair {
+  profile: Profile;
+  subject: Subject;
+  /** The CVE's products that have the package's name. */
+  namesakes: NamedProduct[];
+  precedents: Precedents;
 }
 
-/** One word that serves as both vendor and product shows nothing. */
-function namesVendorAndProduct(home: Place, { vendors, names }: NamedProduct, inLanguageSet: boolean): boolean {
-  const steps = home.words.map(fold);
-  const named = (name: string): boolean =>
-    steps.some((step) => withoutLib(step) === name || (!inLanguageSet && name.length > 3 && step.includes(name)));
-  return vendors.some(
-    (vendor) =>
-      steps.some((step) => step === vendor || (!inLanguageSet && vendor.length > 3 && step.startsWith(vendor))) &&
-      names.some((name) => name !== vendor && named(name)),
+type Rule = (pair: Pair) => IdentityMatch | null;
+
+function shownBy(identity: Identity, derivedFrom: string, about: readonly NamedProduct[]): IdentityMatch {
+  return { identity, derivedFrom, products: about.map(({ product }) => product) };
+}
+
+const labelOf = ({ product }: NamedProduct): string => `${product.vendor ?? ""} ${product.product ?? ""}`.trim();
+const repositoryName = ({ words }: Place): string => plainName(words.at(-1) ?? "");
+
+/** The package's repository, where a record references it. */
+function referencedRepository({ profile, subject }: Pair): Place | undefined {
+  return profile.addresses.find(
+    ({ project }) => project !== null && subject.places.some((place) => place.project === project),
   );
 }
 
-/** A package that is called vendor-product, as one is named when the product's name alone is taken. */
-function spellsBoth([first, ...rest]: readonly string[], { vendors, names }: NamedProduct): boolean {
-  return vendors.some((vendor) => vendor === first) && names.includes(rest.join(""));
+/** The package's home on a domain of its own, where a record references that `host`, or anything on that `site`. */
+function referencedHome({ profile, subject }: Pair, by: "host" | "site"): Place | undefined {
+  return profile.homes.find((home) => home.site !== null && subject.places.some((place) => place[by] === home[by]));
+}
+
+function byReference(pair: Pair, about: readonly NamedProduct[]): IdentityMatch | null {
+  const repository = referencedRepository(pair);
+  if (repository) return shownBy("repository", repository.project ?? "", about);
+  const home = referencedHome(pair, "host") ?? referencedHome(pair, "site");
+  return home ? shownBy("site", home.host, about) : null;
+}
+
+/** The package states the product's CPE. A helper that is cut from another package inherits its CPE, so the names must be akin. */
+const sameCpe: Rule = ({ profile: { nix, names, words }, subject, namesakes }) => {
+  const stating = subject.products.filter(({ cpes }) => nix.cpe !== null && cpes.includes(nix.cpe));
+  const isAkin = tokensOf(nix.cpe ?? "").some(
+    (word) => words.includes(word) || names.some((name) => name.includes(word)),
+  );
+  if (stating.length === 0 || !isAkin) return null;
+  return shownBy(
+    "cpe",
+    nix.cpe ?? "",
+    subject.products.filter((product) => stating.includes(product) || namesakes.includes(product)),
+  );
+};
+
+/** A product has the package's name, and a record references the package's repository or site. */
+const namesakeWithReference: Rule = (pair) => (pair.namesakes.length > 0 ? byReference(pair, pair.namesakes) : null);
+
+/** No record names a product, the description opens with the package's name, and a record references its home. */
+const proseWithReference: Rule = (pair) => {
+  const { profile, subject, precedents } = pair;
+  if (!subject.prose?.includes(` ${profile.words.join(" ")} `) || profile.nix.pname.length < 2) return null;
+  const known = subject.places.find((place) => precedents.has(placeKey(place)));
+  return byReference(pair, []) ?? (known ? shownBy("other_cve", precedents.get(placeKey(known)) ?? "", []) : null);
+};
+
+const LANGUAGE_SETS: Record<string, RegExp | undefined> = {
+  PyPI: /^(python|pypy)\d*Packages\./,
+  RubyGems: /^rubyPackages[\d_]*\./,
+  npm: /^nodePackages\w*\./,
+  Hackage: /^haskellPackages\./,
+  CRAN: /^rPackages\./,
+};
+
+/** An advisory names the package in the very registry that its language set is built from. */
+const sameRegistryName: Rule = ({ profile: { nix }, subject }) => {
+  const named = subject.registryPackages.filter(
+    ({ ecosystem, product }) =>
+      LANGUAGE_SETS[ecosystem]?.test(nix.attr) && fold(product.product ?? "") === fold(nix.pname),
+  );
+  const [first] = named;
+  return first
+    ? {
+        identity: "registry_name",
+        derivedFrom: `${first.ecosystem} ${first.product.product ?? ""}`,
+        products: named.map(({ product }) => product),
+      }
+    : null;
+};
+
+/** Whether an address holds both a vendor and its product. One word that serves as both shows nothing. */
+function spellsVendorAndProduct(home: Place, { vendor, names }: NamedProduct, inLanguageSet: boolean): boolean {
+  if (vendor === null) return false;
+  const steps = home.words.map(fold);
+  const hasVendor = steps.some(
+    (step) =>
+      step === vendor || (vendor.length > 3 && step.startsWith(vendor) && !(inLanguageSet && names.includes(step))),
+  );
+  const hasName = (name: string): boolean =>
+    steps.some((step) => plainName(step) === name || (!inLanguageSet && name.length > 3 && step.includes(name)));
+  const isVendorsOwnSite = !inLanguageSet && fold(domainName(home)) === vendor;
+  return isVendorsOwnSite || (hasVendor && names.some((name) => name !== vendor && hasName(name)));
+}
+
+/** A namesake's vendor shows in the package's homepage, or in its name, as in apache-jena. */
+const vendorInHomeOrName: Rule = ({ profile: { homes, words, inLanguageSet }, namesakes }) => {
+  const [firstWord, ...otherWords] = words;
+  const shown = namesakes.find(
+    (product) =>
+      homes.some((home) => spellsVendorAndProduct(home, product, inLanguageSet)) ||
+      (!inLanguageSet && product.vendor === firstWord && product.names.includes(otherWords.join(""))),
+  );
+  return shown ? shownBy("vendor_and_product", labelOf(shown), namesakes) : null;
+};
+
+/**
+ * The package holds its name's domain, and the CVE comes from that name too: from its account on a forge, or from a CNA
+ * of that name. One project seldom holds a name's domain while another holds those.
+ */
+const ownName: Rule = ({ profile: { homes, names, inLanguageSet }, subject, namesakes }) => {
+  const holdsDomain = !inLanguageSet && homes.some((home) => names.includes(plainName(domainName(home))));
+  if (!holdsDomain || namesakes.length === 0) return null;
+  const repository = subject.places.find(({ project, isAdvisory, words: [owner = "", name = ""] }) => {
+    const isVendorsAdvisory = isAdvisory && namesakes.some(({ vendor }) => vendor === fold(owner));
+    return (
+      project !== null && names.includes(plainName(name)) && (plainName(owner) === plainName(name) || isVendorsAdvisory)
+    );
+  });
+  if (repository) return shownBy("own_name", repository.project ?? "", namesakes);
+  return subject.assigner !== null && names.includes(subject.assigner)
+    ? shownBy("own_name", `CNA ${subject.assigner}`, namesakes)
+    : null;
+};
+
+/** A shorter name is too often an ordinary word, which several projects share. */
+const DISTINCTIVE_LENGTH = 6;
+
+/**
+ * The package's site has exactly its name, and so has a distribution's package, or a vendor's product whose name is
+ * distinctive. No record may point to a namesake elsewhere: another's repository, or a plug-in directory.
+ */
+const soleHolderOfName: Rule = ({ profile: { nix, homes, inLanguageSet }, subject, namesakes }) => {
+  const name = fold(nix.pname);
+  const home = homes.find((place) => place.site !== null && fold(place.words[0] ?? "") === name);
+  if (inLanguageSet || !home) return null;
+  const isOfDistribution = ({ product }: NamedProduct): boolean =>
+    isRedistribution(product) && fold(product.packageName ?? "") === name;
+  const isOfVendor = ({ product, vendor }: NamedProduct): boolean =>
+    vendor !== null &&
+    name.length >= DISTINCTIVE_LENGTH &&
+    fold(domainName(home)) === name &&
+    fold(product.product ?? "") === name &&
+    !product.collectionURL;
+  const isPluginDirectory = ({ words }: Place): boolean => words.includes("plugins") || words.includes("themes");
+  const isAnothersRepository = ({ project, words: [owner = "", repository = ""] }: Place): boolean =>
+    project !== null && fold(repository) === name && !fold(owner).includes(name) && !namesakes.some(isOfDistribution);
+  const isElsewhere = (place: Place): boolean => isPluginDirectory(place) || isAnothersRepository(place);
+  const shown = namesakes.find((product) => isOfDistribution(product) || isOfVendor(product));
+  return shown && !subject.places.some(isElsewhere) ? shownBy("own_name", home.host, namesakes) : null;
+};
+
+/** The package has another name than the product, such as kubernetes-helm, and its own home is referenced and is the product. */
+const renamed: Rule = (pair) => {
+  const { profile, subject, namesakes } = pair;
+  const { words, names, inLanguageSet } = profile;
+  const repository = referencedRepository(pair);
+  const home = repository ?? referencedHome(pair, "host");
+  if (!home || namesakes.length > 0) return null;
+  const homeWords = home.words.flatMap(tokensOf);
+  const isThePackage = (product: NamedProduct): boolean => {
+    const isProductsHome = repository
+      ? product.names.includes(repositoryName(repository))
+      : product.words.some((word) => homeWords.includes(word));
+    const isNamedLikeHome = repository ? names.includes(repositoryName(repository)) : false;
+    const isNamedLikeVendor =
+      product.vendor !== null && names.includes(product.vendor) && product.names.includes(plainName(domainName(home)));
+    const endsInProduct =
+      product.names.includes(words.at(-1) ?? "") && product.names.includes(fold(home.words.at(-1) ?? ""));
+    const spellsHome =
+      words.length > 1 &&
+      words.length === homeWords.length &&
+      words.every((word) => homeWords.includes(word)) &&
+      words.includes(product.words[0] ?? "");
+    return (
+      isProductsHome && (isNamedLikeHome || isNamedLikeVendor || (!inLanguageSet && (endsInProduct || spellsHome)))
+    );
+  };
+  const products = subject.products.filter(isThePackage);
+  return products.length > 0 ? byReference(pair, products) : null;
+};
+
+/** A tracker issue lists the attribute. The ranges that apply are its namesake's, or those of the CVE's only product. */
+const listedOnIssue: Rule = ({ profile: { nix }, subject, namesakes }) => {
+  if (!subject.trackedAttributes.includes(nix.attr)) return null;
+  const own = subject.products.filter(({ product }) => !product.listedLater);
+  const isOneProduct = own.every(({ names }) => names.some((name) => own[0]?.names.includes(name)));
+  return shownBy("tracker_issue", "a Nixpkgs tracker issue", namesakes.length > 0 || !isOneProduct ? namesakes : own);
+};
+
+/** Another CVE showed that this vendor's product is the package, or that a referenced repository is its own. */
+const shownByOtherCve: Rule = ({ subject, namesakes, precedents }) => {
+  const known = subject.products.filter(({ key }) => key !== null && precedents.has(key));
+  const repositoryKeys = namesakes.length > 0 ? subject.places.map(placeKey) : [];
+  const cve = [...known.map(({ key }) => key ?? ""), ...repositoryKeys].map((key) => precedents.get(key)).find(Boolean);
+  const about = subject.products.filter((product) => known.includes(product) || namesakes.includes(product));
+  return cve === undefined ? null : shownBy("other_cve", cve, about);
+};
+
+const RULES = [
+  sameCpe,
+  namesakeWithReference,
+  proseWithReference,
+  sameRegistryName,
+  vendorInHomeOrName,
+  ownName,
+  soleHolderOfName,
+  renamed,
+  listedOnIssue,
+  shownByOtherCve,
+];
+
+export function namesakesOf({ names, inLanguageSet }: Profile, { products }: Subject): NamedProduct[] {
+  // A language's client is often named for the server that it talks to, so there only a whole name counts.
+  return products.filter((product) =>
+    (inLanguageSet ? product.fullNames : product.names).some((name) => names.includes(name)),
+  );
+}
+
+/** What shows a package to be a CVE's project. It is `name_only` for a namesake that nothing corroborates. */
+export function identify(
+  profile: Profile,
+  subject: Subject,
+  precedents: Precedents = new Map(),
+): IdentityMatch | "name_only" | null {
+  const pair = { profile, subject, namesakes: namesakesOf(profile, subject), precedents };
+  for (const rule of RULES) {
+    const match = rule(pair);
+    if (match) return match;
+  }
+  return pair.namesakes.length > 0 ? "name_only" : null;
 }

@@ -32,6 +32,8 @@ export interface TrackerIssue extends IssueContent {
 
 /** GitHub's own limit. */
 const MAX_BODY = 65_536;
+/** Up to this many attributes are taken as variants of one project. */
+const FEW_ATTRIBUTES = 5;
 const ATTRIBUTE = /^[A-Za-z_][\w.+-]{0,120}$/;
 const LISTED_CVE = /^[ \t]{0,8}(?:[-*] {1,3}(?:\[[ xX]\] {1,3})?|#{1,4} {1,3})\[(CVE[^\]\n]{8,26})\]\(/gim;
 
@@ -80,4 +82,10 @@ export function readIssueContent(title: string, wholeBody: string, labels: reado
     linkedPulls: [...new Set(captured(body, /github\.com\/NixOS\/nixpkgs\/pull\/(\d{1,9})/gi).map(Number))],
     rebuilds: rebuildsInLabels(labels) ?? (stated === undefined ? null : Number(stated.replaceAll(",", ""))),
   };
+}
+
+/** The attributes that issues list as affected by a CVE. An issue about several CVEs counts if it lists few. */
+export function attributesListedOn(issues: readonly IssueContent[]): string[] {
+  const specific = issues.filter(({ cves, attributes }) => cves.length === 1 || attributes.length <= FEW_ATTRIBUTES);
+  return [...new Set(specific.flatMap(({ attributes }) => attributes))].sort();
 }

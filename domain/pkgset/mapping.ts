@@ -1,71 +1,120 @@
+// Maps one CVE to the Nixpkgs attributes that are its project, with a verdict for each channel.
+import type { Product } from "../claims.js";
 import type { Evidence } from "../cve/evidence.js";
 import { compareText, sortedSet } from "../lists.js";
 import { channelKey } from "../wire-names.js";
-import { identifier, IDENTITIES, keysOfSubject, subjectOf } from "./identity.js";
+import { identify, IDENTITIES, type IdentityMatch, namesakesOf, type Precedents } from "./identity.js";
 import {
   byConcern,
+  type CandidateRow,
   type Mapping,
   type NixPackage,
   type Override,
   type PkgsetCandidate,
   type RangeVerdict,
 } from "./packages.js";
+import { type Profile, profileOf } from "./profile.js";
+import { keysOfSubject, type Subject, subjectOf } from "./subject.js";
 import { productsByAuthor, rangeJudge } from "./verdict.js";
 
-export interface Known {
-  nix: NixPackage;
-  identify: ReturnType<typeof identifier>;
+/** The packages of the channels, as mapping asks for them. */
+export interface PackageFinder {
+  /** The packages that have one of some keys, or a precedent for one. */
+  nearby(keys: string[]): Iterable<Profile>;
+  precedentsOf(attribute: string): Precedents;
 }
 
-/** `nearby` gives the packages that share a key with the CVE. */
+export interface MappedCve extends Mapping {
+  /** The attributes that share only a name with the CVE's product, each judged as if it were that product. */
+  nameOnly: CandidateRow[];
+}
+
+type VersionJudge = (version: string) => RangeVerdict;
+
+/** Gives the judge for some of a CVE's products. Most attributes share one, so each is made once. */
+function judgesOf(evidence: Evidence, subject: Subject): (products: readonly Product[]) => VersionJudge {
+  const all = [...subject.products, ...subject.registryPackages].map(({ product }) => product);
+  const judges = new Map<string, VersionJudge>();
+  return (products) => {
+    const key = products.map((product) => all.indexOf(product)).join();
+    const judge = judges.get(key) ?? rangeJudge(productsByAuthor(evidence, products));
+    judges.set(key, judge);
+    return judge;
+  };
+}
+
+function overrideFor(overrides: readonly Override[], attribute: string, channel: string): Override | undefined {
+  return overrides.find((override) => override.attribute === attribute && (override.channel ?? channel) === channel);
+}
+
+/** A package's rows in the channels where the operator has not dismissed it. */
+function rowsOf({ attr, channels }: NixPackage, judge: VersionJudge, overrides: readonly Override[]): CandidateRow[] {
+  return channels.flatMap(({ channel, version, knownVulnerabilities }) => {
+    const override = overrideFor(overrides, attr, channel);
+    if (override?.status === "dismissed") return [];
+    return {
+      channel: channelKey(channel),
+      attr,
+      version,
+      verdict: judge(version),
+      override: override && { status: override.status, reason: override.reason },
+      knownVulnerabilities: knownVulnerabilities ?? undefined,
+    };
+  });
+}
+
+/** Groups the rows by what shows their identity, strongest first. */
+function candidatesOf(identified: { match: IdentityMatch; rows: CandidateRow[] }[]): PkgsetCandidate[] {
+  const byEvidence = new Map<string, PkgsetCandidate>();
+  for (const {
+    match: { identity, derivedFrom },
+    rows,
+  } of identified.filter(({ rows }) => rows.length > 0)) {
+    const key = `${identity} ${derivedFrom}`;
+    const candidate = byEvidence.get(key) ?? { identity, derivedFrom, attributes: [], channels: [] };
+    candidate.channels.push(...rows);
+    byEvidence.set(key, candidate);
+  }
+  const candidates = [...byEvidence.values()].map((candidate) => ({
+    ...candidate,
+    attributes: sortedSet(candidate.channels.map(({ attr }) => attr)).sort((a, b) => a.length - b.length),
+    channels: candidate.channels.sort(byConcern),
+  }));
+  return candidates.sort(
+    (a, b) =>
+      IDENTITIES.indexOf(a.identity) - IDENTITIES.indexOf(b.identity) || compareText(a.derivedFrom, b.derivedFrom),
+  );
+}
+
 export function mapCve(
   evidence: Evidence,
-  nearby: (keys: string[]) => Iterable<Known>,
+  finder: PackageFinder,
   overrides: readonly Override[],
-): Mapping {
-  const subject = subjectOf(evidence);
-  const candidates = new Map<string, PkgsetCandidate>();
-  const skipped = new Set<string>();
+  trackedAttributes: string[] = [],
+): MappedCve {
+  const subject = subjectOf(evidence, trackedAttributes);
+  const judgeOf = judgesOf(evidence, subject);
+  const identified: { match: IdentityMatch; rows: CandidateRow[] }[] = [];
+  const nameOnly: CandidateRow[] = [];
   const dismissed = new Set<Override>();
-  const judges = new Map<string, (version: string) => RangeVerdict>();
-  for (const { nix, identify } of evidence.cvelist?.state === "REJECTED" ? [] : nearby(keysOfSubject(subject))) {
-    const match = identify(subject);
-    if (match === "name_only") skipped.add(nix.attr);
-    if (match === null || match === "name_only") continue;
-    const { identity, derivedFrom, products } = match;
-    const which = subject.products.map(({ product }) => Number(products.includes(product))).join("");
-    const judgeVersion = judges.get(which) ?? rangeJudge(productsByAuthor(evidence, products));
-    judges.set(which, judgeVersion);
-    for (const { channel, version, knownVulnerabilities } of nix.channels) {
-      const override = overrides.find((one) => one.attribute === nix.attr && (one.channel ?? channel) === channel);
-      if (override?.status === "dismissed") {
-        dismissed.add(override);
-        continue;
-      }
-      const key = `${identity} ${derivedFrom}`;
-      const candidate = candidates.get(key) ?? { identity, derivedFrom, attributes: [], channels: [] };
-      candidates.set(key, candidate);
-      candidate.channels.push({
-        channel: channelKey(channel),
-        attr: nix.attr,
-        version,
-        verdict: judgeVersion(version),
-        override: override && { status: override.status, reason: override.reason },
-        knownVulnerabilities: knownVulnerabilities ?? undefined,
-      });
+  for (const profile of evidence.cvelist?.state === "REJECTED" ? [] : finder.nearby(keysOfSubject(subject))) {
+    const { nix } = profile;
+    const match = identify(profile, subject, finder.precedentsOf(nix.attr));
+    if (match === "name_only") {
+      const namesakes = namesakesOf(profile, subject).map(({ product }) => product);
+      nameOnly.push(...rowsOf(nix, judgeOf(namesakes), overrides));
+    } else if (match) {
+      identified.push({ match, rows: rowsOf(nix, judgeOf(match.products), overrides) });
+      const applied = nix.channels.flatMap(({ channel }) => overrideFor(overrides, nix.attr, channel) ?? []);
+      for (const override of applied) if (override.status === "dismissed") dismissed.add(override);
     }
   }
-  for (const candidate of candidates.values()) {
-    candidate.attributes = sortedSet(candidate.channels.map(({ attr }) => attr)).sort((a, b) => a.length - b.length);
-    candidate.channels.sort(byConcern);
-    for (const attribute of candidate.attributes) skipped.delete(attribute);
-  }
+  const candidates = candidatesOf(identified);
+  const listed = new Set(candidates.flatMap(({ attributes }) => attributes));
   return {
-    candidates: [...candidates.values()].sort(
-      (a, b) =>
-        IDENTITIES.indexOf(a.identity) - IDENTITIES.indexOf(b.identity) || compareText(a.derivedFrom, b.derivedFrom),
-    ),
-    nameOnlySkipped: skipped.size,
+    candidates,
+    nameOnly,
+    nameOnlySkipped: new Set(nameOnly.map(({ attr }) => attr).filter((attr) => !listed.has(attr))).size,
     dismissed: [...dismissed].map(({ attribute, channel, reason }) => ({
       attribute,
       channel: channel && channelKey(channel),
@@ -75,7 +124,12 @@ export function mapCve(
 }
 
 /** Judges any version of a package. Null when the package is not shown to be the CVE's project. */
-export function judgeOfPackage(evidence: Evidence, nix: NixPackage): ((version: string) => RangeVerdict) | null {
-  const match = identifier(nix)(subjectOf(evidence));
+export function judgeOfPackage(
+  evidence: Evidence,
+  nix: NixPackage,
+  precedents: Precedents,
+  trackedAttributes: string[],
+): VersionJudge | null {
+  const match = identify(profileOf(nix), subjectOf(evidence, trackedAttributes), precedents);
   return match === null || match === "name_only" ? null : rangeJudge(productsByAuthor(evidence, match.products));
 }

@@ -35,12 +35,27 @@ export interface Override {
 
 export const VERDICTS = ["in_affected_range", "unknown", "not_in_affected_range"] as const;
 
+export const UNKNOWN_VERDICT_KINDS = [
+  "no_version",
+  "invalid_version",
+  "undecided",
+  "no_range",
+  "unreadable_range",
+  "unclear_range",
+  "not_stated",
+  "single_versions",
+  "other_platform",
+] as const;
+
 export interface RangeVerdict {
   status: (typeof VERDICTS)[number];
   fixedIn: string | null;
   range: string | null;
+  /** Set where the record limits the flaw to these. */
+  platforms?: string[];
   /** Why it is unknown. */
   reason?: string;
+  reasonKind?: (typeof UNKNOWN_VERDICT_KINDS)[number];
 }
 
 export interface CandidateRow {

@@ -68,3 +68,14 @@ export function placeOf(url: string): Place | null {
     words: [...labels.slice(0, -suffix), ...steps.slice(0, 3)],
   };
 }
+
+export function placesOf(urls: readonly string[]): Place[] {
+  return urls.flatMap((url) => placeOf(url) ?? []);
+}
+
+export const placeKey = ({ project, host }: Place): string => `at/${project ?? host}`;
+
+/** The name in a place's domain: `nginx` for nginx.org. */
+export function domainName({ site }: Place): string {
+  return site?.replace(/\..*/, "") ?? "";
+}

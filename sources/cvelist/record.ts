@@ -78,6 +78,12 @@ export function readCveRecord(record: unknown): CveListClaim {
     hasAdp: adp !== undefined,
     adpAffected: objects(adp?.affected).map(productOf),
     capecs: capecsOf(cna),
+    solution: text(
+      objects(cna.solutions)
+        .flatMap(({ value }) => text(value) ?? [])
+        .join("\n")
+        .trim(),
+    ),
     publicAt: instant(cna.datePublic),
     ssvc: ssvcOf(object(adp)),
   };

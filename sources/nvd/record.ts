@@ -1,13 +1,14 @@
-import type { NvdClaim, Product, ProductVersion } from "../../domain/claims.js";
+import type { NvdClaim } from "../../domain/claims.js";
 import { scoreOf, type Author } from "../../domain/cvss.js";
 import { cveId, cweId } from "../../domain/ids.js";
-import { object, objects, text, type JsonObject } from "../../domain/json.js";
-import { groupBy, isPresent } from "../../domain/lists.js";
+import { object, objects, text } from "../../domain/json.js";
+import { isPresent } from "../../domain/lists.js";
 import { instant } from "../../domain/time.js";
 import { CISA_ADP_ORG_ID } from "../cvelist/record.js";
 import { english, referencesOf } from "../fields.js";
 import type { Entry, Identified } from "../source.js";
 import { badTimes, missing, notLists } from "../warnings.js";
+import { productsOf } from "./configurations.js";
 
 // `metrics` has other members too, which hold no CVSS.
 const METRIC_VERSIONS = [
@@ -64,32 +65,4 @@ export function readNvdRecord(value: unknown): NvdClaim {
     ),
     references: referencesOf(record.references),
   };
-}
-
-/** Only the first configuration: the later ones list what ships the flawed project. */
-function productsOf({ configurations }: JsonObject): Product[] {
-  const matches = objects(objects(configurations)[0]?.nodes)
-    .flatMap(({ cpeMatch }) => objects(cpeMatch))
-    .filter(({ vulnerable }) => vulnerable === true);
-  const byProduct = groupBy(matches, ({ criteria }) => text(criteria)?.split(":", 5).join(":") ?? "");
-  return [...byProduct].map(([cpe, some]) => {
-    const [, , , vendor = null, product = null] = cpe.split(":");
-    const versions = some.map((match): ProductVersion => {
-      const [exact = "*", update = "*"] = text(match.criteria)?.split(":", 7).slice(5) ?? [];
-      const [lessThan, lessThanOrEqual] = [
-        text(match.versionEndExcluding) ?? undefined,
-        text(match.versionEndIncluding) ?? undefined,
-      ];
-      const start = text(match.versionStartIncluding) ?? text(match.versionStartExcluding);
-      if (start ?? lessThan ?? lessThanOrEqual)
-        return {
-          version: start,
-          status: "affected",
-          lessThan: lessThan ?? (lessThanOrEqual ? undefined : "*"),
-          lessThanOrEqual,
-        };
-      return { version: /^[*-]$/.test(update) ? exact : `${exact}-${update}`, status: "affected" };
-    });
-    return { vendor, product, versions, cpes: [cpe] };
-  });
 }

@@ -13,7 +13,7 @@ const READERS = { overrides: readOverrides, "dependency-graph": readDependencyGr
 type File = keyof typeof READERS;
 const OPERATOR_FILES = Object.keys(READERS) as File[];
 
-export const operator: Source<{ file: File; url: string }, { stamp?: Stamp }> = {
+export const operator: Source<{ file: File; url: string | null }, { stamp?: Stamp }> = {
   name: "operator",
   about: {
     title: "The operator's overrides and dependency graph",
@@ -26,17 +26,21 @@ export const operator: Source<{ file: File; url: string }, { stamp?: Stamp }> = 
   optionalInMirror: true,
   identify: (record) => ({ id: text(object(record).file) ?? "", record, modifiedAt: null, warnings: [] }),
 
-  async plan({ fetcher, mirror, files, cursor }) {
+  async plan({ fetcher, mirror, files, cursor, stored }) {
     const planned = await mapConcurrently(OPERATOR_FILES, 2, async (part) => {
       const url = files[part] ?? (mirror && `${mirror}/${part}.json`);
       const state = url ? await fetcher.probe(url, cursor(part)?.stamp ?? null) : "absent";
-      if (!url || state === "absent") return files[part] ? { part, error: `the file of --${part} is missing` } : null;
+      if (state === "absent" && files[part]) return { part, error: `the file of --${part} is missing` };
+      // A file that is no longer given stops counting.
+      if (!url || state === "absent")
+        return stored.parts.includes(part) ? { part, job: { file: part, url: null } } : null;
       return { part, job: state === "changed" ? { file: part, url } : undefined };
     });
     return planned.some(isPresent) ? planned.filter(isPresent) : null;
   },
 
   async read({ file, url }, context) {
+    if (url === null) return { cursor: {}, gone: true };
     const download = await context.fetcher.refresh(url, context.scratch(), null);
     const document = download.kind === "found" ? parseJsonFile(nameOf(url), await readFile(download.path)) : null;
     try {

@@ -3,7 +3,7 @@ import { pipeline } from "node:stream";
 import { createBrotliDecompress } from "node:zlib";
 import { messageOf } from "../../domain/errors.js";
 import { object, objects, text, texts, type JsonObject } from "../../domain/json.js";
-import { vendorAndProduct } from "../../domain/pkgset/identity.js";
+import { vendorAndProduct } from "../../domain/pkgset/subject.js";
 import { BadDownload } from "../errors.js";
 import { headOfData } from "../fetch/files.js";
 import { ArraySplitter } from "../formats/json-array.js";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { mapCve } from "../../domain/pkgset/mapping.js";
 import { upstreamChannel } from "../../domain/wire-names.js";
 import { readCveRecord } from "../../sources/cvelist/record.js";
-import { packageFinder } from "../../warehouse/pkgset/map.js";
+import { packageFinder } from "../../warehouse/pkgset/finder.js";
 import { Snapshot } from "../../warehouse/snapshot.js";
 import { CORPUS } from "../support/corpus.js";
 import { storeIn } from "../support/lake.js";

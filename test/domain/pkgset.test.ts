@@ -3,9 +3,11 @@ import { describe, expect, test } from "vitest";
 import { isCveId } from "../../domain/ids.js";
 import { releaseByCalendar } from "../../domain/pkgset/channels.js";
 import { fixEstimate, healthOf, rebuildRisk } from "../../domain/pkgset/estimates.js";
-import { identifier, subjectOf } from "../../domain/pkgset/identity.js";
+import { identify } from "../../domain/pkgset/identity.js";
 import { readIssueContent, rebuildsInLabels } from "../../domain/pkgset/issues.js";
 import { VERDICTS } from "../../domain/pkgset/packages.js";
+import { profileOf } from "../../domain/pkgset/profile.js";
+import { subjectOf } from "../../domain/pkgset/subject.js";
 import { rangeJudge } from "../../domain/pkgset/verdict.js";
 import { compareUpstream } from "../../domain/versions/upstream.js";
 import { readCveRecord } from "../../sources/cvelist/record.js";
@@ -173,7 +175,8 @@ test.each([
   ["less", "https://example.com/less", { vendor: "n/a", product: "n/a" }, ["https://example.com/news"], "site"],
   ["more", "https://example.com/more", { vendor: "n/a", product: "n/a" }, ["https://example.com/news"], null],
 ])("%s at %s, for %j", (attr, homepage, product, urls, expected) => {
-  const match = identifier({ attr, pname: attr.replace(/.*\./, ""), homepages: [homepage], links: [], cpe: null })(
+  const match = identify(
+    profileOf({ attr, pname: attr.replace(/.*\./, ""), homepages: [homepage], links: [], cpe: null }),
     subjectOf(evidenceOf([product], urls, "In less through 653, names are not quoted.")),
   );
   expect(match?.identity ?? match).toBe(expected);

@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
-import { describeSpan, spansOf } from "../../domain/cve/spans.js";
+import { describeRanges, readRanges } from "../../domain/cve/ranges.js";
 import { cveIdsIn } from "../../domain/ids.js";
+import { Installed } from "../../domain/packages/bounds.js";
 import { ECOSYSTEMS } from "../../domain/packages/ecosystems.js";
-import { Installed, judge } from "../../domain/packages/ranges.js";
+import { judge } from "../../domain/packages/ranges.js";
 import { readIssueContent } from "../../domain/pkgset/issues.js";
 import { VERDICTS } from "../../domain/pkgset/packages.js";
 import { rangeJudge } from "../../domain/pkgset/verdict.js";
@@ -77,7 +78,8 @@ test("a CVE's versions in prose become spans without an error", () => {
   return fuzz(prose, fc.option(prose), version, async (text, lessThan, own) => {
     const affected = [{ product: "Widget", versions: [{ version: text, lessThan, status: "affected" }] }];
     const [product] = readCveRecord(cve("CVE-2024-1000", { cna: { affected } })).affected;
-    for (const span of spansOf(product)) expect(describeSpan(span)).not.toMatch(/undefined|\[object/);
+    const ranges = readRanges([product]);
+    expect(ranges ? describeRanges(ranges).join() : "").not.toMatch(/undefined|\[object/);
     expect(VERDICTS).toContain(rangeJudge([[product]])(own).status);
   });
 });

@@ -14,6 +14,7 @@ import {
   splitPackageKey,
 } from "../../domain/packages/ecosystems.js";
 import type { CveFacts, FactsOfCves } from "../../domain/packages/findings.js";
+import { observedBy } from "../clock.js";
 import { snapshotsOf } from "../cve-audit.js";
 import { epssOf } from "../epss.js";
 import { advisoryOf } from "../evidence.js";
@@ -64,7 +65,8 @@ const everyAdvisory = perSnapshot((snapshot) => {
 });
 
 function factsAt(snapshot: Snapshot, id: string, kevKnown: boolean, time?: string): CveFacts {
-  const known = snapshotsOf(snapshot, id).findLast(({ timestamp }) => time === undefined || timestamp <= time);
+  const history = snapshotsOf(snapshot, id);
+  const known = time === undefined ? history.at(-1) : history.findLast(observedBy(snapshot.manifest, time));
   const { severity = "unknown", cvssScore = null, kevListed = false } = known ?? {};
   const canTellKev = kevKnown && (kevListed || !unreadableKevEntries(snapshot)(id));
   return { severity, cvssScore, kev: canTellKev ? kevListed : null, epss: epssOf(snapshot, id)?.epss ?? null };
@@ -120,7 +122,7 @@ export function catalogueAt(snapshot: Snapshot, time: string, ecosystems: readon
     linksOf(snapshot, "package", key)
       .filter(isAdvisoryAddress)
       .flatMap((address) => {
-        const hash = timelineOf(snapshot, address).findLast(({ timestamp }) => timestamp <= time)?.hash;
+        const hash = timelineOf(snapshot, address).findLast(observedBy(snapshot.manifest, time))?.hash;
         const about = hash ? byPackage(advisoryOf(snapshot, hash)).get(key) : undefined;
         return about?.withdrawn === null ? [about] : [];
       }),

@@ -1,9 +1,12 @@
+import { doubt, matchStatus } from "../../domain/coverage/doubt.js";
 import { groupBy } from "../../domain/lists.js";
 import type { Hit } from "../../domain/packages/matcher.js";
+import { attributesListedOn } from "../../domain/pkgset/issues.js";
 import { judgeOfPackage } from "../../domain/pkgset/mapping.js";
 import { listKey } from "../../domain/wire-names.js";
 import { gatherEvidence } from "../evidence.js";
 import { resolveAttribute } from "../pkgset/attributes.js";
+import { precedentsOf } from "../pkgset/precedents.js";
 import { advisoryById } from "./advisories.js";
 import { coverageOf, type View } from "./coverage.js";
 import {
@@ -51,7 +54,15 @@ function trackerMatches({ snapshot }: View, { name, version }: PackageRequest) {
   const pairs = issuesOfPackage(snapshot, name).flatMap((issue) => issue.cves.map((cve) => ({ cve, issue })));
   return [...groupBy(pairs, ({ cve }) => cve)].flatMap(([cve, named]) => {
     const evidence = nix && version !== undefined ? gatherEvidence(snapshot, cve) : null;
-    const verdict = nix && evidence && judgeOfPackage(evidence, nix)?.(version ?? "");
+    const verdict =
+      nix &&
+      evidence &&
+      judgeOfPackage(
+        evidence,
+        nix,
+        precedentsOf(snapshot, nix.attr),
+        attributesListedOn(named.map(({ issue }) => issue)),
+      )?.(version ?? "");
     if (verdict?.status === "not_in_affected_range") return [];
     const confidence: (typeof CONFIDENCES)[number] =
       verdict?.status === "in_affected_range" ? "high" : version === undefined ? "medium" : "low";
@@ -100,5 +111,22 @@ export function packageMatches(view: View, request: PackageRequest) {
   matches.sort((a, b) => CONFIDENCES.indexOf(a.confidence) - CONFIDENCES.indexOf(b.confidence));
   const verdict = verdictOn(view, request, results);
   const coverage = { ...verdict.coverage, sources: { ...verdict.coverage.sources, ...coverageOf(view, ["tracker"]) } };
-  return { matches, osvMatches, ...verdict, coverage };
+  // A tracker issue is a match too, and one whose version could not be judged rules out "no match".
+  const ofTracker = matches.filter(({ ecosystem }) => ecosystem === "pkgset");
+  const unjudged = ofTracker
+    .filter(({ confidence }) => confidence === "low")
+    .slice(0, 1)
+    .map(({ cve }) => ({
+      ecosystem: "pkgset",
+      name: request.name,
+      reason: `the version cannot be held against the ranges of ${cve}`,
+      reasonKind: "undecided" as const,
+    }));
+  const notChecked = [...verdict.notChecked, ...unjudged];
+  const found = [...results.flatMap(({ hits }) => hits), ...ofTracker.filter(({ confidence }) => confidence !== "low")];
+  const status = matchStatus({
+    value: found,
+    doubts: notChecked.map(({ reasonKind, reason }) => doubt(reasonKind, reason)),
+  });
+  return { matches, osvMatches, ...verdict, status, notChecked, coverage };
 }

@@ -1,10 +1,11 @@
 import type { Manifest } from "../../buckets/manifest.js";
 import type { ExploitIndex } from "../../domain/exploits.js";
+import { whyUnusable } from "../../domain/health.js";
 import { isPresent, sum } from "../../domain/lists.js";
 import { MINUTE } from "../../domain/time.js";
 import { EXPLOIT_TERMS } from "../../sources/exploits/record.js";
 import { SOURCES } from "../../sources/registry.js";
-import { collectionOf } from "../records.js";
+import { collectionOf, quarantinedInPart } from "../records.js";
 import { assess, lastCheckOf, releaseOf } from "./coverage.js";
 
 /** Each source's state, age, last error, counts and terms. Needs only the manifest. */
@@ -42,4 +43,14 @@ export function describeSources(manifest: Manifest, now: number) {
       })),
     };
   });
+}
+
+/** Says which parts of some sources have too many unreadable records to be relied on. */
+export function unusableParts({ sources, counts }: Manifest, names: readonly string[]): string[] {
+  return names.flatMap((source) =>
+    Object.entries(sources[source]?.parts ?? {}).flatMap(([part, { loadedAt, records }]) => {
+      const why = loadedAt === null ? null : whyUnusable(records, counts[quarantinedInPart(source, part)] ?? 0);
+      return why === null ? [] : [`${source} ${part} is unusable: ${why}`];
+    }),
+  );
 }

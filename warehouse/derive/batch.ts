@@ -51,6 +51,8 @@ export interface Batch {
 
 export interface Rebuild {
   kind: "rebuild";
+  /** It is for an upgrade, and does nothing if another rebuild has come first. */
+  onlyIfOutdated?: boolean;
   id: string;
   time: string;
 }
@@ -84,6 +86,8 @@ export interface Draft {
   /** The next manifest, before anything is derived. */
   manifest: Manifest;
   moment: Moment;
+  /** The parts, as `source/part`, that it adds to a store that has other data. */
+  addedParts?: string[];
   slices: { source: string; part: string; cutAt: string | null; sightings: FileRef }[];
   /** The newest EPSS day before this generation. */
   previousEpss?: Segment;

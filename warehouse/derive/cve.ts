@@ -6,24 +6,44 @@ import { nextSnapshot, trackedContent, VANISHED, type Moment, type TrackedConten
 import { reconcile, type Reconciled } from "../../domain/cve/reconcile.js";
 import { missingFields } from "../../domain/dossier/quality.js";
 import { sortedSet } from "../../domain/lists.js";
-import { keysOfSubject, subjectOf } from "../../domain/pkgset/identity.js";
+import { attributesListedOn } from "../../domain/pkgset/issues.js";
+import { keysOfSubject, subjectOf, summariseSubject } from "../../domain/pkgset/subject.js";
 import { auditRow, snapshotsOf } from "../cve-audit.js";
 import { encodeDocument } from "../cve-document.js";
 import { dossierFacts, factsOfCve, type DossierFacts } from "../cve-facts.js";
-import { gatherEvidence } from "../evidence.js";
+import { gatherEvidence, type StoredEvidence } from "../evidence.js";
 import { DOCUMENTS, FACTS, HISTORY } from "../packs.js";
-import { addressKey, versionOf } from "../records.js";
+import { addressKey, parseAddress, versionOf } from "../records.js";
 import { cveSearchDocument, searchKey } from "../search/documents.js";
 import { gatherSignals } from "../signals.js";
 import type { Snapshot } from "../snapshot.js";
 import { CVE_SCORES, CVES } from "../tables/derived.js";
 import { auditBucket } from "../tables/permanent.js";
 import { CVE_KEYS } from "../tables/pkgset.js";
+import type { Draft } from "./batch.js";
 import type { Derivation } from "./derivation.js";
+
+interface CveToDerive extends Required<Pick<Draft, "moment" | "rebuild" | "addedParts">> {
+  id: string;
+  links: string[];
+}
+
+/** Whether all that this generation adds to a CVE comes from sources, or parts of one, that the store did not have. */
+function comesFromAddedParts(
+  { versions }: StoredEvidence,
+  { generation }: Moment,
+  addedParts: readonly string[],
+): boolean {
+  const fresh = [...versions].filter(([, version]) => version.generation === generation);
+  return (
+    fresh.length > 0 &&
+    fresh.every(([address, { part }]) => addedParts.includes(`${parseAddress(address).source}/${part}`))
+  );
+}
 
 /** Writes one CVE's document and rows, and takes a snapshot if its tracked content has changed. */
 export function deriveCve(
-  { id, links, moment, rebuild }: { id: string; links: string[]; moment: Moment; rebuild: boolean },
+  { id, links, moment, rebuild, addedParts }: CveToDerive,
   snapshot: Snapshot,
   into: Derivation,
 ): void {
@@ -54,11 +74,14 @@ export function deriveCve(
       severity: cve.severity,
       detail: { versions: fixedVersionsOf(facts.packages) },
     });
-  output.table(CVE_KEYS).add({ cve_id: id, hashes: keysOfSubject(subjectOf(evidence)).map(keyHash) });
+  const subject = subjectOf(evidence, attributesListedOn(signals.issues));
+  const summary = cve?.state === "REJECTED" ? null : JSON.stringify(summariseSubject(subject));
+  output.table(CVE_KEYS).add({ cve_id: id, hashes: keysOfSubject(subject).map(keyHash), subject: summary });
   const firstSeenAt = history[0]?.timestamp ?? (cve?.sources.length ? moment.timestamp : null);
   output.table(CVES).replace(id, cve ? [cveRow(cve, evidence, facts, firstSeenAt)] : [], true);
-  const scores = (cve?.scores ?? []).map(({ author, seenIn, version, score, severity, vector }) => {
-    return { cve_id: id, author, seen_in: seenIn, version, score, severity, vector };
+  const scores = (cve?.scores ?? []).map(({ author, seenIn, version, score, severity, vector }, at, all) => {
+    const isLead = all.findIndex((other) => other.author === author) === at;
+    return { cve_id: id, author, seen_in: seenIn, version, score, severity, vector, is_lead: isLead };
   });
   output.table(CVE_SCORES).replace(id, scores, previous !== undefined);
 
@@ -72,7 +95,7 @@ export function deriveCve(
   if (!taken) return;
   output.table(auditBucket(moment.timestamp)).add(auditRow(id, taken));
   output.pack(HISTORY).put(id, JSON.stringify([...history, taken]));
-  into.changes.push(...cveChanges(id, previous, taken));
+  into.changes.push(...cveChanges(id, previous, taken, rebuild || comesFromAddedParts(evidence, moment, addedParts)));
   into.snapshots++;
 }
 

@@ -1,7 +1,9 @@
 // The first step of a publish: staged sightings become observations, where they differ from what is held.
+import type { Manifest } from "../../buckets/manifest.js";
 import type { Store } from "../../buckets/store.js";
 import { compareText } from "../../domain/lists.js";
 import { type Shard } from "../../domain/shards.js";
+import { observedBy } from "../clock.js";
 import { RECORDS, TIMELINES } from "../packs.js";
 import { collectionOf, encodeTimeline, parseAddress, timelineOf, type Version } from "../records.js";
 import { Snapshot } from "../snapshot.js";
@@ -34,7 +36,7 @@ export async function observeShard(store: Store, draft: Draft, shard: Shard, pro
         progress(done++, candidates.size);
         const timeline = timelineOf(snapshot, key);
         const head = timeline.at(-1);
-        const winner = choose(head, offered);
+        const winner = choose(draft.manifest, head, offered);
         if (!winner || winner.hash === (head?.hash ?? null)) continue;
         const { hash, part, via, revision, note } = winner;
         const { source, kind, id } = parseAddress(key);
@@ -54,12 +56,13 @@ export async function observeShard(store: Store, draft: Draft, shard: Shard, pro
 }
 
 /** The last sighting wins, unless it would roll the record back. */
-function choose(head: Version | undefined, offered: Candidate[]): Candidate | undefined {
+function choose(manifest: Manifest, head: Version | undefined, offered: Candidate[]): Candidate | undefined {
   let winner: Candidate | undefined;
   for (const candidate of offered) {
     const { via, cutAt, part, revision } = candidate;
     const held = winner ?? head;
-    const cutBeforeDelta = via === "copy" && cutAt !== null && head?.via === "delta" && head.timestamp > cutAt;
+    const cutBeforeDelta =
+      via === "copy" && cutAt !== null && head?.via === "delta" && !observedBy(manifest, cutAt)(head);
     const olderInOtherPart =
       held !== undefined && held.part !== part && revision !== null && revision < (held.revision ?? "");
     if (!cutBeforeDelta && !olderInOtherPart) winner = candidate;

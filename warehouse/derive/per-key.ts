@@ -15,7 +15,7 @@ import { Output } from "./output.js";
 
 export async function reconcileShard(
   store: Store,
-  { manifest, moment, rebuild }: Draft,
+  { manifest, moment, rebuild, addedParts = [] }: Draft,
   observed: readonly Derived[],
   shard: Shard,
   progress: Progress,
@@ -40,7 +40,7 @@ export async function reconcileShard(
         const known = linksOf(snapshot, kind, name);
         const links = sortedSet([...known, ...touches.flatMap(([added]) => added)]);
         if (links.length > known.length) output.pack(LINKS).put(key, JSON.stringify(links));
-        if (kind === "cve") deriveCve({ id: name, links, moment, rebuild }, snapshot, into);
+        if (kind === "cve") deriveCve({ id: name, links, moment, rebuild, addedParts }, snapshot, into);
         if (kind === "package")
           derivePackage(
             name,

@@ -3,13 +3,21 @@ import { STAGED_FILE_USABLE } from "../../buckets/clean-up.js";
 import { digest } from "../../buckets/digests.js";
 import { commitGeneration, latestGeneration } from "../../buckets/generations.js";
 import { STAGING } from "../../buckets/keys.js";
-import { segmentsOf, type FileRef, type Manifest } from "../../buckets/manifest.js";
+import { segmentsOf, type FileRef, type Manifest, type PartState } from "../../buckets/manifest.js";
 import type { Store } from "../../buckets/store.js";
 import { NotLoaded, Refusal } from "../../domain/errors.js";
 import { sum } from "../../domain/lists.js";
 import { shardCount } from "../../domain/shards.js";
-import { iso, latest } from "../../domain/time.js";
-import { epssDays, withAdditions, withCurrentChannels, withoutDerived } from "../datasets.js";
+import { iso } from "../../domain/time.js";
+import { momentOf, withClockCorrected } from "../clock.js";
+import {
+  epssDays,
+  outdatedDatasets,
+  refuseNewerData,
+  withAdditions,
+  withCurrentChannels,
+  withoutDerived,
+} from "../datasets.js";
 import { indexedEpssDays } from "../epss.js";
 import { EPSS_INDEX } from "../packs.js";
 import { OBSERVATIONS } from "../tables/permanent.js";
@@ -36,7 +44,12 @@ export async function preparePublish(store: Store, work: Work): Promise<Prepared
   for (;;) {
     const base = await latestGeneration(store.bucket);
     if (base.batches.some(({ id }) => id === work.id)) return { done: reportOf(base, work.id, []) };
-    const next = { ...(base.generation === 0 ? withoutDerived(base) : base), generation: base.generation + 1 };
+    refuseNewerData(base);
+    // Every Schedule that fires after an upgrade asks for the rebuild, and only the first needs it.
+    const isDone = work.kind === "rebuild" && work.onlyIfOutdated && outdatedDatasets(base).length === 0;
+    if (isDone) return { done: reportOf(base, work.id, []) };
+    const following = { ...(base.generation === 0 ? withoutDerived(base) : base), generation: base.generation + 1 };
+    const next = withClockCorrected(following, Date.now());
     if (work.kind === "results") {
       const draft = draftResults(next, work);
       const done = draft ? await commitPublish(store, draft, work.derived) : reportOf(base, work.id, []);
@@ -80,8 +93,16 @@ async function openDraft(store: Store, base: Manifest, draft: Draft, records: nu
   };
 }
 
-function momentOf(next: Manifest, time: string, backfilled: boolean): Draft["moment"] {
-  return { generation: next.generation, timestamp: latest([time, next.observedAt]) ?? time, backfilled };
+/** The parts that this batch loads for the first time into a store that has other data, as `source/part`. */
+function addedParts(before: Manifest, after: Manifest["sources"]): string[] {
+  if (before.observedAt === null) return [];
+  return Object.entries(after).flatMap(([source, { parts }]) => {
+    const isNew = ([part, { firstLoadedAt }]: [string, PartState]): boolean =>
+      firstLoadedAt !== null && !before.sources[source]?.parts[part]?.firstLoadedAt;
+    return Object.entries(parts)
+      .filter(isNew)
+      .map(([part]) => `${source}/${part}`);
+  });
 }
 
 function draftBatch(next: Manifest, batch: Batch): { draft: Draft; records: number } {
@@ -117,6 +138,7 @@ function draftBatch(next: Manifest, batch: Batch): { draft: Draft; records: numb
       ),
     ),
     moment,
+    addedParts: addedParts(next, moved.sources),
     slices: reads.flatMap(({ source, part, copy, sightings }) =>
       sightings ? [{ source, part, cutAt: copy?.cutAt ?? null, sightings }] : [],
     ),

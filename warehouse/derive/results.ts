@@ -1,6 +1,7 @@
 // Publishes what a follower of the store, such as recompute, has worked out from an earlier generation.
 import type { Dataset, Manifest } from "../../buckets/manifest.js";
-import { iso, latest } from "../../domain/time.js";
+import { iso } from "../../domain/time.js";
+import { momentOf } from "../clock.js";
 import { outdatedDatasets } from "../datasets.js";
 import type { Draft, Results } from "./batch.js";
 import { cursorHash } from "./source-state.js";
@@ -22,7 +23,7 @@ export function draftResults(next: Manifest, { id, follower, from, cursor, repla
     id,
     rebuild: false,
     manifest,
-    moment: { generation: next.generation, timestamp: latest([time, next.observedAt]) ?? time, backfilled: false },
+    moment: momentOf(next, time, false),
     slices: [],
     overtaken: [],
   };

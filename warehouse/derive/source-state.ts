@@ -80,7 +80,10 @@ export function nextSources(before: Manifest["sources"], batch: TimedBatch): Man
       parts: Object.fromEntries(Object.entries(next.parts).filter(([name]) => !gone.includes(name))),
     };
   }
-  return sources;
+  // A source whose last part has gone is as if it had never been loaded.
+  const isEmptied = (source: string, { parts, failure }: SourceState): boolean =>
+    Object.keys(parts).length === 0 && failure === null && source in before;
+  return Object.fromEntries(Object.entries(sources).filter(([source, state]) => !isEmptied(source, state)));
 }
 
 /** False when only the times of checks differ, and not by much. */

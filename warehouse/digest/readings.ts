@@ -10,6 +10,7 @@ import { SEVERITIES } from "../../domain/severity.js";
 import { recordKey } from "../../domain/wire-names.js";
 import { requireLoaded, type View } from "../answers/coverage.js";
 import { findCve } from "../answers/cve-lookup.js";
+import { clearVersionsText } from "../answers/dossier/advice.js";
 import { dossierOf } from "../answers/dossier/index.js";
 import { lookUpPackage, verdictOn } from "../answers/package-lookup.js";
 import { lastObservedIn } from "../datasets.js";
@@ -26,6 +27,7 @@ function readCve(view: View, id: string): TakenReading {
     state,
     score: cvssScore,
     fix: evidenceStatus.fixedVersion.status === "unknown" ? undefined : fixedVersionsOf(affectedPackages).slice(0, 3),
+    clear: affectedPackages.flatMap((one) => (one.downstream ? [] : (clearVersionsText(one) ?? [])))[0],
     kev: maturity.kev ?? undefined,
     epss: epss?.epss,
     issues: pkgset.trackerIssues

@@ -1,9 +1,10 @@
-// The `attributes` pack: `attr/NAME` gives an attribute's packages, and a key of `identity.ts` gives the attributes that have it.
+// The `attributes` pack: `attr/NAME` gives an attribute's packages, and a key of `keysOfPackage` gives the attributes that have it.
 import { segmentsOf, type Manifest, type Segment } from "../../buckets/manifest.js";
 import { keyHash } from "../../buckets/pack/format.js";
 import { compareText } from "../../domain/lists.js";
-import { keysOfPackage, nameKey } from "../../domain/pkgset/identity.js";
+import { nameKey } from "../../domain/pkgset/names.js";
 import type { NixPackage } from "../../domain/pkgset/packages.js";
+import { keysOfPackage } from "../../domain/pkgset/profile.js";
 import type { Progress } from "../derive/derivation.js";
 import type { Output } from "../derive/output.js";
 import { ATTRIBUTES } from "../packs.js";
@@ -33,6 +34,7 @@ export function resolveAttribute(snapshot: Snapshot, name: string): NixPackage[]
 }
 
 export function attributesWithKey(snapshot: Snapshot, key: string): string[] {
+  if (key.startsWith("is/")) return [key.slice("is/".length)];
   return (snapshot.pack(ATTRIBUTES).json(key.slice(0, 300)) ?? []) as string[];
 }
 
@@ -48,6 +50,7 @@ const BY_ATTRIBUTE = (from: string): string => `
 export async function indexAttributes(snapshot: Snapshot, output: Output, progress: Progress): Promise<number[]> {
   const [before, pack] = [snapshot.pack(ATTRIBUTES), output.pack(ATTRIBUTES)];
   const byKey = new Map<string, string[]>();
+  const hashes = new Set<number>();
   const changed = new Set<number>();
   const isFirst = segmentsOf(snapshot.manifest, ATTRIBUTES.name).length === 0;
   const markChanged = (packages: NixPackage[]): void =>
@@ -65,8 +68,11 @@ export async function indexAttributes(snapshot: Snapshot, output: Output, progre
       for (const nix of ranked) nix.rank = undefined;
       const value = JSON.stringify(ranked);
       pack.putPlain(`attr/${attribute}`, value);
-      for (const key of new Set(ranked.flatMap(keysOfPackage)))
-        if (!byKey.get(key)?.push(attribute)) byKey.set(key, [attribute]);
+      for (const key of new Set(ranked.flatMap(keysOfPackage))) {
+        hashes.add(keyHash(key));
+        // An attribute's own key names it, so it needs no entry.
+        if (!key.startsWith("is/") && !byKey.get(key)?.push(attribute)) byKey.set(key, [attribute]);
+      }
       const old = isFirst ? value : before.text(`attr/${attribute}`);
       if (old !== value) markChanged([...ranked, ...(JSON.parse(old ?? "[]") as NixPackage[])]);
     }
@@ -74,6 +80,6 @@ export async function indexAttributes(snapshot: Snapshot, output: Output, progre
   for (const [key, value] of before.entries())
     if (key.startsWith("attr/") && !seen.has(key)) markChanged(JSON.parse(value.toString()) as NixPackage[]);
   for (const [key, attributes] of byKey) if (key.length < 300) pack.putPlain(key, JSON.stringify(attributes.sort()));
-  pack.putPlain("hashes", Buffer.from(Uint32Array.from(byKey.keys(), keyHash).sort().buffer));
+  pack.putPlain("hashes", Buffer.from(Uint32Array.from(hashes).sort().buffer));
   return [...changed];
 }

@@ -16,9 +16,14 @@ export interface MapCursor {
   channels: string;
   overrides: string | null;
   at: string;
+  /** It came with an import, and the exporting store's overrides are still to be taken out. */
+  imported?: true;
 }
 
-export type StoredMapping = Mapping & { mappedAt: string | null };
+export type StoredMapping = Mapping & {
+  mappedAt: string | null;
+  /** Tells whether the rows of its name-only matches have changed. */ nameOnlyHash?: string;
+};
 
 export const mapCursorOf = ({ followers }: Manifest): MapCursor | undefined => followers.map as MapCursor | undefined;
 
@@ -30,10 +35,12 @@ export const channelsMark = (manifest: Manifest): string =>
       .join(),
   ).slice(0, 16);
 
+/** One of the operator's files. Null where it is no longer given, or came with another store's export. */
 export function operatorFile(
   snapshot: Snapshot,
   id: "overrides" | "dependency-graph",
 ): { hash: string; content: unknown } | null {
+  if (!snapshot.manifest.sources.operator?.parts[id]) return null;
   const hash = versionOf(snapshot, addressKey({ source: "operator", kind: "record", id }))?.hash;
   return hash === undefined ? null : { hash, content: object(recordOf(snapshot, hash)).content };
 }
@@ -44,11 +51,35 @@ export function isMapDue(manifest: Manifest): boolean {
   const overridden = manifest.batches.some(
     ({ generation, changed }) => generation > cursor.generation && changed.operator,
   );
+  const hasOverrides = Boolean(manifest.sources.operator?.parts.overrides?.loadedAt);
   return (
     overridden ||
+    hasOverrides !== (cursor.overrides !== null) ||
     cursor.channels !== channelsMark(manifest) ||
     segmentsOf(manifest, CVE_KEYS.name).some(({ layer }) => layer > cursor.generation)
   );
+}
+
+/**
+ * The generation up to which a CVE's records may be without its new verdicts being news. That is so after a rebuild,
+ * where only the rules have changed, after an import, and when channels are first added to a store.
+ */
+export function quietUpTo(manifest: Manifest): number {
+  const cursor = mapCursorOf(manifest);
+  if (cursor) return cursor.imported ? cursor.generation : 0;
+  const earlier = manifest.followers.mapBeforeRebuild as MapCursor | undefined;
+  if (earlier) return earlier.channels === channelsMark(manifest) ? earlier.generation : 0;
+  return Math.min(...channelFiles(manifest).map(({ layer }) => layer)) - 1;
+}
+
+/** The manifest without the operator's files, which belong to one server and do not pass to another. */
+export function withoutOperatorFiles(manifest: Manifest): Manifest {
+  const { operator: _, ...sources } = manifest.sources;
+  const cursor = mapCursorOf(manifest);
+  const followers = cursor?.overrides
+    ? { ...manifest.followers, map: { ...cursor, imported: true } }
+    : manifest.followers;
+  return { ...manifest, sources, followers };
 }
 
 export function mappingOf(snapshot: Snapshot, id: string): StoredMapping | null {

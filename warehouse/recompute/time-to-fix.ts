@@ -1,6 +1,7 @@
 // How the tracked CVEs stand in Nixpkgs and in other distributions, judged by upstream version.
 import { object } from "../../domain/json.js";
 import { groupBy } from "../../domain/lists.js";
+import { attributesListedOn } from "../../domain/pkgset/issues.js";
 import { judgeOfPackage } from "../../domain/pkgset/mapping.js";
 import { VERDICTS, type RangeVerdict } from "../../domain/pkgset/packages.js";
 import { channelKey } from "../../domain/wire-names.js";
@@ -10,8 +11,10 @@ import { flatCandidates } from "../answers/pkgset/ahead.js";
 import { gatherEvidence } from "../evidence.js";
 import { trackedCves } from "../issues.js";
 import { packagesOfAttribute } from "../pkgset/attributes.js";
+import { precedentsOf } from "../pkgset/precedents.js";
 import { mappingOf } from "../pkgset/state.js";
 import { currentRecord } from "../records.js";
+import { gatherSignals } from "../signals.js";
 import type { Snapshot } from "../snapshot.js";
 
 const BACKPORTS = "It backports fixes into frozen versions, so a version does not show whether it is fixed.";
@@ -66,7 +69,9 @@ function standingsOf(snapshot: Snapshot, id: string, channelIds: Map<string, str
   }
   const rows = (object(currentRecord(snapshot, "repology", attribute)).rows ?? []) as RepologyRow[];
   const [nix] = rows.length > 0 ? packagesOfAttribute(snapshot, attribute) : [];
-  const judgeVersion = nix && judgeOfPackage(gatherEvidence(snapshot, id), nix);
+  const listed = nix ? attributesListedOn(gatherSignals(snapshot, id).issues) : [];
+  const judgeVersion =
+    nix && judgeOfPackage(gatherEvidence(snapshot, id), nix, precedentsOf(snapshot, attribute), listed);
   for (const { repo } of rows) repos.add(repo);
   if (judgeVersion) {
     for (const other of OTHERS) {

@@ -2,7 +2,7 @@ import { defineTable } from "./definition.js";
 
 export const CVES = defineTable({
   name: "cves",
-  version: 1,
+  version: 2,
   about: "One reconciled row for each CVE that a source other than EPSS knows",
   owner: "id",
   columns: {
@@ -38,7 +38,7 @@ export const CVES = defineTable({
 
 export const CVE_SCORES = defineTable({
   name: "cve_scores",
-  version: 1,
+  version: 2,
   about: "Every author's CVSS scores for the CVEs that stand",
   owner: "cve_id",
   columns: {
@@ -49,6 +49,7 @@ export const CVE_SCORES = defineTable({
     score: ["DOUBLE", "The base score"],
     severity: ["VARCHAR", "Its band"],
     vector: ["VARCHAR", "As the author wrote it"],
+    is_lead: ["BOOLEAN", "It is the one that counts among its author's scores"],
   },
   orderBy: "cve_id",
 });

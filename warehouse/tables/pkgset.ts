@@ -22,7 +22,7 @@ export const CHANNEL_PACKAGES = defineTable({
 
 export const MAPPINGS = defineTable({
   name: "pkgset_mappings",
-  version: 1,
+  version: 2,
   about: "The Nixpkgs attributes that each CVE concerns, with a verdict for each channel. They are candidates",
   owner: "cve_id",
   columns: {
@@ -30,7 +30,7 @@ export const MAPPINGS = defineTable({
     attr: ["VARCHAR", "The attribute"],
     channel: ["VARCHAR", "Such as nixos-24.05"],
     version: ["VARCHAR", "The channel's version"],
-    identity: ["VARCHAR", "What shows it to be the project: cpe, repository, site or vendor_and_product"],
+    identity: ["VARCHAR", "What shows it to be the project, such as cpe, repository or site"],
     verdict: ["VARCHAR", "in_affected_range, not_in_affected_range or unknown"],
     fixed_in: ["VARCHAR", "The end of the range that holds the version"],
     patched: ["VARCHAR", "The operator's reason for calling it patched"],
@@ -39,11 +39,33 @@ export const MAPPINGS = defineTable({
   orderBy: "cve_id",
 });
 
+export const NAME_MATCHES = defineTable({
+  name: "pkgset_name_matches",
+  version: 1,
+  about:
+    "The attributes that share only a name with a CVE's product. They are unconfirmed, and many are other projects",
+  owner: "cve_id",
+  columns: {
+    cve_id: ["VARCHAR", "The CVE"],
+    attr: ["VARCHAR", "The attribute"],
+    channel: ["VARCHAR", "Such as nixos-24.05"],
+    version: ["VARCHAR", "The channel's version"],
+    verdict: ["VARCHAR", "The verdict that it would have if it were the product"],
+    fixed_in: ["VARCHAR", "The end of the range that holds the version"],
+    patched: ["VARCHAR", "The operator's reason for calling it patched"],
+  },
+  orderBy: "cve_id",
+});
+
 export const CVE_KEYS = defineTable({
   name: "cve_keys",
-  version: 1,
+  version: 2,
   about: "The names and addresses under which mapping looks for each CVE's packages",
   owner: "cve_id",
-  columns: { cve_id: ["VARCHAR", "The CVE"], hashes: ["UINTEGER[]", "A hash of each key"] },
+  columns: {
+    cve_id: ["VARCHAR", "The CVE"],
+    hashes: ["UINTEGER[]", "A hash of each key"],
+    subject: ["VARCHAR", "What precedents are learned from, as JSON"],
+  },
   orderBy: "cve_id",
 });

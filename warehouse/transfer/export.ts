@@ -1,4 +1,5 @@
-// An export is a tar file: CONTENTS first, and then data files under their keys. It holds nothing private.
+// An export is a tar file: CONTENTS first, and then data files under their keys.
+// It holds no subscribers, webhooks or watches.
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { pack } from "tar-stream";
@@ -9,6 +10,7 @@ import { Store } from "../../buckets/store.js";
 import { NotLoaded, Refusal } from "../../domain/errors.js";
 import { sum } from "../../domain/lists.js";
 import type { Progress } from "../derive/derivation.js";
+import { withoutOperatorFiles } from "../pkgset/state.js";
 
 export const CONTENTS = "vulnlake-export.json";
 
@@ -25,7 +27,7 @@ export interface Transferred {
 }
 
 export async function exportStore(store: Store, path: string, since: number, progress: Progress): Promise<Transferred> {
-  const manifest = await latestGeneration(store.bucket);
+  const manifest = withoutOperatorFiles(await latestGeneration(store.bucket));
   const { generation } = manifest;
   if (generation === 0)
     throw new NotLoaded(`There is no store in ${store.bucket.location}, so there is nothing to export.`);

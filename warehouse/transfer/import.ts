@@ -11,10 +11,11 @@ import { Store } from "../../buckets/store.js";
 import { messageOf, Refusal } from "../../domain/errors.js";
 import { object } from "../../domain/json.js";
 import { counted } from "../../domain/text.js";
-import { lastObservedIn, withoutDerived } from "../datasets.js";
+import { lastObservedIn, refuseNewerData, withoutDerived } from "../datasets.js";
 import { sealed } from "../derive/commit.js";
 import type { Progress } from "../derive/derivation.js";
 import { Output } from "../derive/output.js";
+import { withoutOperatorFiles } from "../pkgset/state.js";
 import { Snapshot } from "../snapshot.js";
 import { OBSERVATIONS } from "../tables/permanent.js";
 import { tableQuery } from "../tables/views.js";
@@ -34,7 +35,8 @@ function readContents(bytes: Buffer, name: string): Contents {
   const manifest = parseManifest(Buffer.from(JSON.stringify(stated ?? null)), `in ${name}`);
   const stray = filesOf(manifest).find(({ key }) => !checkKey(key).startsWith(DATA));
   if (stray) throw new Refusal(`${name} names ${stray.key}, which is no data file.`);
-  return { since: Number(since), manifest };
+  refuseNewerData(manifest);
+  return { since: Number(since), manifest: withoutOperatorFiles(manifest) };
 }
 
 /** Stores the files that the bucket lacks. Until a generation names them, they change nothing. */

@@ -1,12 +1,12 @@
 import { EXPLOIT_INDEXES } from "../../../domain/exploits.js";
 import { cvePage } from "../../../domain/ids.js";
-import { shortName } from "../../../domain/packages/ecosystems.js";
 import { byConcern, verdictsByChannel } from "../../../domain/pkgset/packages.js";
 import { shorten } from "../../../domain/text.js";
 import { recordKey, upstreamChannel } from "../../../domain/wire-names.js";
 import { EXPLOIT_TERMS } from "../../../sources/exploits/record.js";
 import { findCve } from "../../../warehouse/answers/cve-lookup.js";
 import { statusOf } from "../../../warehouse/answers/cve-status.js";
+import { clearVersionsText } from "../../../warehouse/answers/dossier/advice.js";
 import { dossierOf, type Dossier } from "../../../warehouse/answers/dossier/index.js";
 import { lifeEvents } from "../../../warehouse/answers/lifecycle.js";
 import { factsOfCve, NO_FACTS } from "../../../warehouse/cve-facts.js";
@@ -30,6 +30,7 @@ import {
   spaced,
   Table,
 } from "../parts.js";
+import { FixCard } from "./cve-fixes.js";
 import { pastCve, Timeline } from "./cve-history.js";
 
 const AUTHOR_NAMES: Record<string, string> = {
@@ -44,17 +45,7 @@ const MAX_CANDIDATE_ROWS = 200;
 export const authorName = (key: string | null): string => AUTHOR_NAMES[key ?? ""] ?? key ?? "";
 
 function Verdict({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
-  const {
-    severity,
-    cvssScore,
-    cvssSource,
-    evidenceStatus,
-    exploitMaturity: maturity,
-    kev,
-    epss,
-    affectedPackages,
-  } = canonical;
-  const fixed = affectedPackages.filter(({ fixedVersions }) => fixedVersions.length > 0);
+  const { severity, cvssScore, cvssSource, evidenceStatus, exploitMaturity: maturity, kev, epss } = canonical;
   const channels = Object.entries(verdictsByChannel({ candidates: pkgset.candidates ?? [] }));
   return (
     <div class="cards">
@@ -85,28 +76,7 @@ function Verdict({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
           {epss && `EPSS ${percentOf(epss.epss)}.`}
         </p>
       </section>
-      <section>
-        <h2>Fixed in</h2>
-        {fixed.slice(0, 2).map(({ name, ecosystem, fixedVersions }) => (
-          <p>
-            <b>{shorten(fixedVersions.join(", "), 70)}</b>{" "}
-            <span class="muted">
-              {shorten(shortName(name), 40)}
-              {ecosystem && ` (${ecosystem})`}
-            </span>
-          </p>
-        ))}
-        {fixed.length > 2 && (
-          <p>
-            <a href="#affected">{fixed.length - 2} more packages</a>
-          </p>
-        )}
-        {fixed.length === 0 && (
-          <p class="muted">
-            {evidenceStatus.fixedVersion.status === "unknown" ? "Could not tell." : "No source states a fix."}
-          </p>
-        )}
-      </section>
+      <FixCard canonical={canonical} />
       <section>
         <h2>Nixpkgs</h2>
         {channels.map(([channel, verdict]) => (
@@ -116,7 +86,11 @@ function Verdict({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
           </p>
         ))}
         {channels.length === 0 && (
-          <p class="muted">{pkgset.candidates === null ? "Could not tell." : "No attribute was identified."}</p>
+          <p class="muted">
+            {pkgset.candidates === null
+              ? "Could not tell."
+              : "No attribute was identified, which is no proof that none is affected."}
+          </p>
         )}
       </section>
     </div>
@@ -151,11 +125,15 @@ function Disagreements({ dossier: { canonical, quality } }: { dossier: Dossier }
 
 function Affected({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
   const { affectedPackages, totalAffectedPackages } = canonical;
-  const packages = affectedPackages.map(({ ecosystem, vendor, name, ranges, fixedVersions }) => [
-    ecosystem ?? vendor,
-    ecosystem === null ? name : <a href={packagePath(name, ecosystem)}>{name}</a>,
-    shorten(ranges.join("; "), 200) || null,
-    shorten(fixedVersions.join(", "), 200) || null,
+  const packages = affectedPackages.map((one) => [
+    one.ecosystem ?? one.vendor,
+    one.ecosystem === null ? one.name : <a href={packagePath(one.name, one.ecosystem)}>{one.name}</a>,
+    <>
+      {shorten(one.ranges.join("; "), 200)}
+      {one.platforms && <div class="muted">Only on {shorten(one.platforms.join(", "), 120)}</div>}
+    </>,
+    shorten(one.fixedVersions.join(", "), 200) || null,
+    clearVersionsText(one) ?? (one.lowestClearVersions ? "the same" : null),
   ]);
   const all = (pkgset.candidates ?? []).flatMap(({ channels }) => channels).sort(byConcern);
   const candidates = all
@@ -172,7 +150,7 @@ function Affected({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
       <h2 id="affected">What it affects</h2>
       <Table
         label="Packages"
-        headings={["From", "Name", "Affected", "Fixed in"]}
+        headings={["From", "Name", "Affected", "Fixed in", "All clear in"]}
         rows={packages}
         fold={8}
         empty="No stored record names a product or package."
@@ -259,6 +237,7 @@ export const cvePageRoute = definePage(
                 canonical.publishedAt &&
                 `${dayOf(canonical.publishedAt)}${canonical.assigner?.shortName ? ` by ${canonical.assigner.shortName}` : ""}`,
               Weakness: canonical.cwes.map((cwe) => `${cwe.id} ${cwe.name ?? ""}`.trim()).join("; "),
+              Advice: canonical.solution,
               Tags: canonical.tags.join(", "),
               Advisories: evidence.mentions.length > 0 && (
                 <IdLinks

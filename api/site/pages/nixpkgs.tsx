@@ -7,7 +7,7 @@ import { computedAnswer } from "../../../warehouse/answers/computed.js";
 import type { View } from "../../../warehouse/answers/coverage.js";
 import { aheadList } from "../../../warehouse/answers/pkgset/ahead.js";
 import { storedChannels } from "../../../warehouse/answers/pkgset/channels.js";
-import { exposureList, type ExposureRequest } from "../../../warehouse/answers/pkgset/exposure.js";
+import { exposureList, type ExposureRequest, type ExposureRow } from "../../../warehouse/answers/pkgset/exposure.js";
 import { ExposureQuery } from "../../routes/mappings.js";
 import { queryParser } from "../../validation.js";
 import { definePage, unlessUnloaded, type PageRequest } from "../page.js";
@@ -108,6 +108,23 @@ function ExposureForm({ query }: Pick<PageRequest, "query">) {
   );
 }
 
+function exposureRows(cves: (Omit<ExposureRow, "kev"> & { kev: boolean | null })[]) {
+  return cves.map(({ cve, severity, kev, title, packages }) => [
+    <>
+      <IdLink id={cve} />
+      <div class="muted">{shorten(title ?? "", 90)}</div>
+    </>,
+    <>
+      <Badge word={severity} /> {kev && <Badge word="active" label="in KEV" />}
+    </>,
+    packages.slice(0, 4).map(({ attr, version, channel, verdict }) => (
+      <div>
+        {attr} {version} in {upstreamChannel(channel)} <Badge word={verdict} />
+      </div>
+    )),
+  ]);
+}
+
 export const NIXPKGS_PAGES = [
   definePage({ path: "/nixpkgs", cacheSeconds: 300 }, async ({ view, query }) => ({
     title: "Nixpkgs",
@@ -136,20 +153,7 @@ export const NIXPKGS_PAGES = [
     const request = parseExposure(() => query) as ExposureRequest;
     const subject = [request.attribute, request.maintainer, request.channel].filter(isPresent).join(", ");
     const found = subject === "" ? null : await exposureList(view, request);
-    const rows = (found?.cves ?? []).map(({ cve, severity, kev, title, packages }) => [
-      <>
-        <IdLink id={cve} />
-        <div class="muted">{shorten(title ?? "", 90)}</div>
-      </>,
-      <>
-        <Badge word={severity} /> {kev && <Badge word="active" label="in KEV" />}
-      </>,
-      packages.slice(0, 4).map(({ attr, version, channel, verdict }) => (
-        <div>
-          {attr} {version} in {upstreamChannel(channel)} <Badge word={verdict} />
-        </div>
-      )),
-    ]);
+    const unconfirmed = found?.unconfirmed;
     return {
       title: "Nixpkgs CVEs",
       body: (
@@ -171,8 +175,25 @@ export const NIXPKGS_PAGES = [
               {attr} is marked insecure: {shorten(notes.join(" "), 300)}
             </p>
           ))}
-          <Table label="CVEs" headings={["CVE", "Severity", "Packages"]} rows={rows} />
-          <Paging query={query} offset={request.offset} limit={request.limit} total={found?.total ?? 0} />
+          <Table label="CVEs" headings={["CVE", "Severity", "Packages"]} rows={exposureRows(found?.cves ?? [])} />
+          {unconfirmed && unconfirmed.total > 0 && (
+            <>
+              <h2>{counted(unconfirmed.total, "unconfirmed CVE")}</h2>
+              <p class="muted">{unconfirmed.note}</p>
+              <Table
+                label="Unconfirmed CVEs"
+                headings={["CVE", "Severity", "Packages"]}
+                rows={exposureRows(unconfirmed.cves)}
+                fold={10}
+              />
+            </>
+          )}
+          <Paging
+            query={query}
+            offset={request.offset}
+            limit={request.limit}
+            total={Math.max(found?.total ?? 0, unconfirmed?.total ?? 0)}
+          />
         </>
       ),
     };

@@ -1,6 +1,7 @@
 // The dossier in plain sentences, each with the fields that it rests on.
-import { percent } from "../../../domain/text.js";
+import { percent, shorten } from "../../../domain/text.js";
 import { statusOf } from "../cve-status.js";
+import { clearVersionsText } from "./advice.js";
 import type { Dossier } from "./index.js";
 
 const NAMED = 3;
@@ -30,11 +31,16 @@ export function assessmentOf({ canonical, agentHints, assessmentId, pkgset, cove
     kev,
     affectedPackages: packages,
     evidenceStatus,
+    solution,
   } = canonical;
   const stands = availability === "published" || availability === "partial";
   const some = (names: string[], total = names.length): string =>
     names.slice(0, NAMED).join("; ") + (total > NAMED ? `; and ${total - NAMED} more` : "");
   const fixed = packages.filter(({ fixedVersions }) => fixedVersions.length > 0);
+  const withFlaws = fixed.flatMap((one) => {
+    const clear = one.downstream ? null : clearVersionsText(one);
+    return clear === null ? [] : [`${one.name} ${clear}`];
+  });
   const exploitation = {
     active: kev
       ? `It is exploited in the wild: CISA listed it on ${kev.dateAdded}.`
@@ -73,8 +79,18 @@ export function assessmentOf({ canonical, agentHints, assessmentId, pkgset, cove
       "canonical.affectedPackages",
     ],
     [
+      withFlaws.length > 0 &&
+        `Some of those fixes have flaws of their own. Clear of everything known: ${some(withFlaws)}.`,
+      "canonical.affectedPackages",
+    ],
+    [
+      stands && fixed.length === 0 && solution !== undefined && `The record advises: ${shorten(solution, 300)}`,
+      "canonical.solution",
+    ],
+    [
       stands &&
         fixed.length === 0 &&
+        solution === undefined &&
         (evidenceStatus.fixedVersion.status === "unknown"
           ? "Whether a fix exists could not be told."
           : "No source states a fixed version."),

@@ -10,6 +10,7 @@ import { factsOfCve, NO_FACTS } from "../../cve-facts.js";
 import { canonicalView } from "../../cve-views.js";
 import type { View } from "../coverage.js";
 import type { StoredCve } from "../cve-lookup.js";
+import { withAdvice } from "./advice.js";
 import { exploitMaturity } from "./maturity.js";
 import { pkgsetOf } from "./pkgset.js";
 import { provenanceOf } from "./provenance.js";
@@ -37,6 +38,7 @@ export function dossierOf(view: View, cve: StoredCve, baseUrl: string) {
     scores: record.scores,
     assigner: facts.assigner?.shortName,
     fix: facts.fix,
+    hasRecord: facts.records.some(([source]) => source === "cvelist"),
     inKev: kev !== undefined,
     hasEpss: epss !== null,
     hasIssues: facts.issues.length > 0,
@@ -66,7 +68,8 @@ export function dossierOf(view: View, cve: StoredCve, baseUrl: string) {
       updatedAtSource: record.updatedAt === null ? null : (record.publishedAtSource ?? record.sources[0] ?? null),
       assigner: facts.assigner ?? null,
       capecs: (facts.capecs ?? []).map((capec) => ({ ...capec, sources: [recordKey("cna")] })),
-      affectedPackages: facts.packages,
+      affectedPackages: withAdvice(view.snapshot, facts.packages),
+      solution: facts.solution,
       totalAffectedPackages: facts.totalPackages,
       epss,
       kev: kev ?? null,

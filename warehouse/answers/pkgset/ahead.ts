@@ -123,8 +123,15 @@ export async function aheadList(view: View, { tracked, inRange, since: asked, li
         oldestQueuedAt: pending ? updatedAt : null,
         observedAt: snapshot.manifest.createdAt,
         atRisk: 0,
+        note: "atRisk is always 0: a CVE stays due until it is mapped, so none can expire.",
       },
-      processing: { mapped: rows.length, kept: kept.length, notMapped: rows.length - kept.length, failed: 0 },
+      processing: {
+        mapped: rows.length,
+        kept: kept.length,
+        notMapped: rows.length - kept.length,
+        failed: 0,
+        note: "failed is always 0: a run maps all of its CVEs or is retried whole, and until then the queue is not complete.",
+      },
       retentionDays: WINDOW_DAYS,
       maxListedEntries: MAX_AHEAD,
       exhaustive: false,
@@ -132,6 +139,6 @@ export async function aheadList(view: View, { tracked, inRange, since: asked, li
       sources: coverageOf(view, ["cvelist", "pkgset", "tracker"]),
     },
     method:
-      "An attribute is listed when a CPE, repository, site or vendor corroborates its name. Each channel's version is then compared with the record's ranges.",
+      "An attribute is listed when a CPE, repository, site, vendor, tracker issue or another CVE corroborates its name. Each channel's version is then compared with the record's ranges.",
   };
 }

@@ -5,6 +5,7 @@ import { channelKey, upstreamChannel } from "../../../domain/wire-names.js";
 import { isMapDue } from "../../pkgset/state.js";
 import { literal } from "../../tables/database.js";
 import { conditionOf, coverageOf, type View } from "../coverage.js";
+import { unreadableKevEntries } from "../unreadable.js";
 import { IN_RANGE, requireMapped } from "./ahead.js";
 
 export interface ExposureRequest {
@@ -16,7 +17,7 @@ export interface ExposureRequest {
   offset: number;
 }
 
-interface ExposureRow {
+export interface ExposureRow {
   cve: string;
   title: string | null;
   severity: Severity;
@@ -29,35 +30,42 @@ interface ExposureRow {
     fixedIn: string | null;
     patched: string | null;
   }[];
-  total: number;
 }
 
 const MAX_PACKAGES = 50;
 
-/** Null when no stored channel has the attribute, maintainer or name asked for. */
-export async function exposureList(
-  view: View,
-  { attribute, maintainer, channel, verdict, limit, offset }: ExposureRequest,
-) {
-  requireMapped(view);
-  const database = await view.snapshot.database();
-  const values = [
+const NO_PROOF =
+  "A short or empty list does not prove that a package is safe: a CVE is listed only where its records show which project it is about.";
+const UNCONFIRMED_NOTE =
+  "Unconfirmed: these CVEs name a product that is called like the package, and nothing shows that it is the same project.";
+
+/** The packages that were asked about, by the parameters $1 to $3. */
+const CHOSEN = `(FROM pkgset_packages WHERE ($1::VARCHAR IS NULL OR attr = $1) AND ($3::VARCHAR IS NULL OR channel = $3)
+  AND ($2::VARCHAR IS NULL OR list_contains(list_transform(maintainers, lambda login: lower(login)), $2)))`;
+
+const withWireChannel = <Row extends { channel: string }>(row: Row): Row => ({
+  ...row,
+  channel: channelKey(row.channel),
+});
+
+function parametersOf({ attribute, maintainer, channel }: ExposureRequest): (string | null)[] {
+  return [
     attribute ?? null,
     maintainer?.replace(/^@/, "").toLowerCase() ?? null,
     channel === undefined ? null : upstreamChannel(channel),
   ];
-  const chosen = `(FROM pkgset_packages WHERE ($1::VARCHAR IS NULL OR attr = $1) AND ($3::VARCHAR IS NULL OR channel = $3)
-    AND ($2::VARCHAR IS NULL OR list_contains(list_transform(maintainers, lambda login: lower(login)), $2)))`;
-  const [found] = await database.rows<{ attributes: number }>(
-    `SELECT count(DISTINCT attr)::DOUBLE AS attributes FROM ${chosen}`,
-    values,
-  );
-  if (!found?.attributes) return null;
-  const verdicts =
-    verdict === "all"
-      ? "true"
-      : `patched IS NULL AND verdict ${verdict === "open" ? "<> 'not_in_affected_range'" : `= ${literal(verdict)}`}`;
-  const matching = `FROM pkgset_mappings SEMI JOIN ${chosen} USING (attr, channel) WHERE ${verdicts}`;
+}
+
+function verdictFilter(verdict: ExposureRequest["verdict"]): string {
+  if (verdict === "all") return "true";
+  return `patched IS NULL AND verdict ${verdict === "open" ? "<> 'not_in_affected_range'" : `= ${literal(verdict)}`}`;
+}
+
+/** One page of the CVEs that a table ties to the chosen packages, most urgent first. */
+async function cvesIn(view: View, table: "pkgset_mappings" | "pkgset_name_matches", request: ExposureRequest) {
+  const database = await view.snapshot.database();
+  const values = parametersOf(request);
+  const matching = `FROM ${table} SEMI JOIN ${CHOSEN} USING (attr, channel) WHERE ${verdictFilter(request.verdict)}`;
   const [counts] = await database.rows<{ total: number }>(
     `SELECT count(DISTINCT cve_id)::DOUBLE AS total ${matching}`,
     values,
@@ -66,25 +74,47 @@ export async function exposureList(
     `SELECT cve_id AS cve, coalesce(title, description[:200]) AS title, severity, cve_id IN (SELECT cve_id FROM kev) AS kev, packages[:${MAX_PACKAGES}] AS packages
      FROM (SELECT cve_id, bool_or(${IN_RANGE}) AS concerning, list_sort(list({attr: attr, channel: channel, version: version, verdict: verdict, fixedIn: fixed_in, patched: patched})) AS packages ${matching} GROUP BY 1)
      JOIN cves ON id = cve_id ORDER BY concerning DESC, kev DESC, list_position([${SEVERITIES.map(literal).join()}], severity), published_at DESC, cve DESC LIMIT $4 OFFSET $5`,
-    [...values, limit, offset],
+    [...values, request.limit, request.offset],
   );
-  const knownVulnerabilities = await database.rows<{ attr: string; channel: string; notes: string[] }>(
-    `SELECT attr, channel, known_vulnerabilities AS notes FROM ${chosen} WHERE known_vulnerabilities IS NOT NULL ORDER BY 1, 2 LIMIT 1000`,
+  const canTellKev = (cve: string): boolean =>
+    conditionOf(view, "kev").loaded && !unreadableKevEntries(view.snapshot)(cve);
+  const cves = rows.map((row) => ({
+    ...row,
+    kev: row.kev || (canTellKev(row.cve) ? false : null),
+    packages: row.packages.map(withWireChannel),
+  }));
+  return { total: counts?.total ?? 0, cves };
+}
+
+/** Null when no stored channel has the attribute, maintainer or name asked for. */
+export async function exposureList(view: View, request: ExposureRequest) {
+  requireMapped(view);
+  const database = await view.snapshot.database();
+  const values = parametersOf(request);
+  const [found] = await database.rows<{ attributes: number }>(
+    `SELECT count(DISTINCT attr)::DOUBLE AS attributes FROM ${CHOSEN}`,
     values,
   );
-  const renamed = <Row extends { channel: string }>(row: Row): Row => ({ ...row, channel: channelKey(row.channel) });
+  if (!found?.attributes) return null;
+  const { total, cves } = await cvesIn(view, "pkgset_mappings", request);
+  // Over a whole channel, the name-only matches are mostly other projects.
+  const isForPackages = (request.attribute ?? request.maintainer) !== undefined;
+  const unconfirmed = isForPackages
+    ? { ...(await cvesIn(view, "pkgset_name_matches", request)), note: UNCONFIRMED_NOTE }
+    : undefined;
+  const knownVulnerabilities = await database.rows<{ attr: string; channel: string; notes: string[] }>(
+    `SELECT attr, channel, known_vulnerabilities AS notes FROM ${CHOSEN} WHERE known_vulnerabilities IS NOT NULL ORDER BY 1, 2 LIMIT 1000`,
+    values,
+  );
   return {
     attributes: found.attributes,
-    total: counts?.total ?? 0,
-    offset,
-    cves: rows.map((row) => ({
-      ...row,
-      kev: conditionOf(view, "kev").loaded ? row.kev : null,
-      packages: row.packages.map(renamed),
-    })),
-    knownVulnerabilities: knownVulnerabilities.map(renamed),
+    total,
+    offset: request.offset,
+    cves,
+    unconfirmed,
+    knownVulnerabilities: knownVulnerabilities.map(withWireChannel),
     mapping: isMapDue(view.snapshot.manifest) ? "pending" : "current",
-    note: CANDIDATE_NOTE,
+    note: total === 0 ? NO_PROOF : `${CANDIDATE_NOTE} ${NO_PROOF}`,
     coverage: coverageOf(view, ["cvelist", "nvd", "pkgset", "kev"]),
   };
 }

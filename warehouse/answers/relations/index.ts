@@ -43,6 +43,7 @@ function cweCatalog({ snapshot: { manifest } }: View, nodes: GraphNode[]) {
     requested,
     enriched,
     fetched: 0,
+    note: "fetched is always 0: the whole catalogue is stored, so no entry is fetched for a request.",
     omitted: requested - enriched - unresolved,
     unresolved,
     version,
