@@ -62,9 +62,10 @@ function kevNotLoaded({ coverage }: Scan, policy: Policy): Cause | null {
 
 function tooOld({ coverage }: Scan, { maxAge, kev }: Policy, now: number): Cause | null {
   if (maxAge === null) return null;
-  const used = { ...coverage.ecosystems, ...(kev ? { KEV: coverage.sources.kev } : {}) };
-  for (const [name, condition] of Object.entries(used)) {
-    const age = condition?.dataAsOf ? now - Date.parse(condition.dataAsOf) : 0;
+  const used = { ...coverage.ecosystems };
+  if (kev && coverage.sources.kev) used.KEV = coverage.sources.kev;
+  for (const [name, { dataAsOf }] of Object.entries(used)) {
+    const age = dataAsOf ? now - Date.parse(dataAsOf) : 0;
     if (age > maxAge)
       return {
         kind: "stale",

@@ -48,8 +48,9 @@ export function withSubjectListed(sbom: Sbom): Sbom {
   // Storing an SBOM as JSON turns the subject into a copy of its entry.
   const subject = sbom.subject.map((described) => {
     const listed = components.find(({ ref, purl }) => ref === described.ref && purl === described.purl);
-    if (listed ?? (described.purl === null || described.notPackage)) return listed ?? described;
-    const isImage = /^pkg:(oci|docker)\//.test(described.purl ?? "");
+    if (listed) return listed;
+    if (described.purl === null || described.notPackage) return described;
+    const isImage = /^pkg:(oci|docker)\//.test(described.purl);
     const component: Component = {
       name: null,
       version: null,

@@ -60,9 +60,11 @@ export const osv: Source<Job, Cursor> = {
     );
     // The stored ecosystems are looked for too, so that one which has vanished is an error and not a silence.
     const parts = [...new Set([...listed, ...folders, ...context.stored.parts])];
-    const planned = await mapConcurrently(parts, 4, async (part) => {
-      const found = await planMirrorFile(context, part, zipIn(mirror, part));
-      if (found ?? !context.stored.fromThisOrigin(part)) return found;
+    const found = await mapConcurrently(parts, 4, (part) => planMirrorFile(context, part, zipIn(mirror, part)));
+    // A mirror may hold other sources alone, and then nothing has vanished from it.
+    if (!found.some(isPresent)) return withUnfinished<Job>(context, []);
+    const planned = parts.map((part, at) => {
+      if (found[at] ?? !context.stored.fromThisOrigin(part)) return found[at];
       if (context.allowShrink) return { part, job: { url: null } };
       return {
         part,

@@ -16,6 +16,7 @@ import {
   osvZip,
   rejected,
   utf16,
+  unrelatedAdvisories,
 } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
 import { json, startUpstream } from "../support/upstream.js";
@@ -164,7 +165,7 @@ test("a quarantined advisory, score or KEV entry is a gap for the CVEs that it m
     ]),
   };
   await spoilt.ingest(
-    { ...files, "osv/npm/all.zip": osvZip([advisory("GHSA-1")], { "GHSA-9.json": cut }) },
+    { ...files, "osv/npm/all.zip": osvZip([advisory("GHSA-1"), ...unrelatedAdvisories()], { "GHSA-9.json": cut }) },
     { now: NOW },
   );
   const api = await startApi(spoilt, { now: () => Date.parse(NOW) });

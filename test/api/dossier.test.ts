@@ -187,7 +187,10 @@ test("a stale source answers for an old CVE, and not for a newer one", async () 
 
 test("a quarantined entry or a failed download makes its index unreached", async () => {
   const lake = await lakeWithout("poc", {
-    "exploits/PoC-in-GitHub.zip": zipOf({ [`2024/${HOT}.json`]: "[]", [`2024/${QUIET}.json`]: "[{" }),
+    "exploits/PoC-in-GitHub.zip": zipOf({
+      ...Object.fromEntries(ids(12, 2023).map((id) => [`2023/${id}.json`, "[]"])),
+      [`2024/${QUIET}.json`]: "[{",
+    }),
   });
   expect([
     (await dossier(QUIET, lake)).canonical.exploitMaturity.sourcesUnreached,

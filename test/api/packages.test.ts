@@ -219,7 +219,8 @@ describe("SBOM scans", () => {
 
   test("are marked by VEX, only for the product and flaws that it names", async () => {
     const api = await start();
-    const sbom = { ...bom(WIDGET, POLKIT), metadata: { component: { purl: "pkg:oci/app@1" } } };
+    const subject = { component: { purl: "pkg:oci/app@1" } };
+    const sbom = { ...bom(WIDGET, POLKIT), serialNumber: "urn:uuid:serial", metadata: subject };
     const inImage = (image) => ({ "@id": image, subcomponents: [{ "@id": WIDGET }] });
     const cyclonedx = (ref, versions) => ({
       ...bom(),

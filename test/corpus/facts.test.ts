@@ -305,7 +305,7 @@ describe.skipIf(!HAS_CORPUS)("the corpus (skipped where there is none)", () => {
       ),
     ).toEqual([2707]);
     const { precision, recall } = await scoreIdentity(lake.data);
-    expect([precision >= 0.97, recall >= 0.8]).toEqual([true, true]);
+    expect([precision >= 0.98, recall >= 0.92]).toEqual([true, true]);
   });
 
   test("on the earlier channel, xz, openssh, git and firefox were in range and helm was not", async () => {

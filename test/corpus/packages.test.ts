@@ -12,7 +12,7 @@ import { scratchFolder, serve, vulnlake, vulnlakeJson } from "../support/process
 const filesIn = (folder, ending) =>
   HAS_CORPUS ? readdirSync(join(CORPUS, folder)).filter((name) => name.endsWith(ending)) : [];
 const read = (...path) => readFileSync(join(CORPUS, ...path));
-const advisoriesOf = ({ findings }) => findings.flatMap(({ advisories }) => advisories).sort();
+const advisoriesOf = ({ findings }) => [...new Set(findings.flatMap(({ advisories }) => advisories))].sort();
 
 describe.skipIf(!HAS_CORPUS)("the corpus's packages (skipped where there is none)", () => {
   const data = scratchFolder();

@@ -1,12 +1,16 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { ECOSYSTEMS, knownEcosystem } from "../../domain/packages/ecosystems.js";
-import { findingOf, groupByAlias } from "../../domain/packages/findings.js";
 import { byPackage } from "../../domain/packages/affected.js";
-import { match, select } from "../../domain/packages/matcher.js";
-import { parsePurl, queryOfName, queryOfPurl } from "../../domain/packages/query.js";
-import { Installed, judge } from "../../domain/packages/ranges.js";
-import { planUpgrade } from "../../domain/packages/upgrade.js";
+import { Installed } from "../../domain/packages/bounds.js";
+import { ECOSYSTEMS, knownEcosystem } from "../../domain/packages/ecosystems.js";
+import { findingsOf } from "../../domain/packages/findings.js";
+import { clearVersionFinder } from "../../domain/packages/fixes.js";
+import { match } from "../../domain/packages/matcher.js";
+import { parsePurl } from "../../domain/packages/purl.js";
+import { queryOfPurl } from "../../domain/packages/query.js";
+import { judge } from "../../domain/packages/ranges.js";
+import { planUpgrades } from "../../domain/packages/trains.js";
+import { Upgrades } from "../../domain/packages/upgrade.js";
 import { readOsvRecord } from "../../sources/osv/record.js";
 
 const seeded = { seed: 5, numRuns: 400 };
@@ -80,6 +84,7 @@ describe("ranges", () => {
   const range = (events, type = "SEMVER") => ({ type, events: events.split(" ").map((event) => event.split("=")) });
   const verdict = (ranges, version, versions = "") =>
     judge([{ stream: null, ranges, versions }], new Installed(version), schemeOf("npm"));
+  const fixOf = ({ kind, interval }) => (kind === "affected" ? (interval?.fixed?.text ?? null) : kind !== "clear");
 
   test.each([
     [
@@ -94,7 +99,7 @@ describe("ranges", () => {
   ])("%s gives these fixes", (events, expected) => {
     const outcomes = Object.keys(expected)
       .map((version) => verdict([range(events)], version))
-      .map(({ affected, fixedIn }) => affected && fixedIn);
+      .map(fixOf);
     expect(outcomes).toEqual(Object.values(expected));
   });
 
@@ -106,14 +111,25 @@ describe("ranges", () => {
       verdict([commits], "1.0.0"),
       verdict([commits], "1.0", "v1.0.0"),
     ];
-    expect(outcomes.map(({ affected }) => affected)).toEqual([true, false, null, true]);
+    expect(outcomes.map(({ kind }) => kind)).toEqual(["affected", "clear", "undecided", "affected"]);
   });
 
-  test("an unreadable bound or version is not a no", () => {
-    expect([
-      verdict([range("introduced=0 fixed=soon")], "1.0.0").affected,
-      verdict([range("introduced=0 fixed=1.0.0")], "main").affected,
-    ]).toEqual([null, null]);
+  test.each([
+    ["npm", "introduced=0 fixed=soon", "1.0.0", "undecided"],
+    ["npm", "introduced=0 fixed=1.0.0", "main", "undecided"],
+    ["npm", "introduced=later fixed=2.0.0", "1.0.0", "undecided"],
+    ["npm", "introduced=later fixed=2.0.0", "2.0.0", "clear"],
+    ["PyPI", "introduced=0 fixed=0.8.3vendor7", "0.8.2", "affected"],
+    ["PyPI", "introduced=0 fixed=0.8.3vendor7", "0.8.3", "undecided"],
+    ["PyPI", "introduced=0 fixed=0.8.3vendor7", "0.9", "clear"],
+    ["PyPI", "introduced=0 fixed=2019-09-12", "3.0", "undecided"],
+    ["PyPI", "introduced=0 last_affected=2.5.1", "2.5.1+cpu", "affected"],
+    ["PyPI", "introduced=0 fixed=2.5.1+patch2", "2.5.1+patch1", "affected"],
+    ["Maven", "introduced=0 fixed=RELEASE", "1.0", "undecided"],
+    ["Maven", "introduced=0 fixed=v2.1", "2.0", "affected"],
+  ])("in %s, %s holds %s as %s", (ecosystem, events, version, kind) => {
+    const entries = [{ stream: null, ranges: [range(events, "ECOSYSTEM")], versions: "" }];
+    expect(judge(entries, new Installed(version), schemeOf(ecosystem)).kind).toBe(kind);
   });
 });
 
@@ -165,16 +181,17 @@ test("after an upgrade plan is applied, only the findings that it called unfixab
           "npm/p",
         ),
       );
-      const selection = select(
-        { whyUnavailable: () => null, advisoriesOf: () => advisories, unreadableFor: () => [] },
-        queryOfName("npm", "p", installed),
-      );
-      const scan = (at) =>
-        groupByAlias(match(selection, at).hits).map((group) =>
-          findingOf(group, schemeOf("npm"), () => ({ severity: "unknown", epss: null }), false),
-        );
+      const ecosystem = knownEcosystem("npm");
+      const candidates = advisories.map((advisory) => ({ advisory, entries: advisory.entries }));
+      const selection = { ecosystem, name: "p", version: installed, candidates, extendedSupport: [] };
+      const facts = { factsOf: () => ({ severity: "unknown", epss: null }), kevKnown: false };
+      const scan = (at) => findingsOf(match(selection, at).hits, ecosystem, facts, clearVersionFinder(selection));
       const before = scan(installed);
-      const { target, clears, unfixable, crossesMajor } = planUpgrade(selection, before, () => true);
+      const [{ target, clears, unfixable, crossesMajor }] = planUpgrades([
+        new Upgrades(selection, before, () => true),
+      ]).values();
+      for (const { lowestClearVersion } of before)
+        expect(lowestClearVersion === null ? [] : scan(lowestClearVersion)).toEqual([]);
       const after = scan(target ?? installed);
       expect(after.flatMap(({ cves }) => cves).sort()).toEqual(
         before

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
 import { describeRanges, readRanges } from "../../domain/cve/ranges.js";
 import { cveIdsIn } from "../../domain/ids.js";
-import { Installed } from "../../domain/packages/bounds.js";
+import { Installed, releaseKey } from "../../domain/packages/bounds.js";
 import { ECOSYSTEMS } from "../../domain/packages/ecosystems.js";
 import { judge } from "../../domain/packages/ranges.js";
 import { readIssueContent } from "../../domain/pkgset/issues.js";
@@ -40,16 +40,20 @@ describe.each(SCHEMES)("$name", (scheme) => {
         ["introduced", from],
         [end, to],
       ];
-      const { affected } = judge(
+      const { kind } = judge(
         [{ stream: null, versions: "", ranges: [{ type: "ECOSYSTEM", events }] }],
         new Installed(installed),
         scheme,
       );
-      if (affected !== false) return;
-      const [own, low, high] = [installed, from, to].map((text) => scheme.parse(text));
-      expect([own, high, from === "0" || low]).not.toContain(null);
-      const beyond = end === "fixed" ? scheme.compare(own, high) >= 0 : scheme.compare(own, high) > 0;
-      expect(beyond || (from !== "0" && scheme.compare(own, low) < 0)).toBe(true);
+      if (kind !== "clear") return;
+      const [own, low, high] = [installed, from, to].map((text) => releaseKey(text, scheme));
+      expect(own).not.toBeNull();
+      // A bound outside the grammar is read by its leading numbers, which the table in matching.test.ts covers.
+      const isNumberedAlike = [from, to].every((bound) => /^\d/.test(bound) === /^\d/.test(installed));
+      if (high === null || (from !== "0" && low === null) || !isNumberedAlike) return;
+      const against = (bound) => (scheme.compareToBound ?? scheme.compare)(own, bound);
+      const beyond = end === "fixed" ? against(high) >= 0 : against(high) > 0;
+      expect(beyond || (from !== "0" && against(low) < 0)).toBe(true);
     }));
 });
 

@@ -135,3 +135,9 @@ export function deltaRun(fetchTime, changed, dateUpdated = fetchTime) {
 }
 
 export const utf16 = (text) => Buffer.from(`\ufeff${text}`, "utf16le");
+
+/** Enough sound records that one unreadable record leaves their feed usable. */
+export const unrelatedAdvisories = (ecosystem = "npm") =>
+  Array.from({ length: 12 }, (_, index) =>
+    advisory(`OTHER-${ecosystem}-${index}`, { ecosystem, name: `other${index}` }),
+  );

@@ -43,8 +43,10 @@ function qualifiersAgree(stated: PackageId, actual: PackageId): boolean {
     // An image's tag is all that tells two builds apart where the statement has no digest.
     if (own === undefined) return name !== "tag" || stated.version !== null;
     if (name === "arch") return architectureName(own) === architectureName(value);
-    const releaseOf = actual.ecosystem?.releases?.ofDistro;
-    return own === value || (name === "distro" && !!releaseOf?.(own) && releaseOf(own) === releaseOf(value));
+    if (own === value) return true;
+    const releases = name === "distro" ? actual.ecosystem?.releases : undefined;
+    const release = releases?.ofDistro(own);
+    return Boolean(release) && release === releases?.ofDistro(value);
   });
 }
 
