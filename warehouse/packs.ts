@@ -137,6 +137,15 @@ export const PRECEDENTS: PackDefinition = { kind: "pack", name: "precedents", ve
 /** Each CVE's Nixpkgs candidates. */
 export const MAPPING_INDEX: PackDefinition = { kind: "pack", name: "mapping_index", version: 2, dictionary: "" };
 
+/** When each CVE first had a candidate, where no event in the change log says so. It outlasts a rebuild. */
+export const FIRST_MAPPED: PackDefinition = {
+  kind: "pack",
+  name: "first_mapped",
+  version: 1,
+  permanent: true,
+  dictionary: "",
+};
+
 export const PACKS = [
   RECORDS,
   TIMELINES,
@@ -152,4 +161,5 @@ export const PACKS = [
   ATTRIBUTES,
   PRECEDENTS,
   MAPPING_INDEX,
+  FIRST_MAPPED,
 ];

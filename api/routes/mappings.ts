@@ -1,6 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { NotBuilt } from "../../domain/errors.js";
-import { IDENTITIES } from "../../domain/pkgset/identity.js";
+import { IDENTITIES } from "../../domain/pkgset/identity-rule.js";
 import { VERDICTS } from "../../domain/pkgset/packages.js";
 import { instant } from "../../domain/time.js";
 import { coverageOf } from "../../warehouse/answers/coverage.js";

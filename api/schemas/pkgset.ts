@@ -1,5 +1,5 @@
 import { Type } from "@sinclair/typebox";
-import { IDENTITIES } from "../../domain/pkgset/identity.js";
+import { IDENTITIES } from "../../domain/pkgset/identity-rule.js";
 import { ISSUE_STATES } from "../../domain/pkgset/issues.js";
 import { UNKNOWN_VERDICT_KINDS, VERDICTS } from "../../domain/pkgset/packages.js";
 import { Count, MaybeText, nullable, oneOf, Severity, Text, Texts, Time } from "./common.js";

@@ -3,7 +3,7 @@
 import { holds, type Span, without } from "./spans.js";
 
 function numbersOf(version: string): string[] {
-  return /^v?(\d{1,9}(?:\.\d{1,9})*)/.exec(version)?.[1]?.split(".") ?? [];
+  return /^v?(\d{1,9}(?:\.\d{1,9}(?!\d))*)/.exec(version)?.[1]?.split(".") ?? [];
 }
 
 /** The first version after those that start with some numbers: 22.2 for 22.1. */

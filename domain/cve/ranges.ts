@@ -151,15 +151,15 @@ export function readRanges(products: readonly Product[], advised: readonly strin
   // An entry that only calls a sibling product or platform unaffected does not speak for the others.
   const affecting = read.filter((entry) => entry.affected.length + entry.unclear.length > 0);
   const speaking = affecting.length > 0 ? affecting : read;
+  const unreadable = read.filter((entry) => entry.whyOthersUnknown === "unreadable_range");
+  const whyUnknown = [...speaking, ...unreadable].find((entry) => entry.whyOthersUnknown)?.whyOthersUnknown;
   return {
     affected,
     unclear: withoutRepeats([...read.flatMap(({ unclear }) => unclear), ...branches.unclear]),
     unknown: read.flatMap(({ unknown }) => unknown),
     unaffected: speaking.flatMap((entry) => entry.unaffected),
-    whyOthersUnknown:
-      [...speaking, ...read.filter((entry) => entry.whyOthersUnknown === "unreadable_range")].find(
-        (entry) => entry.whyOthersUnknown,
-      )?.whyOthersUnknown ?? null,
+    // A record that names only its fix has left out what is affected.
+    whyOthersUnknown: whyUnknown ?? (affecting.length === 0 ? "not_stated" : null),
     fixes: fixesOf(affected, startsOf(unaffected), advised),
     platforms: platformsOf(speaking.map(({ product }) => product)),
   };

@@ -32,17 +32,20 @@ function readLoneVersion(version: string, status: Statement["status"]): Statemen
   if (/^(\*|all|all versions|any)$/i.test(version)) return [{ status }];
   if (isPlaceholder(version)) return [];
   const spans = isUpstreamVersion(version) && !afterSeries(version) ? [single(version)] : spansInText(version);
-  return spans?.map((span) => ({ ...span, status })) ?? null;
+  // A range that ends below its start has a typing error in one of them.
+  return spans === null || spans.some(isEmpty) ? null : spans.map((span) => ({ ...span, status }));
 }
 
 /** Null for text that cannot be read. */
 function readVersion(entry: ProductVersion): Statement[] | null {
   const status = statusOf(entry.status);
-  const start = entry.version?.trim() ?? "";
-  const end = (entry.lessThan ?? entry.lessThanOrEqual)?.trim();
-  if (end === undefined) return readLoneVersion(start, status);
+  const writtenEnd = (entry.lessThan ?? entry.lessThanOrEqual)?.trim();
+  if (writtenEnd === undefined) return readLoneVersion(entry.version?.trim() ?? "", status);
 
-  const isExclusive = entry.lessThan !== undefined;
+  // Some authors repeat in a bound the sign that its field already gives.
+  const start = entry.version?.trim().replace(/^(>=|≥) ?/, "") ?? "";
+  const end = writtenEnd.replace(/^(<=?|≤) ?|\.$/g, "");
+  const isExclusive = entry.lessThan !== undefined && !/^(<=|≤)/.test(writtenEnd);
   // Some authors repeat the end as the start. With `lessThanOrEqual`, others write the same for one exact version.
   const repeatsEnd = start === end && !isPlaceholder(end);
   if (repeatsEnd && !isExclusive && status === "affected" && !afterSeries(end))
@@ -62,18 +65,30 @@ function readVersion(entry: ProductVersion): Statement[] | null {
   return isEmpty(span) ? null : [span];
 }
 
+/** Whether a range ends at a patch release of a later branch than some version's, as 1.17.6 is to 1.16.10. */
+function endsInFixOfLaterBranch({ to, toIncluded, endsWithSeries }: Span, version: string): boolean {
+  const branch = /^v?(\d+\.\d+)\.[1-9]/.exec(to ?? "")?.[1];
+  return branch !== undefined && !toIncluded && !endsWithSeries && isBelow(version, branch);
+}
+
 /** Splits a range at each change of status. Null when a change is at something that is no version. */
 function splitAtChanges(range: Statement, changes: NonNullable<ProductVersion["changes"]>): Statement[] | null {
-  const steps = changes.map(({ at, status }) => ({ at: at?.trim() ?? "", status: statusOf(status) }));
-  if (!steps.every(({ at }) => isUpstreamVersion(at))) return null;
-  steps.sort((a, b) => compareBounds(a.at, b.at) ?? 0);
-  const spans: Statement[] = [];
+  const all = changes.map(({ at, status }) => ({ at: at?.trim() ?? "", status: statusOf(status) }));
+  if (!all.every(({ at }) => isUpstreamVersion(at))) return null;
+  all.sort((a, b) => compareBounds(a.at, b.at) ?? 0);
+  // A fix below the start is that of an older branch, which the record does not describe.
+  const isOlderFix = ({ at, status }: (typeof all)[number]): boolean =>
+    status === "unaffected" && isBelow(at, range.from ?? at);
+  const older = all.filter(isOlderFix).map(({ at }): Statement => ({ to: at, status: "unclear" }));
+  const steps = all.filter((step) => !isOlderFix(step));
+  const spans: Statement[] = range.status === "affected" ? older : [];
   let current: Pick<Statement, "from" | "status"> = range;
   for (const [index, { at, status }] of steps.entries()) {
     const isPastEnd = range.to !== undefined && isBelow(range.to, at);
     spans.push(isPastEnd ? { ...range, ...current } : { from: current.from, to: at, status: current.status });
     // Several fixes in a row are those of several branches, so the range goes on to each of them.
-    const isBranchFix = current.status === "affected" && status === "unaffected" && steps[index + 1]?.status === status;
+    const hasLaterFix = steps[index + 1] ? steps[index + 1]?.status === status : endsInFixOfLaterBranch(range, at);
+    const isBranchFix = current.status === "affected" && status === "unaffected" && hasLaterFix;
     if (status === "unaffected") spans.push({ ...exactly(at), status });
     if (!isBranchFix) current = { from: at, status };
   }

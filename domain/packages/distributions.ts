@@ -51,10 +51,13 @@ export function distributionOf({ type, namespace, qualifiers }: Purl, hints: Hin
 }
 
 /** The release from the purl, or else from the document's one operating system of that distribution. */
-function releaseOf(ecosystem: Ecosystem, { type, namespace, qualifiers }: Purl, hints: Hints): string | null {
+function releaseOf(ecosystem: Ecosystem, { type, namespace, version, qualifiers }: Purl, hints: Hints): string | null {
   if (namespace.includes("tumbleweed")) return namespace;
   const stated = qualifiers.distro ?? qualifiers.distro_name;
-  if (stated !== undefined) return stated;
+  // A product that is built from a distribution, such as rhcos-4.13, has numbers of its own.
+  const builtFor = /[.+]el(\d+)/.exec(version ?? "")?.[1];
+  const isOtherProduct = /^[a-z]/i.test(stated ?? "") && distributionNamed(type, stated ?? "") === undefined;
+  if (stated !== undefined) return isOtherProduct ? (builtFor ?? stated) : stated;
   const own = systemsIn(hints).filter(({ name }) => distributionNamed(type, name) === ecosystem);
   const releases = new Set(own.map(({ name, version }) => `${name}-${version}`));
   return releases.size === 1 ? [...releases].join() : null;
@@ -84,6 +87,9 @@ export function distributionQuery(ecosystem: Ecosystem, purl: Purl, hints: Hints
   if (source && source.name !== name && ecosystem.filedUnder === "source, else binary") names = [source, binary];
   if (source && ecosystem.filedUnder === "binary, else source")
     names = source.name === name ? [binary] : [binary, source];
+  // A signed kernel is a source package of its own, and records name the one that the kernel was built from.
+  const unsigned = source?.name.replace(/^linux-signed(-(amd64|arm64|i386)$)?/, "linux");
+  if (source && unsigned !== undefined && unsigned !== source.name) names = [{ ...binary, name: unsigned }, source];
   const module = /^[^:]+:[^:]+/.exec(qualifiers.rpmmod ?? qualifiers.modularitylabel ?? hints.module ?? "")?.[0];
   const isForOneArchitecture = qualifiers.arch !== undefined && !/^(source|src|noarch|all|any)$/.test(qualifiers.arch);
   return {

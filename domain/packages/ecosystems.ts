@@ -33,6 +33,7 @@ const lower = (name: string): string => name.toLowerCase();
 const ONE_WORD = /^\w[\w.+-]*$/;
 const deb = { scheme: debian, validName: ONE_WORD, filedUnder: "source" } as const;
 const apkBinary = { scheme: apk, validName: ONE_WORD, filedUnder: "binary, else source" } as const;
+const apkSource = { scheme: apk, validName: ONE_WORD, filedUnder: "source, else binary" } as const;
 const rpmBinary = { scheme: rpm, validName: ONE_WORD, filedUnder: "binary, else source" } as const;
 const rpmSource = { scheme: rpm, validName: ONE_WORD, filedUnder: "source, else binary" } as const;
 
@@ -63,8 +64,8 @@ export const ECOSYSTEMS: readonly Ecosystem[] = [
   { name: "Chainguard", ...apkBinary, purls: ["apk/chainguard"] },
   { name: "MinimOS", ...apkBinary, purls: ["apk/minimos"] },
   { name: "CleanStart", ...apkBinary, purls: ["apk/cleanstart"] },
-  { name: "Alpaquita", ...apkBinary, purls: ["apk/alpaquita"], releases: releases.bellSoftReleases },
-  { name: "BellSoft Hardened Containers", ...apkBinary, purls: ["apk/bellsoft-hardened-containers"], releases: releases.bellSoftReleases },
+  { name: "Alpaquita", ...apkSource, purls: ["apk/alpaquita"], releases: releases.bellSoftReleases },
+  { name: "BellSoft Hardened Containers", ...apkSource, purls: ["apk/bellsoft-hardened-containers"], releases: releases.bellSoftReleases },
   { name: "Red Hat", ...rpmBinary, hasOwnScores: true, purls: ["rpm/redhat", "rpm/rhel"], releases: releases.redHatReleases },
   { name: "AlmaLinux", ...rpmBinary, purls: ["rpm/almalinux", "rpm/alma"], releases: releases.enterpriseReleases },
   { name: "Rocky Linux", ...rpmSource, purls: ["rpm/rocky-linux", "rpm/rocky", "rpm/rockylinux"], releases: releases.enterpriseReleases },

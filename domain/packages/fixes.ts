@@ -12,7 +12,11 @@ const FLAVOUR = /[.-](jre\d*|android|jdk\d+\w*|java\d+|jakarta|native-mt|groovy-
 /** Gives a fix the installed version's flavour, so that `-jre` is not upgraded to `-android`. */
 function inFlavourOf(installed: string, fix: string): string {
   const flavour = FLAVOUR.exec(installed)?.[0];
-  return flavour === undefined ? fix : fix.replace(FLAVOUR, "") + flavour;
+  if (flavour === undefined) return fix;
+  // A build for an old runtime, such as `.jre7`, is seldom kept up on a later line.
+  const lineOf = (version: string): string | undefined => /^\d+\.\d+/.exec(version)?.[0];
+  const mayBeDropped = /\d/.test(flavour) && !FLAVOUR.test(fix) && lineOf(fix) !== lineOf(installed);
+  return mayBeDropped ? fix : fix.replace(FLAVOUR, "") + flavour;
 }
 
 /** Sorts versions from low to high, and keeps those that are releases from `from` on. */

@@ -39,9 +39,9 @@ export interface Query {
    * - `exact`: they are the names that records are filed under.
    * - `written`: a generator or a person wrote them, so other spellings are tried too.
    * - `binary`: it is a distribution's package whose source package is not given.
-   * - `first_filed`: only the first of them that has records is meant.
+   * - `nested`: they are a Go package and the paths that enclose it, one of which is its module.
    */
-  naming: "exact" | "written" | "binary" | "first_filed";
+  naming: "exact" | "written" | "binary" | "nested";
   /** One OSV stream by its exact name, such as `22.04:LTS`. */
   stream: string | null;
   /** A release as a generator wrote it, which may select several streams. */

@@ -30,6 +30,9 @@ function npmNames(purl: Purl, version: string | null, hints: Hints): Naming {
   const [, name = real, rest = ""] = /^(@?[^@]+)@(.*)$/.exec(real) ?? [];
   // pnpm appends the peers that a version was resolved with: `1.0.0(react@18.2.0)` or `1.0.0_react@18.2.0`.
   const named = { name, version: rest.replace(/(?<=\d)(\(.*|_.*@.*)$/, "") || null };
+  // Some generators state the scope only in the entry's group.
+  if (hints.name?.startsWith("@") && hints.name.endsWith(`/${name}`))
+    return { names: [{ ...named, name: hints.name }, named], naming: "written" };
   // `JSONStream` and `jsonstream` are different packages, so an entry that confirms its name is taken at its word.
   const isConfirmed = hints.name === name && name === name.toLowerCase();
   return { names: withEntrySpelling(named, hints.name), naming: isConfirmed ? "exact" : "written" };
@@ -39,6 +42,11 @@ function pypiNames(purl: Purl, version: string | null): Naming {
   // A requirement's extras, as in `django[argon2]`, are no part of the name. Nor is `==` part of the version.
   const name = joinedName(purl, "/").replace(/\s*\[[^\]]*\]$/, "");
   return { names: [{ name, version: version?.replace(/^===?\s*/, "") ?? null }], naming: "written" };
+}
+
+/** A self-contained .NET program lists its runtime with a prefix that the package does not have. */
+function nugetNames(purl: Purl, version: string | null): Naming {
+  return { names: [{ name: joinedName(purl, "/").replace(/^runtimepack\./i, ""), version }], naming: "written" };
 }
 
 function swiftNames(purl: Purl, version: string | null): Naming {
@@ -89,12 +97,13 @@ function goNames(purl: Purl, version: string | null, hints: Hints): Naming {
   const steps = whole.split("/");
   const fewestSteps = isPackage ? 2 : outermost.split("/").length;
   const enclosing = steps.slice(fewestSteps).map((_, dropped) => steps.slice(0, -dropped - 1).join("/"));
-  return { names: named([whole, ...enclosing]), naming: "first_filed" };
+  return { names: named([whole, ...enclosing]), naming: "nested" };
 }
 
 const READERS: Record<string, typeof npmNames | undefined> = {
   npm: npmNames,
   PyPI: pypiNames,
+  NuGet: nugetNames,
   Go: goNames,
   SwiftURL: swiftNames,
 };

@@ -3,10 +3,12 @@ import { doubt, type Doubt } from "../coverage/doubt.js";
 import { sortedSet } from "../lists.js";
 import { isDismissiveRating, worstRating } from "../severity.js";
 import { counted, shorten } from "../text.js";
+import type { Scheme } from "../versions/scheme.js";
 import type { PackageAdvisory } from "./affected.js";
 import { Installed } from "./bounds.js";
+import type { Ecosystem } from "./ecosystems.js";
 import { describeInterval, intervalsOf } from "./intervals.js";
-import type { Affected, Undecided } from "./ranges.js";
+import { type Affected, judge, type Undecided } from "./ranges.js";
 import { minorReleaseOfBuild, minorReleaseOfEntry } from "./rpm.js";
 import type { Candidate, Selection } from "./selection.js";
 import { candidateJudge } from "./verdicts.js";
@@ -41,11 +43,24 @@ function ratingOfEntries(entries: Candidate["entries"]): string | undefined {
   return isDismissiveRating(rating) && ratings.length < entries.length ? undefined : rating;
 }
 
-function hitOf(advisory: PackageAdvisory, { interval, entries }: Affected, version: string): Hit {
+const MAX_AMENDMENTS = 20;
+
+/** The first fix that leaves an advisory behind. A record that was amended may start a new range at its own earlier fix. */
+function lastingFix(entries: Candidate["entries"], fix: string, scheme: Scheme | undefined, steps = 0): string {
+  if (entries.flatMap((entry) => intervalsOf(entry, scheme)).length < 2) return fix;
+  const verdict = judge(entries, new Installed(fix), scheme);
+  const next = verdict.kind === "affected" ? verdict.interval?.fixed?.text : undefined;
+  return next === undefined || steps === MAX_AMENDMENTS ? fix : lastingFix(entries, next, scheme, steps + 1);
+}
+
+function hitOf(candidate: Candidate, { interval, entries }: Affected, version: string, ecosystem: Ecosystem): Hit {
+  const { advisory } = candidate;
+  const fix = interval?.fixed?.text ?? null;
   return {
     advisory,
     cves: cvesOfCandidate({ advisory, entries }),
-    fixedIn: interval?.fixed?.text ?? null,
+    // A distribution's other entries are for other streams, whose fixes this build cannot take.
+    fixedIn: fix === null || ecosystem.filedUnder ? fix : lastingFix(candidate.entries, fix, ecosystem.scheme),
     range: interval ? describeInterval(interval) : `=${version}`,
     rating: ratingOfEntries(entries),
   };
@@ -57,7 +72,7 @@ function judgeAll(selection: Selection, candidates: Candidate[], version: string
   for (const candidate of candidates) {
     const { advisory } = candidate;
     const verdict = judgeCandidate(candidate);
-    if (verdict?.kind === "affected") result.hits.push(hitOf(advisory, verdict, version));
+    if (verdict?.kind === "affected") result.hits.push(hitOf(candidate, verdict, version, selection.ecosystem));
     if (verdict?.kind === "undecided") result.undecided.push({ ...verdict, advisory });
     if (verdict?.kind === "clear") result.clear.push(candidate);
   }

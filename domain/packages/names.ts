@@ -36,12 +36,26 @@ function resolveBinary(catalogue: Catalogue, { ecosystem, names }: Query, stream
   };
 }
 
+/** Go's own records are always filed under a module, and GitHub's sometimes under a package within it. */
+function pathsUpToModule(catalogue: Catalogue, { ecosystem, names }: Query): Named[] {
+  const filed = names.filter(({ name }) => catalogue.isFiledUnder(packageKey(ecosystem, name)));
+  const isModule = ({ name }: Named): boolean =>
+    catalogue.advisoriesOf(packageKey(ecosystem, name)).some(({ id }) => id.startsWith("GO-"));
+  const moduleAt = filed.findIndex(isModule);
+  if (moduleAt >= 0) return filed.slice(0, moduleAt + 1).reverse();
+  return filed.length > 0 ? filed : [names[0]];
+}
+
 /** Syft guesses the Maven group of a jar that states none, from the artifact's own name or its Java package. */
 function guessedGroupDoubt(catalogue: Catalogue, ecosystem: Ecosystem, name: string): Doubt | null {
   const [group = "", artifact = ""] = name.toLowerCase().split(":");
+  const [firstWord = ""] = artifact.split("-");
+  const endsInArtifact = group.replaceAll("-", ".").endsWith(`.${artifact.replaceAll("-", ".")}`);
   const likely = catalogue.namesEndingIn(ecosystem, shortName(name)).find((other) => {
     const otherGroup = other.toLowerCase().replace(/:.*/, "");
-    return group === artifact || group.startsWith(`${otherGroup}.`);
+    return (
+      group === artifact || group.startsWith(`${otherGroup}.`) || (endsInArtifact && otherGroup.includes(firstWord))
+    );
   });
   return likely === undefined
     ? null
@@ -73,7 +87,7 @@ export function resolveNames(catalogue: Catalogue, query: Query, context: NameCo
   const isFiled = ({ name }: Named): boolean => catalogue.isFiledUnder(packageKey(ecosystem, name));
   let resolved: Known<Named[]> = { value: names, doubts: [] };
   if (naming === "written") resolved = { value: withOtherCases(catalogue, ecosystem, names), doubts: [] };
-  if (naming === "first_filed") resolved = { value: [names.find(isFiled) ?? names[0]], doubts: [] };
+  if (naming === "nested") resolved = { value: pathsUpToModule(catalogue, query), doubts: [] };
   if (naming === "binary") resolved = resolveBinary(catalogue, query, context.streams);
 
   const isOwnSource = naming === "binary" && context.namesOtherSources;

@@ -1,48 +1,11 @@
 // Whether a package is the project that a CVE is about. A shared name alone never shows it.
 import type { Product } from "../claims.js";
-import { isRedistribution } from "../cve/products.js";
+import { type IdentityMatch, type Pair, type Precedents, type Rule, shownBy } from "./identity-rule.js";
 import { fold, plainName, tokensOf } from "./names.js";
+import { OWN_NAME_RULES } from "./own-name.js";
 import { domainName, type Place, placeKey } from "./places.js";
 import type { Profile } from "./profile.js";
-import type { NamedProduct, Subject } from "./subject.js";
-
-/** What can show it, strongest first. */
-export const IDENTITIES = [
-  "cpe",
-  "repository",
-  "site",
-  "registry_name",
-  "vendor_and_product",
-  "own_name",
-  "tracker_issue",
-  "other_cve",
-] as const;
-export type Identity = (typeof IDENTITIES)[number];
-
-export interface IdentityMatch {
-  identity: Identity;
-  derivedFrom: string;
-  /** The entries that are about this package, whose ranges apply. */
-  products: Product[];
-}
-
-/** For the key of a product or a repository, the CVE which showed that it is this package. */
-export type Precedents = ReadonlyMap<string, string>;
-
-/** One package held against one CVE. */
-interface Pair {
-  profile: Profile;
-  subject: Subject;
-  /** The CVE's products that have the package's name. */
-  namesakes: NamedProduct[];
-  precedents: Precedents;
-}
-
-type Rule = (pair: Pair) => IdentityMatch | null;
-
-function shownBy(identity: Identity, derivedFrom: string, about: readonly NamedProduct[]): IdentityMatch {
-  return { identity, derivedFrom, products: about.map(({ product }) => product) };
-}
+import type { RegistryPackage, NamedProduct, Subject } from "./subject.js";
 
 const labelOf = ({ product }: NamedProduct): string => `${product.vendor ?? ""} ${product.product ?? ""}`.trim();
 const repositoryName = ({ words }: Place): string => plainName(words.at(-1) ?? "");
@@ -99,20 +62,24 @@ const LANGUAGE_SETS: Record<string, RegExp | undefined> = {
   CRAN: /^rPackages\./,
 };
 
+/** The packages in GitHub's advisory that have this one's name. For a language set, only its own registry counts. */
+function registryNamesakesOf({ nix, inLanguageSet }: Profile, { registryPackages }: Subject): RegistryPackage[] {
+  return registryPackages.filter(({ ecosystem, product: { product: name } }) => {
+    if (inLanguageSet) return LANGUAGE_SETS[ecosystem]?.test(nix.attr) && fold(name ?? "") === fold(nix.pname);
+    const program = ecosystem === "Go" ? name?.replace(/\/v\d+$/, "").replace(/.*\//, "") : name;
+    return fold(program ?? "") === fold(nix.pname);
+  });
+}
+
+/** The ranges that GitHub's advisory gives for a package that has been shown to be the CVE's project. */
+export function advisedEntriesOf(profile: Profile, subject: Subject): Product[] {
+  return registryNamesakesOf(profile, subject).map(({ product }) => product);
+}
+
 /** An advisory names the package in the very registry that its language set is built from. */
-const sameRegistryName: Rule = ({ profile: { nix }, subject }) => {
-  const named = subject.registryPackages.filter(
-    ({ ecosystem, product }) =>
-      LANGUAGE_SETS[ecosystem]?.test(nix.attr) && fold(product.product ?? "") === fold(nix.pname),
-  );
-  const [first] = named;
-  return first
-    ? {
-        identity: "registry_name",
-        derivedFrom: `${first.ecosystem} ${first.product.product ?? ""}`,
-        products: named.map(({ product }) => product),
-      }
-    : null;
+const sameRegistryName: Rule = ({ profile, subject }) => {
+  const [named] = profile.inLanguageSet ? registryNamesakesOf(profile, subject) : [];
+  return named ? shownBy("registry_name", `${named.ecosystem} ${named.product.product ?? ""}`, []) : null;
 };
 
 /** Whether an address holds both a vendor and its product. One word that serves as both shows nothing. */
@@ -140,52 +107,6 @@ const vendorInHomeOrName: Rule = ({ profile: { homes, words, inLanguageSet }, na
   return shown ? shownBy("vendor_and_product", labelOf(shown), namesakes) : null;
 };
 
-/**
- * The package holds its name's domain, and the CVE comes from that name too: from its account on a forge, or from a CNA
- * of that name. One project seldom holds a name's domain while another holds those.
- */
-const ownName: Rule = ({ profile: { homes, names, inLanguageSet }, subject, namesakes }) => {
-  const holdsDomain = !inLanguageSet && homes.some((home) => names.includes(plainName(domainName(home))));
-  if (!holdsDomain || namesakes.length === 0) return null;
-  const repository = subject.places.find(({ project, isAdvisory, words: [owner = "", name = ""] }) => {
-    const isVendorsAdvisory = isAdvisory && namesakes.some(({ vendor }) => vendor === fold(owner));
-    return (
-      project !== null && names.includes(plainName(name)) && (plainName(owner) === plainName(name) || isVendorsAdvisory)
-    );
-  });
-  if (repository) return shownBy("own_name", repository.project ?? "", namesakes);
-  return subject.assigner !== null && names.includes(subject.assigner)
-    ? shownBy("own_name", `CNA ${subject.assigner}`, namesakes)
-    : null;
-};
-
-/** A shorter name is too often an ordinary word, which several projects share. */
-const DISTINCTIVE_LENGTH = 6;
-
-/**
- * The package's site has exactly its name, and so has a distribution's package, or a vendor's product whose name is
- * distinctive. No record may point to a namesake elsewhere: another's repository, or a plug-in directory.
- */
-const soleHolderOfName: Rule = ({ profile: { nix, homes, inLanguageSet }, subject, namesakes }) => {
-  const name = fold(nix.pname);
-  const home = homes.find((place) => place.site !== null && fold(place.words[0] ?? "") === name);
-  if (inLanguageSet || !home) return null;
-  const isOfDistribution = ({ product }: NamedProduct): boolean =>
-    isRedistribution(product) && fold(product.packageName ?? "") === name;
-  const isOfVendor = ({ product, vendor }: NamedProduct): boolean =>
-    vendor !== null &&
-    name.length >= DISTINCTIVE_LENGTH &&
-    fold(domainName(home)) === name &&
-    fold(product.product ?? "") === name &&
-    !product.collectionURL;
-  const isPluginDirectory = ({ words }: Place): boolean => words.includes("plugins") || words.includes("themes");
-  const isAnothersRepository = ({ project, words: [owner = "", repository = ""] }: Place): boolean =>
-    project !== null && fold(repository) === name && !fold(owner).includes(name) && !namesakes.some(isOfDistribution);
-  const isElsewhere = (place: Place): boolean => isPluginDirectory(place) || isAnothersRepository(place);
-  const shown = namesakes.find((product) => isOfDistribution(product) || isOfVendor(product));
-  return shown && !subject.places.some(isElsewhere) ? shownBy("own_name", home.host, namesakes) : null;
-};
-
 /** The package has another name than the product, such as kubernetes-helm, and its own home is referenced and is the product. */
 const renamed: Rule = (pair) => {
   const { profile, subject, namesakes } = pair;
@@ -199,8 +120,13 @@ const renamed: Rule = (pair) => {
       ? product.names.includes(repositoryName(repository))
       : product.words.some((word) => homeWords.includes(word));
     const isNamedLikeHome = repository ? names.includes(repositoryName(repository)) : false;
+    // A language's client is often named for the vendor of the server that it talks to.
+    const mayBeClient = inLanguageSet && product.names.includes(product.vendor ?? "");
     const isNamedLikeVendor =
-      product.vendor !== null && names.includes(product.vendor) && product.names.includes(plainName(domainName(home)));
+      product.vendor !== null &&
+      !mayBeClient &&
+      names.includes(product.vendor) &&
+      product.names.includes(plainName(domainName(home)));
     const endsInProduct =
       product.names.includes(words.at(-1) ?? "") && product.names.includes(fold(home.words.at(-1) ?? ""));
     const spellsHome =
@@ -239,8 +165,7 @@ const RULES = [
   proseWithReference,
   sameRegistryName,
   vendorInHomeOrName,
-  ownName,
-  soleHolderOfName,
+  ...OWN_NAME_RULES,
   renamed,
   listedOnIssue,
   shownByOtherCve,

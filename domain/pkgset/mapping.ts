@@ -3,7 +3,8 @@ import type { Product } from "../claims.js";
 import type { Evidence } from "../cve/evidence.js";
 import { compareText, sortedSet } from "../lists.js";
 import { channelKey } from "../wire-names.js";
-import { identify, IDENTITIES, type IdentityMatch, namesakesOf, type Precedents } from "./identity.js";
+import { IDENTITIES, type IdentityMatch, type Precedents } from "./identity-rule.js";
+import { advisedEntriesOf, identify, namesakesOf } from "./identity.js";
 import {
   byConcern,
   type CandidateRow,
@@ -32,12 +33,15 @@ export interface MappedCve extends Mapping {
 type VersionJudge = (version: string) => RangeVerdict;
 
 /** Gives the judge for some of a CVE's products. Most attributes share one, so each is made once. */
-function judgesOf(evidence: Evidence, subject: Subject): (products: readonly Product[]) => VersionJudge {
+function judgesOf(
+  evidence: Evidence,
+  subject: Subject,
+): (products: readonly Product[], advised: Product[]) => VersionJudge {
   const all = [...subject.products, ...subject.registryPackages].map(({ product }) => product);
   const judges = new Map<string, VersionJudge>();
-  return (products) => {
-    const key = products.map((product) => all.indexOf(product)).join();
-    const judge = judges.get(key) ?? rangeJudge(productsByAuthor(evidence, products));
+  return (products, advised) => {
+    const key = [...products, ...advised].map((product) => all.indexOf(product)).join();
+    const judge = judges.get(key) ?? rangeJudge(productsByAuthor(evidence, products), advised);
     judges.set(key, judge);
     return judge;
   };
@@ -102,9 +106,12 @@ export function mapCve(
     const match = identify(profile, subject, finder.precedentsOf(nix.attr));
     if (match === "name_only") {
       const namesakes = namesakesOf(profile, subject).map(({ product }) => product);
-      nameOnly.push(...rowsOf(nix, judgeOf(namesakes), overrides));
+      nameOnly.push(...rowsOf(nix, judgeOf(namesakes, []), overrides));
     } else if (match) {
-      identified.push({ match, rows: rowsOf(nix, judgeOf(match.products), overrides) });
+      identified.push({
+        match,
+        rows: rowsOf(nix, judgeOf(match.products, advisedEntriesOf(profile, subject)), overrides),
+      });
       const applied = nix.channels.flatMap(({ channel }) => overrideFor(overrides, nix.attr, channel) ?? []);
       for (const override of applied) if (override.status === "dismissed") dismissed.add(override);
     }
@@ -130,6 +137,9 @@ export function judgeOfPackage(
   precedents: Precedents,
   trackedAttributes: string[],
 ): VersionJudge | null {
-  const match = identify(profileOf(nix), subjectOf(evidence, trackedAttributes), precedents);
-  return match === null || match === "name_only" ? null : rangeJudge(productsByAuthor(evidence, match.products));
+  const profile = profileOf(nix);
+  const subject = subjectOf(evidence, trackedAttributes);
+  const match = identify(profile, subject, precedents);
+  if (match === null || match === "name_only") return null;
+  return rangeJudge(productsByAuthor(evidence, match.products), advisedEntriesOf(profile, subject));
 }

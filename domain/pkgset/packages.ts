@@ -1,5 +1,5 @@
 import { compareText, groupBy } from "../lists.js";
-import type { Identity } from "./identity.js";
+import type { Identity } from "./identity-rule.js";
 
 /** An attribute as one channel has it. */
 export interface ChannelEntry {
@@ -44,6 +44,7 @@ export const UNKNOWN_VERDICT_KINDS = [
   "unclear_range",
   "not_stated",
   "single_versions",
+  "sources_disagree",
   "other_platform",
 ] as const;
 

@@ -72,6 +72,10 @@ function keyOfProduct(vendor: string, name: string): string | null {
   return vendor.length < 2 ? null : `product/${vendor}:${(own.startsWith(vendor) && own.slice(vendor.length)) || own}`;
 }
 
+function isPlugin({ platforms = [] }: Product): boolean {
+  return platforms.some((platform) => PLUGIN_HOSTS.includes(platform));
+}
+
 export function nameProduct(product: Product): NamedProduct | null {
   const isBuild = isRedistribution(product);
   const written = [isBuild ? null : product.product, product.packageName].filter(
@@ -85,15 +89,17 @@ export function nameProduct(product: Product): NamedProduct | null {
   // An operating system is known by its vendor: debian_linux and Oracle's linux are not Linux.
   const isSystem = !isBuild && product.cpes.some((cpe) => /^cpe:(\/|2\.3:)[oh]:/.test(cpe));
   const possible = [...spellings, ...withOrWithoutVendor].filter((name) => !isSystem || name.startsWith(vendor));
-  const isPlugin = product.platforms?.some((platform) => PLUGIN_HOSTS.includes(platform)) ?? false;
   const names = [...new Set(possible.map(plainName))].filter((name) => name.length > 1);
-  if (names.length === 0 || isPlugin) return null;
+  if (names.length === 0 || isPlugin(product)) return null;
+  // In stellar-core or langchain_community the last word is part of a package's name, and no edition.
+  const isOnePackageName = written.some((name) => /^[a-z\d]+[-_][a-z]+$/.test(name) && fold(name) !== vendor);
+  const isOnlyTheName = spellings.includes(vendor) && !isOnePackageName;
   return {
     product,
     names,
     fullNames: written.map((name) => plainName(name.replace(/.*[/:]/, ""))),
     words: written.flatMap(tokensOf),
-    vendor: vendor.length < 2 || spellings.includes(vendor) ? null : vendor,
+    vendor: vendor.length < 2 || isOnlyTheName ? null : vendor,
     cpes: isBuild ? [] : product.cpes.map(vendorAndProduct).filter(isPresent),
     key: keyOfProduct(vendor, written[0] ?? ""),
   };
@@ -110,9 +116,28 @@ function registryPackageOf(entry: AffectedEntry): RegistryPackage {
   return { ecosystem, product: { vendor: null, product: entry.name, defaultStatus: "unaffected", versions, cpes: [] } };
 }
 
+/** adp often shortens a product to its family, such as electron for electron-builder. A CNA that names a repository or a module is exact. */
+function withoutShortenedNames(ofAdp: NamedProduct[], ofCna: NamedProduct[], places: Place[]): NamedProduct[] {
+  const repositories = places.flatMap(({ project, words }) =>
+    project === null ? [] : [plainName(words.at(-1) ?? "")],
+  );
+  const isRepository = ({ fullNames }: NamedProduct): boolean => fullNames.some((name) => repositories.includes(name));
+  const isModule = ({ product }: NamedProduct): boolean => /^[\w-]+(\.[\w-]+)+\//.test(product.packageName ?? "");
+  if (ofCna.length === 0 || !ofCna.every((own) => isRepository(own) || isModule(own))) return ofAdp;
+  const isShortened = ({ names, words }: NamedProduct): boolean => {
+    if (ofCna.some((own) => own.names.some((name) => names.includes(name)))) return false;
+    const hasFurtherWord = (own: NamedProduct): boolean =>
+      words.every((word) => own.words.includes(word)) &&
+      own.words.some((word) => !words.includes(word) && /[a-z]/.test(word));
+    return ofCna.some((own) => isModule(own) || hasFurtherWord(own));
+  };
+  return ofAdp.filter((product) => !isShortened(product));
+}
+
 export function subjectOf({ cvelist, nvd, mentions }: Evidence, trackedAttributes: string[] = []): Subject {
-  const stated = [...(cvelist?.affected ?? []), ...(cvelist?.adpAffected ?? []), ...(nvd?.products ?? [])];
-  const products = stated.map(nameProduct).filter(isPresent);
+  const [ofCna = [], ofAdp = [], ofNvd = []] = [cvelist?.affected, cvelist?.adpAffected, nvd?.products].map(
+    (stated = []) => stated.map(nameProduct).filter(isPresent),
+  );
   const advisories = mentions
     .filter(
       (mention) => mention.advisory.source === "forge" && isSameFlaw(mention) && mention.advisory.withdrawnAt === null,
@@ -128,14 +153,17 @@ export function subjectOf({ cvelist, nvd, mentions }: Evidence, trackedAttribute
       references.filter(({ tags }) => tags.includes("PACKAGE")).map(({ url }) => url),
     ),
   ];
+  const places = placesOf([...new Set(urls.filter(isPresent))]);
+  const products = [...ofCna, ...withoutShortenedNames(ofAdp, ofCna, places), ...ofNvd];
+  const isAboutPlugin = [...(cvelist?.adpAffected ?? []), ...(nvd?.products ?? [])].some(isPlugin);
   const description = (cvelist ?? nvd)?.description;
   const opening = wordsOf(description?.slice(0, 600) ?? "").slice(0, OPENING_WORDS);
   return {
     products,
     registryPackages: advisories.flatMap(({ affected }) => affected.map(registryPackageOf)),
-    places: placesOf([...new Set(urls.filter(isPresent))]),
+    places,
     assigner: fold(cvelist?.assigner.shortName ?? "") || null,
-    prose: products.length === 0 && description ? ` ${opening.join(" ")} ` : null,
+    prose: products.length === 0 && !isAboutPlugin && description ? ` ${opening.join(" ")} ` : null,
     trackedAttributes,
   };
 }

@@ -2,8 +2,8 @@
 import type { Product } from "../claims.js";
 import type { Evidence } from "../cve/evidence.js";
 import { areOtherSystems, isRedistribution } from "../cve/products.js";
-import { type Ranges, readRanges } from "../cve/ranges.js";
-import { describeSpan, holds, isBelow } from "../cve/spans.js";
+import { type Fix, type Ranges, readRanges } from "../cve/ranges.js";
+import { describeSpan, holds, isBelow, type Span } from "../cve/spans.js";
 import { isPresent } from "../lists.js";
 import { isUpstreamVersion } from "../versions/upstream.js";
 import type { RangeVerdict, UNKNOWN_VERDICT_KINDS } from "./packages.js";
@@ -17,6 +17,7 @@ const REASONS: Record<(typeof UNKNOWN_VERDICT_KINDS)[number], string> = {
   unclear_range: "the record does not say plainly whether its range reaches this version",
   not_stated: "the record leaves the status of this version open",
   single_versions: "the record names single versions, and says nothing of the others",
+  sources_disagree: "the record clears the version, and GitHub's advisory calls it affected",
   other_platform: "the version is in range, but the record is limited to other platforms",
 };
 
@@ -48,17 +49,43 @@ function judgeByRanges(ranges: Ranges, version: string): RangeVerdict {
   return whyOthersUnknown === null ? CLEAR : unknown(whyOthersUnknown);
 }
 
-/** `groups` are each author's entries, in order of precedence. A later author is heard only where the earlier cannot tell. */
-export function rangeJudge(groups: readonly (readonly Product[])[]): (version: string) => RangeVerdict {
-  const byAuthor = groups
-    .map((products) => readRanges(products.filter((product) => !isRedistribution(product))))
-    .filter(isPresent);
+/**
+ * Holds a record's verdict against GitHub's reviewed advisory. A range that the record left open ends at the advisory's
+ * fix. A version that the record clears is unknown if the advisory puts it below a fix that is still to come.
+ */
+function checkedAgainst(reviewed: Ranges, record: Ranges, verdict: RangeVerdict, version: string): RangeVerdict {
+  const holdsVersion = (span: Span): boolean => holds(span, version) === true;
+  const fixesUpTo = ({ fixes }: Ranges): Fix[] => fixes.filter((fix) => !isBelow(version, fix.version));
+  if (verdict.status === "in_affected_range") {
+    const isOpenEnded = record.affected.filter(holdsVersion).every(({ to }) => to === undefined);
+    const isFixed = fixesUpTo(reviewed).length > 0 && judgeByRanges(reviewed, version) === CLEAR;
+    return isOpenEnded && isFixed ? CLEAR : verdict;
+  }
+  // An advisory's range often reaches over the fix of an older branch, which is no disagreement.
+  const reachesOverFix = (span: Span): boolean => fixesUpTo(record).some((fix) => holds(span, fix.version));
+  const disputes = (span: Span): boolean => span.to !== undefined && holdsVersion(span) && !reachesOverFix(span);
+  return verdict === CLEAR && reviewed.affected.some(disputes) ? unknown("sources_disagree") : verdict;
+}
+
+/**
+ * `groups` are each author's entries, in order of precedence. A later author is heard only where the earlier cannot tell.
+ * `advised` are the package's entries in GitHub's advisory, which comes last and also checks the others.
+ */
+export function rangeJudge(
+  groups: readonly (readonly Product[])[],
+  advised: readonly Product[] = [],
+): (version: string) => RangeVerdict {
+  const reviewed = readRanges(advised);
+  const ofRecords = groups.map((products) => readRanges(products.filter((product) => !isRedistribution(product))));
+  const byAuthor = [...ofRecords, reviewed].filter(isPresent);
   const judgeVersion = (version: string): RangeVerdict => {
     if (!isUpstreamVersion(version)) return unknown(version === "" ? "no_version" : "invalid_version");
-    const verdicts = byAuthor.map((ranges) => judgeByRanges(ranges, version));
-    const isSettled = ({ status, reasonKind }: RangeVerdict): boolean =>
-      status !== "unknown" || reasonKind === "other_platform";
-    return verdicts.find(isSettled) ?? verdicts[0] ?? unknown("no_range");
+    const heard = byAuthor.map((ranges) => ({ ranges, verdict: judgeByRanges(ranges, version) }));
+    const settled = heard.find(
+      ({ verdict }) => verdict.status !== "unknown" || verdict.reasonKind === "other_platform",
+    );
+    if (!settled) return heard[0]?.verdict ?? unknown("no_range");
+    return reviewed ? checkedAgainst(reviewed, settled.ranges, settled.verdict, version) : settled.verdict;
   };
   const judged = new Map<string, RangeVerdict>();
   return (version) => {
@@ -68,10 +95,9 @@ export function rangeJudge(groups: readonly (readonly Product[])[]): (version: s
   };
 }
 
-/** Sorts a package's entries by author: the CNA, NVD, adp, and then GitHub's advisory. */
+/** Sorts a package's entries by author: the CNA, NVD and adp. */
 export function productsByAuthor({ cvelist, nvd }: Evidence, about: readonly Product[]): Product[][] {
-  const ofRecords = [cvelist?.affected, nvd?.products, cvelist?.adpAffected].map((products) =>
+  return [cvelist?.affected, nvd?.products, cvelist?.adpAffected].map((products) =>
     about.filter((one) => products?.includes(one)),
   );
-  return [...ofRecords, about.filter((product) => !ofRecords.some((products) => products.includes(product)))];
 }

@@ -14,8 +14,20 @@ interface Relationship {
 const PARENT_FIRST = /^(dependson|contains|(has)?(static|dynamic)link|hasprerequisite|has\w+dependency)$/;
 const CHILD_FIRST = /^(\w*dependencyof|containedby|prerequisitefor|packageof|optionalcomponentof)$/;
 
+const SPDX3_PACKAGES = ["software_Package", "ai_AIPackage", "dataset_DatasetPackage"];
+
 function sourceOf(sourceInfo: unknown): Named | null {
   return sourcePackageNamed(/^built package from: (.+)$/.exec(text(sourceInfo)?.trim() ?? "")?.[1]);
+}
+
+/** A scanned folder or image contains every package. That is no way to reach one which something else depends on. */
+function withoutInventoryEdges(edges: Edge[], entries: TypedEntry[], described: ReadonlySet<string>): Edge[] {
+  const places = entries.filter(
+    ({ component, type }) => described.has(component.ref ?? "") && ["file", "container"].includes(type),
+  );
+  const placeIds = new Set(places.map(({ component }) => component.ref));
+  const dependedOn = new Set(edges.filter(([parent]) => !placeIds.has(parent)).map(([, child]) => child));
+  return edges.filter(([parent, child]) => !placeIds.has(parent) || !dependedOn.has(child));
 }
 
 /** `describedIds` are the subjects that the document names outside its relationships. */
@@ -39,7 +51,7 @@ function sbomOf(
   const components = entries.map(({ component }) => component);
   const subject = components.filter(({ ref }) => ref !== null && described.has(ref));
   assignRoles(entries, { subject, edges });
-  return { format: "SPDX", ...about, components, subject, edges };
+  return { format: "SPDX", ...about, components, subject, edges: withoutInventoryEdges(edges, entries, described) };
 }
 
 function readSpdx2Package(entry: JsonObject): TypedEntry {
@@ -99,7 +111,9 @@ function readSpdx3Package(entry: JsonObject): TypedEntry {
 
 export function readSpdx3(document: JsonObject, specVersion: string, limit: number): Sbom {
   const elements = entriesOf(document["@graph"], "@graph").map(object);
-  const packages = elements.filter((element) => stated(element.type ?? element["@type"]) === "software_Package");
+  const packages = elements.filter((element) =>
+    SPDX3_PACKAGES.includes(stated(element.type ?? element["@type"]) ?? ""),
+  );
   checkCount(packages.length, limit);
   const relationships = elements.flatMap(({ from, relationshipType, to }) =>
     texts([to].flat()).map((one) => ({ from: stated(from) ?? "", type: keyword(relationshipType), to: one })),

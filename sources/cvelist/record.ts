@@ -76,7 +76,7 @@ export function readCveRecord(record: unknown): CveListClaim {
     references: referencesOf([...objects(cna.references), ...objects(program?.references)]),
     affected: objects(cna.affected).map(productOf),
     hasAdp: adp !== undefined,
-    adpAffected: objects(adp?.affected).map(productOf),
+    adpAffected: objects(adp?.affected).map(productOf).map(withTargetOfCpes),
     capecs: capecsOf(cna),
     solution: text(
       objects(cna.solutions)
@@ -173,4 +173,11 @@ function versionOf(entry: JsonObject): ProductVersion {
     versionType: text(entry.versionType) ?? undefined,
     changes: changes.length > 0 ? changes : undefined,
   };
+}
+
+/** adp states the platform of a product only in its CPEs, as the software that it runs on or extends. */
+function withTargetOfCpes(product: Product): Product {
+  const targets = product.cpes.map((cpe) => cpe.split(":")[10] ?? "*");
+  const isLimited = targets.length > 0 && targets.every((target) => target !== "*" && target !== "-");
+  return isLimited && !product.platforms ? { ...product, platforms: [...new Set(targets)] } : product;
 }

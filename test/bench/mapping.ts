@@ -12,8 +12,8 @@ async function reportIdentity(data) {
   report(
     "Identity, model-labelled pairs",
     `precision ${precision.toFixed(2)}, recall ${recall.toFixed(2)}`,
-    "at least 0.97 and 0.80",
-    precision >= 0.97 && recall >= 0.8,
+    "at least 0.98 and 0.92",
+    precision >= 0.98 && recall >= 0.92,
   );
 }
 

@@ -1,6 +1,7 @@
 // One suite for both kinds of bucket.
 import { randomBytes } from "node:crypto";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { request as httpRequest } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
@@ -8,6 +9,7 @@ import { cleanUp } from "../../buckets/clean-up.js";
 import { listGenerations, storeName } from "../../buckets/generations.js";
 import { generationKey } from "../../buckets/keys.js";
 import { filesOf } from "../../buckets/manifest.js";
+import { PrivateDocument } from "../../buckets/private.js";
 import { HOUR } from "../../domain/time.js";
 import { Follower } from "../../warehouse/follower.js";
 import { verifyStore } from "../../warehouse/verify.js";
@@ -16,6 +18,7 @@ import { cve, cveFiles, epssDay, kev, kevFiles } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
 import { HAS_MINIO, startMinio } from "../support/minio.js";
 import { scratchFolder } from "../support/processes.js";
+import { listenForTest } from "../support/upstream.js";
 
 const ID = "CVE-2024-1000";
 const bytes = (text) => Buffer.from(text);
@@ -187,4 +190,23 @@ for (const [kind, available, place] of [
 test.skipIf(!HAS_MINIO)("an S3 bucket that does not exist is not an empty store", async () => {
   const lake = await Lake.open({ bucket: "s3://no-such-bucket", s3Endpoint: minio.endpoint });
   await expect(lake.manifest()).rejects.toThrow(/s3:\/\/no-such-bucket could not be used: .*does not exist/);
+});
+
+test.skipIf(!HAS_MINIO)("a write whose reply is lost does not lose to its own first attempt", async () => {
+  let lost = 0;
+  const relay = await listenForTest((request, response) => {
+    const forwarded = httpRequest(
+      minio.endpoint + request.url,
+      { method: request.method, headers: request.headers },
+      (reply) => {
+        if (request.method === "PUT" && lost++ === 0) return response.destroy();
+        reply.pipe(response.writeHead(reply.statusCode, reply.headers));
+      },
+    );
+    request.pipe(forwarded);
+  });
+  const { bucket } = (await Lake.open({ bucket: minio.newBucket(), s3Endpoint: relay })).store;
+  const counter = new PrivateDocument(bucket, "counter");
+  await counter.update((before) => ({ count: (before?.count ?? 0) + 1 }));
+  expect([lost > 1, await counter.read()]).toEqual([true, { count: 1 }]);
 });

@@ -59,6 +59,8 @@ test.each([
   [0, "a VEX statement", [WIDGET], ["--vex", saved(openVex([REJECTED, WIDGET, "not_affected"]))]],
   [1, "a VEX statement on one of a notice's CVEs", [POLKIT], ["--vex", saved(openVex([OTHER, POLKIT, "fixed"]))]],
   [0, "an ignored finding on its last day", [WIDGET], ignoring(REJECTED.toLowerCase(), { package: "@scope/widget" })],
+  [0, "an entry with spaces around its package", [WIDGET], ignoring(REJECTED, { package: " @scope/widget " })],
+  [2, "an ecosystem that is not loaded", [CLEAN, "pkg:cargo/time@0.1.0"], ["--max-age", "9999d"]],
   [1, "an entry that has expired", [WIDGET], ignoring(REJECTED, { expires: "2024-06-09" })],
   [1, "an entry for another package", [WIDGET], ignoring(REJECTED, { package: "jquery" })],
   [1, "an entry for one of a notice's CVEs", [POLKIT], ignoring(EXPLOITED)],
@@ -103,7 +105,7 @@ test("a store without KEV cannot pass a KEV gate, and an empty one cannot pass a
 test("the table shows findings, the plan, what was not checked and the data's age", async () => {
   const { stdout } = await scan([WIDGET, POLKIT, ODD, "pkg:npm/a%1B[2J@x"], "--plan");
   expect(stdout).toMatch(
-    /high +polkit-libs@0.115-11.el8 +RLSA-2024:1 +CVE-2024-1000 \+1 +90.0% +0:0.115-13.el8 +in KEV\ncritical /,
+    /high +polkit-libs@0.115-11.el8 +RLSA-2024:1 +CVE-2024-1000 \+1 +90.0% +0:0.115-13.el8 +0:0.115-13.el8 +in KEV\ncritical /,
   );
   expect(stdout).toMatch(
     /@scope\/widget@1.0.0 +2.1.0 \(major\)[^]*pkg:github packages: b@1[^]*npm 9 days old \(stale\)[^]*Failed: 2 findings/,

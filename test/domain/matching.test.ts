@@ -147,11 +147,7 @@ test.each([
     {},
     "bind 32:9.11-16.el8, bind-libs 32:9.11-16.el8",
   ],
-  [
-    "pkg:rpm/redhat/bind-libs@9.11-16.el8",
-    { version: "32:9.11-16.el8" },
-    "bind-libs 32:9.11-16.el8, bind-libs 32:9.11-16.el8",
-  ],
+  ["pkg:rpm/redhat/bind-libs@9.11-16.el8", { version: "32:9.11-16.el8" }, "bind-libs 32:9.11-16.el8"],
 ])("%s is looked up by its proper names", (purl, hints, names) => {
   expect(
     queryOfPurl(parsePurl(purl), hints)

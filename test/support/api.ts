@@ -14,16 +14,19 @@ import { listenForTest } from "./upstream.js";
 
 const ajv = addFormats(new Ajv({ allErrors: true }));
 
+const AT_ROOT = /^(\/osv)?\/v1\//;
+
 function routeOf(method, path) {
   const matches = (route) =>
     new RegExp(`^${route.path.replace(/:\w+/g, "[^/]+").replace(/\*\w+/g, ".+")}$`).test(path.split("?")[0]);
   const fixed = ROUTES.filter((route) => route.path === path);
-  return (fixed.length > 0 ? fixed : ROUTES.filter(matches)).find((route) => route.method === method);
+  const served = ROUTES.filter((route) => (route.atRoot === "only") === AT_ROOT.test(path));
+  return (fixed.length > 0 ? fixed : served.filter(matches)).find((route) => route.method === method);
 }
 
 export function clientOf(url) {
   const ask = async (method, path, { body, headers, root = false } = {}) => {
-    const response = await fetch(`${url}${root || /^(\/osv)?\/v1\//.test(path) ? "" : "/api/v1"}${path}`, {
+    const response = await fetch(`${url}${root || AT_ROOT.test(path) ? "" : "/api/v1"}${path}`, {
       method,
       body,
       headers,

@@ -1,13 +1,21 @@
 // A small world of advisories for scans.
+import { groupBy } from "../../domain/lists.js";
 import { advisory, cve, cveFiles, epssDay, kev, kevFiles, osvFiles, rejected } from "./fixtures.js";
 import { Lake } from "./lake.js";
 
 export const [EXPLOITED, OTHER, REJECTED] = ["CVE-2024-1000", "CVE-2024-1001", "CVE-2024-1002"];
 
-const entry = (ecosystem, name, introduced, fixed) => ({
+export const entry = (ecosystem, name, introduced, fixed, more = {}) => ({
   package: { ecosystem, name },
   ranges: [{ type: "ECOSYSTEM", events: [{ introduced }, ...(fixed ? [{ fixed }] : [])] }],
+  ...more,
 });
+
+/** The mirror files of some advisories, each in the folder of its first entry's ecosystem. */
+export function filesByEcosystem(advisories) {
+  const folderOf = ({ affected }) => affected[0].package.ecosystem.replace(/:.*/, "");
+  return Object.assign({}, ...[...groupBy(advisories, folderOf)].map(([folder, some]) => osvFiles(some, folder)));
+}
 
 function files(later) {
   const shared = advisory("GHSA-both", {
@@ -79,10 +87,13 @@ export async function packageLake() {
   return lake;
 }
 
+/** A CycloneDX document of purls, or of whole components. */
 export const bom = (...purls) => ({
   bomFormat: "CycloneDX",
   specVersion: "1.6",
-  components: purls.map((purl) => ({ type: "library", purl, "bom-ref": `ref ${purl}` })),
+  components: purls.map((purl) =>
+    purl.type || purl.purl ? purl : { type: "library", purl, "bom-ref": `ref ${purl}` },
+  ),
 });
 
 export const openVex = (...statements) => ({

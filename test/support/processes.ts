@@ -23,9 +23,13 @@ export async function until(what, check, seconds = 90) {
 }
 
 /** Offline unless a test says otherwise, and deaf to the developer's own settings. */
-export function launch(args, { env = {}, input = undefined, quiet = false, program = join(DIST, "main.js") } = {}) {
+export function launch(
+  args,
+  { env = {}, input = undefined, quiet = false, cwd = undefined, program = join(DIST, "main.js") } = {},
+) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("VULNLAKE_"));
   const child = spawn(process.execPath, [program, ...args], {
+    cwd,
     env: { ...Object.fromEntries(inherited), VULNLAKE_OFFLINE: "1", ...env },
     stdio: ["pipe", "pipe", quiet ? "ignore" : "pipe"],
   });

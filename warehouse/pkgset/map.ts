@@ -16,7 +16,7 @@ import { readHandoff } from "../derive/handoff.js";
 import { Output } from "../derive/output.js";
 import { gatherEvidence } from "../evidence.js";
 import { linksOf } from "../links.js";
-import { ATTRIBUTES, HISTORY, LINKS, MAPPING_INDEX, PRECEDENTS, RECORDS, TIMELINES } from "../packs.js";
+import { ATTRIBUTES, FIRST_MAPPED, HISTORY, LINKS, MAPPING_INDEX, PRECEDENTS, RECORDS, TIMELINES } from "../packs.js";
 import { gatherSignals } from "../signals.js";
 import { Snapshot } from "../snapshot.js";
 import { isoText } from "../tables/database.js";
@@ -92,7 +92,7 @@ function writeMapping(
 
 export async function mapShard(store: Store, plan: MapPlan, shard: Shard, progress: Progress): Promise<Derived> {
   const ids = plan.due ? (await readHandoff(store, plan.due, shard)).map(([id]) => id).sort() : [];
-  const datasets = [RECORDS, TIMELINES, LINKS, HISTORY, ATTRIBUTES, PRECEDENTS, MAPPING_INDEX, CHANGES];
+  const datasets = [RECORDS, TIMELINES, LINKS, HISTORY, ATTRIBUTES, PRECEDENTS, MAPPING_INDEX, FIRST_MAPPED, CHANGES];
   const snapshot = await Snapshot.open(store, await store.fetchJson<Manifest>(plan.manifest), datasets);
   return snapshot.use(() =>
     Output.with(store, snapshot.generation, async (output) => {
@@ -108,13 +108,15 @@ export async function mapShard(store: Store, plan: MapPlan, shard: Shard, progre
         const { issues } = gatherSignals(snapshot, id, links.filter(isTrackerIssue));
         const mapping = mapCve(evidence, finder, overrides.get(id) ?? [], attributesListedOn(issues));
         const held = mappingOf(snapshot, id);
-        const mappedAt = held?.mappedAt ?? earlier.get(id)?.since ?? (mapping.candidates.length > 0 ? time : null);
+        const mappedBefore = snapshot.pack(FIRST_MAPPED).text(id) ?? earlier.get(id)?.since;
+        const mappedAt = mappedBefore ?? (mapping.candidates.length > 0 ? time : null);
         writeMapping(snapshot, output, id, mapping, mappedAt);
 
         // A quiet run announces nothing, so the stored mapping is what a change is measured against where there is one.
         const from = held ? verdictsByChannel(held) : (JSON.parse(earlier.get(id)?.verdicts ?? "{}") as object);
         const to = verdictsByChannel(mapping);
         const isQuiet = [...evidence.versions.values()].every(({ generation }) => generation <= (plan.quietUpTo ?? 0));
+        if (isQuiet && mappedAt !== null && mappedBefore === undefined) output.pack(FIRST_MAPPED).put(id, mappedAt);
         if (isQuiet || canonicalJson(from) === canonicalJson(to)) continue;
         const packages = sortedSet(mapping.candidates.flatMap(({ attributes }) => attributes)).slice(
           0,

@@ -2,7 +2,7 @@
 // CVE id that shows it, and each such key gives its attributes.
 import type { PackWriter } from "../../buckets/pack/writer.js";
 import { groupBy } from "../../domain/lists.js";
-import type { Precedents } from "../../domain/pkgset/identity.js";
+import type { Precedents } from "../../domain/pkgset/identity-rule.js";
 import { PRECEDENTS } from "../packs.js";
 import type { Snapshot } from "../snapshot.js";
 

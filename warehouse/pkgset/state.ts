@@ -22,7 +22,8 @@ export interface MapCursor {
 
 export type StoredMapping = Mapping & {
   mappedAt: string | null;
-  /** Tells whether the rows of its name-only matches have changed. */ nameOnlyHash?: string;
+  /** Tells whether the rows of its name-only matches have changed. */
+  nameOnlyHash?: string;
 };
 
 export const mapCursorOf = ({ followers }: Manifest): MapCursor | undefined => followers.map as MapCursor | undefined;
@@ -69,7 +70,8 @@ export function quietUpTo(manifest: Manifest): number {
   if (cursor) return cursor.imported ? cursor.generation : 0;
   const earlier = manifest.followers.mapBeforeRebuild as MapCursor | undefined;
   if (earlier) return earlier.channels === channelsMark(manifest) ? earlier.generation : 0;
-  return Math.min(...channelFiles(manifest).map(({ layer }) => layer)) - 1;
+  const addedIn = Math.min(...channelFiles(manifest).map(({ layer }) => layer));
+  return addedIn === 1 ? 0 : addedIn;
 }
 
 /** The manifest without the operator's files, which belong to one server and do not pass to another. */

@@ -4,6 +4,7 @@ import type { VexMark } from "../../packages/findings.js";
 import { purlOrNull } from "../../packages/purl.js";
 import { keyword, stated, type Subject } from "../../sbom/component.js";
 import { readCycloneDx } from "../../sbom/cyclonedx.js";
+import { DependencyGraph } from "../../sbom/graph.js";
 import { instant } from "../../time.js";
 import type { VersionStatus, VexProduct, VexStatement, VexTarget } from "./statement.js";
 
@@ -26,24 +27,37 @@ function readVersions(versions: unknown): VersionStatus[] | undefined {
   }));
 }
 
+function productOf({ purl: written, ref, name, version = null }: Subject): VexProduct {
+  const purl = purlOrNull(written);
+  return {
+    name: written ?? name ?? ref ?? "",
+    purl: purl && { ...purl, version: purl.version ?? version },
+    foreign: true,
+    called: written === null && name ? { name, version } : undefined,
+  };
+}
+
 /** Gives the function that says what a `ref` means in a VEX document of its own. */
 function refReaderOfSeparateDocument(document: JsonObject): (ref: string) => VexTarget {
-  const { components, subject, id } = readCycloneDx(document, Infinity);
+  const { components, subject, id, edges = [] } = readCycloneDx(document, Infinity);
   const byRef = new Map(components.map((component) => [component.ref, component]));
-  const productOf = ({ purl, ref, name, version = null }: Subject): VexProduct => ({
-    name: purl ?? name ?? ref ?? "",
-    purl: purlOrNull(purl),
-    foreign: true,
-    called: purl === null && name ? { name, version } : undefined,
-  });
+  const graph = new DependencyGraph(edges);
   const [described] = subject;
   // What a document says about its components holds for the product that it describes, and for no other.
-  const within = described && { ...productOf(described), statedIn: id };
+  const whole = described && { ...productOf(described), statedIn: id };
   return (ref) => {
     const component = byRef.get(ref);
     if (component && component === described) return { ...productOf(component), statedIn: id };
-    if (component) return { ...productOf(component), within };
-    return { name: ref, purl: purlOrNull(ref), foreign: true, within: ref.startsWith("urn:cdx:") ? undefined : within };
+    if (!component)
+      return {
+        name: ref,
+        purl: purlOrNull(ref),
+        foreign: true,
+        within: ref.startsWith("urn:cdx:") ? undefined : whole,
+      };
+    // Where it describes none, the component's parent is its product.
+    const parent = byRef.get(graph.parentsOf(ref)[0] ?? "");
+    return { ...productOf(component), within: whole ?? (parent && productOf(parent)) };
   };
 }
 

@@ -10,9 +10,14 @@ const STATUSES = ["not_affected", "affected", "fixed", "under_investigation"] as
 
 /** Before OpenVEX 0.2.0, a product was a plain string. */
 function readProduct(product: unknown): VexProduct {
-  const { "@id": id, identifiers } = object(product);
-  const name = stated(product) ?? stated(object(identifiers).purl) ?? stated(id) ?? "";
-  return { name, purl: purlOrNull(name), foreign: true };
+  const { "@id": id, identifiers, hashes } = object(product);
+  const names = [product, object(identifiers).purl, id].flatMap((one) => stated(one) ?? []);
+  const name = names.find((one) => purlOrNull(one)?.version) ?? names[0] ?? "";
+  const purl = purlOrNull(name);
+  // A hash pins one build, as an image's digest does, so it must not read as every version.
+  const [algorithm, hash] = Object.entries(object(hashes))[0] ?? [];
+  const digest = algorithm === undefined ? null : `${algorithm.replace("-", "")}:${stated(hash) ?? ""}`;
+  return { name, purl: purl && { ...purl, version: purl.version ?? digest }, foreign: true };
 }
 
 function targetsOf(statement: JsonObject): VexTarget[] {

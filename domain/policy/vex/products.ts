@@ -40,8 +40,8 @@ export function packageIdOf(purl: Purl, hints: Hints = {}): PackageId {
 function qualifiersAgree(stated: PackageId, actual: PackageId): boolean {
   return Object.entries(stated.qualifiers).every(([name, value = ""]) => {
     const own = actual.qualifiers[name];
-    // An image's tag is all that tells two builds apart where the statement has no digest.
-    if (own === undefined) return name !== "tag" || stated.version !== null;
+    // Where the statement has no digest, an image's tag and repository are all that tell two images apart.
+    if (own === undefined) return !["tag", "repository_url"].includes(name) || stated.version !== null;
     if (name === "arch") return architectureName(own) === architectureName(value);
     if (own === value) return true;
     const releases = name === "distro" ? actual.ecosystem?.releases : undefined;
@@ -89,7 +89,12 @@ export class ProductFinder {
     const { name, purl, foreign, called, statedIn } = product;
     const byRef = (foreign ? undefined : this.byRef.get(name)) ?? this.linkedBy(name);
     if (byRef) return byRef;
-    if (statedIn !== undefined && serialOf(statedIn) === serialOf(this.sbom.id)) return this.sbom.subject;
+    // Some generators keep one serial number through a product's versions.
+    const version = purl?.version ?? called?.version;
+    const mayBeThatVersion = (subject: Subject): boolean =>
+      !version || [purlOrNull(subject.purl)?.version ?? subject.version ?? version, subject.version].includes(version);
+    if (statedIn !== undefined && serialOf(statedIn) === serialOf(this.sbom.id))
+      return this.sbom.subject.filter(mayBeThatVersion);
     if (purl) {
       const stated = packageIdOf(purl);
       return (this.byKey.get(stated.key) ?? []).filter(({ id }) => purlCovers(stated, id)).map(({ entry }) => entry);
