@@ -2,7 +2,7 @@
 // version number, such as Jetty's modules. They work together only within one line, so a plan moves them together.
 import { groupBy, sum } from "../lists.js";
 import { versionsFrom } from "./fixes.js";
-import type { Option, Upgrade, Upgrades } from "./upgrade.js";
+import { majorOf, type Option, type Upgrade, type Upgrades } from "./upgrade.js";
 
 /** Groups that hold many unrelated projects, whose version numbers agree only by chance. */
 const UMBRELLAS =
@@ -58,6 +58,9 @@ function optionOnLine(member: Upgrades, line: string, trainFixes: readonly strin
   if (isOnLine(member.version)) {
     return own && member.wantedLeftBy(own) < member.wantedLeftBy(member.staying) ? own : member.staying;
   }
+  // A new major version often drops or renames members. Where a member's records name no fix there, it may not exist.
+  const isKnownThere = member.statedFixes().some((fix) => majorOf(fix) === majorOf(line));
+  if (majorOf(line) !== majorOf(member.version) && member.findings.length > 0 && !isKnownThere) return null;
   const ofTrain = member.bestAmong(
     trainFixes.filter(isOnLine).map((fix) => fix.replace(/^(\d+\.\d+\.\d+)\.\d+$/, "$1")),
   );

@@ -34,7 +34,7 @@ export interface Option {
   left: readonly Finding[];
 }
 
-function majorOf(version: string): string {
+export function majorOf(version: string): string {
   return /^(?:\d+[:!])?\D*(\d+)/.exec(version)?.[1] ?? version;
 }
 

@@ -23,12 +23,14 @@ await lake.ingest({
       ["1.3.0", "1.3.12"],
     ]),
     advisory("GHSA-pack", { ecosystem: "RubyGems", name: "actionpack", fixed: "7.0.8.7" }),
-    advisory("GHSA-support", { ecosystem: "RubyGems", name: "activesupport", fixed: "6.1.7.5" }),
+    advisory("GHSA-support", { ecosystem: "RubyGems", name: "activesupport", fixed: "7.0.4.1" }),
     advisory("GHSA-view", { name: "@acme/core", fixed: "10.2.5" }),
     maven("GHSA-amended", "org.acme.path:path", [
       ["0", "1.20.11"],
       ["1.20.11", "1.20.12"],
     ]),
+    maven("GHSA-http", "org.acme.web:http", [["0", "12.0.12"]]),
+    maven("GHSA-legacy", "org.acme.web:legacy", [["0", "9.4.56"]]),
     maven("GHSA-flavour", "org.acme.collect:collect", [["0", "32.0.0-android"]]),
   ]),
 });
@@ -77,6 +79,11 @@ test.each([
     "Rails at one version",
     ["gem/actionpack@6.0.0", "gem/activesupport@6.0.0", "gem/rails@6.0.0"],
     ["7.0.8.7", "7.0.8.7", "7.0.8.7"],
+  ],
+  [
+    "a train below a major version that a member is not known to have",
+    ["maven/org.acme.web/http@9.4.18", "maven/org.acme.web/legacy@9.4.18"],
+    [null, "9.4.56"],
   ],
   ["a flavour", ["maven/org.acme.collect/collect@30.1-jre"], ["32.0.0-jre"]],
 ])("a plan keeps %s", async (_, names, targets) => {
