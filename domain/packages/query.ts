@@ -14,7 +14,10 @@ export function queryOfPurl(purl: Purl, hints: Hints = {}): Query | Doubt {
   const isDistribution = DISTRIBUTION_TYPES.includes(type);
   const ecosystem = isDistribution ? distributionOf(purl, hints) : ecosystemOfPurl(type, namespace);
   if (ecosystem && isDistribution) return distributionQuery(ecosystem, purl, hints);
-  if (ecosystem) return { ecosystem, ...languageNames(ecosystem, purl, hints), stream: null, distro: null };
+  if (ecosystem) {
+    const { names, naming } = languageNames(ecosystem, purl, hints);
+    return { ecosystem, names, naming, stream: null, distro: null };
+  }
   if (isDistribution && namespace === "") return doubt("unidentified", `the pkg:${type} purl names no distribution`);
   return doubt(
     "unsupported",

@@ -117,7 +117,11 @@ export function select(catalogue: Catalogue, query: Query, namesOtherSources = f
   const { streams, label, number } = release;
   const names = resolveNames(catalogue, query, { streams, namesOtherSources });
   const keyOf = ({ name }: Named): string => packageKey(ecosystem, name);
-  const filed = names.value.map((named) => ({ ...named, advisories: catalogue.advisoriesOf(keyOf(named)) }));
+  const filed = names.value.map((named) => ({
+    name: named.name,
+    version: named.version,
+    advisories: catalogue.advisoriesOf(keyOf(named)),
+  }));
   const fitsArchitecture = (entry: PackageEntry): boolean =>
     !entry.arch || !arch || architectureName(entry.arch) === arch;
   const isInRelease = (entry: PackageEntry): boolean =>

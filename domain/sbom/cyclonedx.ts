@@ -44,8 +44,10 @@ function readEntry(entry: JsonObject): TypedEntry {
   const group = stated(entry.group);
   const name = stated(entry.name);
   const property = propertiesOf(entry);
+  const { purl, otherPurls } = purlFields(purlsOf(entry));
   const component: Component = {
-    ...purlFields(purlsOf(entry)),
+    purl,
+    otherPurls,
     name: group && name ? `${group}/${name}` : name,
     version: stated(entry.version),
     ref: stated(entry["bom-ref"]),

@@ -60,8 +60,10 @@ function readSpdx2Package(entry: JsonObject): TypedEntry {
       .filter(({ referenceType }) => type.test(keyword(referenceType)))
       .map(({ referenceLocator }) => referenceLocator);
   const ref = stated(entry.SPDXID);
+  const { purl, otherPurls } = purlFields(locatorsOf(/(^|\/)purl$/));
   const component = {
-    ...purlFields(locatorsOf(/(^|\/)purl$/)),
+    purl,
+    otherPurls,
     name: stated(entry.name),
     version: stated(entry.versionInfo),
     ref,

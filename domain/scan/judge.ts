@@ -49,11 +49,9 @@ function distributionsWithSources(targets: readonly Target[]): Set<string> {
 
 /** Joins the judgements of an entry's purls. One that cannot be checked does not count against one that can. */
 function united(target: Target, judgements: Judgement[]): JudgedTarget | undefined {
-  const all = judgements.map((judgement, at) => ({
-    ...judgement,
-    target,
-    lookup: target.lookups[at] ?? target.lookups[0],
-  }));
+  const all = judgements.map(({ value, doubts, selection, undecided }, at) => {
+    return { value, doubts, selection, undecided, target, lookup: target.lookups[at] ?? target.lookups[0] };
+  });
   const shown = all.find(({ value }) => value.length > 0) ?? all.find(({ selection }) => selection) ?? all[0];
   if (all.length === 1 || !shown) return shown;
   const isUncheckable = ({ kind }: Doubt): boolean => kind === "unsupported" || kind === "unidentified";
@@ -77,8 +75,9 @@ export function judgeTargets(catalogue: Catalogue & FactsOfCves, targets: readon
   const judged = new Map<string, Judgement>();
   const judgeLookup = ({ query }: Lookup): Judgement => {
     if ("kind" in query) return { value: [], doubts: [query], selection: null, undecided: [] };
-    const key = JSON.stringify({ ...query, ecosystem: query.ecosystem.name });
-    const judgement = judged.get(key) ?? judgeQuery(catalogue, query, withSources.has(query.ecosystem.name));
+    const { ecosystem, names, naming, stream, distro, arch, module } = query;
+    const key = JSON.stringify([ecosystem.name, names, naming, stream, distro, arch, module]);
+    const judgement = judged.get(key) ?? judgeQuery(catalogue, query, withSources.has(ecosystem.name));
     judged.set(key, judgement);
     return judgement;
   };
