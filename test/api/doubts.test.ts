@@ -215,7 +215,7 @@ describe("a doubt on the whole answer", () => {
     expect(kindsIn(await api.data("/osv/widget?ecosystem=npm&version=3.0.0"))).toEqual(["stale"]);
     expect(kindsIn(await mcpTool(api, "check_package", { purl: CLEAN }))).toEqual(["stale"]);
     expect((await api.post("/v1/query", { package: { purl: CLEAN } })).headers["x-vulnlake-doubts"]).toBe("stale");
-    expect(await scanPage(api, bom(CLEAN))).toContain("data is not current");
+    expect(await scanPage(api, bom(CLEAN))).toMatch(/Missing or out of date: [^.]*osv/);
     const { gate } = (await api.post("/sbom/scan", { sbom: bom(CLEAN), policy: { maxAge: "7d" } })).body.data;
     expect(gate).toMatchObject({ exitCode: 2, reasonKind: "stale" });
   });
