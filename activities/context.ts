@@ -1,7 +1,7 @@
 import type { Store } from "../buckets/store.js";
+import type { MailSettings } from "../features/notifications/digest/mailer.js";
 import type { Access } from "../sources/upstreams.js";
-import type { Progress } from "../warehouse/derive/derivation.js";
-import type { MailSettings } from "./mail/mailer.js";
+import type { ReportProgress } from "../warehouse/publish/shard-builder.js";
 
 /** How a worker reaches subscribers and webhooks. It never enters a workflow's history. */
 export interface Outbound extends MailSettings {
@@ -13,6 +13,6 @@ export interface JobContext {
   store: Store;
   access: Access;
   outbound: Outbound;
-  progress: Progress;
+  progress: ReportProgress;
   signal?: AbortSignal;
 }

@@ -1,16 +1,23 @@
 import { ApplicationFailure, Context } from "@temporalio/activity";
 import type { Store } from "../buckets/store.js";
-import { Refusal } from "../domain/errors.js";
-import type { IngestRequest } from "../domain/ingest.js";
-import { SECOND } from "../domain/time.js";
+import { Refusal } from "../domain/common/errors.js";
+import { SECOND } from "../domain/common/time.js";
+import type { IngestRequest } from "../domain/ingest/request.js";
 import type { Access } from "../sources/upstreams.js";
 import type { Outbound } from "./context.js";
-import { Gauge } from "./gauge.js";
-import { JOBS, LIGHT_JOBS, runJob, type JobName } from "./jobs.js";
-import type { Threads } from "./threads.js";
+import { type JobName, JOBS, LIGHT_JOBS, runJob } from "./jobs.js";
+import type { ThreadPools } from "./threads/pools.js";
+import { SharedProgress } from "./threads/shared-progress.js";
 
-export type { FileRef } from "../buckets/manifest.js";
-export type { Batch, Derived, Published, StagedPart, StagedSource, Work } from "../warehouse/derive/batch.js";
+export type { FileRef } from "../buckets/generations/manifest.js";
+export type {
+  Batch,
+  ShardResult as Derived,
+  PublishReport as Published,
+  StagedPart,
+  StagedSource,
+  PublishRequest as Work,
+} from "../warehouse/publish/work.js";
 
 /** The jobs as workflows see them: without the context, which the worker supplies. */
 export type Activities = {
@@ -29,11 +36,11 @@ export interface ActivityDependencies {
   store: Store;
   access: Access;
   outbound: Outbound;
-  threads: Threads;
+  threads: ThreadPools;
 }
 
 export function createActivities({ store, access, outbound, threads }: ActivityDependencies): Activities {
-  const dispatch = (name: JobName, args: unknown[], gauge: Gauge, signal: AbortSignal): Promise<unknown> => {
+  const dispatch = (name: JobName, args: unknown[], gauge: SharedProgress, signal: AbortSignal): Promise<unknown> => {
     if (name in LIGHT_JOBS) return runJob(name, { store, access, outbound, progress: gauge.report, signal }, args);
     const live =
       name === "stagePart"
@@ -46,7 +53,7 @@ export function createActivities({ store, access, outbound, threads }: ActivityD
     (name: JobName) =>
     async (...args: unknown[]) => {
       const context = Context.current();
-      const gauge = new Gauge();
+      const gauge = new SharedProgress();
       const what = name === "stagePart" ? (args[1] as { part: string }).part : name;
       const beat = setInterval(() => context.heartbeat({ what, ...gauge.position } satisfies Heartbeat), SECOND);
       context.cancellationSignal.addEventListener("abort", () => gauge.cancel());

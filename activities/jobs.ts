@@ -1,43 +1,50 @@
 // The work behind each activity, free of Temporal. Every job is safe to run twice.
-import { cleanUp, type CleanUpReport } from "../buckets/clean-up.js";
-import { DamagedFile } from "../buckets/digests.js";
-import { latestGeneration } from "../buckets/generations.js";
-import type { FileRef } from "../buckets/manifest.js";
-import { messageOf } from "../domain/errors.js";
-import type { IngestRequest } from "../domain/ingest.js";
-import { mapConcurrently } from "../domain/lists.js";
-import type { Shard } from "../domain/shards.js";
+import { readLatestManifest } from "../buckets/generations/generations.js";
+import type { FileRef } from "../buckets/generations/manifest.js";
+import { cleanUp, type CleanUpReport } from "../buckets/maintenance/clean-up.js";
+import { DamagedFile } from "../buckets/storage/digests.js";
+import { messageOf } from "../domain/common/errors.js";
+import { mapConcurrently } from "../domain/common/lists.js";
+import type { IngestRequest } from "../domain/ingest/request.js";
+import type { Shard } from "../domain/ingest/shards.js";
+import { indexEpss } from "../features/exploitation/epss-index.js";
+import { followersDue } from "../features/jobs-due.js";
+import { mapShard } from "../features/nixpkgs/mapping/map.js";
+import { type MapPlan, planMap } from "../features/nixpkgs/mapping/plan.js";
+import { prepareDigest, sendDigests, sendWelcome } from "../features/notifications/digest/digest.js";
+import { forgetExpired } from "../features/notifications/digest/subscriptions.js";
+import { deliverEvents, hasListeners, prepareDeliveries } from "../features/notifications/webhooks/delivery.js";
+import { recomputeAnswers } from "../features/statistics/recompute.js";
 import { outdatedDatasets, refuseNewerData } from "../warehouse/datasets.js";
-import type { Compaction, Derived, Draft, Published, Results, Work } from "../warehouse/derive/batch.js";
-import { commitPublish } from "../warehouse/derive/commit.js";
-import { mergeSegments } from "../warehouse/derive/compact.js";
-import { indexEpss } from "../warehouse/derive/epss-index.js";
-import { observeShard } from "../warehouse/derive/observe.js";
-import { reconcileShard } from "../warehouse/derive/per-key.js";
-import { checkBackfill, preparePublish, type Prepared } from "../warehouse/derive/prepare.js";
-import { replayShard } from "../warehouse/derive/replay.js";
-import { forgetExpired } from "../warehouse/digest/subscriptions.js";
-import { followersDue } from "../warehouse/follow-up.js";
-import { mapShard } from "../warehouse/pkgset/map.js";
-import { planMap, type MapPlan } from "../warehouse/pkgset/plan.js";
-import { recomputeAnswers } from "../warehouse/recompute/index.js";
+import { planSource, stagePart } from "../warehouse/ingest/stage.js";
+import { commitPublish } from "../warehouse/publish/commit.js";
+import { mergeSegments } from "../warehouse/publish/compact.js";
+import { reconcileShard } from "../warehouse/publish/derive-keys.js";
+import { observeShard } from "../warehouse/publish/observe.js";
+import { checkBackfill, type Prepared, preparePublish } from "../warehouse/publish/prepare.js";
+import { replayShard } from "../warehouse/publish/replay.js";
+import type {
+  Compaction,
+  FollowerResults,
+  PendingGeneration,
+  PublishReport,
+  PublishRequest,
+  ShardResult,
+} from "../warehouse/publish/work.js";
 import type { JobContext } from "./context.js";
-import { planSource, stagePart } from "./ingest/stage.js";
-import { prepareDigest, sendDigests, sendWelcome } from "./mail/digest.js";
-import { deliverEvents, hasListeners, prepareDeliveries } from "./webhooks.js";
 
 /** Mostly waiting, so they run on the main thread and never queue behind a long parse. */
 export const LIGHT_JOBS = {
   async checkStore({ store }: JobContext, { asOf }: IngestRequest): Promise<{ outdated: string[] }> {
-    const manifest = await latestGeneration(store.bucket);
+    const manifest = await readLatestManifest(store.bucket);
     refuseNewerData(manifest);
     if (asOf !== undefined) checkBackfill(manifest, asOf);
     return { outdated: outdatedDatasets(manifest) };
   },
   planSource,
   planFollowUp: async ({ store }: JobContext, eager: boolean) =>
-    followersDue(await latestGeneration(store.bucket), eager),
-  preparePublish: ({ store }: JobContext, work: Work): Promise<Prepared> => preparePublish(store, work),
+    followersDue(await readLatestManifest(store.bucket), eager),
+  preparePublish: ({ store }: JobContext, work: PublishRequest): Promise<Prepared> => preparePublish(store, work),
   async cleanUp({ store }: JobContext): Promise<CleanUpReport> {
     await forgetExpired(store.bucket, Date.now());
     return cleanUp(store, Date.now());
@@ -55,24 +62,29 @@ const THREAD_JOBS = {
   prepareDeliveries,
   deliverEvents,
   stagePart,
-  async observe({ store, progress }: JobContext, file: FileRef, shard: Shard): Promise<Derived> {
-    const draft = await store.fetchJson<Draft>(file);
+  async observe({ store, progress }: JobContext, file: FileRef, shard: Shard): Promise<ShardResult> {
+    const draft = await store.fetchJson<PendingGeneration>(file);
     return (draft.rebuild ? replayShard : observeShard)(store, draft, shard, progress);
   },
-  async indexEpss({ store }: JobContext, file: FileRef): Promise<Derived> {
-    return indexEpss(store, await store.fetchJson<Draft>(file));
+  async indexEpss({ store }: JobContext, file: FileRef): Promise<ShardResult> {
+    return indexEpss(store, await store.fetchJson<PendingGeneration>(file));
   },
-  async reconcile({ store, progress }: JobContext, file: FileRef, observed: Derived[], shard: Shard): Promise<Derived> {
-    return reconcileShard(store, await store.fetchJson<Draft>(file), observed, shard, progress);
+  async reconcile(
+    { store, progress }: JobContext,
+    file: FileRef,
+    observed: ShardResult[],
+    shard: Shard,
+  ): Promise<ShardResult> {
+    return reconcileShard(store, await store.fetchJson<PendingGeneration>(file), observed, shard, progress);
   },
-  async commitPublish({ store }: JobContext, file: FileRef, derived: Derived[]): Promise<Published | null> {
-    return commitPublish(store, await store.fetchJson<Draft>(file), derived);
+  async commitPublish({ store }: JobContext, file: FileRef, derived: ShardResult[]): Promise<PublishReport | null> {
+    return commitPublish(store, await store.fetchJson<PendingGeneration>(file), derived);
   },
-  recomputeAnswers: ({ store, progress }: JobContext, id: string, time: string): Promise<Results | null> =>
+  recomputeAnswers: ({ store, progress }: JobContext, id: string, time: string): Promise<FollowerResults | null> =>
     recomputeAnswers(store, id, time, progress),
   planMap: ({ store, progress }: JobContext, id: string, time: string): Promise<MapPlan | null> =>
     planMap(store, id, time, progress),
-  mapShard: ({ store, progress }: JobContext, plan: MapPlan, shard: Shard): Promise<Derived> =>
+  mapShard: ({ store, progress }: JobContext, plan: MapPlan, shard: Shard): Promise<ShardResult> =>
     mapShard(store, plan, shard, progress),
   mergeSegments: ({ store, progress }: JobContext): Promise<Compaction["merges"]> => mergeSegments(store, progress),
 };
@@ -90,7 +102,7 @@ export async function runJob(name: JobName, context: JobContext, args: unknown[]
     const damage = error instanceof DamagedFile || /parquet|thrift|zstd/i.test(messageOf(error));
     if (!damage) throw error;
     // Another thread may have mended it already, so the job runs again either way.
-    await context.store.mendCache();
+    await context.store.repairCache();
     return job(context, ...args);
   }
 }

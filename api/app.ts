@@ -1,31 +1,31 @@
 import Koa from "koa";
 import type { Logger } from "pino";
-import type { Signer } from "../buckets/secret.js";
+import type { Signer } from "../buckets/private/secret.js";
 import type { Store } from "../buckets/store.js";
-import { CveServices } from "../sources/cve-services.js";
+import { Allocations } from "../features/cves/allocations.js";
+import { Refreshes } from "../features/cves/refreshes.js";
+import { OnDemandUpstreams } from "../features/nixpkgs/upstreams.js";
+import { Subscribers } from "../features/notifications/digest/subscribers.js";
+import type { WorkflowClient } from "../features/workflow-client.js";
+import { CveServices } from "../sources/clients/cve-services.js";
 import { upstreamUrl } from "../sources/upstreams.js";
-import type { Follower } from "../warehouse/follower.js";
-import { Allocations } from "./allocations.js";
-import { clientAddresses } from "./client-address.js";
-import type { DocumentThreads } from "./document-threads.js";
-import type { Jobs } from "./jobs.js";
-import { Limiter } from "./limits.js";
-import { Live } from "./live.js";
-import { Metrics, type Scraper } from "./metrics.js";
-import { envelope } from "./middleware/envelope.js";
-import { limits } from "./middleware/limits.js";
-import { observe } from "./middleware/observe.js";
-import type { RequestState } from "./middleware/state.js";
-import { Refreshes } from "./refreshes.js";
-import { router, unknownPath } from "./router.js";
+import type { GenerationWatcher } from "../warehouse/generations/watcher.js";
+import { clientAddresses } from "./http/client-address.js";
+import type { DocumentThreads } from "./http/documents/pool.js";
+import { Limiter } from "./http/limits.js";
+import { Metrics, type Scraper } from "./http/metrics.js";
+import { envelope } from "./http/middleware/envelope.js";
+import { limits } from "./http/middleware/limits.js";
+import { observe } from "./http/middleware/observe.js";
+import type { RequestState } from "./http/middleware/state.js";
+import { router, unknownPath } from "./http/router.js";
+import type { ApiSettings, Services } from "./http/services.js";
 import { ROUTES } from "./routes/index.js";
-import type { ApiSettings, Services } from "./services.js";
-import { Subscribers } from "./subscribers.js";
 
 export interface ApiParts {
-  follower: Follower;
+  watcher: GenerationWatcher;
   documents: DocumentThreads;
-  jobs: Jobs;
+  jobs: WorkflowClient;
   store: Store;
   secret: () => Promise<Signer>;
   log: Logger;
@@ -38,8 +38,8 @@ export function createServices(settings: ApiSettings, parts: ApiParts): Services
     ...parts,
     settings,
     allocations,
-    live: new Live(settings),
-    refreshes: new Refreshes(parts.jobs, parts.follower),
+    upstreams: new OnDemandUpstreams(settings),
+    refreshes: new Refreshes(parts.jobs, parts.watcher),
     subscribers: new Subscribers(settings, parts),
     routes: ROUTES,
   };

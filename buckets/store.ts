@@ -5,12 +5,12 @@ import { mkdir, readFile, rm, stat, truncate, writeFile } from "node:fs/promises
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { gunzipSync, gzipSync } from "node:zlib";
-import { sha256 } from "../domain/canonical-json.js";
-import type { Bucket } from "./bucket.js";
-import { checked, DamagedFile, digestFile } from "./digests.js";
-import { DirectoryBucket, unlessMissing } from "./directory.js";
-import { newKey, STAGING } from "./keys.js";
-import type { FileRef } from "./manifest.js";
+import { sha256 } from "../domain/common/canonical-json.js";
+import type { FileRef } from "./generations/manifest.js";
+import type { Bucket } from "./storage/bucket.js";
+import { checked, DamagedFile, digestFile } from "./storage/digests.js";
+import { DirectoryBucket, unlessMissing } from "./storage/directory.js";
+import { newKey, STAGING } from "./storage/keys.js";
 
 export interface StoreSettings {
   /** A directory, or `s3://bucket/prefix`. */
@@ -37,7 +37,7 @@ export class Store {
   static async open({ bucket, s3Endpoint, cache }: StoreSettings): Promise<Store> {
     if (!bucket.startsWith("s3://")) return new Store(new DirectoryBucket(bucket), cache);
     // The SDK is slow to load, and most commands never need it.
-    const { S3Bucket } = await import("./s3.js");
+    const { S3Bucket } = await import("./storage/s3.js");
     return new Store(new S3Bucket(bucket, s3Endpoint), cache);
   }
 
@@ -53,7 +53,7 @@ export class Store {
   }
 
   /** Checks every copy that was handed out, and fetches the spoilt ones again. */
-  async mendCache(): Promise<void> {
+  async repairCache(): Promise<void> {
     for (const file of [...this.fetched.values()]) {
       const copy = await unlessMissing(digestFile(join(this.cache.location, file.key)));
       if (copy?.sha256 === file.sha256) continue;

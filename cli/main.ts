@@ -1,11 +1,11 @@
 #!/usr/bin/env node
 import { Command, Option } from "commander";
-import { namesItsCause } from "../buckets/bucket.js";
-import { codeOf, messageOf, Refusal } from "../domain/errors.js";
-import { Lifetime } from "./lifetime.js";
-import { VERSION } from "./package.js";
-import { GROUPS, resolveSettings, type Settings } from "./settings.js";
-import { note } from "./terminal.js";
+import { namesItsCause } from "../buckets/storage/bucket.js";
+import { codeOf, messageOf, Refusal } from "../domain/common/errors.js";
+import { Lifetime } from "./process/lifetime.js";
+import { VERSION } from "./process/package.js";
+import { GROUPS, resolveSettings, type Settings } from "./settings/settings.js";
+import { note } from "./terminal/terminal.js";
 
 /** Gives the exit code. */
 export type Run = (settings: Settings, args: string[], lifetime: Lifetime) => Promise<number>;

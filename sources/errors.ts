@@ -1,4 +1,4 @@
-import { Refusal } from "../domain/errors.js";
+import { Refusal } from "../domain/common/errors.js";
 
 /** An upstream could not be asked, or did not answer. It says nothing about the data. */
 export class Unreachable extends Refusal {

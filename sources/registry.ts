@@ -1,15 +1,16 @@
-import { Refusal } from "../domain/errors.js";
-import { nearest } from "../domain/text.js";
+import type { ClaimKind } from "../domain/claims/kinds.js";
+import { Refusal } from "../domain/common/errors.js";
+import { nearest } from "../domain/common/text.js";
 import { channels } from "./channels/index.js";
 import { cvelist } from "./cvelist/index.js";
 import { cwe } from "./cwe/index.js";
 import { epss } from "./epss/index.js";
 import { exploits } from "./exploits/index.js";
 import { kev } from "./kev/index.js";
+import { nixpkgs } from "./nixpkgs/index.js";
 import { nvd } from "./nvd/index.js";
 import { operator } from "./operator/index.js";
 import { osv } from "./osv/index.js";
-import { pkgset } from "./pkgset/index.js";
 import { releases } from "./releases/index.js";
 import { repology } from "./repology/index.js";
 import type { Source } from "./source.js";
@@ -25,7 +26,7 @@ export const SOURCES: readonly Source[] = [
   exploits,
   tracker,
   channels,
-  pkgset,
+  nixpkgs,
   releases,
   repology,
   operator,
@@ -40,4 +41,9 @@ export function sourceNamed(name: string): Source {
   throw new Refusal(
     `There is no source "${name}".${meant ? ` Did you mean "${meant}"?` : ""} The sources are ${SOURCE_NAMES.join(", ")}.`,
   );
+}
+
+/** Returns the sources whose records make a kind of claim. */
+export function sourcesClaiming(kind: ClaimKind): Source[] {
+  return SOURCES.filter(({ claims }) => claims?.[kind] !== undefined);
 }

@@ -1,10 +1,10 @@
-import type { Tolerance } from "../domain/health.js";
-import type { NixPackage } from "../domain/pkgset/packages.js";
-import type { Fetcher } from "./fetch/fetcher.js";
-import { MirrorFolder } from "./fetch/mirror-folder.js";
+import type { ClaimReaders } from "../domain/claims/kinds.js";
+import type { Tolerance } from "../domain/coverage/health.js";
+import type { Fetcher } from "./http/fetcher.js";
+import type { MirrorFolder } from "./http/mirror-folder.js";
 import type { Access, Upstream } from "./upstreams.js";
 
-export interface About {
+export interface SourceCredits {
   title: string;
   homepage: string;
   licence: string;
@@ -15,7 +15,14 @@ export interface About {
 export interface Source<Job extends object = object, Cursor extends object = object> {
   /** Also its folder in a mirror. */
   readonly name: string;
-  readonly about: About;
+  readonly about: SourceCredits;
+  /**
+   * Raise it when the same bytes would give other claims, or when `identify` would accept what it refused. The store
+   * then reads its stored and quarantined records of this source again.
+   */
+  readonly parserVersion: number;
+  /** What its records say. Datasets are built from these claims, and never from the records' own format. */
+  readonly claims?: ClaimReaders;
   /** The interval of its Schedule. */
   readonly every: number;
   readonly tolerance: Tolerance;
@@ -25,16 +32,28 @@ export interface Source<Job extends object = object, Cursor extends object = obj
   readonly overlappingParts?: boolean;
   /** Many mirrors lack it, so its absence does not make a store's health degraded. */
   readonly optionalInMirror?: boolean;
+  /** The settings that name the operator's files for it. A source that has some needs no upstream, and works offline. */
+  readonly settings?: Readonly<Record<string, { takes: "file" | "dir"; help: string }>>;
+  /** Its records are confidential: they are stored apart, and stay out of exports, statistics and the change feed. */
+  readonly isPrivate?: boolean;
+  /** Each part holds all the advisories of one ecosystem, so that a package without any there is clear. */
+  readonly partsAreEcosystems?: boolean;
+  /** A full copy may lack any share of the stored records. Elsewhere that is taken for a broken download. */
+  readonly mayShrink?: boolean;
   /** Finds the parts, and which of them need reading. Null when the mirror lacks this source. */
   plan(context: PlanContext<Cursor>): Promise<PlannedPart<Job>[] | null>;
-  /** Reads one part. If it throws, nothing that it gave to the intake is kept and the cursor stays. */
-  read(job: Job, context: ReadContext<Cursor>): Promise<Outcome<Cursor>>;
+  /** Reads one part. If it throws, nothing that it gave to the sink is kept and the cursor stays. */
+  read(job: Job, context: PartContext<Cursor>): Promise<PartOutcome<Cursor>>;
   /** Reads one CVE's record from the live upstream, outside the parts and their cursors. */
-  readOne?(id: string, context: ReadContext<Cursor>): Promise<void>;
+  readOne?(id: string, context: PartContext<Cursor>): Promise<void>;
   /** Copies the live upstream's files into its folder of a mirror. */
-  copy?(folder: MirrorFolder, context: Context): Promise<unknown>;
+  copy?(folder: MirrorFolder, context: SourceContext): Promise<unknown>;
+  /** Parses the text of a record that may be something other than JSON. Throws for one that must be quarantined. */
+  parse?(text: string): unknown;
+  /** Guesses which packages a quarantined advisory is about, so that scans of those can report a doubt. */
+  packagesNamedIn?(text: string, part: string): { ecosystem: string; name: string }[];
   /** Throws, with the reason, for a record that must be quarantined. */
-  identify(value: unknown): Identified;
+  identify(value: unknown): IdentifiedRecord;
 }
 
 /** With neither `job` nor `error`, the part is known to be unchanged. */
@@ -44,7 +63,7 @@ export interface PlannedPart<Job = object> {
   error?: string;
 }
 
-export interface Context {
+export interface SourceContext {
   fetcher: Fetcher;
   /** The URL of this source's folder in the mirror, or null for the live upstream. */
   mirror: string | null;
@@ -55,7 +74,7 @@ export interface Context {
   now: number;
 }
 
-export interface PlanContext<Cursor> extends Context {
+export interface PlanContext<Cursor> extends SourceContext {
   cursor: (part: string) => Cursor | null;
   /** The operator accepts that the upstream has less than the store. */
   allowShrink: boolean;
@@ -66,19 +85,19 @@ export interface PlanContext<Cursor> extends Context {
     /** Whether a part was loaded from the same kind of origin as this ingest's: a mirror, or the live upstream. */
     fromThisOrigin(part: string): boolean;
     record(source: string, id: string): Promise<unknown>;
-    /** The packages of the open tracker issues. */
-    trackedPackages(): Promise<string[]>;
+    /** Every value of a small pack, such as `issue_index`. */
+    valuesIn(dataset: string): Promise<unknown[]>;
   };
 }
 
-export interface ReadContext<Cursor> extends Context {
+export interface PartContext<Cursor> extends SourceContext {
   cursor: Cursor | null;
-  intake: Intake;
+  sink: RecordSink;
   /** A path for a temporary file. */
   scratch(): string;
 }
 
-export interface Outcome<Cursor> {
+export interface PartOutcome<Cursor> {
   cursor: Cursor;
   /** The time of the release, for an upstream whose records carry none. */
   releasedAt?: string | null;
@@ -89,7 +108,7 @@ export interface Outcome<Cursor> {
   gone?: boolean;
 }
 
-export interface Identified {
+export interface IdentifiedRecord {
   id: string;
   /** What is stored: the record without the envelope that it came in. */
   record: unknown;
@@ -98,7 +117,7 @@ export interface Identified {
   warnings: string[];
 }
 
-export interface Entry {
+export interface RawRecord {
   /** The record's id, as far as it is known without parsing. */
   name: string;
   /** Tells unchanged bytes without unpacking them. */
@@ -106,36 +125,42 @@ export interface Entry {
   bytes(): Buffer;
 }
 
-export interface ScoreDay {
-  date: string;
-  model: string | null;
-  scores: Map<string, { epss: number; percentile: number | null }>;
-  unreadable: { line: number; text: string }[];
+/** One whole file of a permanent table, such as a day's scores. One record stands for it in the ledger. */
+export interface TableFile {
+  /** The download's name, for messages. */
+  name: string;
+  table: string;
+  /** Which of the table's files it is, and the id of its record. It replaces a stored file with the same label. */
+  label: string;
+  /** What its rows are, in the plural, for messages. */
+  rowsAre: string;
+  /** The rows in batches, or as CSV without a header, which is quicker for many short rows. */
+  rows: AsyncIterable<object[]> | { csv: Buffer; count: number };
+  /** Whether the download also had rows that could not be read. */
+  hasUnreadableRows?: boolean;
+  /** Makes the record that stands for the file. */
+  record(content: { rows: number; sha256: string }): object;
 }
 
-export type PackageRow = Omit<NixPackage, "channels"> & { version: string; known_vulnerabilities: string[] | null };
-
 /** Takes what a source reads. Within one part, a later version of a record replaces an earlier one. */
-export interface Intake {
+export interface RecordSink {
   /** A full copy of the part, as it stood at `cutAt`; null where the copy is all there is to know. */
-  copy(name: string, entries: Iterable<Entry> | AsyncIterable<Entry>, cutAt: string | null): Promise<void>;
+  copy(name: string, entries: Iterable<RawRecord> | AsyncIterable<RawRecord>, cutAt: string | null): Promise<void>;
   /** One record from a delta. Null when it was quarantined. */
-  update(entry: Entry): Identified | null;
+  update(entry: RawRecord): IdentifiedRecord | null;
   /** An id that the upstream has named, whose record could not be had. */
   announce(id: string): void;
-  scores(name: string, day: ScoreDay): Promise<void>;
-  /** All of a channel's packages, in batches. */
-  packages(
-    name: string,
-    about: { channel: string; revision: string | null },
-    rows: AsyncIterable<PackageRow[]>,
-  ): Promise<void>;
-  retireChannel(channel: string): void;
+  /** Keeps bytes that cannot be read, with the reason. */
+  quarantine(name: string, bytes: Buffer, reason: string): void;
+  /** Stores rows that are too many to be records. */
+  tableFile(file: TableFile): Promise<void>;
+  /** Removes a record that the upstream no longer has. */
+  remove(id: string): void;
   /** The upstream's stamp on the version held, for sources with overlapping parts. */
   revisionOf(id: string): string | null;
 }
 
 /** For an upstream whose records arrive already parsed. */
-export function entryOf(name: string, value: unknown): Entry {
+export function rawRecord(name: string, value: unknown): RawRecord {
   return { name, bytes: () => Buffer.from(JSON.stringify(value)) };
 }

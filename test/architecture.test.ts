@@ -65,9 +65,9 @@ test.each(Object.keys(MAY_IMPORT))("%s imports only what it may", (room) => {
 
 test.each([
   ["domain/a.ts", 'import { readFile } from "node:fs";'],
-  ["domain/a.ts", 'export * from "../buckets/keys.js";'],
+  ["domain/a.ts", 'export * from "../buckets/storage/keys.js";'],
   ["workflows/a.ts", 'import { createActivities } from "../activities/index.js";'],
-  ["warehouse/a.ts", 'await import("../sources/fetch/http.js");'],
+  ["warehouse/a.ts", 'await import("../sources/http/http.js");'],
   ["api/a.ts", 'import type { Run } from "../cli/main.js";'],
 ])("the rule catches %s with %s", (file, code) => expect(violations(file, code)).toHaveLength(1));
 

@@ -4,8 +4,8 @@ import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from 
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { SETTINGS } from "../cli/settings.js";
-import { allComments } from "../warehouse/tables/views.js";
+import { SETTINGS } from "../cli/settings/settings.js";
+import { allComments } from "../warehouse/sql/views.js";
 import { vulnlake, vulnlakeJson } from "./support/processes.js";
 import { upWithSample } from "./support/sample.js";
 

@@ -1,16 +1,15 @@
-import type { Manifest, Segment } from "../buckets/manifest.js";
-import { segmentsOf } from "../buckets/manifest.js";
-import { NotLoaded } from "../domain/errors.js";
-import { PACKS, type PackDefinition } from "./packs.js";
-import type { TableDefinition } from "./tables/definition.js";
+import { type Manifest, type Segment, segmentsOf } from "../buckets/generations/manifest.js";
+import { NotLoaded } from "../domain/common/errors.js";
+import { AUDIT, CHANGES, EPSS, isAuditBucket, OBSERVATIONS } from "./ledger/datasets.js";
+import { type PackDataset, PACKS } from "./packs.js";
+import type { TableDataset } from "./tables/definition.js";
 import { ADVISORIES, ADVISORY_PACKAGES, CVE_SCORES, CVES, CWE, KEV } from "./tables/derived.js";
-import { AUDIT, CHANGES, EPSS, isAuditBucket, OBSERVATIONS } from "./tables/permanent.js";
 import { CHANNEL_PACKAGES, CVE_KEYS, MAPPINGS, NAME_MATCHES } from "./tables/pkgset.js";
 import { EXPLOITS, TRACKER_ISSUES } from "./tables/signals.js";
 
-export type Definition = PackDefinition | TableDefinition;
+export type Dataset = PackDataset | TableDataset;
 
-export const TABLES: readonly TableDefinition[] = [
+export const TABLES: readonly TableDataset[] = [
   CVES,
   CVE_SCORES,
   ADVISORIES,
@@ -28,13 +27,13 @@ export const TABLES: readonly TableDefinition[] = [
   OBSERVATIONS,
 ];
 
-const DEFINITIONS: readonly Definition[] = [...PACKS, ...TABLES, CVE_KEYS];
+const DEFINITIONS: readonly Dataset[] = [...PACKS, ...TABLES, CVE_KEYS];
 
-export function definitionOf(dataset: string): Definition | undefined {
+export function definitionOf(dataset: string): Dataset | undefined {
   return isAuditBucket(dataset) ? { ...AUDIT, name: dataset } : DEFINITIONS.find(({ name }) => name === dataset);
 }
 
-export function isPermanent(definition: Definition): boolean {
+export function isPermanent(definition: Dataset): boolean {
   return definition.kind === "pack" ? definition.permanent === true : definition.owner === undefined;
 }
 
@@ -65,15 +64,15 @@ export function withoutDerived(manifest: Manifest): Manifest {
 }
 
 /** A file that is in the bucket, and not yet in a generation. */
-export interface Addition extends Omit<Segment, "layer"> {
+export interface NewFile extends Omit<Segment, "layer"> {
   dataset: string;
 }
 
-export function segmentOf({ dataset: _, ...file }: Addition, layer: number): Segment {
+export function segmentOf({ dataset: _, ...file }: NewFile, layer: number): Segment {
   return { ...file, layer };
 }
 
-export function withAdditions(manifest: Manifest, additions: readonly Addition[]): Manifest {
+export function withNewFiles(manifest: Manifest, additions: readonly NewFile[]): Manifest {
   const datasets = { ...manifest.datasets };
   for (const addition of additions) {
     const { dataset } = addition;

@@ -1,6 +1,6 @@
 // The packs of a generation. Raise a derived pack's version when the same observations would give other content.
 
-export interface PackDefinition {
+export interface PackDataset {
   kind: "pack";
   name: string;
   version: number;
@@ -22,7 +22,7 @@ const PROSE =
   "https://github.com/security/advisories/GHSA- https://nvd.nist.gov/vuln/detail/CVE-2 ";
 
 /** Every version of every record, as RFC 8785 JSON, by its SHA-256. */
-export const RECORDS: PackDefinition = {
+export const RECORDS: PackDataset = {
   kind: "pack",
   name: "records",
   version: 1,
@@ -53,13 +53,13 @@ export const RECORDS: PackDefinition = {
 };
 
 /** Each record's versions, by `collection/id`. */
-export const TIMELINES: PackDefinition = { kind: "pack", name: "timelines", version: 1, dictionary: "" };
+export const TIMELINES: PackDataset = { kind: "pack", name: "timelines", version: 1, dictionary: "" };
 
 /** For each key in `links.ts`, everything that ever named it. */
-export const LINKS: PackDefinition = { kind: "pack", name: "links", version: 2, dictionary: "" };
+export const LINKS: PackDataset = { kind: "pack", name: "links", version: 2, dictionary: "" };
 
 /** The reconciled document of each CVE, ready to be spliced into a response. */
-export const DOCUMENTS: PackDefinition = {
+export const DOCUMENTS: PackDataset = {
   kind: "pack",
   name: "documents",
   version: 1,
@@ -83,7 +83,7 @@ export const DOCUMENTS: PackDefinition = {
 };
 
 /** Each CVE's snapshots: the audit buckets, by key. */
-export const HISTORY: PackDefinition = {
+export const HISTORY: PackDataset = {
   kind: "pack",
   name: "history",
   version: 1,
@@ -94,7 +94,7 @@ export const HISTORY: PackDefinition = {
 };
 
 /** For each package, what every advisory says about it. */
-export const PACKAGES: PackDefinition = {
+export const PACKAGES: PackDataset = {
   kind: "pack",
   name: "packages",
   version: 2,
@@ -105,10 +105,10 @@ export const PACKAGES: PackDefinition = {
 };
 
 /** The newest EPSS days in blocks of up to a hundred neighbouring ids. Each day is one file, labelled with the key of its table. */
-export const EPSS_INDEX: PackDefinition = { kind: "pack", name: "epss_index", version: 1, dictionary: "" };
+export const EPSS_INDEX: PackDataset = { kind: "pack", name: "epss_index", version: 1, dictionary: "" };
 
 /** What each CVE's dossier needs beyond its document. */
-export const FACTS: PackDefinition = {
+export const FACTS: PackDataset = {
   kind: "pack",
   name: "facts",
   version: 2,
@@ -120,25 +120,25 @@ export const FACTS: PackDefinition = {
 };
 
 /** Each tracker issue and pull request, without its body. */
-export const ISSUE_INDEX: PackDefinition = { kind: "pack", name: "issue_index", version: 1, dictionary: "" };
+export const ISSUE_INDEX: PackDataset = { kind: "pack", name: "issue_index", version: 1, dictionary: "" };
 
 /** The inverted index. Each file is a whole segment, as `search/segment.ts` describes. */
-export const SEARCH: PackDefinition = { kind: "pack", name: "search", version: 1, dictionary: "" };
+export const SEARCH: PackDataset = { kind: "pack", name: "search", version: 1, dictionary: "" };
 
 /** The answers of the recompute workflow. Each run replaces them all. */
-export const COMPUTED: PackDefinition = { kind: "pack", name: "computed", version: 1, dictionary: "" };
+export const COMPUTED: PackDataset = { kind: "pack", name: "computed", version: 1, dictionary: "" };
 
 /** The packages of all channels, by attribute and by what identifies their projects. */
-export const ATTRIBUTES: PackDefinition = { kind: "pack", name: "attributes", version: 2, dictionary: "" };
+export const ATTRIBUTES: PackDataset = { kind: "pack", name: "attributes", version: 2, dictionary: "" };
 
 /** The vendors' products and the repositories that some CVE has shown to be an attribute. */
-export const PRECEDENTS: PackDefinition = { kind: "pack", name: "precedents", version: 1, dictionary: "" };
+export const PRECEDENTS: PackDataset = { kind: "pack", name: "precedents", version: 1, dictionary: "" };
 
 /** Each CVE's Nixpkgs candidates. */
-export const MAPPING_INDEX: PackDefinition = { kind: "pack", name: "mapping_index", version: 2, dictionary: "" };
+export const MAPPING_INDEX: PackDataset = { kind: "pack", name: "mapping_index", version: 2, dictionary: "" };
 
 /** When each CVE first had a candidate, where no event in the change log says so. It outlasts a rebuild. */
-export const FIRST_MAPPED: PackDefinition = {
+export const FIRST_MAPPED: PackDataset = {
   kind: "pack",
   name: "first_mapped",
   version: 1,

@@ -1,8 +1,8 @@
-export { ingest } from "./ingest.js";
-export { ingestSource } from "./ingest-source.js";
-export { cleanUp, compact, rebuild } from "./maintenance.js";
-export { publish } from "./publish.js";
-export { recompute } from "./recompute.js";
-export { map } from "./map.js";
-export { digest, sendDigest, welcome } from "./mail.js";
-export { deliver, webhooks } from "./webhooks.js";
+export { ingest } from "./ingest/ingest.js";
+export { ingestSource } from "./ingest/ingest-source.js";
+export { cleanUp, compact, rebuild } from "./publish/maintenance.js";
+export { publish } from "./publish/publish.js";
+export { recompute } from "./publish/recompute.js";
+export { map } from "./publish/map.js";
+export { digest, sendDigest, welcome } from "./notifications/mail.js";
+export { deliver, webhooks } from "./notifications/webhooks.js";

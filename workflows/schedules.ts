@@ -1,8 +1,8 @@
 import type { ScheduleOptions } from "@temporalio/client";
-import type { IngestRequest } from "../domain/ingest.js";
-import { DAY, HOUR, MINUTE } from "../domain/time.js";
-import type { DigestRequest } from "./mail.js";
-import type { Maintenance } from "./maintenance.js";
+import { DAY, HOUR, MINUTE } from "../domain/common/time.js";
+import type { IngestRequest } from "../domain/ingest/request.js";
+import type { DigestRequest } from "./notifications/mail.js";
+import type { Maintenance } from "./publish/maintenance.js";
 
 export type Schedule = Pick<ScheduleOptions, "scheduleId" | "spec" | "action" | "policies">;
 

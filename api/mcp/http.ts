@@ -1,11 +1,11 @@
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
 import { parseDocument } from "../../domain/sbom/document.js";
-import { ApiError } from "../errors.js";
-import type { Limiter } from "../limits.js";
-import type { RequestContext } from "../middleware/state.js";
-import { readBody } from "../request-body.js";
-import { API_PREFIX } from "../route.js";
-import type { Services } from "../services.js";
+import { ApiError } from "../http/errors.js";
+import type { Limiter } from "../http/limits.js";
+import type { RequestContext } from "../http/middleware/state.js";
+import { readBody } from "../http/request-body.js";
+import { API_PREFIX } from "../http/route.js";
+import type { Services } from "../http/services.js";
 import { mcpServer } from "./server.js";
 
 /** It is parsed on the thread that answers look-ups. Larger SBOMs go to /sbom/scan. */

@@ -1,10 +1,10 @@
 /* eslint-disable @typescript-eslint/no-deprecated -- the newer McpServer takes only Zod schemas, and routes declare JSON Schema */
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
-import { shorten } from "../../domain/text.js";
-import { ApiError, reportedError } from "../errors.js";
-import type { Route } from "../route.js";
-import type { Services } from "../services.js";
+import { shorten } from "../../domain/common/text.js";
+import { ApiError, reportedError } from "../http/errors.js";
+import type { Route } from "../http/route.js";
+import type { Services } from "../http/services.js";
 import { callTool, inputSchemaOf, toolRoutes } from "./tools.js";
 
 const INSTRUCTIONS =

@@ -1,13 +1,13 @@
 // The routes that declare a `tool`, as MCP tools.
 import type { TObject, TSchema } from "@sinclair/typebox";
-import type { JsonObject } from "../../domain/json.js";
-import { isPresent } from "../../domain/lists.js";
-import { shorten } from "../../domain/text.js";
-import { badRequest } from "../errors.js";
-import { bodyOfReply, render } from "../rendering.js";
-import type { Route } from "../route.js";
-import type { Services } from "../services.js";
-import { queryParser } from "../validation.js";
+import { badRequest } from "../../domain/common/errors.js";
+import type { JsonObject } from "../../domain/common/json.js";
+import { isPresent } from "../../domain/common/lists.js";
+import { shorten } from "../../domain/common/text.js";
+import { bodyOfReply, render } from "../http/rendering.js";
+import type { Route } from "../http/route.js";
+import type { Services } from "../http/services.js";
+import { queryParser } from "../http/validation.js";
 
 export type ToolRoute = Route & { tool: NonNullable<Route["tool"]> };
 
@@ -55,8 +55,8 @@ export async function callTool(route: ToolRoute, given: JsonObject, services: Se
   const query = queryParser(route)(() => asText(pick(route.query)));
   const body = Object.fromEntries(pick(route.body));
   const read = (): Promise<Buffer> => Promise.resolve(Buffer.from(JSON.stringify(body)));
-  return services.follower.acquire().use(async (snapshot) => {
-    const view = { snapshot, now: services.settings.now() };
+  return services.watcher.acquire().use(async (generation) => {
+    const context = { generation, now: services.settings.now() };
     const reply = route.handle
       ? await route.handle({
           params: asText(pick(route.params)),
@@ -66,10 +66,10 @@ export async function callTool(route: ToolRoute, given: JsonObject, services: Se
           client: "mcp",
           read,
           body,
-          view,
+          context,
           services,
         })
-      : await services.documents.answer(route, read, query, view, services.settings.limits);
-    return bodyOfReply(render(reply, "no-store"), view.now).toString();
+      : await services.documents.answer(route, read, query, context, services.settings.limits);
+    return bodyOfReply(render(reply, "no-store"), context.now).toString();
   });
 }

@@ -1,15 +1,16 @@
 import { Type } from "@sinclair/typebox";
-import { cveId, usualSpelling } from "../../domain/ids.js";
-import { object } from "../../domain/json.js";
-import { aliasGroup, findAdvisory, knownUnder, type StoredAdvisory } from "../../warehouse/answers/advisories.js";
-import { coverageOf, requireLoaded, type View } from "../../warehouse/answers/coverage.js";
-import { findCve } from "../../warehouse/answers/cve-lookup.js";
-import { advisoryView } from "../../warehouse/cve-views.js";
-import { isQuarantined, recordOf } from "../../warehouse/records.js";
-import { ApiError, badRequest } from "../errors.js";
-import { defineRoute } from "../route.js";
-import { Coverage, envelope, Hash, nullable, Text, Texts, Time } from "../schemas/common.js";
-import { AdvisorySummary } from "../schemas/cve.js";
+import { cveId, usualSpelling } from "../../domain/claims/ids.js";
+import { badRequest } from "../../domain/common/errors.js";
+import { object } from "../../domain/common/json.js";
+import { findCve } from "../../features/cves/lookup.js";
+import { aliasGroup, findAdvisory, knownUnder, type StoredAdvisory } from "../../features/packages/advisories.js";
+import { describeCoverage, type ReadContext, requireLoaded } from "../../features/status/coverage.js";
+import { advisoryView } from "../../features/wire/cve.js";
+import { isQuarantined, readRecord } from "../../warehouse/ledger/records.js";
+import { ApiError } from "../http/errors.js";
+import { defineRoute } from "../http/route.js";
+import { Coverage, envelope, Hash, nullable, Text, Texts, Time } from "../wire/common.js";
+import { AdvisorySummary } from "../wire/cve.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
 const MAX_ID_LENGTH = 100;
@@ -19,23 +20,23 @@ export const AdvisoryParams = Type.Object({
 });
 export const ADVISORY_ERRORS = { 404: "No stored advisory has this id", ...NOT_LOADED };
 
-function absent(view: View, id: string): ApiError {
-  if (isQuarantined(view.snapshot, "osv", usualSpelling(id)))
+function absent(context: ReadContext, id: string): ApiError {
+  if (isQuarantined(context.generation, "osv", usualSpelling(id)))
     return new ApiError(503, "This record is quarantined: it could not be read", { code: "SOURCE_UNAVAILABLE" });
-  const others = knownUnder(view.snapshot, id).map((advisory) => advisory.id);
+  const others = knownUnder(context.generation, id).map((advisory) => advisory.id);
   const message = `Vulnerability not found${others.length > 0 ? `, but the following aliases were: ${others.join(", ")}` : ""}`;
-  return new ApiError(404, message, { code: "NOT_INDEXED", coverage: coverageOf(view, ["osv"]) });
+  return new ApiError(404, message, { code: "NOT_INDEXED", coverage: describeCoverage(context, ["osv"]) });
 }
 
-function checkId(view: View, id: string): void {
+function checkId(context: ReadContext, id: string): void {
   if (id.length > MAX_ID_LENGTH) throw badRequest("ID is too long");
-  requireLoaded(view, "osv");
+  requireLoaded(context, "osv");
 }
 
-export function requireAdvisory(view: View, id: string): StoredAdvisory {
-  checkId(view, id);
-  const stored = findAdvisory(view.snapshot, id);
-  if (!stored) throw absent(view, id);
+export function requireAdvisory(context: ReadContext, id: string): StoredAdvisory {
+  checkId(context, id);
+  const stored = findAdvisory(context.generation, id);
+  if (!stored) throw absent(context, id);
   return stored;
 }
 
@@ -53,14 +54,14 @@ const osvDetails = defineRoute({
     hash: Hash,
     coverage: Coverage,
   }),
-  handle({ params, view }) {
-    const { hash, advisory } = requireAdvisory(view, params.id);
+  handle({ params, context }) {
+    const { hash, advisory } = requireAdvisory(context, params.id);
     return {
       members: {
-        data: object(recordOf(view.snapshot, hash)),
+        data: object(readRecord(context.generation, hash)),
         derived: advisoryView(advisory),
         hash,
-        coverage: coverageOf(view, ["osv"]),
+        coverage: describeCoverage(context, ["osv"]),
       },
     };
   },
@@ -87,8 +88,8 @@ const aliases = defineRoute({
       coverage: Coverage,
     }),
   }),
-  handle({ params, view }) {
-    checkId(view, params.id);
+  handle({ params, context }) {
+    checkId(context, params.id);
     const cve = cveId(params.id);
     const alone = (id: string) => ({
       id,
@@ -100,9 +101,10 @@ const aliases = defineRoute({
       withdrawn: null,
       truncated: false,
     });
-    const group = aliasGroup(view.snapshot, params.id) ?? (cve !== null && findCve(view, cve) ? alone(cve) : null);
-    if (!group) throw absent(view, params.id);
-    return { members: { data: { ...group, coverage: coverageOf(view, ["osv"]) } } };
+    const group =
+      aliasGroup(context.generation, params.id) ?? (cve !== null && findCve(context, cve) ? alone(cve) : null);
+    if (!group) throw absent(context, params.id);
+    return { members: { data: { ...group, coverage: describeCoverage(context, ["osv"]) } } };
   },
 });
 

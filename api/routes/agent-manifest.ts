@@ -1,15 +1,15 @@
 import { Type } from "@sinclair/typebox";
+import { MATURITY_LEVELS } from "../../domain/claims/exploits.js";
+import { SEVERITIES } from "../../domain/claims/severity.js";
 import { AVAILABILITIES } from "../../domain/cve/reconcile.js";
-import { EVIDENCE_GRADES } from "../../domain/dossier/evidence.js";
-import { NEXT_ACTIONS, TASK_STATUSES } from "../../domain/dossier/hints.js";
-import { MATURITY_LEVELS } from "../../domain/exploits.js";
-import { SEVERITIES } from "../../domain/severity.js";
-import { DOSSIER_VERSION } from "../../warehouse/answers/dossier/index.js";
+import { EVIDENCE_GRADES } from "../../features/cves/dossier/grades.js";
+import { NEXT_ACTIONS, TASK_STATUSES } from "../../features/cves/dossier/hints.js";
+import { DOSSIER_VERSION } from "../../features/cves/dossier/index.js";
+import { API_PREFIX, defineRoute } from "../http/route.js";
+import type { Services } from "../http/services.js";
 import { inputSchemaOf, toolRoutes } from "../mcp/tools.js";
-import { openApiPath } from "../openapi.js";
-import { API_PREFIX, defineRoute } from "../route.js";
-import { mapOf, Text, Texts } from "../schemas/common.js";
-import type { Services } from "../services.js";
+import { mapOf, Text, Texts } from "../wire/common.js";
+import { openApiPath } from "../wire/openapi.js";
 
 function manifestOf({ routes, settings: { baseUrl, version } }: Services): object {
   return {

@@ -1,11 +1,11 @@
 import { Type } from "@sinclair/typebox";
-import { NotBuilt } from "../../domain/errors.js";
-import { instant, iso } from "../../domain/time.js";
-import { computedAnswer } from "../../warehouse/answers/computed.js";
-import { coverageOf } from "../../warehouse/answers/coverage.js";
-import { ApiError, badRequest } from "../errors.js";
-import { defineRoute } from "../route.js";
-import { Count, Coverage, envelope, mapOf, nullable, oneOf, Text, Texts, Time } from "../schemas/common.js";
+import { badRequest, NotBuilt } from "../../domain/common/errors.js";
+import { instant, iso } from "../../domain/common/time.js";
+import { computedAnswer } from "../../features/statistics/computed.js";
+import { describeCoverage } from "../../features/status/coverage.js";
+import { ApiError } from "../http/errors.js";
+import { defineRoute } from "../http/route.js";
+import { Count, Coverage, envelope, mapOf, nullable, oneOf, Text, Texts, Time } from "../wire/common.js";
 import { computedRoute, computedStamp } from "./computed.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 import { BySeverity } from "./statistics.js";
@@ -41,11 +41,14 @@ const monthly = defineRoute({
     }),
     cached: Type.Literal(true),
   }),
-  handle({ query: { date }, view }) {
-    const month = (date === undefined ? iso(view.now) : instant(date.length === 7 ? `${date}-01` : date))?.slice(0, 7);
+  handle({ query: { date }, context }) {
+    const month = (date === undefined ? iso(context.now) : instant(date.length === 7 ? `${date}-01` : date))?.slice(
+      0,
+      7,
+    );
     if (month === undefined) throw badRequest('The parameter "date" must be an ISO 8601 date');
-    const { months, computedAt } = computedAnswer(view, "analytics", ["cvelist"]);
-    const coverage = coverageOf(view, ["cvelist", "nvd", "osv", "tracker"]);
+    const { months, computedAt } = computedAnswer(context, "analytics", ["cvelist"]);
+    const coverage = describeCoverage(context, ["cvelist", "nvd", "osv", "tracker"]);
     if (!months[month])
       throw new ApiError(404, `No aggregate is stored for ${month}`, {
         code: "NOT_FOUND",
@@ -106,8 +109,8 @@ const benchmarks = defineRoute({
       ...computedStamp,
     }),
   }),
-  handle({ query, view }) {
-    const answer = computedAnswer(view, "time-to-fix", ["tracker", "pkgset", "cvelist"]);
+  handle({ query, context }) {
+    const answer = computedAnswer(context, "time-to-fix", ["tracker", "pkgset", "cvelist"]);
     const snapshots = query.full ? answer.snapshots : undefined;
     return {
       members: {
@@ -115,7 +118,7 @@ const benchmarks = defineRoute({
           ...answer,
           snapshots,
           lastAttempted: answer.computedAt,
-          coverage: coverageOf(view, ["tracker", "pkgset", "repology"]),
+          coverage: describeCoverage(context, ["tracker", "pkgset", "repology"]),
         },
       },
     };
@@ -153,8 +156,8 @@ const latency = defineRoute({
       note: Text,
     }),
   }),
-  handle({ view }) {
-    const data = computedAnswer(view, "freshness");
+  handle({ context }) {
+    const data = computedAnswer(context, "freshness");
     if (data.sampleSize === 0)
       throw new NotBuilt(
         "No record has been published and stored since the first load this month, so there is no latency to measure.",

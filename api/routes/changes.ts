@@ -1,12 +1,12 @@
 import { Type } from "@sinclair/typebox";
-import { CHANGE_KINDS } from "../../domain/changes.js";
-import { changesAfter, readChangeFilter } from "../../warehouse/answers/changes.js";
-import { requireLoaded } from "../../warehouse/answers/coverage.js";
-import { CVE_SOURCES } from "../../warehouse/answers/cve-lookup.js";
-import { dossierCoverage } from "../../warehouse/answers/dossier/reach.js";
-import { ApiError } from "../errors.js";
-import { defineRoute } from "../route.js";
-import { Count, Coverage, envelope, nullable, oneOf, Severity, Text, Time } from "../schemas/common.js";
+import { CHANGE_KINDS } from "../../domain/ingest/changes.js";
+import { dossierCoverage } from "../../features/cves/dossier/coverage.js";
+import { CVE_SOURCES } from "../../features/cves/lookup.js";
+import { changesAfter, readChangeFilter } from "../../features/notifications/change-feed.js";
+import { requireLoaded } from "../../features/status/coverage.js";
+import { ApiError } from "../http/errors.js";
+import { defineRoute } from "../http/route.js";
+import { Count, Coverage, envelope, nullable, oneOf, Severity, Text, Time } from "../wire/common.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
 export const changeFeed = defineRoute({
@@ -57,10 +57,10 @@ export const changeFeed = defineRoute({
       coverage: Coverage,
     }),
   }),
-  async handle({ query, view }) {
+  async handle({ query, context }) {
     const filter = readChangeFilter(query);
-    requireLoaded(view, ...CVE_SOURCES);
-    const { lastChange } = view.snapshot.manifest;
+    requireLoaded(context, ...CVE_SOURCES);
+    const { lastChange } = context.generation.manifest;
     const since = query.since === "now" ? lastChange : Number(query.since);
     if (since > lastChange)
       throw new ApiError(
@@ -68,9 +68,11 @@ export const changeFeed = defineRoute({
         "This server has not reached that cursor. It may be behind another, or hold another store",
         { code: "CURSOR_AHEAD", newest: String(lastChange) },
       );
-    const { changes, next } = await changesAfter(view.snapshot, since, filter, query.limit);
+    const { changes, next } = await changesAfter(context.generation, since, filter, query.limit);
     return {
-      members: { data: { changes, next: String(next), hasMore: next < lastChange, coverage: dossierCoverage(view) } },
+      members: {
+        data: { changes, next: String(next), hasMore: next < lastChange, coverage: dossierCoverage(context) },
+      },
     };
   },
 });

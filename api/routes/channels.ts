@@ -1,24 +1,25 @@
 import { Type } from "@sinclair/typebox";
-import { messageOf } from "../../domain/errors.js";
-import { mapConcurrently } from "../../domain/lists.js";
-import { channelRow, inferredState, releaseByCalendar } from "../../domain/pkgset/channels.js";
-import { instant, MINUTE } from "../../domain/time.js";
-import { channelKey, upstreamChannel } from "../../domain/wire-names.js";
-import { CHANNEL_QUERY } from "../../sources/channels/reply.js";
-import { Unreachable } from "../../sources/errors.js";
-import { commitNamed } from "../../sources/github/nixpkgs.js";
-import type { View } from "../../warehouse/answers/coverage.js";
+import { badRequest, messageOf } from "../../domain/common/errors.js";
+import { mapConcurrently } from "../../domain/common/lists.js";
+import { instant, MINUTE } from "../../domain/common/time.js";
+import { inferredState, releaseByCalendar, upstreamChannel } from "../../domain/nixpkgs/channels.js";
 import {
   channelHistory,
   channelObservation,
   channelOverview,
   knownChannels,
   storedChannels,
-} from "../../warehouse/answers/pkgset/channels.js";
-import { ApiError, badRequest, unlessDamaged } from "../errors.js";
-import { defineRoute } from "../route.js";
-import { Count, envelope, Hash, MaybeText, nullable, oneOf, Text, Time } from "../schemas/common.js";
-import type { Services } from "../services.js";
+} from "../../features/nixpkgs/channels.js";
+import type { ReadContext } from "../../features/status/coverage.js";
+import { wireChannelName } from "../../features/wire/names.js";
+import { channelRow } from "../../features/wire/nixpkgs.js";
+import { CHANNEL_QUERY } from "../../sources/channels/reply.js";
+import { commitNamed } from "../../sources/clients/github/nixpkgs.js";
+import { Unreachable } from "../../sources/errors.js";
+import { ApiError, unlessDamaged } from "../http/errors.js";
+import { defineRoute } from "../http/route.js";
+import type { Services } from "../http/services.js";
+import { Count, envelope, Hash, MaybeText, nullable, oneOf, Text, Time } from "../wire/common.js";
 
 const ChannelRow = Type.Object({
   name: Text,
@@ -35,7 +36,7 @@ const ChannelRow = Type.Object({
 const FALLBACK_KEPT = 15 * MINUTE;
 
 /** By the release calendar. A series whose branch does not exist yet is left out. */
-function branchTips({ live }: Services, now: number) {
+function branchTips({ upstreams: live }: Services, now: number) {
   return live.remember("branch tips", FALLBACK_KEPT, async () => {
     const names = [
       "nixos-unstable",
@@ -54,8 +55,11 @@ function branchTips({ live }: Services, now: number) {
 }
 
 /** The revision of unstable and of each stable series. */
-export async function channelRevisions(view: View, services: Services): Promise<Record<string, string | null>> {
-  const rows = storedChannels(view, "")?.allChannels ?? (await branchTips(services, view.now));
+export async function channelRevisions(
+  context: ReadContext,
+  services: Services,
+): Promise<Record<string, string | null>> {
+  const rows = storedChannels(context, "")?.allChannels ?? (await branchTips(services, context.now));
   return Object.fromEntries(
     rows.filter(({ variant }) => variant === "primary").map(({ version, revision }) => [version, revision ?? null]),
   );
@@ -88,11 +92,11 @@ const overview = defineRoute({
       Type.Object({ reason: MaybeText, lastFailedPoll: nullable(Type.Object({ message: Text, at: Time })) }),
     ),
   }),
-  async handle({ view, services }) {
-    const stored = storedChannels(view, services.live.url("prometheus") + CHANNEL_QUERY);
+  async handle({ context, services }) {
+    const stored = storedChannels(context, services.upstreams.url("prometheus") + CHANNEL_QUERY);
     if (stored) return { members: stored };
-    const observation = channelObservation(view);
-    const tips = await branchTips(services, view.now).catch((error: unknown) => {
+    const observation = channelObservation(context);
+    const tips = await branchTips(services, context.now).catch((error: unknown) => {
       throw new ApiError(
         services.settings.offline ? 503 : 500,
         `No current reading of the channels is held, and GitHub could not be read: ${messageOf(error)}`,
@@ -109,7 +113,7 @@ const overview = defineRoute({
         evaluatedAt: null,
         unchangedSince: null,
         snapshot: null,
-        ...channelOverview(view, rows),
+        ...channelOverview(context, rows),
         observation,
       },
     };
@@ -160,9 +164,9 @@ const history = defineRoute({
       note: Text,
     }),
   }),
-  handle({ query, view }) {
-    const known = unlessDamaged("HISTORY_UNAVAILABLE", () => knownChannels(view));
-    const channels = known.map(channelKey);
+  handle({ query, context }) {
+    const known = unlessDamaged("HISTORY_UNAVAILABLE", () => knownChannels(context));
+    const channels = known.map(wireChannelName);
     if (!query.channel)
       throw new ApiError(400, 'The parameter "channel" is required', { code: "CHANNEL_REQUIRED", channels });
     if (known.length === 0)
@@ -173,7 +177,7 @@ const history = defineRoute({
     const before = query.before === undefined ? null : instant(query.before);
     if (before === null && query.before !== undefined)
       throw badRequest('The parameter "before" must be an ISO 8601 time');
-    return { members: { data: channelHistory(view, channel, query.limit, before) } };
+    return { members: { data: channelHistory(context, channel, query.limit, before) } };
   },
 });
 

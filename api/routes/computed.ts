@@ -1,9 +1,9 @@
-import { Type, type TProperties } from "@sinclair/typebox";
-import { computedAnswer } from "../../warehouse/answers/computed.js";
-import { coverageOf, requireLoaded } from "../../warehouse/answers/coverage.js";
-import type { ComputedName } from "../../warehouse/recompute/index.js";
-import { defineRoute, type Route } from "../route.js";
-import { Coverage, envelope, Time } from "../schemas/common.js";
+import { type TProperties, Type } from "@sinclair/typebox";
+import { computedAnswer } from "../../features/statistics/computed.js";
+import type { ComputedName } from "../../features/statistics/recompute.js";
+import { describeCoverage, requireLoaded } from "../../features/status/coverage.js";
+import { defineRoute, type Route } from "../http/route.js";
+import { Coverage, envelope, Time } from "../wire/common.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
 export const computedStamp = {
@@ -29,13 +29,13 @@ export function computedRoute({ name, sources, needsAll, fields, ...route }: Com
     ...route,
     errors: NOT_LOADED,
     response: envelope({ data: Type.Object({ ...fields, ...computedStamp }) }),
-    handle({ view }) {
-      requireLoaded(view, ...sources);
+    handle({ context }) {
+      requireLoaded(context, ...sources);
       return {
         members: {
           data: {
-            ...computedAnswer(view, name, needsAll || sources.length === 1 ? sources : []),
-            coverage: coverageOf(view, sources),
+            ...computedAnswer(context, name, needsAll || sources.length === 1 ? sources : []),
+            coverage: describeCoverage(context, sources),
           },
         },
       };

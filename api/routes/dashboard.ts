@@ -1,25 +1,21 @@
 // These act with the caller's own GitHub token, which is used for the one request and never stored or logged.
 import { Type } from "@sinclair/typebox";
-import { PrivateDocument } from "../../buckets/private.js";
-import { BadInput } from "../../domain/errors.js";
-import { object } from "../../domain/json.js";
-import { conventionProblems } from "../../domain/pkgset/conventions.js";
-import { DAY, iso, SECOND } from "../../domain/time.js";
-import { Unreachable } from "../../sources/errors.js";
-import { GitHub } from "../../sources/github/client.js";
-import { pullUnderReview, rewordPull } from "../../sources/github/pull-repair.js";
-import { ApiError, badRequest } from "../errors.js";
-import { defineRoute, type Reply, type RouteRequest } from "../route.js";
-import { Count, envelope, nullable, oneOf, Text, Time } from "../schemas/common.js";
-import { LIVE_ERRORS } from "../schemas/pkgset.js";
-import type { Services } from "../services.js";
+import { badRequest } from "../../domain/common/errors.js";
+import { object } from "../../domain/common/json.js";
+import { iso } from "../../domain/common/time.js";
+import {
+  type AccessRequest,
+  nextRequestTime,
+  readAccessRequest,
+  recordAccessRequest,
+} from "../../features/access/access-requests.js";
+import { type GitHubCaller, identifyGitHubCaller } from "../../features/access/github-caller.js";
+import { fixPull, reviewPull } from "../../features/nixpkgs/pull-requests/review.js";
+import { ApiError } from "../http/errors.js";
+import { defineRoute, type Reply, type RouteRequest } from "../http/route.js";
+import { Count, envelope, nullable, oneOf, Text, Time } from "../wire/common.js";
+import { LIVE_ERRORS } from "../wire/nixpkgs.js";
 
-interface AccessRequest {
-  username: string;
-  requestedAt: string;
-}
-
-const ONCE_EVERY = 14 * DAY;
 const dashboard = {
   unlisted: true,
   errors: {
@@ -32,30 +28,17 @@ const dashboard = {
   },
 } as const;
 
-async function callerOf({
-  headers,
-  services: { live },
-}: Pick<RouteRequest, "headers" | "services">): Promise<{ github: GitHub; id: number; login: string }> {
+function callerOf({ headers, services }: Pick<RouteRequest, "headers" | "services">): Promise<GitHubCaller> {
   const token = /^(?:bearer|token) +([\w.-]+)$/i.exec(headers.authorization ?? "")?.[1];
-  if (token === undefined)
-    throw new ApiError(
-      401,
-      "Send your GitHub token as a bearer credential",
-      { code: "UNAUTHORIZED" },
-      { "WWW-Authenticate": "Bearer" },
-    );
-  const github = new GitHub(live.fetcher, live.url("github"), token);
-  return live.ask("GitHub", async () => {
-    const { id, login } = await github.get("/user");
-    if (typeof id !== "number" || typeof login !== "string") throw new Unreachable("it did not confirm who you are");
-    return { github, id, login };
-  });
+  if (token !== undefined) return identifyGitHubCaller(services.upstreams, token);
+  throw new ApiError(
+    401,
+    "Send your GitHub token as a bearer credential",
+    { code: "UNAUTHORIZED" },
+    { "WWW-Authenticate": "Bearer" },
+  );
 }
 
-// By the numeric id, since logins change.
-const requestOf = ({ store }: Services, id: number) =>
-  new PrivateDocument<AccessRequest>(store.bucket, `access-requests/${id}`);
-const againAt = ({ requestedAt }: AccessRequest): number => Date.parse(requestedAt) + ONCE_EVERY;
 const AccessStatus = envelope({
   data: Type.Object({
     username: Text,
@@ -72,7 +55,7 @@ function accessReply(username: string, request: AccessRequest | null): Reply {
         username,
         status: request ? "pending" : "none",
         requestedAt: request?.requestedAt ?? null,
-        nextRequestAt: request && iso(againAt(request)),
+        nextRequestAt: request && iso(nextRequestTime(request)),
       },
     },
   };
@@ -86,19 +69,11 @@ const requestAccess = defineRoute({
   summary: "Records a request for access, once in fourteen days",
   response: AccessStatus,
   async handle(request) {
-    const [{ id, login }, { now }] = [await callerOf(request), request.view];
-    const recorded = await requestOf(request.services, id).update((held) => {
-      const retryAfter = held ? Math.ceil((againAt(held) - now) / SECOND) : 0;
-      if (retryAfter > 0)
-        throw new ApiError(
-          429,
-          "Too many requests",
-          { code: "RATE_LIMITED", retryAfter },
-          { "Retry-After": String(retryAfter) },
-        );
-      return { username: login, requestedAt: iso(now) };
-    });
-    return accessReply(login, recorded);
+    const caller = await callerOf(request);
+    return accessReply(
+      caller.login,
+      await recordAccessRequest(request.services.store.bucket, caller, request.context.now),
+    );
   },
 });
 
@@ -111,20 +86,18 @@ const accessStatus = defineRoute({
   params: Type.Object({ username: Type.String({ examples: ["LOGIN"] }) }),
   response: AccessStatus,
   async handle(request) {
-    const { id, login } = await callerOf(request);
-    if (login.toLowerCase() !== request.params.username.toLowerCase())
-      throw new ApiError(403, "That is another account's request", { code: "FORBIDDEN" });
-    return accessReply(login, await requestOf(request.services, id).read());
+    const caller = await callerOf(request);
+    return accessReply(
+      caller.login,
+      await readAccessRequest(request.services.store.bucket, caller, request.params.username),
+    );
   },
 });
 
-async function review(request: Pick<RouteRequest, "headers" | "services" | "body">) {
-  const caller = await callerOf(request);
-  const number = Number(object(request.body).prNumber);
+function pullNumberIn(body: unknown): number {
+  const number = Number(object(body).prNumber);
   if (!Number.isSafeInteger(number) || number < 1) throw badRequest('The body needs "prNumber"');
-  const pull = await request.services.live.ask("GitHub", () => pullUnderReview(caller.github, number));
-  if (!pull) throw new ApiError(404, "Nixpkgs has no such pull request", { code: "NOT_FOUND" });
-  return { caller, pull, problems: conventionProblems(pull, pull.commits) };
+  return number;
 }
 
 const Problems = Type.Array(Type.Object({ rule: Text, where: Text, message: Text, fixable: Type.Boolean() }));
@@ -138,7 +111,8 @@ const validate = defineRoute({
   body: Type.Object({ prNumber: Count }, { examples: [{ prNumber: 1 }] }),
   response: envelope({ data: Type.Object({ prNumber: Count, head: Text, valid: Type.Boolean(), problems: Problems }) }),
   async handle(request) {
-    const { pull, problems } = await review(request);
+    const caller = await callerOf(request);
+    const { pull, problems } = await reviewPull(request.services.upstreams, caller, pullNumberIn(request.body));
     return {
       members: { data: { prNumber: pull.number, head: pull.head.sha, valid: problems.length === 0, problems } },
     };
@@ -159,28 +133,11 @@ const fix = defineRoute({
     data: Type.Object({ prNumber: Count, dryRun: Type.Boolean(), head: Text, fixed: Problems, remaining: Problems }),
   }),
   async handle(request) {
-    const { caller, pull, problems } = await review(request);
-    const { head: expected = pull.head.sha, dryRun = false } = object(request.body);
+    const caller = await callerOf(request);
+    const number = pullNumberIn(request.body);
+    const { head: expectedHead, dryRun = false } = object(request.body);
     if (typeof dryRun !== "boolean") throw badRequest('"dryRun" must be true or false');
-    if (pull.authorId !== caller.id || pull.head.ownerId !== caller.id)
-      throw new ApiError(403, "Only your own pull request, from your own fork, can be reworded", { code: "FORBIDDEN" });
-    const isLinear = pull.commits.every(
-      ({ parents }, at) => parents.length === 1 && (at === 0 || parents[0] === pull.commits[at - 1]?.sha),
-    );
-    if (!pull.isOpen || !isLinear)
-      throw new BadInput("unsupported", "Only an open pull request without merge commits can be reworded.");
-    const [fixed = [], remaining] = [true, false].map((wanted) => problems.filter(({ fixable }) => fixable === wanted));
-    const head =
-      expected !== pull.head.sha
-        ? null
-        : dryRun || fixed.length === 0
-          ? pull.head.sha
-          : await request.services.live.ask("GitHub", () => rewordPull(caller.github, pull));
-    if (head === null)
-      throw new ApiError(409, "The branch has moved since it was checked, so nothing was changed", {
-        code: "HEAD_MOVED",
-      });
-    return { members: { data: { prNumber: pull.number, dryRun, head, fixed, remaining } } };
+    return { members: { data: await fixPull(request.services.upstreams, caller, { number, expectedHead, dryRun }) } };
   },
 });
 

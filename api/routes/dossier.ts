@@ -1,37 +1,37 @@
 import { Type } from "@sinclair/typebox";
+import { badRequest } from "../../domain/common/errors.js";
 import { isUnpublished } from "../../domain/cve/reconcile.js";
-import { perMinute, type View } from "../../warehouse/answers/coverage.js";
-import { findCve, lookupMembers, type StoredCve } from "../../warehouse/answers/cve-lookup.js";
-import { assessmentOf } from "../../warehouse/answers/dossier/assessment.js";
-import { dossierOf, type Dossier } from "../../warehouse/answers/dossier/index.js";
-import { dossierCoverage } from "../../warehouse/answers/dossier/reach.js";
-import { epssHistory, lifeEvents } from "../../warehouse/answers/lifecycle.js";
-import { factsOfCve, NO_FACTS } from "../../warehouse/cve-facts.js";
-import { gatherEvidence } from "../../warehouse/evidence.js";
-import { badRequest } from "../errors.js";
-import { defineRoute, type Reply } from "../route.js";
-import { Count, Coverage, envelope, Hash, nullable, oneOf, Text, Texts, Time } from "../schemas/common.js";
-import { Availability, Canonical, CveParams, Epss, Kev } from "../schemas/cve.js";
-import { DossierBody, Maturity } from "../schemas/dossier.js";
-import type { Services } from "../services.js";
-import { requireCveId } from "../validation.js";
+import { assessmentOf } from "../../features/cves/dossier/assessment.js";
+import { dossierCoverage } from "../../features/cves/dossier/coverage.js";
+import { type Dossier, readDossier } from "../../features/cves/dossier/index.js";
+import { epssHistory, lifeEvents } from "../../features/cves/lifecycle.js";
+import { findCve, lookupMembers, type StoredCve } from "../../features/cves/lookup.js";
+import { gatherEvidence } from "../../features/cves/stored/evidence.js";
+import { NO_FACTS, readFacts } from "../../features/cves/stored/facts.js";
+import { perMinute, type ReadContext } from "../../features/status/coverage.js";
+import { defineRoute, type Reply } from "../http/route.js";
+import type { Services } from "../http/services.js";
+import { requireCveId } from "../http/validation.js";
+import { Count, Coverage, envelope, Hash, nullable, oneOf, Text, Texts, Time } from "../wire/common.js";
+import { Availability, Canonical, CveParams, Epss, Kev } from "../wire/cve.js";
+import { DossierBody, Maturity } from "../wire/dossier.js";
 import { allocatedCve, CVE_ERRORS } from "./cve-lookup.js";
 
 const INCLUDES = ["sources", "lookup", "all"];
 const CACHE_SECONDS = 900;
 
-async function storedCve(view: View, services: Services, written: string): Promise<StoredCve> {
+async function storedCve(context: ReadContext, services: Services, written: string): Promise<StoredCve> {
   const id = requireCveId(written);
-  return findCve(view, id) ?? allocatedCve(view, services, id);
+  return findCve(context, id) ?? allocatedCve(context, services, id);
 }
 
 function availabilityMarks({ availability }: StoredCve) {
   return { headers: { "X-Dossier-Availability": availability }, transient: isUnpublished(availability) };
 }
 
-function included(view: View, cve: StoredCve, parts: string[]): object {
+function included(context: ReadContext, cve: StoredCve, parts: string[]): object {
   if (parts.length === 0) return {};
-  const lookup = JSON.parse(`{${lookupMembers(view, cve).join("")}}`) as { data: { sources: object } };
+  const lookup = JSON.parse(`{${lookupMembers(context, cve).join("")}}`) as { data: { sources: object } };
   const wants = (part: string): boolean => parts.includes(part) || parts.includes("all");
   return {
     sources: wants("sources") ? lookup.data.sources : undefined,
@@ -39,10 +39,10 @@ function included(view: View, cve: StoredCve, parts: string[]): object {
   };
 }
 
-const coverageJson = perMinute((view) => Buffer.from(JSON.stringify(dossierCoverage(view))));
+const coverageJson = perMinute((context) => Buffer.from(JSON.stringify(dossierCoverage(context))));
 
 /** Writing JSON is the largest part of a dossier's cost, so what it holds twice, or shares with all others, is written once. */
-function dossierMembers(view: View, data: Dossier): (string | Buffer)[] {
+function dossierMembers(context: ReadContext, data: Dossier): (string | Buffer)[] {
   const { canonical, pkgset, coverage: _, dossierVersion, assessmentId, ...rest } = data;
   const nixpkgs = Buffer.from(`,"pkgset":${JSON.stringify(pkgset)}`);
   return [
@@ -54,7 +54,7 @@ function dossierMembers(view: View, data: Dossier): (string | Buffer)[] {
     ",",
     JSON.stringify(rest).slice(1, -1),
     ',"coverage":',
-    coverageJson(view),
+    coverageJson(context),
     "}",
   ];
 }
@@ -76,7 +76,7 @@ const dossier = defineRoute({
   }),
   errors: { ...CVE_ERRORS, 502: "With fresh=true, an upstream failed" },
   response: envelope({ data: DossierBody }),
-  async handle({ params, query, view: first, services }) {
+  async handle({ params, query, context: first, services }) {
     const parts =
       query.include
         ?.toLowerCase()
@@ -85,23 +85,23 @@ const dossier = defineRoute({
         .filter(Boolean) ?? [];
     if (parts.some((part) => !INCLUDES.includes(part)))
       throw badRequest(`The parameter "include" takes ${INCLUDES.join(", ")}`);
-    const answer = async (view: View, refresh?: string): Promise<Reply> => {
-      const cve = await storedCve(view, services, params.id);
-      const data = dossierOf(view, cve, services.settings.baseUrl);
+    const answer = async (context: ReadContext, refresh?: string): Promise<Reply> => {
+      const cve = await storedCve(context, services, params.id);
+      const data = readDossier(context, cve, services.settings.baseUrl);
       if (refresh) Object.assign(data.ingest, { refresh });
       return {
-        spliced: dossierMembers(view, Object.assign(data, included(view, cve, parts))),
+        spliced: dossierMembers(context, Object.assign(data, included(context, cve, parts))),
         ...availabilityMarks(cve),
       };
     };
     if (!query.fresh) return answer(first);
     const refresh = await services.refreshes.request(requireCveId(params.id));
-    return services.follower.acquire().use(async (snapshot) => {
-      const reply = await answer({ snapshot, now: first.now }, refresh);
+    return services.watcher.acquire().use(async (generation) => {
+      const reply = await answer({ generation, now: first.now }, refresh);
       return {
         ...reply,
         transient: true,
-        headers: { ...reply.headers, "X-Vulnlake-Generation": String(snapshot.generation) },
+        headers: { ...reply.headers, "X-Vulnlake-Generation": String(generation.number) },
       };
     });
   },
@@ -144,15 +144,15 @@ const lifecycle = defineRoute({
       coverage: Coverage,
     }),
   }),
-  async handle({ params, query, view, services }) {
-    const cve = await storedCve(view, services, params.id);
+  async handle({ params, query, context, services }) {
+    const cve = await storedCve(context, services, params.id);
     const { id, availability } = cve;
     const data = {
       cveId: id,
       availability,
-      events: lifeEvents(gatherEvidence(view.snapshot, id), factsOfCve(view.snapshot, id) ?? NO_FACTS),
-      epssHistory: epssHistory(view, id, query.all),
-      coverage: dossierCoverage(view),
+      events: lifeEvents(gatherEvidence(context.generation, id), readFacts(context.generation, id) ?? NO_FACTS),
+      epssHistory: epssHistory(context, id, query.all),
+      coverage: dossierCoverage(context),
     };
     return { members: { data }, ...availabilityMarks(cve) };
   },
@@ -174,9 +174,9 @@ const exploitSignals = defineRoute({
       coverage: Coverage,
     }),
   }),
-  async handle({ params, view, services }) {
-    const cve = await storedCve(view, services, params.id);
-    const { canonical, provenance, coverage } = dossierOf(view, cve, services.settings.baseUrl);
+  async handle({ params, context, services }) {
+    const cve = await storedCve(context, services, params.id);
+    const { canonical, provenance, coverage } = readDossier(context, cve, services.settings.baseUrl);
     const { exploitMaturity: maturity, kev, epss, ssvc } = canonical;
     const data = {
       cveId: cve.id,
@@ -207,10 +207,10 @@ const assessment = defineRoute({
       coverage: Coverage,
     }),
   }),
-  async handle({ params, view, services }) {
-    const cve = await storedCve(view, services, params.id);
+  async handle({ params, context, services }) {
+    const cve = await storedCve(context, services, params.id);
     return {
-      members: { data: assessmentOf(dossierOf(view, cve, services.settings.baseUrl)) },
+      members: { data: assessmentOf(readDossier(context, cve, services.settings.baseUrl)) },
       ...availabilityMarks(cve),
     };
   },

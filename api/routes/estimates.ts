@@ -1,10 +1,10 @@
-import { Type, type TSchema } from "@sinclair/typebox";
-import { HEALTH_GRADES, TIERS } from "../../domain/pkgset/estimates.js";
-import { computedAnswer } from "../../warehouse/answers/computed.js";
-import { coverageOf } from "../../warehouse/answers/coverage.js";
-import { defineRoute, type Route } from "../route.js";
-import { Count, Coverage, envelope, mapOf, MaybeText, nullable, oneOf, Severity, Text } from "../schemas/common.js";
-import { AttributeName } from "../schemas/pkgset.js";
+import { type TSchema, Type } from "@sinclair/typebox";
+import { HEALTH_GRADES, TIERS } from "../../domain/nixpkgs/estimates.js";
+import { computedAnswer } from "../../features/statistics/computed.js";
+import { describeCoverage } from "../../features/status/coverage.js";
+import { defineRoute, type Route } from "../http/route.js";
+import { Count, Coverage, envelope, mapOf, MaybeText, nullable, oneOf, Severity, Text } from "../wire/common.js";
+import { AttributeName } from "../wire/nixpkgs.js";
 import { computedRoute } from "./computed.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
@@ -60,12 +60,12 @@ function onePackage(name: keyof typeof NEEDS, operationId: string, summary: stri
     errors: NOT_LOADED,
     cacheSeconds: 1800,
     response: envelope({ data: nullable(schema), coverage: Coverage }),
-    handle({ params, view }) {
-      const { packages } = computedAnswer(view, name, NEEDS[name]);
+    handle({ params, context }) {
+      const { packages } = computedAnswer(context, name, NEEDS[name]);
       return {
         members: {
           data: Object.hasOwn(packages, params.name) ? packages[params.name] : null,
-          coverage: coverageOf(view, NEEDS[name]),
+          coverage: describeCoverage(context, NEEDS[name]),
         },
       };
     },

@@ -1,10 +1,10 @@
-import { printable, shorten } from "../../domain/text.js";
-import { latest } from "../../domain/time.js";
+import { printable, shorten } from "../../domain/common/text.js";
+import { latest } from "../../domain/common/time.js";
+import { newestCves } from "../../features/packages/recent-advisories.js";
+import { type ReadContext, sourceCondition } from "../../features/status/coverage.js";
 import { sourceNamed } from "../../sources/registry.js";
-import { conditionOf, type View } from "../../warehouse/answers/coverage.js";
-import { newestCves } from "../../warehouse/answers/recent-advisories.js";
-import { defineRoute } from "../route.js";
-import { Text } from "../schemas/common.js";
+import { defineRoute } from "../http/route.js";
+import { Text } from "../wire/common.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
 /** XML has no way to write these. */
@@ -14,16 +14,16 @@ const legal = (prose: string): string => printable(prose.toWellFormed()).replace
 const asHtml = (prose: string): string =>
   legal(prose).replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
 
-async function feedOf(view: View, baseUrl: string, format: "rss" | "atom"): Promise<string> {
-  const [{ Feed }, cves] = await Promise.all([import("feed"), newestCves(view)]);
-  const { state, reason } = conditionOf(view, "cvelist");
+async function feedOf(context: ReadContext, baseUrl: string, format: "rss" | "atom"): Promise<string> {
+  const [{ Feed }, cves] = await Promise.all([import("feed"), newestCves(context)]);
+  const { state, reason } = sourceCondition(context, "cvelist");
   const feed = new Feed({
     id: `${baseUrl}/feed/${format}`,
     title: "Vulnlake: new CVEs",
     description: `The newest records of the CVE List.${state === "ok" ? "" : ` The data is ${state}: ${legal(reason ?? "")}.`}`,
     link: baseUrl,
     feedLinks: { [format]: `${baseUrl}/feed/${format}` },
-    updated: new Date(latest(cves.map(({ updated }) => updated)) ?? view.now),
+    updated: new Date(latest(cves.map(({ updated }) => updated)) ?? context.now),
     copyright: sourceNamed("cvelist").about.credit,
     generator: "Vulnlake",
     author: { name: "Vulnlake" },
@@ -56,8 +56,8 @@ export const FEED_ROUTES = (["rss", "atom"] as const).map((format) =>
     cacheSeconds: 900,
     produces: `application/${format}+xml`,
     response: Text,
-    handle: async ({ view, services }) => ({
-      text: await feedOf(view, services.settings.baseUrl, format),
+    handle: async ({ context, services }) => ({
+      text: await feedOf(context, services.settings.baseUrl, format),
       type: `application/${format}+xml`,
     }),
   }),

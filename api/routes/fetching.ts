@@ -1,19 +1,20 @@
 // The routes that fetch an address of the caller's choice.
-import { buffer } from "node:stream/consumers";
 import { Type } from "@sinclair/typebox";
-import { cveIdsIn } from "../../domain/ids.js";
-import { object } from "../../domain/json.js";
-import { nixHashes } from "../../domain/nix/nar.js";
-import { decodeText } from "../../domain/text.js";
-import { SECOND } from "../../domain/time.js";
-import { checkUrl, guardedFetch } from "../../sources/fetch/guarded.js";
-import { ApiError, badRequest } from "../errors.js";
-import { prefetch, PREFETCH_OPERATIONS } from "../prefetch/index.js";
-import { defineRoute } from "../route.js";
-import { envelope, Hash, oneOf, Text, Texts } from "../schemas/common.js";
-import { LIVE_ERRORS } from "../schemas/pkgset.js";
-import type { Services } from "../services.js";
-import { requireCveId } from "../validation.js";
+import { buffer } from "node:stream/consumers";
+import { cveIdsIn } from "../../domain/claims/ids.js";
+import { badRequest } from "../../domain/common/errors.js";
+import { object } from "../../domain/common/json.js";
+import { decodeText } from "../../domain/common/text.js";
+import { SECOND } from "../../domain/common/time.js";
+import { nixHashes } from "../../domain/nixpkgs/nar.js";
+import { prefetch, PREFETCH_OPERATIONS } from "../../features/nixpkgs/prefetch/index.js";
+import { checkUrl, guardedFetch } from "../../sources/http/guarded.js";
+import { ApiError } from "../http/errors.js";
+import { defineRoute } from "../http/route.js";
+import type { Services } from "../http/services.js";
+import { requireCveId } from "../http/validation.js";
+import { envelope, Hash, oneOf, Text, Texts } from "../wire/common.js";
+import { LIVE_ERRORS } from "../wire/nixpkgs.js";
 
 const MAX_PAGE_BYTES = 8 << 20;
 const MAX_CVES = 50;
@@ -51,7 +52,7 @@ const verifyFix = defineRoute({
     const { reachable } = services.settings;
     const { host } = checkUrl(query.url, reachable);
     requireOnline(services);
-    const page = await services.live.ask(host, () =>
+    const page = await services.upstreams.ask(host, () =>
       guardedFetch(query.url, reachable, { maxBytes: MAX_PAGE_BYTES, timeout: 20 * SECOND }, buffer),
     );
     // A page that only repeats its own address, as a search does, names nothing.
@@ -116,7 +117,7 @@ const prefetchRoute = defineRoute({
     requireOnline(services);
     if (prefetching >= MAX_PREFETCHES)
       throw new ApiError(503, "Too many sources are being fetched", { code: "BUSY" }, { "Retry-After": "10" });
-    const { live, settings, store } = services;
+    const { upstreams: live, settings, store } = services;
     prefetching++;
     const work = () =>
       store.withScratch((scratch) =>

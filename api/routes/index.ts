@@ -1,4 +1,4 @@
-import type { Route } from "../route.js";
+import type { Route } from "../http/route.js";
 import { ADVISORY_ROUTES } from "./advisories.js";
 import { MANIFEST_ROUTES } from "./agent-manifest.js";
 import { ANALYTICS_ROUTES } from "./analytics.js";

@@ -1,31 +1,20 @@
 import { Type } from "@sinclair/typebox";
-import { NotBuilt } from "../../domain/errors.js";
-import { IDENTITIES } from "../../domain/pkgset/identity-rule.js";
-import { VERDICTS } from "../../domain/pkgset/packages.js";
-import { instant } from "../../domain/time.js";
-import { coverageOf } from "../../warehouse/answers/coverage.js";
-import { findCve } from "../../warehouse/answers/cve-lookup.js";
-import { dossierOf } from "../../warehouse/answers/dossier/index.js";
-import { aheadList, MAX_AHEAD, requireMapped } from "../../warehouse/answers/pkgset/ahead.js";
-import { exposureList } from "../../warehouse/answers/pkgset/exposure.js";
-import { mappingAsOsv, osvFeed } from "../../warehouse/answers/pkgset/osv-record.js";
-import { ApiError, badRequest, renamedDamage } from "../errors.js";
-import { defineRoute } from "../route.js";
-import {
-  Count,
-  Coverage,
-  envelope,
-  MaybeText,
-  nullable,
-  oneOf,
-  Severity,
-  Text,
-  Texts,
-  Time,
-} from "../schemas/common.js";
-import { CveParams } from "../schemas/cve.js";
-import { AttributeName, candidateRow, IssueBrief, paging } from "../schemas/pkgset.js";
-import { requireCveId } from "../validation.js";
+import { badRequest, NotBuilt } from "../../domain/common/errors.js";
+import { instant } from "../../domain/common/time.js";
+import { IDENTITIES } from "../../domain/nixpkgs/identity/identity-rule.js";
+import { VERDICTS } from "../../domain/nixpkgs/packages.js";
+import { readDossier } from "../../features/cves/dossier/index.js";
+import { findCve } from "../../features/cves/lookup.js";
+import { aheadList, MAX_AHEAD, requireMapped } from "../../features/nixpkgs/ahead.js";
+import { exposureList } from "../../features/nixpkgs/exposure.js";
+import { mappingAsOsv, osvFeed } from "../../features/nixpkgs/osv-record.js";
+import { describeCoverage } from "../../features/status/coverage.js";
+import { ApiError, renamedDamage } from "../http/errors.js";
+import { defineRoute } from "../http/route.js";
+import { requireCveId } from "../http/validation.js";
+import { Count, Coverage, envelope, MaybeText, nullable, oneOf, Severity, Text, Texts, Time } from "../wire/common.js";
+import { CveParams } from "../wire/cve.js";
+import { AttributeName, candidateRow, IssueBrief, paging } from "../wire/nixpkgs.js";
 import { NOT_LOADED, unknownCve } from "./cve-lookup.js";
 
 const MaybeCount = nullable(Count);
@@ -97,7 +86,7 @@ const ahead = defineRoute({
       method: Text,
     }),
   }),
-  async handle({ query, view }) {
+  async handle({ query, context }) {
     if (!["all", "no", "yes"].includes(query.tracked))
       throw new ApiError(400, 'The parameter "tracked" must be all, no or yes', { code: "BAD_FILTER" });
     const since = query.since === undefined ? null : instant(query.since);
@@ -105,7 +94,7 @@ const ahead = defineRoute({
       throw new ApiError(400, 'The parameter "since" must be an ISO 8601 date', { code: "BAD_FILTER" });
     return {
       members: {
-        data: await aheadList(view, { ...query, since }).catch((error: unknown) =>
+        data: await aheadList(context, { ...query, since }).catch((error: unknown) =>
           Promise.reject(renamedDamage("STORE_UNAVAILABLE", error)),
         ),
       },
@@ -170,14 +159,14 @@ const exposure = defineRoute({
       coverage: Coverage,
     }),
   }),
-  async handle({ query, view }) {
+  async handle({ query, context }) {
     if ((query.attribute ?? query.maintainer ?? query.channel) === undefined)
       throw badRequest("Give attribute, maintainer or channel");
-    const data = await exposureList(view, query);
+    const data = await exposureList(context, query);
     if (!data)
       throw new ApiError(404, "No stored channel has a package that fits", {
         code: "NOT_FOUND",
-        coverage: coverageOf(view, ["pkgset"]),
+        coverage: describeCoverage(context, ["pkgset"]),
       });
     return { members: { data } };
   },
@@ -198,14 +187,14 @@ const asOsv = defineRoute({
   errors: { 404: "CVE_UNKNOWN, or NOT_MAPPED: no attribute was identified", ...NOT_LOADED },
   cacheSeconds: 900,
   response: OsvRecord,
-  handle({ params, view, services }) {
+  handle({ params, context, services }) {
     const id = requireCveId(params.id);
-    requireMapped(view);
-    const record = mappingAsOsv(view, id, services.settings.baseUrl);
+    requireMapped(context);
+    const record = mappingAsOsv(context, id, services.settings.baseUrl);
     if (record) return { document: record };
-    const cve = findCve(view, id);
-    if (!cve) throw unknownCve(view, id, { kind: "unchecked", reason: "this route does not ask" });
-    const { mapping, nameOnlySkipped } = dossierOf(view, cve, services.settings.baseUrl).pkgset;
+    const cve = findCve(context, id);
+    if (!cve) throw unknownCve(context, id, { kind: "unchecked", reason: "this route does not ask" });
+    const { mapping, nameOnlySkipped } = readDossier(context, cve, services.settings.baseUrl).pkgset;
     if (mapping === "pending") throw new NotBuilt("This CVE has not been mapped yet.");
     throw new ApiError(404, "No Nixpkgs attribute could be identified as this CVE's project", {
       code: "NOT_MAPPED",
@@ -230,7 +219,9 @@ const feed = defineRoute({
     vulns: Type.Array(OsvRecord),
     coverage: Coverage,
   }),
-  handle: async ({ query, view, services }) => ({ document: await osvFeed(view, query, services.settings.baseUrl) }),
+  handle: async ({ query, context, services }) => ({
+    document: await osvFeed(context, query, services.settings.baseUrl),
+  }),
 });
 
 export const MAPPING_ROUTES = [ahead, exposure, asOsv, feed];

@@ -1,26 +1,26 @@
 // The routes that ask GitHub, Hydra or Repology. None of them turns a failure into "no".
 import { Type } from "@sinclair/typebox";
-import { messageOf, NotBuilt } from "../../domain/errors.js";
-import { object, text } from "../../domain/json.js";
-import { HOUR, iso, MINUTE } from "../../domain/time.js";
-import { channelKey } from "../../domain/wire-names.js";
+import { badRequest, messageOf, NotBuilt } from "../../domain/common/errors.js";
+import { object, text } from "../../domain/common/json.js";
+import { HOUR, iso, MINUTE } from "../../domain/common/time.js";
+import { resolveAttribute } from "../../features/nixpkgs/mapping/attributes.js";
+import { mapCursor } from "../../features/nixpkgs/mapping/state.js";
+import { describeCoverage, requireLoaded, sourceCondition } from "../../features/status/coverage.js";
+import { wireChannelName } from "../../features/wire/names.js";
+import { type Containment, CONTAINMENTS, firstContaining } from "../../sources/clients/github/containment.js";
+import { fixStatus } from "../../sources/clients/github/fix-status.js";
+import { backportsOf, pullNumbered, searchPulls } from "../../sources/clients/github/nixpkgs.js";
+import { latestBuilds } from "../../sources/clients/hydra.js";
+import { repologyRows } from "../../sources/clients/repology.js";
 import { Unreachable } from "../../sources/errors.js";
-import { CONTAINMENTS, firstContaining, type Containment } from "../../sources/github/containment.js";
-import { fixStatus } from "../../sources/github/fix-status.js";
-import { backportsOf, pullNumbered, searchPulls } from "../../sources/github/nixpkgs.js";
-import { latestBuilds } from "../../sources/hydra.js";
 import type { Release } from "../../sources/releases/listing.js";
-import { repologyRows } from "../../sources/repology/client.js";
-import { conditionOf, coverageOf, requireLoaded } from "../../warehouse/answers/coverage.js";
-import { resolveAttribute } from "../../warehouse/pkgset/attributes.js";
-import { mapCursorOf } from "../../warehouse/pkgset/state.js";
-import { currentRecord } from "../../warehouse/records.js";
-import { ApiError, badRequest } from "../errors.js";
-import { defineRoute } from "../route.js";
-import { Count, Coverage, envelope, mapOf, MaybeText, nullable, oneOf, Text, Texts, Time } from "../schemas/common.js";
-import { CveParams } from "../schemas/cve.js";
-import { AttributeName, LIVE_ERRORS, PullRequest } from "../schemas/pkgset.js";
-import { requireCveId } from "../validation.js";
+import { readCurrentRecord } from "../../warehouse/ledger/records.js";
+import { ApiError } from "../http/errors.js";
+import { defineRoute } from "../http/route.js";
+import { requireCveId } from "../http/validation.js";
+import { Count, Coverage, envelope, mapOf, MaybeText, nullable, oneOf, Text, Texts, Time } from "../wire/common.js";
+import { CveParams } from "../wire/cve.js";
+import { AttributeName, LIVE_ERRORS, PullRequest } from "../wire/nixpkgs.js";
 import { channelRevisions } from "./channels.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
@@ -57,14 +57,14 @@ const cveChannels = defineRoute({
       partial: Type.Boolean(),
     }),
   }),
-  async handle({ params, view, services }) {
+  async handle({ params, context, services }) {
     const id = requireCveId(params.id);
-    const data = await services.live.ask("GitHub", async () => {
-      const revisions = await channelRevisions(view, services);
-      return services.live.remember(
+    const data = await services.upstreams.ask("GitHub", async () => {
+      const revisions = await channelRevisions(context, services);
+      return services.upstreams.remember(
         `fix ${id} ${JSON.stringify(revisions)}`,
         GITHUB_KEPT,
-        () => fixStatus(services.live.github, id, revisions),
+        () => fixStatus(services.upstreams.github, id, revisions),
         ({ partial }) => !partial,
       );
     });
@@ -101,7 +101,7 @@ const backports = defineRoute({
       partial: Type.Boolean(),
     }),
   }),
-  async handle({ params, services: { live: upstreams } }) {
+  async handle({ params, services: { upstreams: upstreams } }) {
     const prNumber = matching(params.number, /^[1-9]\d{0,8}$/, "a pull request's number");
     const read = async () => {
       const pull = await pullNumbered(upstreams.github, Number(prNumber));
@@ -164,11 +164,11 @@ const containment = defineRoute({
     note: Text,
     checkedAt: Time,
   }),
-  async handle({ params, view, services: { live: upstreams } }) {
+  async handle({ params, context, services: { upstreams: upstreams } }) {
     const series = matching(params.series, /^\d\d\.\d\d$/, "a series such as 24.05");
     const commit = matching(params.sha, /^[\da-f]{7,40}$/i, "a commit hash").toLowerCase();
-    requireLoaded(view, "releases");
-    const releases = (object(currentRecord(view.snapshot, "releases", series)).releases ?? []) as Release[];
+    requireLoaded(context, "releases");
+    const releases = (object(readCurrentRecord(context.generation, "releases", series)).releases ?? []) as Release[];
     const newest = releases.at(-1);
     const { outcome, landedIn, lastUncontained } = await upstreams.ask("GitHub", () =>
       upstreams.remember(`contained ${series} ${commit} ${newest?.name ?? ""}`, GITHUB_KEPT, () =>
@@ -176,11 +176,11 @@ const containment = defineRoute({
       ),
     );
     // A release that has not been read may hold the commit.
-    const history = conditionOf(view, "releases");
+    const history = sourceCondition(context, "releases");
     const { state, reason } = history.parts[series] ?? history;
     if (
       (outcome === "not_landed" || outcome === "series_unknown") &&
-      (state !== "ok" || view.snapshot.manifest.sources.releases?.failure)
+      (state !== "ok" || context.generation.manifest.sources.releases?.failure)
     )
       throw new ApiError(502, `The release history is not current: ${reason ?? history.reason ?? ""}`, {
         code: "SOURCE_UNAVAILABLE",
@@ -196,7 +196,7 @@ const containment = defineRoute({
         lastUncontainedRelease: releaseRow(lastUncontained),
         checkedAgainst,
         note: CONTAINMENT_NOTES[outcome],
-        checkedAt: iso(view.now),
+        checkedAt: iso(context.now),
       },
     };
   },
@@ -216,7 +216,7 @@ const build = defineRoute({
       platforms: mapOf(Type.Object({ latestBuild: Count, buildStatus: Count, timestamp: Count, hydraUrl: Text })),
     }),
   }),
-  async handle({ params, services: { live: upstreams } }) {
+  async handle({ params, services: { upstreams: upstreams } }) {
     const name = attributeIn(params.package);
     const read = () =>
       upstreams.remember(`build ${name}`, 4 * HOUR, () => latestBuilds(upstreams.hydra, upstreams.url("hydra"), name));
@@ -255,15 +255,16 @@ const versions = defineRoute({
       coverage: Coverage,
     }),
   }),
-  async handle({ params, view, services: { live: upstreams } }) {
+  async handle({ params, context, services: { upstreams: upstreams } }) {
     const name = attributeIn(params.package);
-    requireLoaded(view, "pkgset");
-    if (!mapCursorOf(view.snapshot.manifest)) throw new NotBuilt("The channels' packages have not been indexed yet.");
-    const packages = resolveAttribute(view.snapshot, name);
+    requireLoaded(context, "pkgset");
+    if (!mapCursor(context.generation.manifest))
+      throw new NotBuilt("The channels' packages have not been indexed yet.");
+    const packages = resolveAttribute(context.generation, name);
     const attribute = packages[0]?.attr ?? name;
     const channels = packages.flatMap(({ channels: entries, homepages, maintainers }) =>
       entries.map(({ channel, version, knownVulnerabilities }) => ({
-        channel: channelKey(channel),
+        channel: wireChannelName(channel),
         upstreamName: channel,
         version,
         knownVulnerabilities: knownVulnerabilities ?? [],
@@ -272,7 +273,7 @@ const versions = defineRoute({
       })),
     );
     const rows =
-      object(currentRecord(view.snapshot, "repology", attribute)).rows ??
+      object(readCurrentRecord(context.generation, "repology", attribute)).rows ??
       (await upstreams
         .remember(`versions ${attribute}`, 2 * HOUR, () =>
           repologyRows(upstreams.repology, upstreams.url("repology"), attribute),
@@ -288,7 +289,7 @@ const versions = defineRoute({
           found: channels.length > 0,
           channels,
           ...others,
-          coverage: coverageOf(view, ["pkgset"]),
+          coverage: describeCoverage(context, ["pkgset"]),
         },
       },
       transient: typeof rows === "string",
@@ -305,7 +306,7 @@ const packagePulls = defineRoute({
   response: envelope({
     data: Type.Object({ package: Text, count: Count, prs: Type.Array(PullRequest), partial: Type.Boolean() }),
   }),
-  async handle({ params, services: { live: upstreams } }) {
+  async handle({ params, services: { upstreams: upstreams } }) {
     const name = matching(params.name, /^[\w.@/+-]{1,200}$/, "a package's name");
     const { pulls, complete } = await upstreams.ask("GitHub", () =>
       upstreams.remember(`pulls ${name}`, GITHUB_KEPT, () => searchPulls(upstreams.github, `in:title "${name}"`)),

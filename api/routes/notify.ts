@@ -1,10 +1,10 @@
 import { Type } from "@sinclair/typebox";
+import { object } from "../../domain/common/json.js";
 import { MAX_FOLLOWS } from "../../domain/digest/follows.js";
-import { object } from "../../domain/json.js";
-import type { Subscription } from "../../warehouse/digest/subscriptions.js";
-import { defineRoute, type Reply } from "../route.js";
-import { envelope, nullable, oneOf, Text, Time } from "../schemas/common.js";
-import { subscriptionView } from "../subscribers.js";
+import { subscriptionView } from "../../features/notifications/digest/subscribers.js";
+import type { Subscription } from "../../features/notifications/digest/subscriptions.js";
+import { defineRoute, type Reply } from "../http/route.js";
+import { envelope, nullable, oneOf, Text, Time } from "../wire/common.js";
 
 const Follows = Type.Array(
   Type.Object({ kind: oneOf(["cve", "package"]), key: Text, ecosystem: Type.Optional(Text) }),
@@ -50,8 +50,8 @@ export const NOTIFY_ROUTES = [
     operationId: "confirmSubscription",
     summary: "Starts a subscription; once, within 48 hours",
     response: envelope({ data: Type.Object({ ...subscription, linkToken: Text }) }),
-    handle: async ({ params, view, services }) => ({
-      members: { data: await services.subscribers.confirm(params.token, view) },
+    handle: async ({ params, context, services }) => ({
+      members: { data: await services.subscribers.confirm(params.token, context) },
     }),
   }),
   defineRoute({
@@ -68,8 +68,8 @@ export const NOTIFY_ROUTES = [
     operationId: "setFollows",
     summary: "Replaces what a subscription follows",
     body: Type.Object({ follows: Follows }, { examples: [{ follows }] }),
-    handle: ({ params, body, view, services }) =>
-      shown(services.subscribers.setFollows(params.token, object(body).follows, view)),
+    handle: ({ params, body, context, services }) =>
+      shown(services.subscribers.setFollows(params.token, object(body).follows, context)),
   }),
   defineRoute({
     ...byToken,

@@ -2,19 +2,20 @@
 // The routes are served twice. Under /v1 a query that could not be judged gains a `not_checked` member. Under /osv/v1
 // nothing is added, because OSV's own Go client rejects a member that it does not know.
 import { Type } from "@sinclair/typebox";
+import { badRequest, RequestFailed } from "../../domain/common/errors.js";
+import { object } from "../../domain/common/json.js";
+import { sortedSet } from "../../domain/common/lists.js";
 import { matchStatus, preventsNo } from "../../domain/coverage/doubt.js";
-import { object } from "../../domain/json.js";
-import { sortedSet } from "../../domain/lists.js";
-import { requireLoaded, type View } from "../../warehouse/answers/coverage.js";
-import { doubtsOnEcosystems, packageCoverage } from "../../warehouse/answers/package-coverage.js";
-import { addressKey, recordText, versionOf } from "../../warehouse/records.js";
-import { ApiError, badRequest } from "../errors.js";
-import { notChecked, OsvError } from "../osv-errors.js";
-import { defineRoute, type Route } from "../route.js";
-import { Text } from "../schemas/common.js";
+import { doubtsOnEcosystems, packageCoverage } from "../../features/packages/coverage.js";
+import { answerOsvQuery, type OsvAnswer } from "../../features/packages/osv-queries.js";
+import { type ReadContext, requireLoaded } from "../../features/status/coverage.js";
+import { addressKey, readRecordText, readVersion } from "../../warehouse/ledger/records.js";
+import { ApiError, toApiError } from "../http/errors.js";
+import { defineRoute, type Route } from "../http/route.js";
+import { Text } from "../wire/common.js";
+import { notChecked, OsvError } from "../wire/osv-errors.js";
 import { ADVISORY_ERRORS, AdvisoryParams, requireAdvisory } from "./advisories.js";
 import { NOT_LOADED } from "./cve-lookup.js";
-import { answerOsvQuery, type OsvAnswer } from "./osv-queries.js";
 
 const MAX_QUERIES = 1000;
 
@@ -50,13 +51,13 @@ const osvWire = {
 } as const;
 
 /** The headers that name the queries which could not be fully judged, and the kinds of doubt on the answer as a whole. */
-function doubtHeaders(view: View, answers: readonly OsvAnswer[]): Record<string, string> {
+function doubtHeaders(context: ReadContext, answers: readonly OsvAnswer[]): Record<string, string> {
   const unjudged = answers.flatMap(({ doubts }, index) => (doubts.some(preventsNo) ? [index] : []));
   const coverage = packageCoverage(
-    view,
+    context,
     answers.flatMap(({ ecosystems }) => ecosystems),
   );
-  const kinds = sortedSet(doubtsOnEcosystems(view.snapshot, coverage).map(({ kind }) => kind));
+  const kinds = sortedSet(doubtsOnEcosystems(context.generation, coverage).map(({ kind }) => kind));
   return {
     ...(unjudged.length > 0 && { "X-Vulnlake-Not-Checked": unjudged.join() }),
     ...(kinds.length > 0 && { "X-Vulnlake-Doubts": kinds.join() }),
@@ -64,8 +65,8 @@ function doubtHeaders(view: View, answers: readonly OsvAnswer[]): Record<string,
 }
 
 /** A strict answer has no member to say that an ecosystem has no usable data, so it refuses the query. */
-function answerIn({ strict }: Dialect, view: View, query: unknown): OsvAnswer {
-  const answer = answerOsvQuery(view, query);
+function answerIn({ strict }: Dialect, context: ReadContext, query: unknown): OsvAnswer {
+  const answer = answerOsvQuery(context, query);
   const withoutData = answer.doubts.find(({ kind }) => kind === "not_loaded" || kind === "unusable");
   if (strict && withoutData) throw notChecked(withoutData.reason);
   return answer;
@@ -83,16 +84,16 @@ function queryRoute(dialect: Dialect): Route {
     summary: "OSV's query: the records that affect a package",
     body: Query,
     response: resultSchema(dialect),
-    onDocument({ body, view }) {
-      requireLoaded(view, "osv");
-      const answer = answerIn(dialect, view, body);
-      const headers = doubtHeaders(view, [answer]);
+    onDocument({ body, context }) {
+      requireLoaded(context, "osv");
+      const answer = answerIn(dialect, context, body);
+      const headers = doubtHeaders(context, [answer]);
       const status = matchStatus(answer);
       if (status === "not_checked") throw notChecked(answer.doubts[0]?.reason ?? "", headers);
       if (status === "no_match") return { json: "{}", headers };
       const records = sortedSet(answer.value.map(({ advisory }) => advisory.id)).map((id) => {
-        const version = versionOf(view.snapshot, addressKey({ source: "osv", kind: "record", id }));
-        return recordText(view.snapshot, version?.hash ?? id);
+        const version = readVersion(context.generation, addressKey({ source: "osv", kind: "record", id }));
+        return readRecordText(context.generation, version?.hash ?? id);
       });
       const caveat = caveatOn(dialect, answer);
       const added = caveat === undefined ? "" : `,"not_checked":${JSON.stringify(caveat)}`;
@@ -113,17 +114,18 @@ function batchRoute(dialect: Dialect): Route {
       { examples: [{ queries: Query.examples as unknown }] },
     ),
     response: Type.Object({ results: Type.Optional(Type.Array(resultSchema(dialect))) }),
-    onDocument({ body, view }) {
+    onDocument({ body, context }) {
       const { queries } = object(body);
       if (!Array.isArray(queries)) throw badRequest("invalid query");
       if (queries.length > MAX_QUERIES) throw badRequest("too many queries");
-      requireLoaded(view, "osv");
+      requireLoaded(context, "osv");
       const answers = queries.map((query: unknown, index) => {
         try {
-          return answerIn(dialect, view, query);
+          return answerIn(dialect, context, query);
         } catch (error) {
-          if (!(error instanceof ApiError)) throw error;
-          throw new ApiError(error.status, `error in query at index ${index}: ${error.message}`, error.fields);
+          if (!(error instanceof ApiError || error instanceof RequestFailed)) throw error;
+          const { status, message, fields } = toApiError(error);
+          throw new ApiError(status, `error in query at index ${index}: ${message}`, fields);
         }
       });
       const results = answers.map((answer) => {
@@ -131,7 +133,7 @@ function batchRoute(dialect: Dialect): Route {
         const vulns = sortedSet(modified.keys()).map((id) => ({ id, modified: modified.get(id) }));
         return { vulns: vulns.length > 0 ? vulns : undefined, not_checked: caveatOn(dialect, answer) };
       });
-      return { json: JSON.stringify({ results }), headers: doubtHeaders(view, answers) };
+      return { json: JSON.stringify({ results }), headers: doubtHeaders(context, answers) };
     },
   });
 }
@@ -147,7 +149,9 @@ function recordRoute({ prefix, name }: Dialect): Route {
     errors: ADVISORY_ERRORS,
     cacheSeconds: 900,
     response: Type.Object({ id: Text }),
-    handle: ({ params, view }) => ({ document: recordText(view.snapshot, requireAdvisory(view, params.id).hash) }),
+    handle: ({ params, context }) => ({
+      document: readRecordText(context.generation, requireAdvisory(context, params.id).hash),
+    }),
   });
 }
 

@@ -1,6 +1,6 @@
 import { Type } from "@sinclair/typebox";
-import { messageOf } from "../../domain/errors.js";
-import { parsePurl } from "../../domain/packages/purl.js";
+import { badRequest, messageOf } from "../../domain/common/errors.js";
+import { parsePurl } from "../../domain/matching/ecosystems/purl.js";
 import { targetOf } from "../../domain/scan/targets.js";
 import {
   findingsIn,
@@ -8,16 +8,16 @@ import {
   lookUpPackage,
   newestFirst,
   packageIndex,
+  type PackageResult,
   verdictOn,
   vulnerabilityView,
-  type PackageResult,
-} from "../../warehouse/answers/package-lookup.js";
-import { packageMatches } from "../../warehouse/answers/package-matches.js";
-import { scanTargets } from "../../warehouse/answers/scan.js";
-import { ApiError, badRequest } from "../errors.js";
-import { defineRoute } from "../route.js";
-import { Count, envelope, mapOf, MaybeText, oneOf, Severity, Text, Texts } from "../schemas/common.js";
-import { Component, Finding, PackageCoverage, stamp, verdict, Vulnerability } from "../schemas/packages.js";
+} from "../../features/packages/lookup.js";
+import { packageMatches } from "../../features/packages/matches.js";
+import { scanTargets } from "../../features/scans/scan.js";
+import { ApiError } from "../http/errors.js";
+import { defineRoute } from "../http/route.js";
+import { Count, envelope, mapOf, MaybeText, oneOf, Severity, Text, Texts } from "../wire/common.js";
+import { Component, Finding, PackageCoverage, stamp, verdict, Vulnerability } from "../wire/packages.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
 const Name = Type.String({ description: "A package's name. Its slashes may be encoded or raw", examples: ["lodash"] });
@@ -63,15 +63,15 @@ const osvByPackage = defineRoute({
       ...verdict,
     }),
   }),
-  handle({ params, query, view }) {
+  handle({ params, query, context }) {
     const request = requestOf(params.package, query);
-    const results = lookUpPackage(view, request);
+    const results = lookUpPackage(context, request);
     const vulnerabilities =
       request.ecosystem === undefined
         ? Object.fromEntries(withHits(results).map((result) => [result.ecosystem, listed(result)]))
         : results.flatMap(listed);
     const asked = { package: request.name, ecosystem: request.ecosystem ?? "all", version: request.version ?? "any" };
-    return { members: { data: { ...asked, vulnerabilities, ...verdictOn(view, request, results) } } };
+    return { members: { data: { ...asked, vulnerabilities, ...verdictOn(context, request, results) } } };
   },
 });
 
@@ -105,10 +105,12 @@ const vulnsByPackage = defineRoute({
       ...verdict,
     }),
   }),
-  handle({ params, query, view }) {
+  handle({ params, query, context }) {
     const request = requestOf(params.package, query);
     return {
-      members: { data: { package: request.name, version: request.version ?? "any", ...packageMatches(view, request) } },
+      members: {
+        data: { package: request.name, version: request.version ?? "any", ...packageMatches(context, request) },
+      },
     };
   },
 });
@@ -128,14 +130,16 @@ const searchPackage = defineRoute({
       ...verdict,
     }),
   }),
-  handle({ params, query, view }) {
+  handle({ params, query, context }) {
     const request = requestOf(params.name, query);
-    const found = [...lookUpPackage(view, request), ...lookUpByShortName(view, request)];
+    const found = [...lookUpPackage(context, request), ...lookUpByShortName(context, request)];
     const results = found.flatMap((result) =>
-      findingsIn(view, result).map((finding) => ({ ecosystem: result.ecosystem, package: result.name, ...finding })),
+      findingsIn(context, result).map((finding) => ({ ecosystem: result.ecosystem, package: result.name, ...finding })),
     );
     return {
-      members: { data: { package: request.name, total: results.length, results, ...verdictOn(view, request, found) } },
+      members: {
+        data: { package: request.name, total: results.length, results, ...verdictOn(context, request, found) },
+      },
     };
   },
 });
@@ -155,9 +159,9 @@ const packageHistory = defineRoute({
       ...verdict,
     }),
   }),
-  handle({ params, query, view }) {
+  handle({ params, query, context }) {
     const request = requestOf(params.name, query);
-    const results = lookUpPackage(view, request);
+    const results = lookUpPackage(context, request);
     const hits = results.flatMap((result) => result.hits.map((hit) => ({ ...hit, result }))).sort(newestFirst);
     const vulnerabilities = hits.map((hit) => ({
       ecosystem: hit.result.ecosystem,
@@ -165,7 +169,7 @@ const packageHistory = defineRoute({
     }));
     const asked = { package: request.name, ecosystem: request.ecosystem ?? "all" };
     return {
-      members: { data: { ...asked, total: hits.length, vulnerabilities, ...verdictOn(view, request, results) } },
+      members: { data: { ...asked, total: hits.length, vulnerabilities, ...verdictOn(context, request, results) } },
     };
   },
 });
@@ -186,15 +190,21 @@ const packageCves = defineRoute({
       ...verdict,
     }),
   }),
-  handle({ params, query, view }) {
+  handle({ params, query, context }) {
     const request = requestOf(params.name, query);
-    const results = lookUpPackage(view, request);
-    const vulnerabilities = results.flatMap((result) => findingsIn(view, result));
+    const results = lookUpPackage(context, request);
+    const vulnerabilities = results.flatMap((result) => findingsIn(context, result));
     const cves = [...new Set(vulnerabilities.flatMap((finding) => finding.cves))];
     const asked = { package: request.name, ecosystem: request.ecosystem ?? "all" };
     return {
       members: {
-        data: { ...asked, count: vulnerabilities.length, cves, vulnerabilities, ...verdictOn(view, request, results) },
+        data: {
+          ...asked,
+          count: vulnerabilities.length,
+          cves,
+          vulnerabilities,
+          ...verdictOn(context, request, results),
+        },
       },
     };
   },
@@ -228,7 +238,7 @@ const index = defineRoute({
     ecosystems: mapOf(Count, "Names by ecosystem"),
     coverage: PackageCoverage,
   }),
-  handle: async ({ view }) => ({ members: await packageIndex(view) }),
+  handle: async ({ context }) => ({ members: await packageIndex(context) }),
 });
 
 const byPurl = defineRoute({
@@ -246,14 +256,14 @@ const byPurl = defineRoute({
   errors: NOT_LOADED,
   cacheSeconds: 900,
   response: envelope({ data: Component, ...stamp }),
-  handle({ params, queryString, view }) {
+  handle({ params, queryString, context }) {
     const purl = queryString === "" || params.purl.includes("?") ? params.purl : `${params.purl}?${queryString}`;
     try {
       parsePurl(purl);
     } catch (error) {
       throw badRequest(messageOf(error));
     }
-    const { components, generation, sample, coverage, doubts } = scanTargets(view, [
+    const { components, generation, sample, coverage, doubts } = scanTargets(context, [
       targetOf({ purl, name: null, version: null, ref: null }),
     ]);
     return { members: { data: components[0], generation, sample, coverage, doubts } };

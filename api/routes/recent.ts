@@ -1,19 +1,8 @@
 import { Type } from "@sinclair/typebox";
-import { recentCves } from "../../warehouse/answers/recent-cves.js";
-import { defineRoute } from "../route.js";
-import {
-  Count,
-  Coverage,
-  envelope,
-  MaybeText,
-  nullable,
-  oneOf,
-  Score,
-  Severity,
-  Text,
-  Time,
-} from "../schemas/common.js";
-import { Affected, Author, CvssVersion, ProblemTypes, References } from "../schemas/cve.js";
+import { recentCves } from "../../features/cves/recent.js";
+import { defineRoute } from "../http/route.js";
+import { Count, Coverage, envelope, MaybeText, nullable, oneOf, Score, Severity, Text, Time } from "../wire/common.js";
+import { Affected, Author, CvssVersion, ProblemTypes, References } from "../wire/cve.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
 export const mitreRecent = defineRoute({
@@ -52,5 +41,5 @@ export const mitreRecent = defineRoute({
     ),
     coverage: Coverage,
   }),
-  handle: async ({ query, view }) => ({ members: await recentCves(view, query.limit) }),
+  handle: async ({ query, context }) => ({ members: await recentCves(context, query.limit) }),
 });

@@ -1,40 +1,47 @@
 import { Type } from "@sinclair/typebox";
-import { messageOf } from "../../domain/errors.js";
-import { usualSpelling } from "../../domain/ids.js";
+import { usualSpelling } from "../../domain/claims/ids.js";
+import { messageOf } from "../../domain/common/errors.js";
 import { EDGE_TYPES, NODE_TYPES } from "../../domain/relations/graph.js";
 import { toMermaid } from "../../domain/relations/mermaid.js";
-import { forgeAdvisory } from "../../sources/github/advisories.js";
-import type { View } from "../../warehouse/answers/coverage.js";
-import { dossierCoverage } from "../../warehouse/answers/dossier/reach.js";
-import { MAX_DEPTH, MAX_NEIGHBOURS, relationsOf } from "../../warehouse/answers/relations/index.js";
-import { forgeRoot, isRelationId, rootOf, type Root } from "../../warehouse/answers/relations/roots.js";
-import { ApiError } from "../errors.js";
-import { defineRoute } from "../route.js";
-import { Count, Coverage, envelope, mapOf, MaybeText, nullable, oneOf, Text, Texts, Time } from "../schemas/common.js";
-import type { Services } from "../services.js";
+import { dossierCoverage } from "../../features/cves/dossier/coverage.js";
+import { MAX_DEPTH, MAX_NEIGHBOURS, relationsOf } from "../../features/relations/index.js";
+import { gitHubAdvisoryRoot, isRelationId, type Root, rootOf } from "../../features/relations/roots.js";
+import type { ReadContext } from "../../features/status/coverage.js";
+import { gitHubAdvisory } from "../../sources/clients/github/advisories.js";
+import { ApiError } from "../http/errors.js";
+import { defineRoute } from "../http/route.js";
+import type { Services } from "../http/services.js";
+import { Count, Coverage, envelope, mapOf, MaybeText, nullable, oneOf, Text, Texts, Time } from "../wire/common.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
 /** With a token, a GitHub advisory that OSV lacks is read from GitHub. */
-export async function requireRoot(view: View, { live, settings }: Services, id: string): Promise<Root> {
+export async function requireRoot(
+  context: ReadContext,
+  { upstreams: live, settings }: Services,
+  id: string,
+): Promise<Root> {
   if (!isRelationId(id)) {
     throw new ApiError(400, "This is not an id that has relations", {
       code: "NOT_A_RELATION_ID",
       hint: "Give a CVE, an advisory id, pkg:TYPE/NAME, CWE-N or pkgset:ATTRIBUTE.",
     });
   }
-  const stored = rootOf(view, id);
+  const stored = rootOf(context, id);
   if (stored) return stored;
   const askable = /^GHSA(-\w{4}){3}$/.test(usualSpelling(id)) && live.github.token !== null && !settings.offline;
   const advisory = askable
-    ? await forgeAdvisory(live.github, usualSpelling(id)).catch((error: unknown) =>
+    ? await gitHubAdvisory(live.github, usualSpelling(id)).catch((error: unknown) =>
         Promise.reject(
           new ApiError(503, `GitHub could not be read: ${messageOf(error)}`, { code: "SOURCE_UNAVAILABLE" }),
         ),
       )
     : null;
   if (!advisory)
-    throw new ApiError(404, "No stored source knows this id", { code: "NOT_INDEXED", coverage: dossierCoverage(view) });
-  return forgeRoot(advisory);
+    throw new ApiError(404, "No stored source knows this id", {
+      code: "NOT_INDEXED",
+      coverage: dossierCoverage(context),
+    });
+  return gitHubAdvisoryRoot(advisory);
 }
 
 export const RelationsQuery = Type.Object({
@@ -118,8 +125,13 @@ export const relations = defineRoute({
       links: Type.Object({ self: Text, mermaid: Text, explorer: Text, dossier: MaybeText }),
     }),
   }),
-  async handle({ params, query, view, services }) {
-    const data = relationsOf(view, await requireRoot(view, services, params.id), query, services.settings.baseUrl);
+  async handle({ params, query, context, services }) {
+    const data = relationsOf(
+      context,
+      await requireRoot(context, services, params.id),
+      query,
+      services.settings.baseUrl,
+    );
     const transient =
       data.partial ||
       data.coverage.cweCatalog.status === "unavailable" ||

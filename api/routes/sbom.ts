@@ -1,23 +1,23 @@
 import { Type } from "@sinclair/typebox";
-import { isObject, list, object, text, texts } from "../../domain/json.js";
-import { sum } from "../../domain/lists.js";
-import { ECOSYSTEMS } from "../../domain/packages/ecosystems.js";
-import { queryOfName } from "../../domain/packages/query.js";
+import { badRequest } from "../../domain/common/errors.js";
+import { isObject, list, object, text, texts } from "../../domain/common/json.js";
+import { sum } from "../../domain/common/lists.js";
+import { instantOrEndOfDay } from "../../domain/common/time.js";
+import { ECOSYSTEMS } from "../../domain/matching/ecosystems/ecosystems.js";
+import { queryOfName } from "../../domain/matching/ecosystems/query.js";
 import { applyGate } from "../../domain/policy/gate.js";
 import { checkCount, stated } from "../../domain/sbom/component.js";
 import { MAX_NESTING } from "../../domain/sbom/document.js";
 import { FORMATS } from "../../domain/sbom/read.js";
-import { type Target, targetOf } from "../../domain/scan/targets.js";
-import { instantOrEndOfDay } from "../../domain/time.js";
-import { loadedParts } from "../../warehouse/answers/catalogue.js";
-import { scanSbom, scanTargets } from "../../warehouse/answers/scan.js";
-import { badRequest } from "../errors.js";
-import { DOCUMENT_LIMITS } from "../limits.js";
-import { defineRoute } from "../route.js";
-import { Count, envelope, mapOf, MaybeText, Text, Texts } from "../schemas/common.js";
-import { Scan, stamp, Upgrades } from "../schemas/packages.js";
+import { type ScanTarget, targetOf } from "../../domain/scan/targets.js";
+import { loadedParts } from "../../features/packages/advisory-index.js";
+import { scanSbom, scanTargets } from "../../features/scans/scan.js";
+import { DOCUMENT_LIMITS } from "../http/limits.js";
+import { defineRoute } from "../http/route.js";
+import { Count, envelope, mapOf, MaybeText, Text, Texts } from "../wire/common.js";
+import { Scan, stamp, Upgrades } from "../wire/packages.js";
+import { POLICY_MEMBER, readPolicy, readScanRequest, SBOM_MEMBERS, withinLimits } from "../wire/scan-request.js";
 import { NOT_LOADED } from "./cve-lookup.js";
-import { POLICY_MEMBER, readPolicy, readScanRequest, SBOM_MEMBERS, withinLimits } from "./scan-request.js";
 
 const EXAMPLE = {
   bomFormat: "CycloneDX",
@@ -41,10 +41,10 @@ function scanRoute(path: string, operationId: string, summary: string) {
     }),
     errors,
     response: envelope({ data: Scan }),
-    onDocument({ query, body, view, limits }) {
+    onDocument({ query, body, context, limits }) {
       const { sbom, vex } = readScanRequest(body, limits);
-      const policy = readPolicy(body, view.now);
-      return { data: applyGate(scanSbom(view, sbom, { vex, plan: query.plan || undefined }), policy, view.now) };
+      const policy = readPolicy(body, context.now);
+      return { data: applyGate(scanSbom(context, sbom, { vex, plan: query.plan || undefined }), policy, context.now) };
     },
   });
 }
@@ -61,16 +61,18 @@ const timeTravel = defineRoute({
   ),
   errors,
   response: envelope({ data: Scan }),
-  onDocument({ query, body, view, limits }) {
+  onDocument({ query, body, context, limits }) {
     const at = instantOrEndOfDay(text(object(body).date) ?? query.date ?? "");
     if (at === null) throw badRequest('Give "date", in the body or the query, as an ISO 8601 date such as 2024-08-01');
     const { sbom, vex } = readScanRequest(body, limits);
-    const policy = readPolicy(body, view.now);
-    return { data: applyGate(scanSbom(view, sbom, { vex, at, plan: query.plan || undefined }), policy, view.now) };
+    const policy = readPolicy(body, context.now);
+    return {
+      data: applyGate(scanSbom(context, sbom, { vex, at, plan: query.plan || undefined }), policy, context.now),
+    };
   },
 });
 
-function packageTarget(entry: unknown, index: number): Target {
+function packageTarget(entry: unknown, index: number): ScanTarget {
   const [purl = null, ecosystem = null, name = null, version = null] = ["purl", "ecosystem", "name", "version"].map(
     (field) => stated(object(entry)[field]),
   );
@@ -103,7 +105,7 @@ const remediation = defineRoute({
       packages: Upgrades,
     }),
   }),
-  onDocument({ body, view, limits }) {
+  onDocument({ body, context, limits }) {
     const { packages, cves = [], spdxVersion } = object(body);
     if (!Array.isArray(cves) || texts(cves).length < cves.length) throw badRequest('"cves" must be a list of ids');
     const options = { plan: texts(cves) };
@@ -117,8 +119,8 @@ const remediation = defineRoute({
     withinLimits(limits, () => checkCount(byName ? list(packages).length : 0, limits.components));
     const request = byName ? null : readScanRequest(body, limits);
     const scan = request
-      ? scanSbom(view, request.sbom, { ...options, vex: request.vex })
-      : scanTargets(view, list(packages).map(packageTarget), options);
+      ? scanSbom(context, request.sbom, { ...options, vex: request.vex })
+      : scanTargets(context, list(packages).map(packageTarget), options);
     const { generation, sample, coverage, doubts, plan: upgrades = [] } = scan;
     const summary = {
       packages: upgrades.length,
@@ -160,11 +162,18 @@ const formats = defineRoute({
       }),
     }),
   }),
-  handle({ view, services }) {
+  handle({ context, services }) {
     const { profile, components, bytes } = DOCUMENT_LIMITS[services.settings.limits];
     const ecosystems = ECOSYSTEMS.flatMap(({ name, purls, scheme }) =>
       purls
-        ? [{ name, purlTypes: purls, versionOrder: scheme?.name ?? null, loaded: loadedParts(view.snapshot).has(name) }]
+        ? [
+            {
+              name,
+              purlTypes: purls,
+              versionOrder: scheme?.name ?? null,
+              loaded: loadedParts(context.generation).has(name),
+            },
+          ]
         : [],
     );
     const data = {

@@ -1,21 +1,10 @@
 import { Type } from "@sinclair/typebox";
 import { MAX_QUERY_LENGTH } from "../../domain/search/query.js";
-import { listKey } from "../../domain/wire-names.js";
-import { searchRecords } from "../../warehouse/answers/search/index.js";
-import { SEARCHED } from "../../warehouse/answers/search/request.js";
-import { defineRoute } from "../route.js";
-import {
-  Count,
-  Coverage,
-  envelope,
-  MaybeText,
-  nullable,
-  oneOf,
-  Severity,
-  Text,
-  Texts,
-  Time,
-} from "../schemas/common.js";
+import { searchRecords } from "../../features/search/index.js";
+import { SEARCHED } from "../../features/search/request.js";
+import { wireListName } from "../../features/wire/names.js";
+import { defineRoute } from "../http/route.js";
+import { Count, Coverage, envelope, MaybeText, nullable, oneOf, Severity, Text, Texts, Time } from "../wire/common.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
 const day = (description: string) =>
@@ -28,7 +17,7 @@ export const SearchQuery = Type.Object({
     description: 'Words, the starts of words, ids and "quoted phrases". All must match',
     examples: ["log4j"],
   }),
-  sources: Type.Optional(Type.String({ description: `A comma list of ${SEARCHED.map(listKey).join(", ")}` })),
+  sources: Type.Optional(Type.String({ description: `A comma list of ${SEARCHED.map(wireListName).join(", ")}` })),
   sort: Type.Optional(oneOf(["date", "severity", "relevance"])),
   ecosystem: Type.Optional(
     Type.String({ minLength: 1, description: "Only the advisories of this ecosystem, such as npm or Debian:12" }),
@@ -93,8 +82,8 @@ export const searchRoute = defineRoute({
       dateBasis: Type.Object({ field: Text, note: Text }),
     }),
   }),
-  handle({ query, view }) {
-    const data = searchRecords(view, query);
+  handle({ query, context }) {
+    const data = searchRecords(context, query);
     return {
       members: { data },
       transient: data.scope === "indexed" || data.scope === "pkgset",

@@ -1,13 +1,13 @@
 import { Type } from "@sinclair/typebox";
-import { FORMAT } from "../../buckets/manifest.js";
-import { STATES } from "../../domain/health.js";
+import { FORMAT } from "../../buckets/generations/manifest.js";
+import { STATES } from "../../domain/coverage/health.js";
+import { expectedSources, requireLoaded, sourceCondition } from "../../features/status/coverage.js";
+import { describeSources } from "../../features/status/sources.js";
 import { SOURCE_NAMES } from "../../sources/registry.js";
-import { conditionOf, expectedSources, requireLoaded } from "../../warehouse/answers/coverage.js";
-import { describeSources } from "../../warehouse/answers/sources.js";
-import { ApiError } from "../errors.js";
-import { openApiDocument } from "../openapi.js";
-import { defineRoute } from "../route.js";
-import { condition, Count, envelope, mapOf, MaybeText, nullable, oneOf, Text, Time } from "../schemas/common.js";
+import { ApiError } from "../http/errors.js";
+import { defineRoute } from "../http/route.js";
+import { condition, Count, envelope, mapOf, MaybeText, nullable, oneOf, Text, Time } from "../wire/common.js";
+import { openApiDocument } from "../wire/openapi.js";
 
 const SAMPLE_NOTICE = "This server holds the bundled sample, a few dozen CVEs. Do not act on its answers.";
 
@@ -47,9 +47,11 @@ export const sources = defineRoute({
       ),
     }),
   }),
-  handle({ view: { snapshot, now } }) {
-    const { generation, sample } = snapshot.manifest;
-    return { members: { data: { generation, sample, sources: describeSources(snapshot.manifest, now) } } };
+  handle({ context: { generation, now } }) {
+    const { generation: generationNumber, sample } = generation.manifest;
+    return {
+      members: { data: { generation: generationNumber, sample, sources: describeSources(generation.manifest, now) } },
+    };
   },
 });
 
@@ -71,10 +73,10 @@ export const health = defineRoute({
       sources: mapOf(oneOf(STATES)),
     }),
   }),
-  handle({ view, services: { follower, settings } }) {
-    const { generation, sample } = view.snapshot.manifest;
-    const states = Object.fromEntries(SOURCE_NAMES.map((name) => [name, conditionOf(view, name).state]));
-    const store = follower.trouble === null ? "ok" : "behind";
+  handle({ context, services: { watcher: follower, settings } }) {
+    const { generation, sample } = context.generation.manifest;
+    const states = Object.fromEntries(SOURCE_NAMES.map((name) => [name, sourceCondition(context, name).state]));
+    const store = follower.lastError === null ? "ok" : "behind";
     const facts = {
       generation,
       sample,
@@ -83,12 +85,12 @@ export const health = defineRoute({
       store,
       sources: states,
     };
-    if (!SOURCE_NAMES.some((name) => conditionOf(view, name).loaded)) {
+    if (!SOURCE_NAMES.some((name) => sourceCondition(context, name).loaded)) {
       const why =
         store === "ok" ? "No data has been loaded yet" : "The store could not be read; the server's log says why";
       throw new ApiError(503, why, { code: "SOURCE_UNAVAILABLE", status: "empty", ...facts });
     }
-    const sound = store === "ok" && expectedSources(view.snapshot.manifest).every((name) => states[name] === "ok");
+    const sound = store === "ok" && expectedSources(context.generation.manifest).every((name) => states[name] === "ok");
     return { members: { data: { status: sound ? "ok" : "degraded", ...facts } } };
   },
 });
@@ -101,10 +103,10 @@ export const ready = defineRoute({
   summary: "For load balancers: whether this server has a generation loaded and is not shutting down",
   errors: { 503: "Send it no requests" },
   response: envelope({ data: Type.Object({ generation: Count }) }),
-  handle({ view, services }) {
+  handle({ context, services }) {
     if (services.isStopping()) throw new ApiError(503, "This server is shutting down", { code: "STOPPING" });
-    requireLoaded(view, ...SOURCE_NAMES);
-    return { members: { data: { generation: view.snapshot.generation } } };
+    requireLoaded(context, ...SOURCE_NAMES);
+    return { members: { data: { generation: context.generation.number } } };
   },
 });
 

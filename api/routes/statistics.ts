@@ -1,13 +1,13 @@
-import { Type, type TProperties } from "@sinclair/typebox";
-import { BadInput, NotLoaded } from "../../domain/errors.js";
-import { knownEcosystem } from "../../domain/packages/ecosystems.js";
-import { SEVERITIES } from "../../domain/severity.js";
-import { recentForgeAdvisories } from "../../sources/github/advisories.js";
-import { computedAnswer } from "../../warehouse/answers/computed.js";
-import { coverageOf, requireLoaded } from "../../warehouse/answers/coverage.js";
-import { recentAdvisories } from "../../warehouse/answers/recent-advisories.js";
-import { ApiError } from "../errors.js";
-import { defineRoute } from "../route.js";
+import { type TProperties, Type } from "@sinclair/typebox";
+import { SEVERITIES } from "../../domain/claims/severity.js";
+import { BadInput, NotLoaded } from "../../domain/common/errors.js";
+import { knownEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
+import { recentAdvisories } from "../../features/packages/recent-advisories.js";
+import { computedAnswer } from "../../features/statistics/computed.js";
+import { describeCoverage, requireLoaded } from "../../features/status/coverage.js";
+import { recentGitHubAdvisories } from "../../sources/clients/github/advisories.js";
+import { ApiError } from "../http/errors.js";
+import { defineRoute } from "../http/route.js";
 import {
   Count,
   Coverage,
@@ -20,7 +20,7 @@ import {
   Text,
   Texts,
   Time,
-} from "../schemas/common.js";
+} from "../wire/common.js";
 import { computedRoute, computedStamp } from "./computed.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
@@ -140,12 +140,12 @@ const ecosystemSeverity = defineRoute({
   errors: { 422: "There is no such ecosystem", ...NOT_LOADED },
   cacheSeconds: 1800,
   response: envelope({ data: Type.Object({ ...ecosystemRow, ...computedStamp }) }),
-  handle({ params, view }) {
-    requireLoaded(view, "osv");
-    const { ecosystems, ...stamp } = computedAnswer(view, "ecosystems");
+  handle({ params, context }) {
+    requireLoaded(context, "osv");
+    const { ecosystems, ...stamp } = computedAnswer(context, "ecosystems");
     const known = knownEcosystem(params.ecosystem.trim());
     const row = ecosystems?.find(({ ecosystem }) => ecosystem === (known?.name ?? params.ecosystem));
-    if (row) return { members: { data: { ...row, ...stamp, coverage: coverageOf(view, ["osv"]) } } };
+    if (row) return { members: { data: { ...row, ...stamp, coverage: describeCoverage(context, ["osv"]) } } };
     throw known
       ? new NotLoaded(`No ${known.name} advisories have been loaded and counted yet.`)
       : new BadInput("unsupported", "This is not an ecosystem of OSV. Give it without a release.");
@@ -183,7 +183,9 @@ const recent = defineRoute({
       coverage: Coverage,
     }),
   }),
-  handle: async ({ query, view }) => ({ members: { data: await recentAdvisories(view, query.hours, query.limit) } }),
+  handle: async ({ query, context }) => ({
+    members: { data: await recentAdvisories(context, query.hours, query.limit) },
+  }),
 });
 
 const ghsa = defineRoute({
@@ -209,13 +211,13 @@ const ghsa = defineRoute({
       ),
     }),
   }),
-  async handle({ query, services: { live } }) {
+  async handle({ query, services: { upstreams: live } }) {
     if (live.github.token === null)
       throw new ApiError(503, "This needs a GitHub token; set --github-token", {
         code: "SOURCE_UNAVAILABLE",
         upstream: "GitHub",
       });
-    const advisories = await live.ask("GitHub", () => recentForgeAdvisories(live.github, query.limit));
+    const advisories = await live.ask("GitHub", () => recentGitHubAdvisories(live.github, query.limit));
     return { members: { data: { count: advisories.length, advisories } } };
   },
 });

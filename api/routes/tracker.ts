@@ -1,15 +1,16 @@
 import { Type } from "@sinclair/typebox";
-import { object, text } from "../../domain/json.js";
-import { ISSUE_STATES } from "../../domain/pkgset/issues.js";
-import { coverageOf, requireLoaded } from "../../warehouse/answers/coverage.js";
-import { issueList, issueView, trackerCounts } from "../../warehouse/answers/pkgset/tracker.js";
-import { trackerEntries } from "../../warehouse/issues.js";
-import { currentRecord } from "../../warehouse/records.js";
-import { ApiError, badRequest } from "../errors.js";
-import { defineRoute } from "../route.js";
-import { Count, Coverage, envelope, MaybeText, oneOf, Text } from "../schemas/common.js";
-import { Issue, paging } from "../schemas/pkgset.js";
-import { requireCveId } from "../validation.js";
+import { badRequest } from "../../domain/common/errors.js";
+import { object, text } from "../../domain/common/json.js";
+import { ISSUE_STATES } from "../../domain/nixpkgs/issues.js";
+import { trackerEntries } from "../../features/nixpkgs/issues.js";
+import { issueList, issueView, trackerCounts } from "../../features/nixpkgs/tracker.js";
+import { describeCoverage, requireLoaded } from "../../features/status/coverage.js";
+import { readCurrentRecord } from "../../warehouse/ledger/records.js";
+import { ApiError } from "../http/errors.js";
+import { defineRoute } from "../http/route.js";
+import { requireCveId } from "../http/validation.js";
+import { Count, Coverage, envelope, MaybeText, oneOf, Text } from "../wire/common.js";
+import { Issue, paging } from "../wire/nixpkgs.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 import { BySeverity } from "./statistics.js";
 
@@ -29,9 +30,9 @@ const issues = defineRoute({
     ...paging(50, 100),
   }),
   response: envelope({ data: Type.Object(page) }),
-  handle: ({ query, view }) => ({
+  handle: ({ query, context }) => ({
     members: {
-      data: issueList(view, { ...query, cve: query.cve === undefined ? undefined : requireCveId(query.cve) }),
+      data: issueList(context, { ...query, cve: query.cve === undefined ? undefined : requireCveId(query.cve) }),
     },
   }),
 });
@@ -45,21 +46,21 @@ const issue = defineRoute({
   params: Type.Object({ id: Type.String({ description: "Its number", examples: ["300055"] }) }),
   errors: { 404: "No stored issue has this number", ...NOT_LOADED },
   response: envelope({ data: Type.Object({ ...Issue.properties, body: MaybeText, coverage: Coverage }) }),
-  handle({ params, view }) {
+  handle({ params, context }) {
     if (!/^#?\d{1,9}$/.test(params.id)) throw badRequest("An issue's id is its number");
-    requireLoaded(view, "tracker");
-    const { snapshot } = view;
+    requireLoaded(context, "tracker");
+    const { generation } = context;
     const [found, coverage] = [
-      trackerEntries(snapshot).get(Number(params.id.replace("#", ""))),
-      coverageOf(view, ["tracker"]),
+      trackerEntries(generation).get(Number(params.id.replace("#", ""))),
+      describeCoverage(context, ["tracker"]),
     ];
     if (!found || found.isPull)
       throw new ApiError(404, "No stored security issue has this number", { code: "NOT_FOUND", coverage });
     return {
       members: {
         data: {
-          ...issueView(snapshot, found),
-          body: text(object(currentRecord(snapshot, "tracker", String(found.number))).body),
+          ...issueView(generation, found),
+          body: text(object(readCurrentRecord(generation, "tracker", String(found.number))).body),
           coverage,
         },
       },
@@ -84,7 +85,7 @@ const counts = defineRoute({
       coverage: Coverage,
     }),
   }),
-  handle: ({ view }) => ({ members: { data: trackerCounts(view) } }),
+  handle: ({ context }) => ({ members: { data: trackerCounts(context) } }),
 });
 
 const newestOpen = defineRoute({
@@ -94,8 +95,8 @@ const newestOpen = defineRoute({
   summary: "One page of the newest open issues, with their pull requests",
   query: Type.Object(paging(50, 100)),
   response: envelope({ data: Type.Object({ ...page, partial: Type.Literal(true) }) }),
-  handle: ({ query, view }) => ({
-    members: { data: { ...issueList(view, { ...query, state: "open" }), partial: true } },
+  handle: ({ query, context }) => ({
+    members: { data: { ...issueList(context, { ...query, state: "open" }), partial: true } },
   }),
 });
 

@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
-import { sum } from "../../domain/lists.js";
-import type { Interval } from "../../domain/packages/intervals.js";
-import { SEVERITIES } from "../../domain/severity.js";
-import type { Scheme } from "../../domain/versions/scheme.js";
-import type { EpssScore } from "../../warehouse/epss.js";
-import type { SeverityCounts } from "../../warehouse/recompute/statistics.js";
+import { SEVERITIES } from "../../domain/claims/severity.js";
+import { sum } from "../../domain/common/lists.js";
+import type { Interval } from "../../domain/matching/ranges/intervals.js";
+import type { Scheme } from "../../domain/matching/versions/scheme.js";
+import type { EpssScore } from "../../features/exploitation/epss.js";
+import type { SeverityCounts } from "../../features/statistics/statistics.js";
 import { percentOf, Table } from "./parts.js";
 
 // Charts as SVG, whose geometry is in attributes, so that they need no inline style.

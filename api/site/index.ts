@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { ApiError } from "../errors.js";
+import { ApiError } from "../http/errors.js";
 import { definePage } from "./page.js";
 import { analyticsPage } from "./pages/analytics.js";
 import { cvePageRoute } from "./pages/cve.js";

@@ -1,10 +1,10 @@
 import type { ComponentChildren } from "preact";
 import { renderToString } from "preact-render-to-string";
-import { NotLoaded } from "../../domain/errors.js";
-import { conditionOf, expectedSources, type View } from "../../warehouse/answers/coverage.js";
-import { badRequest, reportedError, type ApiError } from "../errors.js";
-import type { Reply, Route, RouteRequest } from "../route.js";
-import { Text } from "../schemas/common.js";
+import { badRequest, NotLoaded } from "../../domain/common/errors.js";
+import { expectedSources, type ReadContext, sourceCondition } from "../../features/status/coverage.js";
+import { type ApiError, reportedError } from "../http/errors.js";
+import type { Reply, Route, RouteRequest } from "../http/route.js";
+import { Text } from "../wire/common.js";
 
 export interface PageRequest extends Omit<RouteRequest, "query" | "params"> {
   params: Record<string, string | undefined>;
@@ -43,9 +43,9 @@ const HEADINGS: Record<number, string> = {
   503: "This cannot be told yet",
 };
 
-function Notices({ view }: { view: View }) {
-  const { manifest } = view.snapshot;
-  const behind = expectedSources(manifest).filter((name) => conditionOf(view, name).state !== "ok");
+function Notices({ context }: { context: ReadContext }) {
+  const { manifest } = context.generation;
+  const behind = expectedSources(manifest).filter((name) => sourceCondition(context, name).state !== "ok");
   return (
     <>
       {manifest.sample && <p class="banner">This is the bundled sample of a few dozen CVEs. Do not act on it.</p>}
@@ -65,7 +65,7 @@ function Notices({ view }: { view: View }) {
   );
 }
 
-export function pageReply({ title, body, scripts = [], status }: Page, view: View): Reply {
+export function pageReply({ title, body, scripts = [], status }: Page, context: ReadContext): Reply {
   const page = (
     <html lang="en">
       <head>
@@ -94,11 +94,11 @@ export function pageReply({ title, body, scripts = [], status }: Page, view: Vie
               <a href={path}>{label}</a>
             ))}
           </nav>
-          <Notices view={view} />
+          <Notices context={context} />
         </header>
         <main id="main">{body}</main>
         <footer>
-          Generation {view.snapshot.generation}. An empty result is never proof of safety.{" "}
+          Generation {context.generation.number}. An empty result is never proof of safety.{" "}
           <a href="/status#credits">Credits and licences</a>
         </footer>
       </body>
@@ -147,9 +147,9 @@ export function definePage(
       );
       try {
         const shown = await show({ ...request, params: request.params as PageRequest["params"], query });
-        return "title" in shown ? pageReply(shown, request.view) : shown;
+        return "title" in shown ? pageReply(shown, request.context) : shown;
       } catch (error) {
-        return pageReply(errorPage(reportedError(request.services, error, route.path)), request.view);
+        return pageReply(errorPage(reportedError(request.services, error, route.path)), request.context);
       }
     },
   };

@@ -1,11 +1,11 @@
 // The small pieces that pages are made of.
 import type { ComponentChildren } from "preact";
-import type { Reference } from "../../domain/claims.js";
+import type { Reference } from "../../domain/claims/claims.js";
+import { cveId } from "../../domain/claims/ids.js";
+import { SEVERITIES } from "../../domain/claims/severity.js";
+import { isPresent } from "../../domain/common/lists.js";
+import { counted, percent, shorten } from "../../domain/common/text.js";
 import { type Doubt, preventsNo } from "../../domain/coverage/doubt.js";
-import { cveId } from "../../domain/ids.js";
-import { isPresent } from "../../domain/lists.js";
-import { SEVERITIES } from "../../domain/severity.js";
-import { counted, percent, shorten } from "../../domain/text.js";
 
 export const dayOf = (time: string | null | undefined): string => time?.slice(0, 10) ?? "–";
 export const percentOf = (probability: number | null | undefined): string =>

@@ -1,25 +1,25 @@
 import { open } from "node:fs/promises";
-import { writeWarehouse } from "../../warehouse/export.js";
-import type { Snapshot } from "../../warehouse/snapshot.js";
-import type { Endpoint } from "../endpoint.js";
-import { ApiError } from "../errors.js";
-import type { Services } from "../services.js";
+import { writeWarehouse } from "../../features/status/warehouse-file.js";
+import type { Generation } from "../../warehouse/generations/generation.js";
+import type { Endpoint } from "../http/endpoint.js";
+import { ApiError } from "../http/errors.js";
+import type { Services } from "../http/services.js";
 
 /** One at a time, since each takes a core and a copy of the warehouse on disk. */
-export function warehouseDownload({ settings, follower, store }: Services): Endpoint {
+export function warehouseDownload({ settings, watcher: follower, store }: Services): Endpoint {
   let busy = false;
   return async (ctx) => {
     if (settings.limits !== "private")
       throw new ApiError(404, "The warehouse is offered only with --limits private", { code: "NOT_FOUND" });
     if (busy) throw new ApiError(503, "Another download is being prepared", { code: "BUSY" }, { "Retry-After": "10" });
     busy = true;
-    const send = (snapshot: Snapshot) =>
+    const send = (generation: Generation) =>
       store.withScratch(async (scratch) => {
-        const [path, view] = [scratch(), { snapshot, now: settings.now() }];
-        await writeWarehouse(view, path);
+        const [path, context] = [scratch(), { generation, now: settings.now() }];
+        await writeWarehouse(context, path);
         // The open file outlives its name.
         const file = await open(path);
-        ctx.attachment(`vulnlake-${snapshot.generation}.duckdb`);
+        ctx.attachment(`vulnlake-${generation.number}.duckdb`);
         ctx.body = file.createReadStream();
         ctx.set({ "Content-Length": String((await file.stat()).size), "Cache-Control": "no-store" });
       });

@@ -1,75 +1,18 @@
-// Deflate for many small values. Setting zlib up takes longer than packing a record, and Node's synchronous functions
-// do it on every call. So this keeps one stream and drives its handle, and falls back on them if a Node release has none.
-import {
-  constants,
-  createDeflateRaw,
-  createInflateRaw,
-  deflateRawSync,
-  inflateRawSync,
-  type Zlib,
-  type ZlibReset,
-} from "node:zlib";
+// Compresses the values of a pack one by one, as raw deflate streams with the pack's preset dictionary.
+import { constants, deflateRawSync, inflateRawSync } from "node:zlib";
 
-interface Internals {
-  _handle?: {
-    onerror?: () => void;
-    writeSync?: (
-      flush: number,
-      input: Buffer,
-      from: number,
-      length: number,
-      output: Buffer,
-      to: number,
-      room: number,
-    ) => void;
-  };
-  /** After a write: the room left in the output, and the input not yet taken. */
-  _writeState?: Uint32Array;
-}
-
-/** The result is a view of a shared buffer, good until the next call of any codec. */
-export type Codec = (input: Buffer) => Buffer;
-
+/** Higher levels cost time and save almost nothing on values this small. */
 const LEVEL = 3;
-const room = Buffer.allocUnsafeSlow(1 << 20);
+/** JSON rarely shrinks to less than a sixth of its size. */
+const USUAL_RATIO = 6;
 
-function reusing(open: () => Zlib & ZlibReset, oneOff: Codec): Codec {
-  let stream: (Zlib & ZlibReset & Internals) | undefined;
-  return (input) => {
-    stream ??= open();
-    const { _handle: handle, _writeState: state } = stream;
-    if (!handle?.writeSync || !state) return oneOff(input);
-    const outcome = { failed: false };
-    handle.onerror = () => void (outcome.failed = true);
-    handle.writeSync(constants.Z_FINISH, input, 0, input.length, room, 0, room.length);
-    const left = state[0] ?? 0;
-    stream.reset();
-    // A value that outgrows the buffer goes the ordinary way, and so does a faulty one, for its error.
-    return outcome.failed || left === 0 ? oneOff(input) : room.subarray(0, room.length - left);
-  };
+/** Sizes zlib's output buffer for the value at hand. The default of 16 KiB would be allocated anew for each value. */
+const bufferFor = (expectedBytes: number): number => Math.max(constants.Z_MIN_CHUNK, Math.ceil(expectedBytes));
+
+export function deflate(value: Buffer, dictionary: Buffer): Buffer {
+  return deflateRawSync(value, { dictionary, level: LEVEL, chunkSize: bufferFor(value.length / 2) });
 }
 
-function perDictionary(make: (dictionary: Buffer) => Codec): (dictionary: Buffer) => Codec {
-  const codecs = new Map<string, Codec>();
-  return (dictionary) => {
-    const key = dictionary.toString("latin1");
-    const codec = codecs.get(key) ?? make(Buffer.from(dictionary));
-    codecs.set(key, codec);
-    return codec;
-  };
+export function inflate(deflated: Buffer, dictionary: Buffer): Buffer {
+  return inflateRawSync(deflated, { dictionary, chunkSize: bufferFor(deflated.length * USUAL_RATIO) });
 }
-
-export const deflaterFor = perDictionary((dictionary) => {
-  const options = { dictionary, level: LEVEL };
-  return reusing(
-    () => createDeflateRaw(options),
-    (input) => deflateRawSync(input, options),
-  );
-});
-
-export const inflaterFor = perDictionary((dictionary) =>
-  reusing(
-    () => createInflateRaw({ dictionary }),
-    (input) => inflateRawSync(input, { dictionary }),
-  ),
-);

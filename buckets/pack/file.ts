@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { crc32 } from "node:zlib";
-import { DamagedFile } from "../digests.js";
-import { inflaterFor, type Codec } from "./deflate.js";
+import { DamagedFile } from "../storage/digests.js";
+import { inflate } from "./deflate.js";
 import { DEFLATED, ENTRY_HEADER_BYTES, FOOTER_BYTES, INDEX_BYTES_PER_ENTRY, keyOfEntry, MAGIC } from "./format.js";
 
 interface Index {
@@ -12,7 +12,6 @@ interface Index {
   filter: Uint8Array;
   filterShift: number;
   dictionary: Buffer;
-  inflate: Codec;
 }
 
 /** One pack on disk. Reads are synchronous: from the page cache they cost less than a turn of the event loop. */
@@ -50,22 +49,17 @@ export class PackFile {
     for (const at of order) yield this.entryAt(at);
   }
 
-  valueOf(entry: Buffer): Buffer {
-    return Buffer.from(this.peek(entry));
-  }
-
   textOf(entry: Buffer): string {
-    return this.peek(entry).toString();
+    return this.valueOf(entry).toString();
   }
 
   close(): void {
     closeSync(this.descriptor);
   }
 
-  /** The value, good only until the next read. */
-  private peek(entry: Buffer): Buffer {
+  valueOf(entry: Buffer): Buffer {
     const value = entry.subarray(ENTRY_HEADER_BYTES + entry.readUInt16LE(5));
-    return entry[4] === DEFLATED ? this.index.inflate(value) : value;
+    return entry[4] === DEFLATED ? inflate(value, this.dictionary) : value;
   }
 
   private get index(): Index {
@@ -98,7 +92,6 @@ export class PackFile {
       filter,
       filterShift,
       dictionary,
-      inflate: inflaterFor(dictionary),
     };
   }
 

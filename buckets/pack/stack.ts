@@ -1,4 +1,4 @@
-import { MINUTE } from "../../domain/time.js";
+import { MINUTE } from "../../domain/common/time.js";
 import { Directory } from "./directory.js";
 import { PackFile } from "./file.js";
 import { isTombstone, keyHash, keyOfEntry } from "./format.js";

@@ -1,6 +1,6 @@
 import { crc32 } from "node:zlib";
-import { SpoolFile } from "../spool-file.js";
-import { deflaterFor, type Codec } from "./deflate.js";
+import { SpoolFile } from "../storage/spool-file.js";
+import { deflate } from "./deflate.js";
 import { DEFLATED, ENTRY_HEADER_BYTES, FOOTER_BYTES, keyHash, MAGIC, PLAIN, TOMBSTONE } from "./format.js";
 
 /** Below this, starting zlib costs more than it saves. */
@@ -10,7 +10,7 @@ const WORTH_DEFLATING = 200;
 export class PackWriter {
   private readonly file: SpoolFile;
   private readonly entries: { hash: number; offset: number; length: number }[] = [];
-  private readonly deflate: Codec;
+
   readonly dictionary: Buffer;
 
   constructor(
@@ -19,7 +19,6 @@ export class PackWriter {
   ) {
     this.file = new SpoolFile(path);
     this.dictionary = Buffer.from(dictionary);
-    this.deflate = deflaterFor(this.dictionary);
   }
 
   get size(): number {
@@ -29,7 +28,7 @@ export class PackWriter {
   put(key: string, value: Buffer | string): void {
     const bytes = typeof value === "string" ? Buffer.from(value) : value;
     if (bytes.length < WORTH_DEFLATING) this.add(key, PLAIN, bytes);
-    else this.add(key, DEFLATED, this.deflate(bytes));
+    else this.add(key, DEFLATED, deflate(bytes, this.dictionary));
   }
 
   /** For values that are many, short and often written anew. */

@@ -1,14 +1,14 @@
 import { resolve } from "node:path";
-import { copyStore } from "../../buckets/back-up.js";
-import { latestGeneration } from "../../buckets/generations.js";
-import { createSecretFile, readSecretFile, storedSecret } from "../../buckets/secret.js";
+import { readLatestManifest } from "../../buckets/generations/generations.js";
+import { copyStore } from "../../buckets/maintenance/back-up.js";
+import { createSecretFile, readSecretFile, storedSecret } from "../../buckets/private/secret.js";
 import { Store } from "../../buckets/store.js";
-import { Refusal } from "../../domain/errors.js";
-import { counted, mebibytes } from "../../domain/text.js";
+import { Refusal } from "../../domain/common/errors.js";
+import { counted, mebibytes } from "../../domain/common/text.js";
 import type { Run } from "../main.js";
-import { type Settings } from "../settings.js";
-import { progress, say, sayJson } from "../terminal.js";
-import { secretFileOf, storeSettings } from "../wiring.js";
+import type { Settings } from "../settings/settings.js";
+import { secretFileOf, storeSettings } from "../settings/wiring.js";
+import { progress, say, sayJson } from "../terminal/terminal.js";
 
 /** A back-up is laid out as a data directory, so every command can read it with --data. */
 const placeOf = (settings: Settings, folder: string): Settings => ({
@@ -40,7 +40,7 @@ export const backup: Run = (settings, [folder = ""]) => copy(settings, placeOf(s
 
 export const restore: Run = async (settings, [folder = ""]) => {
   const { bucket } = await Store.open(storeSettings(settings));
-  if ((await latestGeneration(bucket)).generation > 0)
+  if ((await readLatestManifest(bucket)).generation > 0)
     throw new Refusal(`${bucket.location} is not empty. Restore into a new --data or --bucket.`);
   return copy(placeOf(settings, folder), settings, "Restored");
 };

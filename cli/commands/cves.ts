@@ -1,12 +1,12 @@
-import { Refusal } from "../../domain/errors.js";
-import { groupBy } from "../../domain/lists.js";
-import { counted, shorten } from "../../domain/text.js";
-import { upstreamChannel } from "../../domain/wire-names.js";
-import { exposureList, type ExposureRow } from "../../warehouse/answers/pkgset/exposure.js";
-import { channelFiles } from "../../warehouse/pkgset/attributes.js";
+import { Refusal } from "../../domain/common/errors.js";
+import { groupBy } from "../../domain/common/lists.js";
+import { counted, shorten } from "../../domain/common/text.js";
+import { upstreamChannel } from "../../domain/nixpkgs/channels.js";
+import { exposureList, type ExposureRow } from "../../features/nixpkgs/exposure.js";
+import { channelFiles } from "../../features/nixpkgs/mapping/attributes.js";
 import type { Run } from "../main.js";
-import { noteDoubts, openView } from "../reading.js";
-import { say, sayJson, table } from "../terminal.js";
+import { noteDoubts, openReadContext } from "../terminal/reading.js";
+import { say, sayJson, table } from "../terminal/terminal.js";
 
 const PACKAGES_SHOWN = 2;
 
@@ -36,8 +36,8 @@ export const run: Run = async (settings) => {
   ];
   if ((attribute ?? maintainer ?? channel) === undefined)
     throw new Refusal("Give --attribute, --maintainer or --channel.");
-  const view = await openView(settings);
-  const found = await exposureList(view, {
+  const context = await openReadContext(settings);
+  const found = await exposureList(context, {
     attribute,
     maintainer,
     channel,
@@ -47,7 +47,7 @@ export const run: Run = async (settings) => {
   });
   if (!found)
     throw new Refusal(
-      `No stored channel has a package that fits. The channels are ${channelFiles(view.snapshot.manifest)
+      `No stored channel has a package that fits. The channels are ${channelFiles(context.generation.manifest)
         .map(({ label }) => label)
         .join(", ")}.`,
     );
@@ -69,6 +69,6 @@ export const run: Run = async (settings) => {
       `${found.cves.length} of ${counted(found.total, "CVE")} shown, over ${counted(found.attributes, "attribute")}. ${found.note}`,
     );
   }
-  noteDoubts(view, found.coverage);
+  noteDoubts(context, found.coverage);
   return 0;
 };

@@ -1,15 +1,15 @@
-import { draftDigests, readFollowed } from "../../activities/mail/digest.js";
 import { Store } from "../../buckets/store.js";
+import { mapConcurrently } from "../../domain/common/lists.js";
+import { counted } from "../../domain/common/text.js";
+import { iso } from "../../domain/common/time.js";
 import { maskedAddress } from "../../domain/digest/follows.js";
-import { mapConcurrently } from "../../domain/lists.js";
-import { counted } from "../../domain/text.js";
-import { iso } from "../../domain/time.js";
-import { refuseFailure } from "../ingest-run.js";
+import { draftDigests, readFollowed } from "../../features/notifications/digest/digest.js";
 import type { Run } from "../main.js";
-import { type Settings } from "../settings.js";
+import type { Settings } from "../settings/settings.js";
+import { clockOf, siteUrl, storeSettings } from "../settings/wiring.js";
 import { Session } from "../temporal/session.js";
-import { say, sayJson } from "../terminal.js";
-import { clockOf, siteUrl, storeSettings } from "../wiring.js";
+import { refuseFailure } from "../terminal/ingest-run.js";
+import { say, sayJson } from "../terminal/terminal.js";
 
 async function dryRun(settings: Settings): Promise<void> {
   const store = await Store.open(storeSettings(settings));

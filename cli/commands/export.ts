@@ -1,10 +1,10 @@
 import { Store } from "../../buckets/store.js";
-import { counted, mebibytes } from "../../domain/text.js";
+import { counted, mebibytes } from "../../domain/common/text.js";
 import { exportStore } from "../../warehouse/transfer/export.js";
 import type { Run } from "../main.js";
-import { replaceFile } from "../replace-file.js";
-import { progress, say, sayJson } from "../terminal.js";
-import { storeSettings } from "../wiring.js";
+import { replaceFile } from "../process/replace-file.js";
+import { storeSettings } from "../settings/wiring.js";
+import { progress, say, sayJson } from "../terminal/terminal.js";
 
 export const run: Run = async (settings, [file = ""]) => {
   const store = await Store.open(storeSettings(settings));

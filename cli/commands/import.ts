@@ -1,16 +1,16 @@
-import { hasListeners } from "../../activities/webhooks.js";
-import { cleanUp } from "../../buckets/clean-up.js";
-import { latestGeneration } from "../../buckets/generations.js";
+import { readLatestManifest } from "../../buckets/generations/generations.js";
+import { cleanUp } from "../../buckets/maintenance/clean-up.js";
 import { Store } from "../../buckets/store.js";
-import { counted, mebibytes } from "../../domain/text.js";
+import { counted, mebibytes } from "../../domain/common/text.js";
+import { mapCursor } from "../../features/nixpkgs/mapping/state.js";
+import { hasListeners } from "../../features/notifications/webhooks/delivery.js";
 import { outdatedDatasets } from "../../warehouse/datasets.js";
-import { mapCursorOf } from "../../warehouse/pkgset/state.js";
 import { importStore } from "../../warehouse/transfer/import.js";
-import { refuseFailure } from "../ingest-run.js";
 import type { Run } from "../main.js";
+import { storeSettings } from "../settings/wiring.js";
 import { Session } from "../temporal/session.js";
-import { progress, say, sayJson } from "../terminal.js";
-import { storeSettings } from "../wiring.js";
+import { refuseFailure } from "../terminal/ingest-run.js";
+import { progress, say, sayJson } from "../terminal/terminal.js";
 
 export const run: Run = async (settings, [file = ""], lifetime) => {
   const store = await Store.open(storeSettings(settings));
@@ -23,9 +23,9 @@ export const run: Run = async (settings, [file = ""], lifetime) => {
       `Published generation ${generation}, with ${counted(changes, "change")} in ${counted(files, "new file")} (${mebibytes(bytes)}).`,
       `The next export needs only --since ${exported}.`,
     );
-  const manifest = await latestGeneration(store.bucket);
+  const manifest = await readLatestManifest(store.bucket);
   const outdated = outdatedDatasets(manifest).length > 0;
-  const hasForeignOverrides = mapCursorOf(manifest)?.imported === true;
+  const hasForeignOverrides = mapCursor(manifest)?.imported === true;
   const listening = await hasListeners({ store });
   if (outdated || hasForeignOverrides || listening) {
     const session = await Session.open(settings, lifetime);

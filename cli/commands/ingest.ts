@@ -1,13 +1,13 @@
-import { hasListeners } from "../../activities/webhooks.js";
-import { latestGeneration } from "../../buckets/generations.js";
-import { Refusal } from "../../domain/errors.js";
-import { iso } from "../../domain/time.js";
+import { readLatestManifest } from "../../buckets/generations/generations.js";
+import { Refusal } from "../../domain/common/errors.js";
+import { iso } from "../../domain/common/time.js";
+import { hasListeners } from "../../features/notifications/webhooks/delivery.js";
+import { unusableParts } from "../../features/status/sources.js";
 import { SOURCE_NAMES, sourceNamed } from "../../sources/registry.js";
-import { unusableParts } from "../../warehouse/answers/sources.js";
-import { describeReport, failuresIn, refuseFailure, runIngest } from "../ingest-run.js";
 import type { Run } from "../main.js";
 import { Session } from "../temporal/session.js";
-import { note, say, sayJson } from "../terminal.js";
+import { describeReport, failuresIn, refuseFailure, runIngest } from "../terminal/ingest-run.js";
+import { note, say, sayJson } from "../terminal/terminal.js";
 
 export const run: Run = async (settings, named, lifetime) => {
   const { mirror, offline, "as-of": asOf } = settings;
@@ -47,7 +47,7 @@ export const run: Run = async (settings, named, lifetime) => {
   if (named.length === 0 && report.sources.every(({ outcome }) => outcome === "skipped")) {
     throw new Refusal(`${mirror ?? ""} is not a mirror: it has none of the folders ${SOURCE_NAMES.join(", ")}.`);
   }
-  for (const line of unusableParts(await latestGeneration(session.store.bucket), sources)) note(`Warning: ${line}.`);
+  for (const line of unusableParts(await readLatestManifest(session.store.bucket), sources)) note(`Warning: ${line}.`);
   const failures = failuresIn(report);
   for (const failure of failures) note(failure);
   return failures.length > 0 ? 1 : 0;

@@ -2,11 +2,11 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import { once } from "node:events";
 import { createServices } from "../../api/app.js";
 import { mcpServer } from "../../api/mcp/server.js";
-import { SECOND } from "../../domain/time.js";
-import { apiSettings, openApiParts } from "../api-server.js";
-import { openLog } from "../log.js";
+import { SECOND } from "../../domain/common/time.js";
 import type { Run } from "../main.js";
-import { siteUrl } from "../wiring.js";
+import { apiSettings, openApiParts } from "../server/api-server.js";
+import { siteUrl } from "../settings/wiring.js";
+import { openLog } from "../terminal/log.js";
 
 export const run: Run = async (settings, _, lifetime) => {
   const parts = await openApiParts(settings, openLog(settings, lifetime, "warn"), lifetime);

@@ -1,14 +1,14 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
-import { sourceContext } from "../../activities/ingest/context.js";
-import { Refusal } from "../../domain/errors.js";
-import { counted, mebibytes } from "../../domain/text.js";
-import { SECOND } from "../../domain/time.js";
-import { MirrorFolder } from "../../sources/fetch/mirror-folder.js";
+import { Refusal } from "../../domain/common/errors.js";
+import { counted, mebibytes } from "../../domain/common/text.js";
+import { SECOND } from "../../domain/common/time.js";
+import { MirrorFolder } from "../../sources/http/mirror-folder.js";
 import { sourceNamed, SOURCES } from "../../sources/registry.js";
+import { sourceContext } from "../../warehouse/ingest/source-context.js";
 import type { Run } from "../main.js";
-import { note, progress, say, sayJson, table } from "../terminal.js";
-import { accessOf, originOf } from "../wiring.js";
+import { accessOf, originOf } from "../settings/wiring.js";
+import { note, progress, say, sayJson, table } from "../terminal/terminal.js";
 
 export const run: Run = async (settings, [folder = "", ...named]) => {
   if (settings.offline)

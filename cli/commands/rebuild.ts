@@ -1,16 +1,16 @@
-import { latestGeneration } from "../../buckets/generations.js";
+import { readLatestManifest } from "../../buckets/generations/generations.js";
 import { Store } from "../../buckets/store.js";
-import { NotLoaded } from "../../domain/errors.js";
-import { counted } from "../../domain/text.js";
-import { refuseFailure } from "../ingest-run.js";
+import { NotLoaded } from "../../domain/common/errors.js";
+import { counted } from "../../domain/common/text.js";
 import type { Run } from "../main.js";
+import { storeSettings } from "../settings/wiring.js";
 import { Session } from "../temporal/session.js";
-import { say, sayJson } from "../terminal.js";
-import { storeSettings } from "../wiring.js";
+import { refuseFailure } from "../terminal/ingest-run.js";
+import { say, sayJson } from "../terminal/terminal.js";
 
 export const run: Run = async (settings, _, lifetime) => {
   const { bucket } = await Store.open(storeSettings(settings));
-  if ((await latestGeneration(bucket)).generation === 0)
+  if ((await readLatestManifest(bucket)).generation === 0)
     throw new NotLoaded(`${bucket.location} is empty, so there is nothing to rebuild.`);
   const session = await Session.open(settings, lifetime);
   const { generation, snapshots } = await session

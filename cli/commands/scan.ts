@@ -1,22 +1,22 @@
 import { Store } from "../../buckets/store.js";
-import { NotLoaded } from "../../domain/errors.js";
+import { NotLoaded } from "../../domain/common/errors.js";
 import { applyGate } from "../../domain/policy/gate.js";
 import { embeddedVex, readVex } from "../../domain/policy/vex/read.js";
 import { hasNamedSubject, readSbom, withSubject } from "../../domain/sbom/read.js";
 import type { SbomScan } from "../../domain/scan/result.js";
-import { scanSbom } from "../../warehouse/answers/scan.js";
+import { toCycloneDx } from "../../features/scans/reports/cyclonedx.js";
+import { toSarif } from "../../features/scans/reports/sarif.js";
+import { scanSbom } from "../../features/scans/scan.js";
+import { Generation } from "../../warehouse/generations/generation.js";
 import { EPSS_INDEX, HISTORY, LINKS, PACKAGES, RECORDS, TIMELINES } from "../../warehouse/packs.js";
-import { Snapshot } from "../../warehouse/snapshot.js";
-import { describeEmptyStore } from "../empty-store.js";
 import type { Run } from "../main.js";
-import { toCycloneDx } from "../scan/cyclonedx.js";
 import { MAX_COMPONENTS, readInput } from "../scan/inputs.js";
 import { readPolicy } from "../scan/policy.js";
-import { toSarif } from "../scan/sarif.js";
 import { reportLines } from "../scan/table.js";
-import { type Settings } from "../settings.js";
-import { note, say, sayJson } from "../terminal.js";
-import { clockOf, storeSettings } from "../wiring.js";
+import type { Settings } from "../settings/settings.js";
+import { clockOf, storeSettings } from "../settings/wiring.js";
+import { describeEmptyStore } from "../terminal/empty-store.js";
+import { note, say, sayJson } from "../terminal/terminal.js";
 
 async function scan(file: string, settings: Settings): Promise<SbomScan> {
   const { server, at, plan, subject } = settings;
@@ -43,7 +43,7 @@ async function scan(file: string, settings: Settings): Promise<SbomScan> {
   }
   const store = await Store.open(storeSettings(settings));
   // The records are most of a store, and only a scan of the past reads them.
-  const snapshot = await Snapshot.latest(store, [
+  const generation = await Generation.latest(store, [
     PACKAGES,
     LINKS,
     HISTORY,
@@ -51,9 +51,9 @@ async function scan(file: string, settings: Settings): Promise<SbomScan> {
     EPSS_INDEX,
     ...(at === null ? [] : [RECORDS]),
   ]);
-  if (snapshot.generation === 0) throw new NotLoaded(describeEmptyStore(store.bucket.location, settings));
+  if (generation.number === 0) throw new NotLoaded(describeEmptyStore(store.bucket.location, settings));
   const vex = [input, ...vexFiles].flatMap((one) => one.vex);
-  return scanSbom({ snapshot, now: clockOf(settings)() }, withSubject(input.sbom, subject), {
+  return scanSbom({ generation, now: clockOf(settings)() }, withSubject(input.sbom, subject), {
     vex,
     at: at ?? undefined,
     plan: plan || undefined,

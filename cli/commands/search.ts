@@ -1,20 +1,20 @@
-import { Refusal } from "../../domain/errors.js";
+import { Refusal } from "../../domain/common/errors.js";
+import { counted, shorten } from "../../domain/common/text.js";
 import { MAX_QUERY_LENGTH } from "../../domain/search/query.js";
-import { counted, shorten } from "../../domain/text.js";
-import { searchRecords } from "../../warehouse/answers/search/index.js";
+import { searchRecords } from "../../features/search/index.js";
 import type { Run } from "../main.js";
-import { noteDoubts, openView } from "../reading.js";
-import { say, sayJson, table, terminalWidth } from "../terminal.js";
+import { noteDoubts, openReadContext } from "../terminal/reading.js";
+import { say, sayJson, table, terminalWidth } from "../terminal/terminal.js";
 
 export const run: Run = async (settings, words) => {
-  const view = await openView(settings);
+  const context = await openReadContext(settings);
   // The shell has taken the quotes off a phrase only if it is one of several arguments.
   const q = words
     .map((word) => (words.length > 1 && /\s/.test(word) && !word.includes('"') ? `"${word}"` : word))
     .join(" ");
   if (q.length > MAX_QUERY_LENGTH) throw new Refusal(`The query is longer than ${MAX_QUERY_LENGTH} characters.`);
   const { sort, ecosystem, scope, limit } = settings;
-  const found = searchRecords(view, {
+  const found = searchRecords(context, {
     q,
     sort: sort ?? "relevance",
     ecosystem: ecosystem ?? undefined,
@@ -36,6 +36,6 @@ export const run: Run = async (settings, words) => {
       `${found.count} of ${counted(found.knownCount, "stored record")} shown.`,
     );
   }
-  noteDoubts(view, found.coverage);
+  noteDoubts(context, found.coverage);
   return 0;
 };

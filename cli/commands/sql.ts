@@ -1,22 +1,22 @@
-import { buffer } from "node:stream/consumers";
 import {
   DuckDBDecimalValue,
   DuckDBTimestampTZValue,
   DuckDBTimestampValue,
-  JsonDuckDBValueConverter,
   type DuckDBValueConverter,
   type Json,
+  JsonDuckDBValueConverter,
 } from "@duckdb/node-api";
-import { csvLine } from "../../domain/csv.js";
-import { messageOf, Refusal } from "../../domain/errors.js";
-import { counted, decodeText, shorten } from "../../domain/text.js";
-import { iso } from "../../domain/time.js";
-import { coverageOf, expectedSources } from "../../warehouse/answers/coverage.js";
-import { literal } from "../../warehouse/tables/database.js";
-import { allComments } from "../../warehouse/tables/views.js";
+import { buffer } from "node:stream/consumers";
+import { csvLine } from "../../domain/common/csv.js";
+import { messageOf, Refusal } from "../../domain/common/errors.js";
+import { counted, decodeText, shorten } from "../../domain/common/text.js";
+import { iso } from "../../domain/common/time.js";
+import { describeCoverage, expectedSources } from "../../features/status/coverage.js";
+import { literal } from "../../warehouse/sql/database.js";
+import { allComments } from "../../warehouse/sql/views.js";
 import type { Run } from "../main.js";
-import { noteDoubts, openView } from "../reading.js";
-import { say, sayJson, table } from "../terminal.js";
+import { noteDoubts, openReadContext } from "../terminal/reading.js";
+import { say, sayJson, table } from "../terminal/terminal.js";
 
 const LIST_VIEWS = `SELECT view_name AS view, any_value(v.comment) AS about, string_agg(column_name, ', ' ORDER BY column_index) AS columns
   FROM duckdb_views() v JOIN duckdb_columns() ON table_name = view_name WHERE NOT v.internal GROUP BY ALL ORDER BY 1`;
@@ -35,12 +35,12 @@ const toJson: DuckDBValueConverter<Json> = (value, type, converter) => {
 export const run: Run = async (settings, [given = LIST_VIEWS]) => {
   const query = given === "-" ? decodeText(await buffer(process.stdin)) : given;
   if (query.trim() === "") throw new Refusal("The query is empty.");
-  const view = await openView(settings);
-  const { snapshot } = view;
+  const context = await openReadContext(settings);
+  const { generation } = context;
   const { format, output } = settings;
   if ((format === "parquet") !== (output !== null))
     throw new Refusal("--format parquet and --output FILE go together. The other formats go to standard output.");
-  const database = await snapshot.database();
+  const database = await generation.database();
   if (/duckdb_|information_schema/i.test(query)) await database.run(allComments("VIEW").join(";"));
   const statement =
     output === null
@@ -64,6 +64,6 @@ export const run: Run = async (settings, [given = LIST_VIEWS]) => {
     for (const line of table(result.columnNames(), rows, String)) say(line);
     say(`(${counted(rows.length, "row")})`);
   }
-  noteDoubts(view, coverageOf(view, expectedSources(snapshot.manifest)));
+  noteDoubts(context, describeCoverage(context, expectedSources(generation.manifest)));
   return 0;
 };

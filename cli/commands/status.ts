@@ -1,15 +1,15 @@
-import { latestGeneration } from "../../buckets/generations.js";
+import { readLatestManifest } from "../../buckets/generations/generations.js";
 import { Store } from "../../buckets/store.js";
-import { describeDuration, HOUR } from "../../domain/time.js";
-import { describeSources } from "../../warehouse/answers/sources.js";
-import { describeEmptyStore } from "../empty-store.js";
+import { describeDuration, HOUR } from "../../domain/common/time.js";
+import { describeSources } from "../../features/status/sources.js";
 import type { Run } from "../main.js";
-import { say, sayJson, table } from "../terminal.js";
-import { clockOf, storeSettings } from "../wiring.js";
+import { clockOf, storeSettings } from "../settings/wiring.js";
+import { describeEmptyStore } from "../terminal/empty-store.js";
+import { say, sayJson, table } from "../terminal/terminal.js";
 
 export const run: Run = async (settings) => {
   const { bucket } = await Store.open(storeSettings(settings));
-  const manifest = await latestGeneration(bucket);
+  const manifest = await readLatestManifest(bucket);
   const { generation, sample, observedAt } = manifest;
   const sources = describeSources(manifest, clockOf(settings)());
   if (settings.format === "json") {

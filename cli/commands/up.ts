@@ -1,22 +1,22 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { latestGeneration } from "../../buckets/generations.js";
-import { messageOf, Refusal } from "../../domain/errors.js";
-import { SECOND } from "../../domain/time.js";
+import { readLatestManifest } from "../../buckets/generations/generations.js";
+import { messageOf, Refusal } from "../../domain/common/errors.js";
+import { SECOND } from "../../domain/common/time.js";
+import { assess } from "../../features/status/coverage.js";
 import { SOURCE_NAMES, SOURCES } from "../../sources/registry.js";
-import { assess } from "../../warehouse/answers/coverage.js";
 import { outdatedDatasets } from "../../warehouse/datasets.js";
-import { describeApi, startApi, type ApiServer } from "../api-server.js";
-import { describeReport, failuresIn, runIngest } from "../ingest-run.js";
-import { openLog } from "../log.js";
 import type { Run } from "../main.js";
-import { loadSamplePast, sampleInstead } from "../sample-fallback.js";
-import type { Settings } from "../settings.js";
+import { type ApiServer, describeApi, startApi } from "../server/api-server.js";
+import { loadSamplePast, sampleInstead } from "../server/sample-fallback.js";
+import type { Settings } from "../settings/settings.js";
 import { startLastingServer } from "../temporal/dev-server.js";
 import { showProgress } from "../temporal/progress.js";
 import { ensureSchedules, hasOrigin, removeIngestSchedules } from "../temporal/schedules.js";
 import { Session } from "../temporal/session.js";
-import { note, say } from "../terminal.js";
+import { describeReport, failuresIn, runIngest } from "../terminal/ingest-run.js";
+import { openLog } from "../terminal/log.js";
+import { note, say } from "../terminal/terminal.js";
 
 export const run: Run = async (asked, _, lifetime) => {
   if (asked["as-of"] !== null)
@@ -54,12 +54,12 @@ export const run: Run = async (asked, _, lifetime) => {
       if (sample) await loadSamplePast(session, settings);
       const report = await runIngest(session, { ...request, sources: SOURCE_NAMES, recompute: true });
       say(...describeReport(report), ...failuresIn(report));
-    } else if (outdatedDatasets(await latestGeneration(session.store.bucket)).length > 0) {
+    } else if (outdatedDatasets(await readLatestManifest(session.store.bucket)).length > 0) {
       await session.run("rebuild", "Derive everything for this release", { ...request, onlyIfOutdated: true });
     }
     if (scheduling && !settings.offline) await announceSources(session, api);
-    await api.follower.refresh();
-    if (api.follower.manifest.generation > 0) say(`Ready. Try: curl ${api.url}/api/v1/cve/CVE-2021-44228`);
+    await api.watcher.refresh();
+    if (api.watcher.manifest.generation > 0) say(`Ready. Try: curl ${api.url}/api/v1/cve/CVE-2021-44228`);
   };
   await firstLoad().catch((error: unknown) => {
     if (!lifetime.ending) note(`vulnlake: the first load failed: ${messageOf(error)}`);
@@ -77,7 +77,7 @@ function originLine({ mirror, offline }: Settings, sample: boolean): string {
 }
 
 /** Says when each source first lands or fails. */
-async function announceSources(session: Session, { follower }: ApiServer): Promise<void> {
+async function announceSources(session: Session, { watcher: follower }: ApiServer): Promise<void> {
   const stopProgress = showProgress(session.client, session.name);
   for (
     const awaited = new Set(SOURCES.filter(({ optionalInMirror }) => !optionalInMirror).map(({ name }) => name));

@@ -1,9 +1,9 @@
 import { Store } from "../../buckets/store.js";
-import { counted, mebibytes } from "../../domain/text.js";
-import { verifyStore } from "../../warehouse/verify.js";
+import { counted, mebibytes } from "../../domain/common/text.js";
+import { verifyStore } from "../../warehouse/transfer/verify.js";
 import type { Run } from "../main.js";
-import { progress, say, sayJson } from "../terminal.js";
-import { storeSettings } from "../wiring.js";
+import { storeSettings } from "../settings/wiring.js";
+import { progress, say, sayJson } from "../terminal/terminal.js";
 
 export const run: Run = async (settings) => {
   const store = await Store.open(storeSettings(settings));

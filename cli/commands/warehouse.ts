@@ -1,18 +1,18 @@
 import { stat } from "node:fs/promises";
-import { mebibytes } from "../../domain/text.js";
-import { coverageOf, expectedSources } from "../../warehouse/answers/coverage.js";
-import { writeWarehouse } from "../../warehouse/export.js";
+import { mebibytes } from "../../domain/common/text.js";
+import { describeCoverage, expectedSources } from "../../features/status/coverage.js";
+import { writeWarehouse } from "../../features/status/warehouse-file.js";
 import type { Run } from "../main.js";
-import { noteDoubts, openView } from "../reading.js";
-import { replaceFile } from "../replace-file.js";
-import { say, sayJson } from "../terminal.js";
+import { replaceFile } from "../process/replace-file.js";
+import { noteDoubts, openReadContext } from "../terminal/reading.js";
+import { say, sayJson } from "../terminal/terminal.js";
 
 export const run: Run = async (settings, [file = ""]) => {
-  const view = await openView(settings);
-  await replaceFile(file, (draft) => writeWarehouse(view, draft));
-  const [{ generation }, { size }] = [view.snapshot, await stat(file)];
+  const context = await openReadContext(settings);
+  await replaceFile(file, (draft) => writeWarehouse(context, draft));
+  const [{ number: generation }, { size }] = [context.generation, await stat(file)];
   if (settings.format === "json") sayJson({ generation, bytes: size });
   else say(`Wrote generation ${generation} to ${file} (${mebibytes(size)}).`);
-  noteDoubts(view, coverageOf(view, expectedSources(view.snapshot.manifest)));
+  noteDoubts(context, describeCoverage(context, expectedSources(context.generation.manifest)));
   return 0;
 };

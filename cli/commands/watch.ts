@@ -1,21 +1,22 @@
 import { randomBytes } from "node:crypto";
 import { Store } from "../../buckets/store.js";
+import { cveId, foldId, usualSpelling } from "../../domain/claims/ids.js";
+import { Refusal } from "../../domain/common/errors.js";
+import { counted, shorten } from "../../domain/common/text.js";
 import { preventsNo } from "../../domain/coverage/doubt.js";
-import { Refusal } from "../../domain/errors.js";
-import { cveId, foldId, usualSpelling } from "../../domain/ids.js";
 import { embeddedVex, readVex } from "../../domain/policy/vex/read.js";
 import { readSbom, withSubject } from "../../domain/sbom/read.js";
 import type { Exposure } from "../../domain/scan/exposure.js";
-import { counted, shorten } from "../../domain/text.js";
-import { coverageOf } from "../../warehouse/answers/coverage.js";
-import { scanSbom } from "../../warehouse/answers/scan.js";
-import { allWatches, rescanned, watchDocument, watchedExposure } from "../../warehouse/watches.js";
+import { rescanned, watchedExposure } from "../../features/notifications/watches/rescan.js";
+import { allWatches, watchDocument } from "../../features/notifications/watches/store.js";
+import { scanSbom } from "../../features/scans/scan.js";
+import { describeCoverage } from "../../features/status/coverage.js";
 import type { Run } from "../main.js";
-import { noteDoubts, openView } from "../reading.js";
 import { MAX_COMPONENTS, readInput } from "../scan/inputs.js";
-import { type Settings } from "../settings.js";
-import { say, sayJson, table } from "../terminal.js";
-import { storeSettings } from "../wiring.js";
+import type { Settings } from "../settings/settings.js";
+import { storeSettings } from "../settings/wiring.js";
+import { noteDoubts, openReadContext } from "../terminal/reading.js";
+import { say, sayJson, table } from "../terminal/terminal.js";
 
 /** Adding a name again replaces its SBOM. What is found today is the baseline, and raises no event. */
 async function add(settings: Settings, { bucket }: Store, file: string): Promise<void> {
@@ -26,8 +27,8 @@ async function add(settings: Settings, { bucket }: Store, file: string): Promise
   }));
   for (const path of settings.vex ?? [])
     vex.push(...(await readInput(path, readVex, "Send OpenVEX or CycloneDX as JSON.")));
-  const view = await openView(settings);
-  const scanned = rescanned(view, {
+  const context = await openReadContext(settings);
+  const scanned = rescanned(context, {
     uid: randomBytes(6).toString("hex"),
     name,
     sbom,
@@ -43,7 +44,7 @@ async function add(settings: Settings, { bucket }: Store, file: string): Promise
     lastEvent: held?.lastEvent ?? 0,
     events: held?.events ?? [],
   }));
-  const { components, findings, notChecked } = scanSbom(view, sbom, { vex }).summary;
+  const { components, findings, notChecked } = scanSbom(context, sbom, { vex }).summary;
   if (settings.format === "json") {
     sayJson({ name, components, findings, notChecked });
     return;
@@ -107,12 +108,12 @@ async function exposure(settings: Settings, { bucket }: Store, written: string):
   const id = cveId(written) ?? usualSpelling(written);
   if (cveId(id) === null && (foldId(id).startsWith("CVE") || !/^\S{1,100}-\S{1,100}$/.test(id)))
     throw new Refusal(`"${written}" is not a CVE id or an advisory's id.`);
-  const view = await openView(settings);
-  const watches = watchedExposure(view, await allWatches(bucket), id);
+  const context = await openReadContext(settings);
+  const watches = watchedExposure(context, await allWatches(bucket), id);
   if (settings.format === "json") sayJson({ cve: id, packageData: watches !== null, watches });
   else if (!watches) say(`No package data exists for ${id}, so it cannot be told which SBOMs it affects.`);
   else say(...exposureLines(id, watches));
-  noteDoubts(view, coverageOf(view, ["osv"]));
+  noteDoubts(context, describeCoverage(context, ["osv"]));
   if (watches?.some(({ status }) => status === "affected")) return 1;
   return watches?.every(({ status }) => status === "not_affected") ? 0 : 2;
 }

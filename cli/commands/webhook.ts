@@ -1,18 +1,19 @@
 import { randomBytes, randomUUID } from "node:crypto";
-import { allEndpoints, endpointDocument, postEvent, reachableFor, signingKey } from "../../activities/webhooks.js";
-import { latestGeneration } from "../../buckets/generations.js";
-import { openSecret } from "../../buckets/secret.js";
+import { readLatestManifest } from "../../buckets/generations/generations.js";
+import { openSecret } from "../../buckets/private/secret.js";
 import { Store } from "../../buckets/store.js";
-import { CHANGE_KINDS } from "../../domain/changes.js";
-import { messageOf, Refusal } from "../../domain/errors.js";
-import { iso } from "../../domain/time.js";
-import { checkUrl } from "../../sources/fetch/guarded.js";
-import { readChangeFilter } from "../../warehouse/answers/changes.js";
-import { allWatches, WATCH_KINDS } from "../../warehouse/watches.js";
+import { messageOf, Refusal } from "../../domain/common/errors.js";
+import { iso } from "../../domain/common/time.js";
+import { CHANGE_KINDS } from "../../domain/ingest/changes.js";
+import { readChangeFilter } from "../../features/notifications/change-feed.js";
+import { allWatches, WATCH_KINDS } from "../../features/notifications/watches/store.js";
+import { postEvent, reachableFor } from "../../features/notifications/webhooks/delivery.js";
+import { allEndpoints, endpointDocument, signingKey } from "../../features/notifications/webhooks/endpoints.js";
+import { checkUrl } from "../../sources/http/guarded.js";
 import type { Run } from "../main.js";
-import { type Settings } from "../settings.js";
-import { say, sayJson, table } from "../terminal.js";
-import { secretFileOf, storeSettings } from "../wiring.js";
+import type { Settings } from "../settings/settings.js";
+import { secretFileOf, storeSettings } from "../settings/wiring.js";
+import { say, sayJson, table } from "../terminal/terminal.js";
 
 async function add(settings: Settings, { bucket }: Store, url: string): Promise<void> {
   const filter = readChangeFilter(settings, [...CHANGE_KINDS, ...WATCH_KINDS]);
@@ -23,7 +24,7 @@ async function add(settings: Settings, { bucket }: Store, url: string): Promise<
     throw new Refusal(`${messageOf(error)} --allow-private permits HTTP and private addresses.`);
   }
   const [id, sign] = [randomBytes(6).toString("hex"), await openSecret(secretFileOf(settings), bucket)];
-  const cursor = settings.since ?? (await latestGeneration(bucket)).lastChange;
+  const cursor = settings.since ?? (await readLatestManifest(bucket)).lastChange;
   const watchCursors = Object.fromEntries((await allWatches(bucket)).map(({ uid, lastEvent }) => [uid, lastEvent]));
   await endpointDocument(bucket, id).update(() => ({
     id,
@@ -44,7 +45,7 @@ async function add(settings: Settings, { bucket }: Store, url: string): Promise<
 }
 
 async function list(settings: Settings, { bucket }: Store): Promise<void> {
-  const [endpoints, { lastChange }] = [await allEndpoints(bucket), await latestGeneration(bucket)];
+  const [endpoints, { lastChange }] = [await allEndpoints(bucket), await readLatestManifest(bucket)];
   if (settings.format === "json") {
     sayJson(endpoints);
     return;

@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { BadInput, codeOf, messageOf, Refusal } from "../../domain/errors.js";
+import { BadInput, codeOf, messageOf, Refusal } from "../../domain/common/errors.js";
 import { parseDocument } from "../../domain/sbom/document.js";
 
 export const MAX_FILE_BYTES = 256 << 20;

@@ -1,11 +1,11 @@
-import { Refusal } from "../../domain/errors.js";
+import { Refusal } from "../../domain/common/errors.js";
+import { iso } from "../../domain/common/time.js";
 import { readBaseline } from "../../domain/policy/baseline.js";
 import { readIgnores } from "../../domain/policy/ignores.js";
 import { type Policy, thresholdsOf } from "../../domain/policy/policy.js";
-import { iso } from "../../domain/time.js";
-import { type Settings } from "../settings.js";
-import { note } from "../terminal.js";
-import { clockOf } from "../wiring.js";
+import type { Settings } from "../settings/settings.js";
+import { clockOf } from "../settings/wiring.js";
+import { note } from "../terminal/terminal.js";
 import { readInput } from "./inputs.js";
 
 /** The gate's policy from the flags and the files that they name. */

@@ -1,9 +1,9 @@
 import { EnvHttpProxyAgent, request } from "undici";
+import { messageOf, Refusal } from "../../domain/common/errors.js";
+import { object, text } from "../../domain/common/json.js";
 import { doubt, doubtFields } from "../../domain/coverage/doubt.js";
-import { messageOf, Refusal } from "../../domain/errors.js";
-import { object, text } from "../../domain/json.js";
 import type { SbomScan } from "../../domain/scan/result.js";
-import type { Settings } from "../settings.js";
+import type { Settings } from "../settings/settings.js";
 
 /** A server of release 0.1.0 states no doubts, so the one that decides an exit code is taken from its coverage. */
 function withDoubts(scan: Omit<SbomScan, "doubts"> & Partial<SbomScan>): SbomScan {

@@ -1,10 +1,10 @@
+import { groupBy } from "../../domain/common/lists.js";
+import { counted, percent, shorten } from "../../domain/common/text.js";
+import { describeDuration, HOUR } from "../../domain/common/time.js";
 import { preventsNo } from "../../domain/coverage/doubt.js";
-import { groupBy } from "../../domain/lists.js";
-import { shortName } from "../../domain/packages/ecosystems.js";
+import { shortName } from "../../domain/matching/ecosystems/ecosystems.js";
 import { type FindingRow, findingRows, labelOf, severityNote } from "../../domain/scan/rows.js";
-import { counted, percent, shorten } from "../../domain/text.js";
-import { describeDuration, HOUR } from "../../domain/time.js";
-import { table } from "../terminal.js";
+import { table } from "../terminal/terminal.js";
 import type { Report } from "./report.js";
 
 const NAMES_SHOWN = 3;

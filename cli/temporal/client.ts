@@ -1,9 +1,10 @@
 import { Client, Connection } from "@temporalio/client";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Refusal, rootMessage } from "../../domain/errors.js";
-import { SECOND } from "../../domain/time.js";
-import type { Lifetime } from "../lifetime.js";
-import type { Settings } from "../settings.js";
+import { Refusal } from "../../domain/common/errors.js";
+import { SECOND } from "../../domain/common/time.js";
+import { rootMessage } from "../../workflows/support/failures.js";
+import type { Lifetime } from "../process/lifetime.js";
+import type { Settings } from "../settings/settings.js";
 import { securityOf } from "./security.js";
 
 /** Also the time that a server which has just started gets to register its namespace. */

@@ -3,13 +3,13 @@ import { once } from "node:events";
 import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, Refusal } from "../../domain/errors.js";
-import { MINUTE } from "../../domain/time.js";
-import type { Lifetime } from "../lifetime.js";
-import { PACKAGE_ROOT } from "../package.js";
-import { freePort, isListening, LOOPBACK } from "../ports.js";
-import type { Settings } from "../settings.js";
-import { note } from "../terminal.js";
+import { codeOf, Refusal } from "../../domain/common/errors.js";
+import { MINUTE } from "../../domain/common/time.js";
+import type { Lifetime } from "../process/lifetime.js";
+import { PACKAGE_ROOT } from "../process/package.js";
+import { freePort, isListening, LOOPBACK } from "../server/ports.js";
+import type { Settings } from "../settings/settings.js";
+import { note } from "../terminal/terminal.js";
 import { temporalProgram } from "./program.js";
 
 export interface DevServer {

@@ -1,21 +1,22 @@
 import type { Client } from "@temporalio/client";
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { JobsUnavailable, type Jobs } from "../../api/jobs.js";
-import { storeName } from "../../buckets/generations.js";
+import { storeName } from "../../buckets/generations/generations.js";
 import type { Store } from "../../buckets/store.js";
-import { messageOf, Refusal, rootMessage } from "../../domain/errors.js";
-import type { IngestRequest } from "../../domain/ingest.js";
-import { SECOND } from "../../domain/time.js";
+import { messageOf, Refusal } from "../../domain/common/errors.js";
+import { SECOND } from "../../domain/common/time.js";
+import type { IngestRequest } from "../../domain/ingest/request.js";
+import { type WorkflowClient, WorkflowsUnavailable } from "../../features/workflow-client.js";
 import { Unreachable } from "../../sources/errors.js";
-import type { Lifetime } from "../lifetime.js";
-import { type Settings } from "../settings.js";
-import { originOf } from "../wiring.js";
+import { rootMessage } from "../../workflows/support/failures.js";
+import type { Lifetime } from "../process/lifetime.js";
+import type { Settings } from "../settings/settings.js";
+import { originOf } from "../settings/wiring.js";
 
 const WAIT = 20 * SECOND;
 
 /** Connects on first use, so that a server answers reads while Temporal is down. */
-export function temporalJobs(settings: Settings, store: Store, lifetime: Lifetime): Jobs {
+export function temporalJobs(settings: Settings, store: Store, lifetime: Lifetime): WorkflowClient {
   const origin = originOf(settings);
   let connected: { address: string; client: Promise<Client> } | undefined;
 
@@ -49,7 +50,7 @@ export function temporalJobs(settings: Settings, store: Store, lifetime: Lifetim
       result = (await client.withDeadline(Date.now() + WAIT, () => client.workflow.start(type, options))).result();
     } catch (error) {
       if (error instanceof Error && error.name === "WorkflowExecutionAlreadyStartedError") return "duplicate";
-      throw new JobsUnavailable(`This needs a Temporal server: ${messageOf(error)}`);
+      throw new WorkflowsUnavailable(`This needs a Temporal server: ${messageOf(error)}`);
     }
     const ended = result.then(
       () => "done" as const,

@@ -1,8 +1,8 @@
 import { mkdir, readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf, Refusal } from "../../domain/errors.js";
-import { note } from "../terminal.js";
-import { findProgram, TOOL_CACHE } from "../tools.js";
+import { messageOf, Refusal } from "../../domain/common/errors.js";
+import { findProgram, TOOL_CACHE } from "../process/tools.js";
+import { note } from "../terminal/terminal.js";
 
 const DOWNLOADS = join(TOOL_CACHE, "temporal-download");
 

@@ -1,10 +1,10 @@
-import { defaultPayloadConverter, type Client } from "@temporalio/client";
+import { type Client, defaultPayloadConverter } from "@temporalio/client";
 import type { Heartbeat } from "../../activities/index.js";
-import { workflowIds } from "../../domain/ingest.js";
-import { groupBy, sum } from "../../domain/lists.js";
-import { SECOND } from "../../domain/time.js";
+import { groupBy, sum } from "../../domain/common/lists.js";
+import { SECOND } from "../../domain/common/time.js";
 import { SOURCE_NAMES } from "../../sources/registry.js";
-import { clearProgress, progress } from "../terminal.js";
+import { workflowIds } from "../../workflows/support/ids.js";
+import { clearProgress, progress } from "../terminal/terminal.js";
 
 const EVERY = 2 * SECOND;
 const STEPS: Record<string, string> = {

@@ -1,7 +1,7 @@
-import { ScheduleAlreadyRunning, ScheduleNotFoundError, type Client } from "@temporalio/client";
-import type { IngestRequest } from "../../domain/ingest.js";
+import { type Client, ScheduleAlreadyRunning, ScheduleNotFoundError } from "@temporalio/client";
+import type { IngestRequest } from "../../domain/ingest/request.js";
 import { SOURCES } from "../../sources/registry.js";
-import type { DigestRequest } from "../../workflows/mail.js";
+import type { DigestRequest } from "../../workflows/notifications/mail.js";
 import { digestSchedule, ingestSchedule, maintenanceSchedules, type Schedule } from "../../workflows/schedules.js";
 
 type Request = Omit<IngestRequest, "sources">;

@@ -1,8 +1,8 @@
 import type { TLSConfig } from "@temporalio/client";
 import { readFileSync } from "node:fs";
-import { Refusal } from "../../domain/errors.js";
-import { decodeText } from "../../domain/text.js";
-import type { Settings } from "../settings.js";
+import { Refusal } from "../../domain/common/errors.js";
+import { decodeText } from "../../domain/common/text.js";
+import type { Settings } from "../settings/settings.js";
 
 /** For both of the SDK's connections. A certificate or an API key implies TLS; the built-in server has neither. */
 export function securityOf(settings: Settings): { tls?: TLSConfig; apiKey?: string } {

@@ -1,14 +1,14 @@
 import type { Client, Workflow, WorkflowResultType } from "@temporalio/client";
 import { randomBytes } from "node:crypto";
-import { storeName } from "../../buckets/generations.js";
+import { storeName } from "../../buckets/generations/generations.js";
 import { Store } from "../../buckets/store.js";
-import type { IngestRequest } from "../../domain/ingest.js";
-import { iso, SECOND } from "../../domain/time.js";
+import { iso, SECOND } from "../../domain/common/time.js";
+import type { IngestRequest } from "../../domain/ingest/request.js";
 import type * as workflows from "../../workflows/index.js";
-import type { DigestRequest } from "../../workflows/mail.js";
-import type { Lifetime } from "../lifetime.js";
-import { type Settings } from "../settings.js";
-import { originOf, siteUrl, storeSettings } from "../wiring.js";
+import type { DigestRequest } from "../../workflows/notifications/mail.js";
+import type { Lifetime } from "../process/lifetime.js";
+import type { Settings } from "../settings/settings.js";
+import { originOf, siteUrl, storeSettings } from "../settings/wiring.js";
 import { connectClient } from "./client.js";
 import { runningServer, startPassingServer } from "./dev-server.js";
 import { showProgress } from "./progress.js";
@@ -53,7 +53,7 @@ export class Session {
   /** Runs a worker in this process. A command that reports failures itself wants no log of them. */
   work(logLevel: "info" | "error"): Promise<void> {
     return (this.worker ??= (async () => {
-      const [{ startWorker }, { openLog }] = await Promise.all([import("./worker.js"), import("../log.js")]);
+      const [{ startWorker }, { openLog }] = await Promise.all([import("./worker.js"), import("../terminal/log.js")]);
       const { address, store, name, settings, lifetime } = this;
       await startWorker({ address, store, name }, settings, openLog(settings, lifetime, logLevel), lifetime);
     })());

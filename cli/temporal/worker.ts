@@ -2,15 +2,15 @@ import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Wo
 import { join } from "node:path";
 import type { Logger } from "pino";
 import { createActivities } from "../../activities/index.js";
-import { Threads } from "../../activities/threads.js";
-import { pruneCache } from "../../buckets/clean-up.js";
-import { HOUR } from "../../domain/time.js";
+import { ThreadPools } from "../../activities/threads/pools.js";
+import { pruneCache } from "../../buckets/maintenance/clean-up.js";
 import type { Store } from "../../buckets/store.js";
-import { messageOf } from "../../domain/errors.js";
-import type { Lifetime } from "../lifetime.js";
-import { PACKAGE_ROOT } from "../package.js";
-import { type Settings } from "../settings.js";
-import { accessOf, outboundOf, storeSettings } from "../wiring.js";
+import { messageOf } from "../../domain/common/errors.js";
+import { HOUR } from "../../domain/common/time.js";
+import type { Lifetime } from "../process/lifetime.js";
+import { PACKAGE_ROOT } from "../process/package.js";
+import type { Settings } from "../settings/settings.js";
+import { accessOf, outboundOf, storeSettings } from "../settings/wiring.js";
 import { securityOf } from "./security.js";
 
 export interface WorkerPlace {
@@ -41,7 +41,7 @@ export async function startWorker(
     }),
   });
   const [access, outbound] = [accessOf(settings), outboundOf(settings)];
-  const threads = new Threads({ store: storeSettings(settings), access, outbound }, settings.threads);
+  const threads = new ThreadPools({ store: storeSettings(settings), access, outbound }, settings.threads);
   lifetime.defer(() => threads.close());
   // The clean-up workflow reaches one worker, and each has a cache of its own.
   setInterval(() => void pruneCache(store, Date.now()).catch(() => undefined), HOUR).unref();

@@ -1,6 +1,6 @@
 // How old one ecosystem's data is. A small ecosystem can go months without an advisory while its feed is current,
 // so its newest record alone does not tell.
-import { DAY, latest } from "../time.js";
+import { DAY, latest } from "../common/time.js";
 
 /** A silence is ordinary up to this many average gaps between an ecosystem's records. Advisories come in bursts. */
 const ORDINARY_GAPS = 10;

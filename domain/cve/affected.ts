@@ -1,10 +1,10 @@
 // What a CVE affects and what fixes it, across its records.
-import type { AffectedEntry, Advisory, Product } from "../claims.js";
-import { compareText, groupBy, sortedSet } from "../lists.js";
-import { releaseKey } from "../packages/bounds.js";
-import { splitEcosystem } from "../packages/ecosystems.js";
-import { describeInterval, intervalsOf } from "../packages/intervals.js";
-import { recordKey } from "../wire-names.js";
+import type { Advisory, AffectedEntry, Product } from "../claims/claims.js";
+import { GITHUB } from "../claims/providers.js";
+import { compareText, groupBy, sortedSet } from "../common/lists.js";
+import { splitEcosystem } from "../matching/ecosystems/ecosystems.js";
+import { releaseKey } from "../matching/ranges/bounds.js";
+import { describeInterval, intervalsOf } from "../matching/ranges/intervals.js";
 import { describesCve, type Evidence } from "./evidence.js";
 import { isPlaceholder, isRedistribution } from "./products.js";
 import { describeRanges, readRanges } from "./ranges.js";
@@ -95,12 +95,7 @@ function productStatements(
 /** The CNA's products. Where it names none of the project's own, NVD's stand in, or else adp's. */
 function recordStatements({ cvelist, nvd }: Evidence): Statement[] {
   const solution = cvelist?.solution ?? null;
-  const own = productStatements(
-    cvelist?.affected ?? [],
-    authorOfCna(cvelist?.assigner.shortName),
-    recordKey("cvelist"),
-    solution,
-  );
+  const own = productStatements(cvelist?.affected ?? [], authorOfCna(cvelist?.assigner.shortName), "cvelist", solution);
   if (own.some(({ about }) => !about.downstream)) return own;
   const ofNvd = productStatements(nvd?.products ?? [], "nvd", "nvd", solution);
   return [
@@ -111,7 +106,7 @@ function recordStatements({ cvelist, nvd }: Evidence): Statement[] {
 
 /** GitHub as a CNA and GitHub's advisory database are one author. */
 export function authorOfCna(shortName: string | null | undefined): string {
-  return /^github/i.test(shortName ?? "") ? "forge" : recordKey("cna");
+  return /^github/i.test(shortName ?? "") ? GITHUB : "cna";
 }
 
 function advisoryStatement(advisory: Advisory, { ecosystem, name, ranges, versions }: AffectedEntry): Statement[] {
@@ -132,7 +127,7 @@ function advisoryStatement(advisory: Advisory, { ecosystem, name, ranges, versio
     downstream: (filedUnder ?? REPACKAGERS.includes(ecosystemName)) ? true : undefined,
     statedBy: [advisory.id],
   };
-  return [{ author: advisory.source === "forge" ? "forge" : provider, about }];
+  return [{ author: advisory.provider === GITHUB ? GITHUB : provider, about }];
 }
 
 function advisoryStatements({ mentions }: Evidence): Statement[] {

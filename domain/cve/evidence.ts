@@ -1,6 +1,6 @@
-import { cvesAmong, type Relation, RELATIONS, relationTo } from "../advisory.js";
-import type { Advisory, CveListClaim, KevEntry, NvdClaim } from "../claims.js";
-import { compareText } from "../lists.js";
+import { cvesAmong, type Relation, RELATIONS, relationTo } from "../claims/advisory.js";
+import type { Advisory, CveListClaim, KevEntry, NvdClaim } from "../claims/claims.js";
+import { compareText } from "../common/lists.js";
 
 /** Everything that the sources said about one CVE at one time. */
 export interface Evidence {
@@ -42,7 +42,7 @@ export function describesCve(mention: Mention): boolean {
 }
 
 /** The advisory that speaks for a source in a look-up. */
-export function leadAdvisory(evidence: Evidence, source: Advisory["source"]): Advisory | null {
-  const lead = evidence.mentions.find((mention) => mention.advisory.source === source && describesCve(mention));
+export function leadAdvisory(evidence: Evidence, source: Advisory["provider"]): Advisory | null {
+  const lead = evidence.mentions.find((mention) => mention.advisory.provider === source && describesCve(mention));
   return lead?.advisory ?? null;
 }

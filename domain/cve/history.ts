@@ -1,9 +1,9 @@
-import { canonicalJson, sha256 } from "../canonical-json.js";
-import { diffFields, type FieldChange } from "../diff.js";
-import { sortedSet } from "../lists.js";
-import type { Severity } from "../severity.js";
+import type { Severity } from "../claims/severity.js";
+import { canonicalJson, sha256 } from "../common/canonical-json.js";
+import { diffFields, type FieldChange } from "../common/diff.js";
+import { sortedSet } from "../common/lists.js";
 import type { Evidence } from "./evidence.js";
-import type { Availability, Reconciled } from "./reconcile.js";
+import type { Availability, ReconciledCve } from "./reconcile.js";
 
 export const CHANGE_TYPES = ["created", "updated", "severity_changed"] as const;
 
@@ -30,7 +30,7 @@ export interface CveSnapshot extends Headline {
 }
 
 /** When something was observed. */
-export type Moment = Pick<CveSnapshot, "generation" | "timestamp" | "backfilled">;
+export type ObservationTime = Pick<CveSnapshot, "generation" | "timestamp" | "backfilled">;
 
 export type TrackedContent = Headline & Record<string, unknown>;
 
@@ -40,7 +40,7 @@ function headlineOf(from: Headline): Headline {
 }
 
 /** The fields whose change makes a snapshot. Modification stamps and EPSS are left out: they move all the time. */
-export function trackedContent(cve: Reconciled, { cvelist, nvd, kev }: Evidence): TrackedContent {
+export function trackedContent(cve: ReconciledCve, { cvelist, nvd, kev }: Evidence): TrackedContent {
   return {
     state: cve.state,
     availability: cve.availability,
@@ -85,7 +85,7 @@ export function nextSnapshot(
   content: TrackedContent,
   previous: CveSnapshot | undefined,
   contentAt: (snapshot: CveSnapshot) => TrackedContent,
-  moment: Moment,
+  moment: ObservationTime,
 ): CveSnapshot | null {
   const hash = sha256(canonicalJson(content));
   if (previous?.hash === hash) return null;

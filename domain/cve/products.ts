@@ -1,5 +1,5 @@
 // What kind of thing an entry of a CVE record is about.
-import type { Product } from "../claims.js";
+import type { Product } from "../claims/claims.js";
 
 const NOTHING = /^(|0|\*|-|n\/a|none|unspecified|unknown|all|all versions|any)$/i;
 

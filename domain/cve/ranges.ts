@@ -1,9 +1,9 @@
 // The one reading of a CVE record's versions. The dossier and the page show it, and the Nixpkgs verdicts judge by it.
-import type { Product } from "../claims.js";
+import type { Product } from "../claims/claims.js";
 import { withoutFixedBranches } from "./branches.js";
 import { platformsOf } from "./products.js";
 import { byStart, compareBounds, describeSpan, holds, isBelow, type Span, without } from "./spans.js";
-import { type Statement, statementsOf } from "./statements.js";
+import { type RangeStatement, statementsOf } from "./statements.js";
 
 export interface Fix {
   version: string;
@@ -69,7 +69,7 @@ function withoutUnaffected(affected: Span[], unaffected: Span[]): Span[] {
 /** Null for an entry that says nothing that could be ordered, such as one made only of commits. */
 function readEntry(product: Product): EntryRanges | null {
   const { spans, hasUnreadText } = statementsOf(product);
-  const withStatus = (wanted: Statement["status"]): Span[] =>
+  const withStatus = (wanted: RangeStatement["status"]): Span[] =>
     spans.filter(({ status }) => status === wanted).map(({ status: _, ...span }) => span);
   const stated = withStatus("affected");
   const unaffected = withStatus("unaffected");

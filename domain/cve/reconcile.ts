@@ -1,7 +1,8 @@
-import type { Advisory, Claim, Rejection, Ssvc, Weakness } from "../claims.js";
-import { type Author, AUTHORS, byPrecedence, type CvssVersion, type Score } from "../cvss.js";
-import { groupBy, isPresent, sortedSet } from "../lists.js";
-import type { Severity } from "../severity.js";
+import type { Advisory, Rejection, Ssvc, VulnerabilityClaim, Weakness } from "../claims/claims.js";
+import { type Author, AUTHORS, byPrecedence, type CvssVersion, type Score } from "../claims/cvss.js";
+import { GITHUB, isCarriedByOsv } from "../claims/providers.js";
+import type { Severity } from "../claims/severity.js";
+import { groupBy, isPresent, sortedSet } from "../common/lists.js";
 import { describesCve, type Evidence, isSameFlaw } from "./evidence.js";
 
 export const AVAILABILITIES = ["published", "partial", "reserved", "rejected", "withdrawn", "awaiting_ingest"] as const;
@@ -27,7 +28,7 @@ export interface Conflict {
   stated: string[];
 }
 
-export interface Reconciled {
+export interface ReconciledCve {
   id: string;
   availability: Availability;
   state: string;
@@ -52,19 +53,21 @@ export interface Reconciled {
   sources: (Carrier | "kev")[];
 }
 
-interface Statement {
+interface CarriedClaim {
   carrier: Carrier;
-  claim: Claim;
+  claim: VulnerabilityClaim;
 }
 
 /** One view of a CVE across its sources, or null when none of them knows it. */
-export function reconcile(evidence: Evidence): Reconciled | null {
+export function reconcile(evidence: Evidence): ReconciledCve | null {
   const availability = availabilityOf(evidence);
   if (availability === null) return null;
   const { cvelist, nvd, kev } = evidence;
   const state = cvelist?.state ?? (nvd?.status === "Rejected" ? "REJECTED" : "UNKNOWN");
   const standing = evidence.mentions.filter(({ advisory }) => advisory.withdrawnAt === null);
-  const advisories = standing.filter(describesCve).map(({ advisory }) => advisory);
+  const describing = standing.filter(describesCve).map(({ advisory }) => advisory);
+  // Only the public databases have a say in a CVE's description and score, so that these are the same in every store.
+  const advisories = describing.filter(({ provider }) => isCarriedByOsv(provider));
   const statements = statementsOf(evidence, advisories);
   const rejected = state === "REJECTED";
   const scores = rejected ? [] : scoresOf(statements);
@@ -110,26 +113,22 @@ function availabilityOf({ cvelist, nvd, kev, mentions, announced }: Evidence): A
   return nvd || kev || mentions.length > 0 ? "partial" : null;
 }
 
-function statementsOf({ cvelist, nvd }: Evidence, advisories: Advisory[]): Statement[] {
-  const from = (carrier: Carrier, claims: (Claim | null)[]): Statement[] =>
+function statementsOf({ cvelist, nvd }: Evidence, advisories: Advisory[]): CarriedClaim[] {
+  const from = (carrier: Carrier, claims: (VulnerabilityClaim | null)[]): CarriedClaim[] =>
     claims.filter(isPresent).map((claim) => ({ carrier, claim }));
-  const of = (source: Advisory["source"]): Advisory[] => advisories.filter((advisory) => advisory.source === source);
-  return [
-    ...from("cvelist", [cvelist]),
-    ...from("nvd", [nvd]),
-    ...from("forge", of("forge")),
-    ...from("osv", of("osv")),
-  ];
+  const of = (source: Advisory["provider"]): Advisory[] =>
+    advisories.filter((advisory) => advisory.provider === source);
+  return [...from("cvelist", [cvelist]), ...from("nvd", [nvd]), ...from(GITHUB, of(GITHUB)), ...from("osv", of("osv"))];
 }
 
-function titleOf(statements: Statement[]): string | null {
+function titleOf(statements: CarriedClaim[]): string | null {
   return statements.find(({ claim }) => claim.title !== null)?.claim.title ?? null;
 }
 
 /** A relayed statement counts only where its author's own copy has none, since the relay may lag. */
 function firstHand<T extends { author: Author }>(
-  statements: Statement[],
-  pick: (claim: Claim) => T[],
+  statements: CarriedClaim[],
+  pick: (claim: VulnerabilityClaim) => T[],
 ): (T & { seenIn: Carrier })[] {
   const carrierOf = new Map<Author, Carrier>();
   return statements.flatMap(({ carrier, claim }) =>
@@ -140,7 +139,7 @@ function firstHand<T extends { author: Author }>(
   );
 }
 
-function scoresOf(statements: Statement[]): CarriedScore[] {
+function scoresOf(statements: CarriedClaim[]): CarriedScore[] {
   const scores = firstHand(statements, (claim) => claim.scores).sort(byPrecedence);
   return [...new Map(scores.map((s) => [`${s.author} ${s.version} ${s.score} ${s.vector ?? ""}`, s])).values()];
 }
@@ -161,7 +160,7 @@ function severityConflicts(scores: Score[]): Conflict[] {
 }
 
 /** adp classifies only what nobody else has. Otherwise it corroborates, or is recorded as disagreeing. */
-function weaknessesOf(statements: Statement[]): { cwes: Reconciled["cwes"]; conflict: Conflict | null } {
+function weaknessesOf(statements: CarriedClaim[]): { cwes: ReconciledCve["cwes"]; conflict: Conflict | null } {
   const all: Weakness[] = firstHand(statements, (claim) => claim.weaknesses);
   const others = sortedSet(all.filter(({ author }) => author !== "adp").map(({ id }) => id));
   const disagrees = ({ id }: Weakness): boolean => others.length > 0 && !others.includes(id);
@@ -178,8 +177,9 @@ function weaknessesOf(statements: Statement[]): { cwes: Reconciled["cwes"]; conf
   return { cwes, conflict: stated.length > 0 ? { field: "cwe", source: "adp", chosen: others, stated } : null };
 }
 
-function sourcesOf({ cvelist, nvd, kev, mentions }: Evidence): Reconciled["sources"] {
-  const names = (source: Advisory["source"]): boolean => mentions.some(({ advisory }) => advisory.source === source);
-  const present = { cvelist, nvd, forge: names("forge"), osv: names("osv"), kev };
-  return (["cvelist", "nvd", "forge", "osv", "kev"] as const).filter((source) => present[source]);
+function sourcesOf({ cvelist, nvd, kev, mentions }: Evidence): ReconciledCve["sources"] {
+  const names = (source: Advisory["provider"]): boolean =>
+    mentions.some(({ advisory }) => advisory.provider === source);
+  const present = { cvelist, nvd, forge: names(GITHUB), osv: names("osv"), kev };
+  return (["cvelist", "nvd", GITHUB, "osv", "kev"] as const).filter((source) => present[source]);
 }

@@ -1,5 +1,5 @@
 // A span is a stretch of an upstream project's versions. This file holds what can be done with spans.
-import { compareUpstream } from "../versions/upstream.js";
+import { compareUpstream } from "../matching/versions/upstream.js";
 
 /** A missing end is open. */
 export interface Span {

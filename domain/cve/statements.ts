@@ -1,22 +1,22 @@
 // What one entry of a CVE record says about versions, as it was written: spans, each with a status.
-import type { Product, ProductVersion } from "../claims.js";
-import { isUpstreamVersion } from "../versions/upstream.js";
+import type { Product, ProductVersion } from "../claims/claims.js";
+import { isUpstreamVersion } from "../matching/versions/upstream.js";
 import { isPlaceholder } from "./products.js";
 import { compareBounds, exactly, isBelow, isEmpty, type Span } from "./spans.js";
 import { afterSeries, single, spansInText, startOf, upTo } from "./version-text.js";
 
-export interface Statement extends Span {
+export interface RangeStatement extends Span {
   /** `unclear` is a span that the record may mean to call affected, and does not say so plainly. */
   status: "affected" | "unaffected" | "unknown" | "unclear";
 }
 
 export interface Statements {
-  spans: Statement[];
+  spans: RangeStatement[];
   /** Some of its versions are text that could not be read. Commits are passed over, and do not count. */
   hasUnreadText: boolean;
 }
 
-function statusOf(written: string | null): Statement["status"] {
+function statusOf(written: string | null): RangeStatement["status"] {
   const status = written?.trim().toLowerCase();
   return status === "affected" || status === "unaffected" ? status : "unknown";
 }
@@ -28,7 +28,7 @@ function isCommits({ version, lessThan, lessThanOrEqual, versionType }: ProductV
 }
 
 /** An entry that has only `version`, which may be one version or a sentence. */
-function readLoneVersion(version: string, status: Statement["status"]): Statement[] | null {
+function readLoneVersion(version: string, status: RangeStatement["status"]): RangeStatement[] | null {
   if (/^(\*|all|all versions|any)$/i.test(version)) return [{ status }];
   if (isPlaceholder(version)) return [];
   const spans = isUpstreamVersion(version) && !afterSeries(version) ? [single(version)] : spansInText(version);
@@ -37,7 +37,7 @@ function readLoneVersion(version: string, status: Statement["status"]): Statemen
 }
 
 /** Null for text that cannot be read. */
-function readVersion(entry: ProductVersion): Statement[] | null {
+function readVersion(entry: ProductVersion): RangeStatement[] | null {
   const status = statusOf(entry.status);
   const writtenEnd = (entry.lessThan ?? entry.lessThanOrEqual)?.trim();
   if (writtenEnd === undefined) return readLoneVersion(entry.version?.trim() ?? "", status);
@@ -72,17 +72,20 @@ function endsInFixOfLaterBranch({ to, toIncluded, endsWithSeries }: Span, versio
 }
 
 /** Splits a range at each change of status. Null when a change is at something that is no version. */
-function splitAtChanges(range: Statement, changes: NonNullable<ProductVersion["changes"]>): Statement[] | null {
+function splitAtChanges(
+  range: RangeStatement,
+  changes: NonNullable<ProductVersion["changes"]>,
+): RangeStatement[] | null {
   const all = changes.map(({ at, status }) => ({ at: at?.trim() ?? "", status: statusOf(status) }));
   if (!all.every(({ at }) => isUpstreamVersion(at))) return null;
   all.sort((a, b) => compareBounds(a.at, b.at) ?? 0);
   // A fix below the start is that of an older branch, which the record does not describe.
   const isOlderFix = ({ at, status }: (typeof all)[number]): boolean =>
     status === "unaffected" && isBelow(at, range.from ?? at);
-  const older = all.filter(isOlderFix).map(({ at }): Statement => ({ to: at, status: "unclear" }));
+  const older = all.filter(isOlderFix).map(({ at }): RangeStatement => ({ to: at, status: "unclear" }));
   const steps = all.filter((step) => !isOlderFix(step));
-  const spans: Statement[] = range.status === "affected" ? older : [];
-  let current: Pick<Statement, "from" | "status"> = range;
+  const spans: RangeStatement[] = range.status === "affected" ? older : [];
+  let current: Pick<RangeStatement, "from" | "status"> = range;
   for (const [index, { at, status }] of steps.entries()) {
     const isPastEnd = range.to !== undefined && isBelow(range.to, at);
     spans.push(isPastEnd ? { ...range, ...current } : { from: current.from, to: at, status: current.status });
@@ -96,14 +99,14 @@ function splitAtChanges(range: Statement, changes: NonNullable<ProductVersion["c
 }
 
 /** The older record format gave the two ends of a range as two entries. This joins the second to the first. */
-function joinHalves(first: Statement, second: Statement): Statement | null {
+function joinHalves(first: RangeStatement, second: RangeStatement): RangeStatement | null {
   if (first.status !== second.status) return null;
   if (first.to === undefined && second.from === undefined) return { ...second, from: first.from };
   return first.from === undefined && second.to === undefined ? { ...first, from: second.from } : null;
 }
 
 export function statementsOf({ versions }: Product): Statements {
-  const spans: Statement[] = [];
+  const spans: RangeStatement[] = [];
   let hasUnreadText = false;
   for (const [index, entry] of versions.entries()) {
     if (isCommits(entry)) continue;

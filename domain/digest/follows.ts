@@ -1,7 +1,7 @@
-import { BadInput } from "../errors.js";
-import { cveId } from "../ids.js";
-import { object, text } from "../json.js";
-import { knownEcosystem } from "../packages/ecosystems.js";
+import { cveId } from "../claims/ids.js";
+import { BadInput } from "../common/errors.js";
+import { object, text } from "../common/json.js";
+import { knownEcosystem } from "../matching/ecosystems/ecosystems.js";
 
 export interface Follow {
   kind: "cve" | "package";

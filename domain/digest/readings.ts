@@ -1,7 +1,7 @@
 // What a follow stood at, and what has changed between two such readings.
-import { EPSS_JUMP } from "../changes.js";
-import type { Severity } from "../severity.js";
-import { percent } from "../text.js";
+import type { Severity } from "../claims/severity.js";
+import { percent } from "../common/text.js";
+import { EPSS_JUMP } from "../ingest/changes.js";
 
 /** A field is absent where its source was not reached. */
 export interface CveReading {

@@ -1,7 +1,7 @@
 // A baseline is an earlier scan, whose findings pass the gate.
-import { BadInput } from "../errors.js";
-import { list, object, objects, text, texts } from "../json.js";
-import type { Finding } from "../packages/findings.js";
+import { BadInput } from "../common/errors.js";
+import { list, object, objects, text, texts } from "../common/json.js";
+import type { Finding } from "../matching/findings.js";
 import type { ScannedComponent } from "../scan/result.js";
 
 interface KnownFinding {

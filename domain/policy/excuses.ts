@@ -1,7 +1,7 @@
 // Why one finding does not fail the gate.
-import { type Finding, isCleared } from "../packages/findings.js";
+import { bySeverity } from "../claims/severity.js";
+import { type Finding, isCleared } from "../matching/findings.js";
 import type { ScannedComponent } from "../scan/result.js";
-import { bySeverity } from "../severity.js";
 import { isInBaseline } from "./baseline.js";
 import { ignoreFor } from "./ignores.js";
 import type { Policy } from "./policy.js";

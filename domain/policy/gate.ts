@@ -1,9 +1,9 @@
 // The gate's verdict on a scan: it passes, it fails, or the scan cannot be relied on.
+import { counted } from "../common/text.js";
+import { describeDuration } from "../common/time.js";
 import { type Doubt, DOUBT_KINDS, meansNoData, preventsNo } from "../coverage/doubt.js";
-import type { Finding } from "../packages/findings.js";
+import type { Finding } from "../matching/findings.js";
 import { flawKey, type Scan, type ScannedComponent } from "../scan/result.js";
-import { counted } from "../text.js";
-import { describeDuration } from "../time.js";
 import { type Excuse, excuseFor } from "./excuses.js";
 import type { Policy } from "./policy.js";
 

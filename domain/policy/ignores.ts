@@ -1,12 +1,12 @@
 // An ignore file lets listed findings pass the gate until they expire.
-import { BadInput } from "../errors.js";
-import { foldId } from "../ids.js";
-import { object, text } from "../json.js";
-import { packageKey, splitEcosystem } from "../packages/ecosystems.js";
-import { coverageBy, type Finding } from "../packages/findings.js";
-import { purlOrNull } from "../packages/purl.js";
+import { foldId } from "../claims/ids.js";
+import { BadInput } from "../common/errors.js";
+import { object, text } from "../common/json.js";
+import { instantOrEndOfDay } from "../common/time.js";
+import { packageKey, splitEcosystem } from "../matching/ecosystems/ecosystems.js";
+import { purlOrNull } from "../matching/ecosystems/purl.js";
+import { coverageBy, type Finding } from "../matching/findings.js";
 import type { ScannedComponent } from "../scan/result.js";
-import { instantOrEndOfDay } from "../time.js";
 import { packageIdOf, purlCovers } from "./vex/products.js";
 
 export interface Ignore {

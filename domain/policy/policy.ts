@@ -1,5 +1,5 @@
 // What a team lets through its gate.
-import { SEVERITIES, type Severity, severityOfLabel } from "../severity.js";
+import { SEVERITIES, type Severity, severityOfLabel } from "../claims/severity.js";
 import type { Baseline } from "./baseline.js";
 import type { Ignore } from "./ignores.js";
 

@@ -1,4 +1,4 @@
-import { groupBy } from "../lists.js";
+import { groupBy } from "../common/lists.js";
 
 export const NODE_TYPES = [
   "cve",

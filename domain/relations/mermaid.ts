@@ -1,4 +1,4 @@
-import { printable, shorten } from "../text.js";
+import { printable, shorten } from "../common/text.js";
 import type { GraphEdge, GraphNode } from "./graph.js";
 
 const SHAPES: Record<GraphNode["type"], [string, string]> = {

@@ -1,5 +1,5 @@
-import { BadInput } from "../errors.js";
-import type { Hints } from "../packages/identity.js";
+import { BadInput } from "../common/errors.js";
+import type { Hints } from "../matching/ecosystems/identity.js";
 
 export const ENTRY_KINDS = ["file", "operating_system", "container", "subject", "data"] as const;
 

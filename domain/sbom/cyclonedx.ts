@@ -1,6 +1,6 @@
-import { isObject, list, object, objects, text, texts, type JsonObject } from "../json.js";
-import { sourcePackageNamed } from "../packages/distributions.js";
-import type { Named } from "../packages/identity.js";
+import { isObject, type JsonObject, list, object, objects, text, texts } from "../common/json.js";
+import { sourcePackageNamed } from "../matching/ecosystems/distributions.js";
+import type { Named } from "../matching/ecosystems/identity.js";
 import {
   checkCount,
   type Component,

@@ -1,7 +1,7 @@
 // From a user's bytes to JSON, with a message that says what anything else is.
-import { BadInput, messageOf } from "../errors.js";
-import { isObject, object, text } from "../json.js";
-import { decodeText } from "../text.js";
+import { BadInput, messageOf } from "../common/errors.js";
+import { isObject, object, text } from "../common/json.js";
+import { decodeText } from "../common/text.js";
 
 export const MAX_NESTING = 200;
 

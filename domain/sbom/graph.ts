@@ -1,5 +1,5 @@
 // The dependency graph of an SBOM, read from each entry upward.
-import { groupBy } from "../lists.js";
+import { groupBy } from "../common/lists.js";
 import type { Edge } from "./component.js";
 
 export class DependencyGraph {

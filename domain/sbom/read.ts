@@ -1,7 +1,7 @@
-import { BadInput, messageOf } from "../errors.js";
-import { object, texts } from "../json.js";
-import { parsePurl } from "../packages/purl.js";
-import { shorten } from "../text.js";
+import { BadInput, messageOf } from "../common/errors.js";
+import { object, texts } from "../common/json.js";
+import { shorten } from "../common/text.js";
+import { parsePurl } from "../matching/ecosystems/purl.js";
 import { keyword, type Sbom } from "./component.js";
 import { readCycloneDx } from "./cyclonedx.js";
 import { notAnSbom, unwrap } from "./document.js";

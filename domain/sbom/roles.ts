@@ -1,6 +1,6 @@
 // What follows for an entry from the rest of its document: whether it is a package, and which system it is on.
-import type { System } from "../packages/identity.js";
-import { groupBy } from "../lists.js";
+import { groupBy } from "../common/lists.js";
+import type { System } from "../matching/ecosystems/identity.js";
 import type { Component, Edge, Sbom } from "./component.js";
 
 /** An entry with what its format says it is. */

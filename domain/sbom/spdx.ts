@@ -1,6 +1,6 @@
-import { list, object, objects, text, texts, type JsonObject } from "../json.js";
-import { sourcePackageNamed } from "../packages/distributions.js";
-import type { Named } from "../packages/identity.js";
+import { type JsonObject, list, object, objects, text, texts } from "../common/json.js";
+import { sourcePackageNamed } from "../matching/ecosystems/distributions.js";
+import type { Named } from "../matching/ecosystems/identity.js";
 import { checkCount, type Edge, entriesOf, keyword, purlFields, type Sbom, stated } from "./component.js";
 import { assignRoles, type TypedEntry } from "./roles.js";
 

@@ -1,7 +1,7 @@
 // Whether one flaw affects one SBOM. There are three answers, because part of an SBOM may not have been checked.
 import { distinctDoubts, type Doubt, type Known, matchStatus, preventsNo } from "../coverage/doubt.js";
-import type { PackageAdvisory } from "../packages/affected.js";
-import { type Finding, idsOfFinding, isCleared } from "../packages/findings.js";
+import { type Finding, idsOfFinding, isCleared } from "../matching/findings.js";
+import type { PackageAdvisory } from "../matching/package-advisory.js";
 import type { JudgedTarget } from "./judge.js";
 
 export const EXPOSURES = { affected: "affected", no_match: "not_affected", not_checked: "could_not_tell" } as const;

@@ -1,14 +1,14 @@
 // Judges the packages of one scan, each distinct query once.
 import { distinctDoubts, type Doubt, type Known } from "../coverage/doubt.js";
-import type { PackageAdvisory } from "../packages/affected.js";
-import type { Catalogue } from "../packages/catalogue.js";
-import { holdsOnlyKernelHeaders } from "../packages/distributions.js";
-import { byUrgency, type Exemption, type FactsOfCves, type Finding, findingsOf } from "../packages/findings.js";
-import { lowestClearVersion } from "../packages/fixes.js";
-import type { Query } from "../packages/identity.js";
-import { doubtsOfMatch, match } from "../packages/matcher.js";
-import { select, type Selection } from "../packages/selection.js";
-import type { Lookup, Target } from "./targets.js";
+import type { AdvisoryIndex } from "../matching/advisory-index.js";
+import { holdsOnlyKernelHeaders } from "../matching/ecosystems/distributions.js";
+import type { Query } from "../matching/ecosystems/identity.js";
+import { byUrgency, type Exemption, type FactsOfCves, type Finding, findingsOf } from "../matching/findings.js";
+import { doubtsOfMatch, match } from "../matching/matcher.js";
+import type { PackageAdvisory } from "../matching/package-advisory.js";
+import { select, type Selection } from "../matching/selection.js";
+import { lowestClearVersion } from "../matching/upgrades/fixes.js";
+import type { Lookup, ScanTarget } from "./targets.js";
 
 /** A package's findings, with what they were found by. */
 export interface Judgement extends Known<Finding[]> {
@@ -18,14 +18,14 @@ export interface Judgement extends Known<Finding[]> {
 }
 
 export interface JudgedTarget extends Judgement {
-  target: Target;
+  target: ScanTarget;
   /** Of its purls, the one that is shown: the first with findings, or else the first that could be checked. */
   lookup: Lookup;
 }
 
 const KERNEL_HEADERS: Exemption = { kind: "kernel_headers", reason: "the package holds only the kernel's headers" };
 
-function judgeQuery(catalogue: Catalogue & FactsOfCves, query: Query, namesOtherSources: boolean): Judgement {
+function judgeQuery(catalogue: AdvisoryIndex & FactsOfCves, query: Query, namesOtherSources: boolean): Judgement {
   const { value: selection, doubts } = select(catalogue, query, namesOtherSources);
   if (!selection) return { value: [], doubts, selection, undecided: [] };
   const { ecosystem, version } = selection;
@@ -40,7 +40,7 @@ function judgeQuery(catalogue: Catalogue & FactsOfCves, query: Query, namesOther
 }
 
 /** The distributions for which a document names a source package anywhere. Generators omit only one that is equal. */
-function distributionsWithSources(targets: readonly Target[]): Set<string> {
+function distributionsWithSources(targets: readonly ScanTarget[]): Set<string> {
   const naming = targets.flatMap(({ component, lookups }) =>
     lookups.filter(({ purl }) => component.source ?? /[?&]upstream=/i.test(purl ?? "")),
   );
@@ -48,7 +48,7 @@ function distributionsWithSources(targets: readonly Target[]): Set<string> {
 }
 
 /** Joins the judgements of an entry's purls. One that cannot be checked does not count against one that can. */
-function united(target: Target, judgements: Judgement[]): JudgedTarget | undefined {
+function united(target: ScanTarget, judgements: Judgement[]): JudgedTarget | undefined {
   const all = judgements.map(({ value, doubts, selection, undecided }, at) => {
     return { value, doubts, selection, undecided, target, lookup: target.lookups[at] ?? target.lookups[0] };
   });
@@ -69,7 +69,7 @@ function withKernelExemption(judged: JudgedTarget): JudgedTarget {
   return { ...judged, value: judged.value.map((finding) => ({ ...finding, exemption: KERNEL_HEADERS })) };
 }
 
-export function judgeTargets(catalogue: Catalogue & FactsOfCves, targets: readonly Target[]): JudgedTarget[] {
+export function judgeTargets(catalogue: AdvisoryIndex & FactsOfCves, targets: readonly ScanTarget[]): JudgedTarget[] {
   const withSources = distributionsWithSources(targets);
   // Many entries mean the same package: repeats, and the binaries of one source.
   const judged = new Map<string, Judgement>();

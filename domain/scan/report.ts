@@ -1,9 +1,9 @@
 // Puts judged packages together as a scan's components, summary and upgrade plan.
+import { foldId } from "../claims/ids.js";
 import { doubtFields, MATCH_STATUSES, matchStatus } from "../coverage/doubt.js";
-import { foldId } from "../ids.js";
-import { byUrgency, coverageBy, type Finding, isCleared } from "../packages/findings.js";
-import { planUpgrades } from "../packages/trains.js";
-import { NO_UPGRADE, Upgrades } from "../packages/upgrade.js";
+import { byUrgency, coverageBy, type Finding, isCleared } from "../matching/findings.js";
+import { planUpgrades } from "../matching/upgrades/trains.js";
+import { NO_UPGRADE, Upgrades } from "../matching/upgrades/upgrade.js";
 import type { JudgedTarget } from "./judge.js";
 import { flawKey, lookUpKey, type PlannedUpgrade, type Scan, type ScannedComponent } from "./result.js";
 

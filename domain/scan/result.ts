@@ -1,9 +1,9 @@
 // What a scan answers.
 import type { Doubt, DoubtFields, MatchStatus } from "../coverage/doubt.js";
-import type { Condition } from "../health.js";
-import type { Finding } from "../packages/findings.js";
-import type { Named } from "../packages/identity.js";
-import type { Upgrade } from "../packages/upgrade.js";
+import type { Condition } from "../coverage/health.js";
+import type { Named } from "../matching/ecosystems/identity.js";
+import type { Finding } from "../matching/findings.js";
+import type { Upgrade } from "../matching/upgrades/upgrade.js";
 import type { UnappliedStatement } from "../policy/vex/apply.js";
 import type { Component, Sbom } from "../sbom/component.js";
 

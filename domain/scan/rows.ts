@@ -1,6 +1,6 @@
 // A scan as people read it: each flaw once, with the packages that share it.
-import { groupBy } from "../lists.js";
-import { byUrgency } from "../packages/findings.js";
+import { groupBy } from "../common/lists.js";
+import { byUrgency } from "../matching/findings.js";
 import type { GatedComponent, GatedFinding } from "../policy/gate.js";
 import { flawKey, type ScannedComponent } from "./result.js";
 

@@ -1,9 +1,9 @@
 // What to look up for each entry of an SBOM.
+import { messageOf } from "../common/errors.js";
 import { doubt, type Doubt } from "../coverage/doubt.js";
-import { messageOf } from "../errors.js";
-import type { Query } from "../packages/identity.js";
-import { parsePurl, type Purl } from "../packages/purl.js";
-import { queryOfPurl } from "../packages/query.js";
+import type { Query } from "../matching/ecosystems/identity.js";
+import { parsePurl, type Purl } from "../matching/ecosystems/purl.js";
+import { queryOfPurl } from "../matching/ecosystems/query.js";
 import type { Component, Sbom } from "../sbom/component.js";
 
 /** One of an entry's purls, with what to look up for it or why there is nothing. */
@@ -14,7 +14,7 @@ export interface Lookup {
   query: Query | Doubt;
 }
 
-export interface Target {
+export interface ScanTarget {
   component: Component;
   lookups: [Lookup, ...Lookup[]];
 }
@@ -37,7 +37,7 @@ function lookupOf(written: string | null, component: Component): Lookup {
   return { purl: written, name: names[0].name, version: shownVersion, query };
 }
 
-export function targetOf(component: Component): Target {
+export function targetOf(component: Component): ScanTarget {
   const others = (component.otherPurls ?? []).map((purl) => lookupOf(purl, component));
   return { component, lookups: [lookupOf(component.purl, component), ...others] };
 }

@@ -1,6 +1,6 @@
-import { BadInput } from "../errors.js";
-import { cveId, foldId } from "../ids.js";
-import { sum } from "../lists.js";
+import { cveId, foldId } from "../claims/ids.js";
+import { BadInput } from "../common/errors.js";
+import { sum } from "../common/lists.js";
 import { idTerm, wordsOf } from "./words.js";
 
 /** A document matches a clause through its words, in a row, or through its term. It must match every clause. */

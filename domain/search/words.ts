@@ -1,5 +1,5 @@
 // How text becomes terms. The index and the queries must agree on it.
-import { foldId } from "../ids.js";
+import { foldId } from "../claims/ids.js";
 
 const WORD = /[\p{L}\p{N}]+/gu;
 const ASCII_WORD = /[a-z0-9]+/g;

@@ -1,8 +1,8 @@
-import { compareText } from "../../domain/lists.js";
-import { digestOfChannels, type ChannelSet } from "../../domain/pkgset/channels.js";
-import { HOUR, MINUTE } from "../../domain/time.js";
-import { planSingleFile } from "../fetch/mirror.js";
-import { entryOf, type Source } from "../source.js";
+import { compareText } from "../../domain/common/lists.js";
+import { HOUR, MINUTE } from "../../domain/common/time.js";
+import { type ChannelSet, digestOfChannels } from "../../domain/nixpkgs/channels.js";
+import { planSingleFile } from "../http/mirror.js";
+import { rawRecord, type Source } from "../source.js";
 import { CHANNEL_QUERY, readChannelReply } from "./reply.js";
 
 interface Cursor {
@@ -18,6 +18,7 @@ const RETIRED_AFTER = 50 * MINUTE;
 
 export const channels: Source<{ url: string }, Cursor> = {
   name: "channels",
+  parserVersion: 1,
   about: {
     title: "The NixOS channel set",
     homepage: "https://status.nixos.org",
@@ -37,7 +38,7 @@ export const channels: Source<{ url: string }, Cursor> = {
     await folder.write(FILE, reply);
   },
 
-  async read({ url }, { fetcher, cursor, intake }) {
+  async read({ url }, { fetcher, cursor, sink }) {
     const { evaluatedAt, channels: reported } = readChannelReply(FILE, await fetcher.require(url));
     const lacking = (cursor?.set.channels ?? []).filter(
       ({ channel }) => !reported.some((state) => state.channel === channel),
@@ -50,7 +51,7 @@ export const channels: Source<{ url: string }, Cursor> = {
     const digest = digestOfChannels(states);
     const set =
       digest === cursor?.set.digest ? cursor.set : { digest, previous: cursor?.set.digest ?? null, channels: states };
-    if (set !== cursor?.set) intake.update(entryOf("set", set));
+    if (set !== cursor?.set) sink.update(rawRecord("set", set));
     return { cursor: { set, evaluatedAt, absent }, releasedAt: evaluatedAt, whole: cursor === null };
   },
 };

@@ -1,7 +1,7 @@
 // Prometheus' answer to the query `channel_revision`.
-import { list, object, objects, text } from "../../domain/json.js";
-import { CHANNEL_NAME, type ChannelState } from "../../domain/pkgset/channels.js";
-import { iso, SECOND } from "../../domain/time.js";
+import { list, object, objects, text } from "../../domain/common/json.js";
+import { iso, SECOND } from "../../domain/common/time.js";
+import { CHANNEL_NAME, type ChannelState } from "../../domain/nixpkgs/channels.js";
 import { BadDownload } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
 

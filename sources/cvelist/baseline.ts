@@ -1,6 +1,6 @@
-import { nameOf, type Stamp } from "../fetch/fetcher.js";
 import { ZipArchive } from "../formats/zip.js";
-import type { Outcome, ReadContext } from "../source.js";
+import { type FileVersion, shortUrlName } from "../http/fetcher.js";
+import type { PartContext, PartOutcome } from "../source.js";
 
 export interface BaselineJob {
   url: string;
@@ -9,7 +9,7 @@ export interface BaselineJob {
 }
 
 export interface BaselineCursor {
-  stamp?: Stamp;
+  stamp?: FileVersion;
   cutAt?: string;
 }
 
@@ -20,14 +20,14 @@ export function isRecordName(name: string): boolean {
 
 export async function readBaseline(
   { url, cutAt }: BaselineJob,
-  context: ReadContext<BaselineCursor>,
-): Promise<Outcome<BaselineCursor>> {
+  context: PartContext<BaselineCursor>,
+): Promise<PartOutcome<BaselineCursor>> {
   // Each day's baseline has its own address, so the last one's validators say nothing about it.
   const known = cutAt === undefined ? (context.cursor?.stamp ?? null) : null;
   const download = await context.fetcher.refresh(url, context.scratch(), known);
-  const name = nameOf(url);
+  const name = shortUrlName(url);
   const take = (archive: ZipArchive): Promise<void> =>
-    context.intake.copy(name, archive.records(isRecordName), cutAt ?? null);
+    context.sink.copy(name, archive.records(isRecordName), cutAt ?? null);
   if (download.kind === "found") {
     await ZipArchive.with(name, download.path, async (outer) => {
       // A release asset is a zip that holds the zip.

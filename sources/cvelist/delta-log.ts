@@ -1,6 +1,6 @@
-import { cveId } from "../../domain/ids.js";
-import { isObject, objects } from "../../domain/json.js";
-import { instant, latest } from "../../domain/time.js";
+import { cveId } from "../../domain/claims/ids.js";
+import { isObject, objects } from "../../domain/common/json.js";
+import { instant, latest } from "../../domain/common/time.js";
 import { BadDownload } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
 

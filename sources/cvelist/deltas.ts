@@ -1,11 +1,11 @@
 import { readFile } from "node:fs/promises";
-import { sha256 } from "../../domain/canonical-json.js";
-import { mapConcurrently } from "../../domain/lists.js";
-import { DAY, iso, latest, MINUTE } from "../../domain/time.js";
+import { sha256 } from "../../domain/common/canonical-json.js";
+import { mapConcurrently } from "../../domain/common/lists.js";
+import { DAY, iso, latest, MINUTE } from "../../domain/common/time.js";
 import { rejectImpostor } from "../errors.js";
-import { type Fetcher, nameOf, type Stamp } from "../fetch/fetcher.js";
 import { ZipArchive } from "../formats/zip.js";
-import type { Context, Outcome, ReadContext } from "../source.js";
+import { type Fetcher, type FileVersion, shortUrlName } from "../http/fetcher.js";
+import type { PartContext, PartOutcome, SourceContext } from "../source.js";
 import { isRecordName } from "./baseline.js";
 import { changedAfter, type DeltaRun, parseDeltaLog } from "./delta-log.js";
 import { cvePath } from "./record.js";
@@ -18,7 +18,7 @@ export interface DeltaJob {
 }
 
 export interface DeltaCursor {
-  stamp?: Stamp;
+  stamp?: FileVersion;
   /** Every run up to this one is in. */
   fetchTime?: string;
   /** Named by the log but not served yet: the file host's cache lags the log by minutes. */
@@ -30,21 +30,21 @@ export const OVERLAP = 30 * MINUTE;
 const PARALLEL_REQUESTS = 8;
 const MAX_PENDING = 1000;
 
-export function deltaLogUrl(context: Context): string {
+export function deltaLogUrl(context: SourceContext): string {
   return `${context.url("cvelist")}/cves/deltaLog.json`;
 }
 
 export async function readDeltas(
   { since, archive }: DeltaJob,
-  context: ReadContext<DeltaCursor>,
-): Promise<Outcome<DeltaCursor>> {
-  const { fetcher, intake, cursor } = context;
+  context: PartContext<DeltaCursor>,
+): Promise<PartOutcome<DeltaCursor>> {
+  const { fetcher, sink, cursor } = context;
   let from = since;
   if (archive) {
     const download = await fetcher.refresh(archive.url, context.scratch(), null);
     if (download.kind === "found") {
-      await ZipArchive.with(nameOf(archive.url), download.path, (zip) => {
-        for (const entry of zip.records(isRecordName)) intake.update(entry);
+      await ZipArchive.with(shortUrlName(archive.url), download.path, (zip) => {
+        for (const entry of zip.records(isRecordName)) sink.update(entry);
       });
     }
     from = iso(Date.parse(archive.cutAt) - OVERLAP);
@@ -57,8 +57,8 @@ export async function readDeltas(
     const bytes = await fetcher.read(`${context.url("cvelist")}/${cvePath(id)}`, {
       check: (body) => rejectImpostor(`${id}.json`, body),
     });
-    const stored = bytes && intake.update({ name: id, bytes: () => bytes });
-    if (!bytes) intake.announce(id);
+    const stored = bytes && sink.update({ name: id, bytes: () => bytes });
+    if (!bytes) sink.announce(id);
     const lags = !stored || (dateUpdated !== null && (stored.modifiedAt ?? "") < dateUpdated);
     // After two days a baseline has settled it.
     if (lags && dateUpdated !== null && context.now - Date.parse(dateUpdated) < 2 * DAY)
@@ -72,7 +72,7 @@ export async function readDeltas(
 export async function mirrorAnnouncements(
   fetcher: Fetcher,
   folder: string,
-): Promise<{ ids: string[]; stamp: Stamp } | null> {
+): Promise<{ ids: string[]; stamp: FileVersion } | null> {
   const runs: DeltaRun[] = [];
   for (const name of ["deltaLog.json", "delta.json"]) {
     const bytes = await fetcher.read(`${folder}/${name}`);

@@ -1,13 +1,13 @@
 import { readFile } from "node:fs/promises";
-import { messageOf } from "../../domain/errors.js";
-import { DAY, HOUR, iso, MINUTE } from "../../domain/time.js";
+import { messageOf } from "../../domain/common/errors.js";
+import { DAY, HOUR, iso, MINUTE } from "../../domain/common/time.js";
 import { rejectImpostor } from "../errors.js";
-import { planMirrorFile } from "../fetch/mirror.js";
+import { planMirrorFile } from "../http/mirror.js";
 import type { PlanContext, PlannedPart, Source } from "../source.js";
-import { readBaseline, type BaselineCursor, type BaselineJob } from "./baseline.js";
+import { type BaselineCursor, type BaselineJob, readBaseline } from "./baseline.js";
 import { changedAfter, parseDeltaLog } from "./delta-log.js";
-import { deltaLogUrl, mirrorAnnouncements, OVERLAP, readDeltas, type DeltaCursor, type DeltaJob } from "./deltas.js";
-import { cvePath, identifyCveRecord } from "./record.js";
+import { type DeltaCursor, type DeltaJob, deltaLogUrl, mirrorAnnouncements, OVERLAP, readDeltas } from "./deltas.js";
+import { cvePath, identifyCveRecord, readCveRecord } from "./record.js";
 import { latestRelease } from "./releases.js";
 
 type Job = BaselineJob | DeltaJob | { announcements: string };
@@ -20,6 +20,8 @@ const MAX_SINGLE_RECORDS = 5000;
 
 export const cvelist: Source<Job, Cursor> = {
   name: "cvelist",
+  parserVersion: 1,
+  claims: { cveRecord: readCveRecord },
   about: {
     title: "CVE List V5",
     homepage: "https://github.com/CVEProject/cvelistV5",
@@ -44,14 +46,14 @@ export const cvelist: Source<Job, Cursor> = {
     const bytes = await context.fetcher.read(`${context.url("cvelist")}/${cvePath(id)}`, {
       check: (body) => rejectImpostor(`${id}.json`, body),
     });
-    if (bytes) context.intake.update({ name: id, bytes: () => bytes });
+    if (bytes) context.sink.update({ name: id, bytes: () => bytes });
   },
 
   async read(job, context) {
     if ("url" in job) return readBaseline(job, context);
     if ("since" in job) return readDeltas(job, context);
     const announced = await mirrorAnnouncements(context.fetcher, job.announcements);
-    for (const id of announced?.ids ?? []) context.intake.announce(id);
+    for (const id of announced?.ids ?? []) context.sink.announce(id);
     return { cursor: { stamp: announced?.stamp } };
   },
 };

@@ -1,12 +1,12 @@
-import type { CveListClaim, Product, ProductVersion, Ssvc, Weakness } from "../../domain/claims.js";
-import { scoreOf, type Author, type Score } from "../../domain/cvss.js";
-import { cveId, cveIdsIn, cweId } from "../../domain/ids.js";
-import { isObject, object, objects, text, texts, type JsonObject } from "../../domain/json.js";
-import { isPresent, sortedSet } from "../../domain/lists.js";
-import { instant } from "../../domain/time.js";
-import { english, referencesOf } from "../fields.js";
-import type { Identified } from "../source.js";
-import { badReferences, badTimes, missing, notLists } from "../warnings.js";
+import type { CveListClaim, Product, ProductVersion, Ssvc, Weakness } from "../../domain/claims/claims.js";
+import { type Author, type Score, scoreOf } from "../../domain/claims/cvss.js";
+import { cveId, cveIdsIn, cweId } from "../../domain/claims/ids.js";
+import { isObject, type JsonObject, object, objects, text, texts } from "../../domain/common/json.js";
+import { isPresent, sortedSet } from "../../domain/common/lists.js";
+import { instant } from "../../domain/common/time.js";
+import { english, referencesOf } from "../formats/fields.js";
+import { badReferences, badTimes, missing, notLists } from "../formats/warnings.js";
+import type { IdentifiedRecord } from "../source.js";
 
 export const CISA_ADP_ORG_ID = "134c704f-9b21-4f2e-91b3-4a467353bcc0";
 
@@ -23,7 +23,7 @@ export function cvePath(id: string): string {
   return `cves/${year}/${BigInt(number) / 1000n}xxx/${id}.json`;
 }
 
-export function identifyCveRecord(record: unknown): Identified {
+export function identifyCveRecord(record: unknown): IdentifiedRecord {
   const metadata = object(object(record).cveMetadata);
   const id = cveId(metadata.cveId);
   if (id === null) throw new Error("cveMetadata.cveId is not a CVE id");

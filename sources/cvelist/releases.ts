@@ -1,7 +1,7 @@
-import { object, objects, text } from "../../domain/json.js";
+import { object, objects, text } from "../../domain/common/json.js";
 import { BadDownload } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
-import type { Context } from "../source.js";
+import type { SourceContext } from "../source.js";
 
 export interface Asset {
   url: string;
@@ -15,7 +15,7 @@ export interface Release {
   sinceMidnight: Asset | null;
 }
 
-export async function latestRelease(context: Context): Promise<Release> {
+export async function latestRelease(context: SourceContext): Promise<Release> {
   const { githubToken } = context.access;
   const headers = {
     accept: "application/vnd.github+json",

@@ -1,6 +1,6 @@
 import { SaxesParser } from "saxes";
-import type { CweEntry } from "../../domain/claims.js";
-import { messageOf } from "../../domain/errors.js";
+import type { CweEntry } from "../../domain/claims/claims.js";
+import { messageOf } from "../../domain/common/errors.js";
 import { BadDownload } from "../errors.js";
 
 export interface CweCatalogue {

@@ -1,18 +1,21 @@
-import { cweId } from "../../domain/ids.js";
-import { object } from "../../domain/json.js";
-import { decodeText } from "../../domain/text.js";
-import { DAY, instant } from "../../domain/time.js";
+import type { CweEntry } from "../../domain/claims/claims.js";
+import { cweId } from "../../domain/claims/ids.js";
+import { object } from "../../domain/common/json.js";
+import { decodeText } from "../../domain/common/text.js";
+import { DAY, instant } from "../../domain/common/time.js";
 import { BadDownload } from "../errors.js";
-import type { Stamp } from "../fetch/fetcher.js";
-import { planSingleFile } from "../fetch/mirror.js";
+import { missing } from "../formats/warnings.js";
 import { ZipArchive } from "../formats/zip.js";
-import { entryOf, type Source } from "../source.js";
-import { missing } from "../warnings.js";
+import type { FileVersion } from "../http/fetcher.js";
+import { planSingleFile } from "../http/mirror.js";
+import { rawRecord, type Source } from "../source.js";
 
 const FILE = "cwec_latest.xml.zip";
 
-export const cwe: Source<{ url: string }, { stamp?: Stamp }> = {
+export const cwe: Source<{ url: string }, { stamp?: FileVersion }> = {
   name: "cwe",
+  parserVersion: 1,
+  claims: { weakness: (record) => record as CweEntry },
   about: {
     title: "Common Weakness Enumeration",
     homepage: "https://cwe.mitre.org",
@@ -41,9 +44,9 @@ export const cwe: Source<{ url: string }, { stamp?: Stamp }> = {
     });
     const { parseCatalogue } = await import("./catalogue.js");
     const { version, date, entries } = parseCatalogue(FILE, xml);
-    await context.intake.copy(
+    await context.sink.copy(
       FILE,
-      entries.map((entry) => entryOf(entry.id, entry)),
+      entries.map((entry) => rawRecord(entry.id, entry)),
       null,
     );
     return { cursor, release: version, releasedAt: instant(date) };

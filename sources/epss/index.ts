@@ -1,13 +1,14 @@
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
-import { object, text } from "../../domain/json.js";
-import { mapConcurrently } from "../../domain/lists.js";
-import { decodeText } from "../../domain/text.js";
-import { dateOf, DAY, HOUR, instant, isoDate, latest } from "../../domain/time.js";
-import type { Stamp } from "../fetch/fetcher.js";
+import { object, text } from "../../domain/common/json.js";
+import { mapConcurrently } from "../../domain/common/lists.js";
+import { decodeText } from "../../domain/common/text.js";
+import { dateOf, DAY, HOUR, instant, isoDate, latest } from "../../domain/common/time.js";
 import { unpacked } from "../formats/gzip.js";
-import type { ReadContext, ScoreDay, Source } from "../source.js";
-import { parseScores } from "./scores.js";
+import type { FileVersion } from "../http/fetcher.js";
+import type { PartContext, Source } from "../source.js";
+import { parseScores, type ScoreDay } from "./scores.js";
+import { storeDay } from "./store-day.js";
 
 interface Job {
   /** A mirror's files, oldest first. Absent for the live upstream. */
@@ -15,7 +16,7 @@ interface Job {
 }
 
 interface Cursor {
-  stamps: Record<string, Stamp>;
+  stamps: Record<string, FileVersion>;
   newestDay: string | null;
 }
 
@@ -27,6 +28,8 @@ const part = "scores";
 
 export const epss: Source<Job, Cursor> = {
   name: "epss",
+  parserVersion: 1,
+  claims: { scoreDay: (record) => text(object(record).date) ?? "" },
   about: {
     title: "Exploit Prediction Scoring System",
     homepage: "https://www.first.org/epss",
@@ -72,7 +75,7 @@ export const epss: Source<Job, Cursor> = {
       if (download.kind === "unchanged") continue;
       const day = await readDay(name, download.path);
       if (!files && before !== null) await catchUp(context, before, day.date);
-      await context.intake.scores(name, day);
+      await storeDay(context.sink, name, day);
       cursor.newestDay = latest([cursor.newestDay, day.date]);
       if (cursor.newestDay === day.date) release = day.model;
     }
@@ -86,11 +89,11 @@ async function readDay(name: string, path: string): Promise<ScoreDay> {
 }
 
 /** Fetches the days that were missed. The upstream itself lacks some. */
-async function catchUp(context: ReadContext<Cursor>, after: string, until: string): Promise<void> {
+async function catchUp(context: PartContext<Cursor>, after: string, until: string): Promise<void> {
   const end = Date.parse(until);
   for (let time = Math.max(Date.parse(after) + DAY, end - MAX_DAYS_CAUGHT_UP * DAY); time < end; time += DAY) {
     const name = `epss_scores-${isoDate(time)}.csv.gz`;
     const download = await context.fetcher.download(`${context.url("epss")}/${name}`, context.scratch(), null);
-    if (download.kind === "found") await context.intake.scores(name, await readDay(name, download.path));
+    if (download.kind === "found") await storeDay(context.sink, name, await readDay(name, download.path));
   }
 }

@@ -1,7 +1,6 @@
-import { cveId } from "../../domain/ids.js";
-import { dateOf } from "../../domain/time.js";
+import { cveId } from "../../domain/claims/ids.js";
+import { dateOf } from "../../domain/common/time.js";
 import { BadDownload } from "../errors.js";
-import type { ScoreDay } from "../source.js";
 
 function probability(cell: string | undefined): number | null {
   const value = cell === undefined || cell === "" ? NaN : Number(cell);
@@ -43,4 +42,11 @@ export function parseScores(name: string, csv: string, namedDate: string | null)
     else if (cells.some((cell) => cell !== "")) day.unreadable.push({ line: at + 1, text: line });
   }
   return day;
+}
+
+export interface ScoreDay {
+  date: string;
+  model: string | null;
+  scores: Map<string, { epss: number; percentile: number | null }>;
+  unreadable: { line: number; text: string }[];
 }

@@ -1,9 +1,9 @@
 import { createReadStream } from "node:fs";
 import { pipeline } from "node:stream";
 import { createGunzip } from "node:zlib";
-import { codeOf, messageOf } from "../../domain/errors.js";
+import { codeOf, messageOf } from "../../domain/common/errors.js";
 import { BadDownload, rejectImpostor } from "../errors.js";
-import { headOfData } from "../fetch/files.js";
+import { headOfData } from "../http/files.js";
 
 const CHUNK_BYTES = 1 << 18;
 

@@ -1,4 +1,4 @@
-import { messageOf } from "../../domain/errors.js";
+import { messageOf } from "../../domain/common/errors.js";
 import { BadDownload } from "../errors.js";
 
 const [QUOTE, BACKSLASH, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\[]{}');

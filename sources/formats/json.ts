@@ -1,5 +1,5 @@
-import { messageOf } from "../../domain/errors.js";
-import { decodeText } from "../../domain/text.js";
+import { messageOf } from "../../domain/common/errors.js";
+import { decodeText } from "../../domain/common/text.js";
 import { BadDownload, rejectImpostor } from "../errors.js";
 
 /** Parses a whole downloaded file, and names what is wrong with one that does not parse. */

@@ -4,9 +4,9 @@ import { closeSync, createReadStream, createWriteStream, fstatSync, openSync, re
 import { PassThrough } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { crc32, createInflateRaw, inflateRawSync } from "node:zlib";
-import { codeOf, messageOf } from "../../domain/errors.js";
+import { codeOf, messageOf } from "../../domain/common/errors.js";
 import { BadDownload, rejectImpostor } from "../errors.js";
-import type { Entry } from "../source.js";
+import type { RawRecord } from "../source.js";
 
 export interface Member {
   path: string;
@@ -60,7 +60,7 @@ export class ZipArchive {
   }
 
   /** The JSON files whose names pass `wanted`, as records named without folder and extension. */
-  *records(wanted: (name: string) => boolean = () => true): Generator<Entry> {
+  *records(wanted: (name: string) => boolean = () => true): Generator<RawRecord> {
     for (const member of this.members) {
       const name = recordName(member.path);
       // The directory has no checksum, and a record must not go missing by a wrong letter in its name.

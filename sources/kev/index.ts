@@ -1,22 +1,22 @@
 import { readFile } from "node:fs/promises";
-import { messageOf, Refusal } from "../../domain/errors.js";
-import { object, text } from "../../domain/json.js";
-import { DAY, HOUR, instant } from "../../domain/time.js";
+import { messageOf, Refusal } from "../../domain/common/errors.js";
+import { object, text } from "../../domain/common/json.js";
+import { DAY, HOUR, instant } from "../../domain/common/time.js";
 import { BadDownload } from "../errors.js";
-import type { Stamp } from "../fetch/fetcher.js";
-import { planSingleFile } from "../fetch/mirror.js";
 import { parseJsonFile } from "../formats/json.js";
-import { entryOf, type Outcome, type ReadContext, type Source } from "../source.js";
+import type { FileVersion } from "../http/fetcher.js";
+import { planSingleFile } from "../http/mirror.js";
+import { type PartContext, type PartOutcome, rawRecord, type Source } from "../source.js";
 import type { Upstream } from "../upstreams.js";
-import { identifyKevEntry } from "./record.js";
+import { identifyKevEntry, readKevEntry } from "./record.js";
 
 interface Cursor {
-  stamp?: Stamp;
+  stamp?: FileVersion;
   releasedAt?: string | null;
 }
 
 interface Catalogue {
-  stamp: Stamp;
+  stamp: FileVersion;
   releasedAt: string | null;
   version: string | null;
   entries: unknown[];
@@ -26,6 +26,8 @@ const FILE = "known_exploited_vulnerabilities.json";
 
 export const kev: Source<{ url: string }, Cursor> = {
   name: "kev",
+  parserVersion: 1,
+  claims: { knownExploited: readKevEntry },
   about: {
     title: "Known Exploited Vulnerabilities catalogue",
     homepage: "https://www.cisa.gov/known-exploited-vulnerabilities-catalog",
@@ -44,7 +46,7 @@ export const kev: Source<{ url: string }, Cursor> = {
     return from("kev").catch((error: unknown) => from("kev-fallback").catch(() => Promise.reject(error as Error)));
   },
 
-  async read({ url }, context): Promise<Outcome<Cursor>> {
+  async read({ url }, context): Promise<PartOutcome<Cursor>> {
     const catalogue = await fetchCatalogue(url, context).catch((error: unknown) => {
       if (context.mirror !== null || !(error instanceof Refusal)) throw error;
       return fetchCatalogue(context.url("kev-fallback"), context).catch((second: unknown) => {
@@ -56,14 +58,14 @@ export const kev: Source<{ url: string }, Cursor> = {
     const behind = context.mirror === null && (catalogue?.releasedAt ?? "~") < (held.releasedAt ?? "");
     if (!catalogue || behind) return { cursor: held };
     const { stamp, releasedAt, version, entries } = catalogue;
-    const named = entries.map((entry, index) => entryOf(text(object(entry).cveID) ?? `entry ${index + 1}`, entry));
-    await context.intake.copy(FILE, named, null);
+    const named = entries.map((entry, index) => rawRecord(text(object(entry).cveID) ?? `entry ${index + 1}`, entry));
+    await context.sink.copy(FILE, named, null);
     return { cursor: { stamp, releasedAt }, releasedAt, release: version };
   },
 };
 
 /** Null when it is unchanged. */
-async function fetchCatalogue(url: string, context: ReadContext<Cursor>): Promise<Catalogue | null> {
+async function fetchCatalogue(url: string, context: PartContext<Cursor>): Promise<Catalogue | null> {
   const download = await context.fetcher.refresh(url, context.scratch(), context.cursor?.stamp ?? null);
   if (download.kind === "unchanged") return null;
   const { vulnerabilities, count, dateReleased, catalogVersion } = object(

@@ -1,12 +1,12 @@
-import type { KevEntry } from "../../domain/claims.js";
-import { cveId, cweId } from "../../domain/ids.js";
-import { object, text, texts } from "../../domain/json.js";
-import { isPresent } from "../../domain/lists.js";
-import { dateOf } from "../../domain/time.js";
-import type { Identified } from "../source.js";
-import { badTimes, missing } from "../warnings.js";
+import type { KevEntry } from "../../domain/claims/claims.js";
+import { cveId, cweId } from "../../domain/claims/ids.js";
+import { object, text, texts } from "../../domain/common/json.js";
+import { isPresent } from "../../domain/common/lists.js";
+import { dateOf } from "../../domain/common/time.js";
+import { badTimes, missing } from "../formats/warnings.js";
+import type { IdentifiedRecord } from "../source.js";
 
-export function identifyKevEntry(value: unknown): Identified {
+export function identifyKevEntry(value: unknown): IdentifiedRecord {
   const record = object(value);
   const id = cveId(record.cveID);
   if (id === null) throw new Error("cveID is not a CVE id");

@@ -1,8 +1,8 @@
-import { list, object, text } from "../../domain/json.js";
-import { DAY, iso, SECOND } from "../../domain/time.js";
+import { list, object, text } from "../../domain/common/json.js";
+import { DAY, iso, SECOND } from "../../domain/common/time.js";
 import { BadDownload } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
-import { entryOf, type ReadContext } from "../source.js";
+import { type PartContext, rawRecord } from "../source.js";
 
 const LONGEST_WINDOW = 120 * DAY;
 const WINDOW_ATTEMPTS = 3;
@@ -23,7 +23,7 @@ function parsePage(body: Buffer): Page {
 }
 
 /** Reads every record modified between two times, or throws. */
-export async function readModified(context: ReadContext<unknown>, from: number, to: number): Promise<void> {
+export async function readModified(context: PartContext<unknown>, from: number, to: number): Promise<void> {
   const { nvdApiKey } = context.access;
   let requests = 0;
 
@@ -49,7 +49,7 @@ export async function readModified(context: ReadContext<unknown>, from: number, 
       if (items.length === 0 && index < total)
         throw new BadDownload(`NVD's API ended after ${index} of ${total} records`);
       for (const item of items)
-        context.intake.update(entryOf(text(object(object(item).cve).id) ?? `item ${index}`, item));
+        context.sink.update(rawRecord(text(object(object(item).cve).id) ?? `item ${index}`, item));
       index += items.length;
     }
     return true;

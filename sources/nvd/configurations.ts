@@ -1,7 +1,7 @@
 // Reads the products that NVD's CPE configurations call vulnerable.
-import type { Product, ProductVersion } from "../../domain/claims.js";
-import { objects, text, type JsonObject } from "../../domain/json.js";
-import { groupBy } from "../../domain/lists.js";
+import type { Product, ProductVersion } from "../../domain/claims/claims.js";
+import { type JsonObject, objects, text } from "../../domain/common/json.js";
+import { groupBy } from "../../domain/common/lists.js";
 
 interface Cpe {
   /** Up to the product: `cpe:2.3:a:apache:cxf`. */

@@ -1,13 +1,13 @@
 import { createHash } from "node:crypto";
 import { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
-import { decodeText, nonEmptyLines } from "../../domain/text.js";
-import { instant } from "../../domain/time.js";
+import { decodeText, nonEmptyLines } from "../../domain/common/text.js";
+import { instant } from "../../domain/common/time.js";
 import { BadDownload, rejectImpostor } from "../errors.js";
-import { MirrorFolder } from "../fetch/mirror-folder.js";
 import { unpacked } from "../formats/gzip.js";
 import { ArraySplitter } from "../formats/json-array.js";
-import type { Context, Entry, ReadContext } from "../source.js";
+import type { MirrorFolder } from "../http/mirror-folder.js";
+import type { PartContext, RawRecord, SourceContext } from "../source.js";
 import { nvdEntry } from "./record.js";
 
 export interface FeedMeta {
@@ -18,12 +18,12 @@ export interface FeedMeta {
 
 const MAX_FEED_BYTES = 4 * 2 ** 30;
 
-export function feedUrl(context: Context, feed: string, extension: string): string {
+export function feedUrl(context: SourceContext, feed: string, extension: string): string {
   return `${context.mirror ?? context.url("nvd-feeds")}/nvdcve-2.0-${feed}.${extension}`;
 }
 
 /** Null when there is no such feed. */
-export async function readMeta(context: Context, feed: string): Promise<FeedMeta | null> {
+export async function readMeta(context: SourceContext, feed: string): Promise<FeedMeta | null> {
   const name = `nvdcve-2.0-${feed}.meta`;
   const bytes = await context.fetcher.read(feedUrl(context, feed, "meta"));
   if (!bytes) {
@@ -58,7 +58,11 @@ async function* verified(name: string, path: string, meta: FeedMeta): AsyncGener
   if (hash.digest("hex") !== meta.sha256) throw new BadDownload(`${name} does not match the SHA-256 in its .meta file`);
 }
 
-export async function* feedEntries(context: ReadContext<unknown>, feed: string, meta: FeedMeta): AsyncGenerator<Entry> {
+export async function* feedEntries(
+  context: PartContext<unknown>,
+  feed: string,
+  meta: FeedMeta,
+): AsyncGenerator<RawRecord> {
   const name = `nvdcve-2.0-${feed}.json.gz`;
   const download = await context.fetcher.refresh(feedUrl(context, feed, "json.gz"), context.scratch(), null);
   if (download.kind !== "found") return;
@@ -71,7 +75,7 @@ export async function* feedEntries(context: ReadContext<unknown>, feed: string, 
 
 export async function copyFeed(
   folder: MirrorFolder,
-  context: Context,
+  context: SourceContext,
   feed: string,
   metaBytes: Buffer | null,
 ): Promise<void> {

@@ -1,14 +1,14 @@
-import { messageOf } from "../../domain/errors.js";
-import { list, object } from "../../domain/json.js";
-import { isPresent, mapConcurrently } from "../../domain/lists.js";
-import { DAY, HOUR, iso, latest } from "../../domain/time.js";
+import { messageOf } from "../../domain/common/errors.js";
+import { list, object } from "../../domain/common/json.js";
+import { isPresent, mapConcurrently } from "../../domain/common/lists.js";
+import { DAY, HOUR, iso, latest } from "../../domain/common/time.js";
 import { Unreachable } from "../errors.js";
-import { withUnfinished } from "../fetch/mirror.js";
 import { parseJsonFile } from "../formats/json.js";
-import { entryOf, type PlanContext, type PlannedPart, type Source } from "../source.js";
+import { withUnfinished } from "../http/mirror.js";
+import { type PlanContext, type PlannedPart, rawRecord, type Source } from "../source.js";
 import { readModified } from "./api.js";
-import { copyFeed, feedEntries, feedUrl, readMeta, type FeedMeta } from "./feeds.js";
-import { identifyNvdItem } from "./record.js";
+import { copyFeed, feedEntries, type FeedMeta, feedUrl, readMeta } from "./feeds.js";
+import { identifyNvdItem, readNvdRecord } from "./record.js";
 
 type Job = { feed: string; meta: FeedMeta } | { since: string };
 type Cursor = Partial<FeedMeta> & { until?: string };
@@ -24,6 +24,8 @@ const yearsUpTo = (last: number): string[] =>
 
 export const nvd: Source<Job, Cursor> = {
   name: "nvd",
+  parserVersion: 1,
+  claims: { cveAnalysis: readNvdRecord },
   about: {
     title: "National Vulnerability Database",
     homepage: "https://nvd.nist.gov",
@@ -50,7 +52,7 @@ export const nvd: Source<Job, Cursor> = {
       headers: nvdApiKey === null ? {} : { apiKey: nvdApiKey },
     });
     for (const item of list(object(parseJsonFile("NVD's answer", page)).vulnerabilities))
-      context.intake.update(entryOf(id, item));
+      context.sink.update(rawRecord(id, item));
   },
 
   async plan(context) {
@@ -78,9 +80,9 @@ export const nvd: Source<Job, Cursor> = {
       return { cursor: { until: iso(context.now) } };
     }
     const entries = feedEntries(context, job.feed, job.meta);
-    if (job.feed === MODIFIED) for await (const entry of entries) context.intake.update(entry);
+    if (job.feed === MODIFIED) for await (const entry of entries) context.sink.update(entry);
     else
-      await context.intake.copy(
+      await context.sink.copy(
         `nvdcve-2.0-${job.feed}.json.gz`,
         entries,
         context.mirror === null ? job.meta.cutAt : null,

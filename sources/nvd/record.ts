@@ -1,13 +1,13 @@
-import type { NvdClaim } from "../../domain/claims.js";
-import { scoreOf, type Author } from "../../domain/cvss.js";
-import { cveId, cweId } from "../../domain/ids.js";
-import { object, objects, text } from "../../domain/json.js";
-import { isPresent } from "../../domain/lists.js";
-import { instant } from "../../domain/time.js";
+import type { NvdClaim } from "../../domain/claims/claims.js";
+import { type Author, scoreOf } from "../../domain/claims/cvss.js";
+import { cveId, cweId } from "../../domain/claims/ids.js";
+import { object, objects, text } from "../../domain/common/json.js";
+import { isPresent } from "../../domain/common/lists.js";
+import { instant } from "../../domain/common/time.js";
 import { CISA_ADP_ORG_ID } from "../cvelist/record.js";
-import { english, referencesOf } from "../fields.js";
-import type { Entry, Identified } from "../source.js";
-import { badTimes, missing, notLists } from "../warnings.js";
+import { english, referencesOf } from "../formats/fields.js";
+import { badTimes, missing, notLists } from "../formats/warnings.js";
+import type { IdentifiedRecord, RawRecord } from "../source.js";
 import { productsOf } from "./configurations.js";
 
 // `metrics` has other members too, which hold no CVSS.
@@ -19,12 +19,12 @@ const METRIC_VERSIONS = [
 ] as const;
 
 /** One item of `vulnerabilities`, in a feed or an API page. */
-export function nvdEntry(item: Buffer, fallbackName: string): Entry {
+export function nvdEntry(item: Buffer, fallbackName: string): RawRecord {
   const name = /"id"\s*:\s*"(CVE-[\d-]+)"/.exec(item.toString("latin1"))?.[1] ?? fallbackName;
   return { name, bytes: () => item };
 }
 
-export function identifyNvdItem(item: unknown): Identified {
+export function identifyNvdItem(item: unknown): IdentifiedRecord {
   const record = object(object(item).cve);
   const id = cveId(record.id);
   if (id === null) throw new Error("cve.id is not a CVE id");

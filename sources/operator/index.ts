@@ -1,20 +1,25 @@
 import { readFile } from "node:fs/promises";
-import { messageOf } from "../../domain/errors.js";
-import { object, text } from "../../domain/json.js";
-import { isPresent, mapConcurrently } from "../../domain/lists.js";
-import { MINUTE } from "../../domain/time.js";
+import { messageOf } from "../../domain/common/errors.js";
+import { object, text } from "../../domain/common/json.js";
+import { isPresent, mapConcurrently } from "../../domain/common/lists.js";
+import { MINUTE } from "../../domain/common/time.js";
 import { BadDownload } from "../errors.js";
-import { nameOf, type Stamp } from "../fetch/fetcher.js";
 import { parseJsonFile } from "../formats/json.js";
-import { entryOf, type Source } from "../source.js";
+import { type FileVersion, shortUrlName } from "../http/fetcher.js";
+import { rawRecord, type Source } from "../source.js";
 import { readDependencyGraph, readOverrides } from "./record.js";
 
 const READERS = { overrides: readOverrides, "dependency-graph": readDependencyGraph };
 type File = keyof typeof READERS;
 const OPERATOR_FILES = Object.keys(READERS) as File[];
 
-export const operator: Source<{ file: File; url: string | null }, { stamp?: Stamp }> = {
+export const operator: Source<{ file: File; url: string | null }, { stamp?: FileVersion }> = {
   name: "operator",
+  parserVersion: 1,
+  settings: {
+    overrides: { takes: "file", help: "Nixpkgs candidates to dismiss or call patched" },
+    "dependency-graph": { takes: "file", help: "which attributes each Nixpkgs attribute depends on" },
+  },
   about: {
     title: "The operator's overrides and dependency graph",
     homepage: "",
@@ -42,11 +47,11 @@ export const operator: Source<{ file: File; url: string | null }, { stamp?: Stam
   async read({ file, url }, context) {
     if (url === null) return { cursor: {}, gone: true };
     const download = await context.fetcher.refresh(url, context.scratch(), null);
-    const document = download.kind === "found" ? parseJsonFile(nameOf(url), await readFile(download.path)) : null;
+    const document = download.kind === "found" ? parseJsonFile(shortUrlName(url), await readFile(download.path)) : null;
     try {
-      context.intake.update(entryOf(file, { file, content: READERS[file](document) }));
+      context.sink.update(rawRecord(file, { file, content: READERS[file](document) }));
     } catch (error) {
-      throw new BadDownload(`${nameOf(url)}: ${messageOf(error)}`);
+      throw new BadDownload(`${shortUrlName(url)}: ${messageOf(error)}`);
     }
     return { cursor: { stamp: download.stamp }, whole: true };
   },

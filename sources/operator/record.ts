@@ -1,11 +1,10 @@
 // The operator's own files. A fault in one refuses all of it, so that no entry is lost in silence.
-import { cveId } from "../../domain/ids.js";
-import { object, text, texts } from "../../domain/json.js";
-import { isPresent } from "../../domain/lists.js";
-import { CHANNEL_NAME } from "../../domain/pkgset/channels.js";
-import type { Override } from "../../domain/pkgset/packages.js";
-import { shorten } from "../../domain/text.js";
-import { upstreamChannel } from "../../domain/wire-names.js";
+import { cveId } from "../../domain/claims/ids.js";
+import { object, text, texts } from "../../domain/common/json.js";
+import { isPresent } from "../../domain/common/lists.js";
+import { shorten } from "../../domain/common/text.js";
+import { CHANNEL_NAME, upstreamChannel } from "../../domain/nixpkgs/channels.js";
+import type { Override } from "../../domain/nixpkgs/packages.js";
 
 const FIELDS = ["cve", "attribute", "channel", "status", "reason"];
 

@@ -1,11 +1,11 @@
 // Reads the `affected` list of an OSV record, with what each provider adds to it.
-import type { Advisory, AffectedEntry, AffectedRange, Binary } from "../../domain/claims.js";
-import { cveId } from "../../domain/ids.js";
-import { isObject, list, object, objects, text, texts, type JsonObject } from "../../domain/json.js";
-import { isPresent } from "../../domain/lists.js";
-import { parsePurl } from "../../domain/packages/purl.js";
-import { queryOfPurl } from "../../domain/packages/query.js";
-import { worstRating } from "../../domain/severity.js";
+import type { Advisory, AffectedEntry, AffectedRange, Binary } from "../../domain/claims/claims.js";
+import { cveId } from "../../domain/claims/ids.js";
+import { worstRating } from "../../domain/claims/severity.js";
+import { isObject, type JsonObject, list, object, objects, text, texts } from "../../domain/common/json.js";
+import { isPresent } from "../../domain/common/lists.js";
+import { parsePurl } from "../../domain/matching/ecosystems/purl.js";
+import { queryOfPurl } from "../../domain/matching/ecosystems/query.js";
 
 const EVENT_KINDS = ["introduced", "fixed", "last_affected", "limit"];
 /** These values of a purl's `arch` restrict nothing. */

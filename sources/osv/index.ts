@@ -1,14 +1,14 @@
 import { readFile } from "node:fs/promises";
-import { isPresent, mapConcurrently } from "../../domain/lists.js";
-import { decodeText, nonEmptyLines, shorten } from "../../domain/text.js";
-import { DAY, HOUR, iso, latest, MINUTE } from "../../domain/time.js";
+import { isPresent, mapConcurrently } from "../../domain/common/lists.js";
+import { decodeText, nonEmptyLines, shorten } from "../../domain/common/text.js";
+import { DAY, HOUR, iso, latest, MINUTE } from "../../domain/common/time.js";
 import { BadDownload, rejectImpostor } from "../errors.js";
-import { nameOf, type Stamp } from "../fetch/fetcher.js";
-import { planMirrorFile, withUnfinished } from "../fetch/mirror.js";
 import { ZipArchive } from "../formats/zip.js";
-import type { Context, ReadContext, Source } from "../source.js";
+import { type FileVersion, shortUrlName } from "../http/fetcher.js";
+import { planMirrorFile, withUnfinished } from "../http/mirror.js";
+import type { PartContext, Source, SourceContext } from "../source.js";
 import { type Modification, modifiedSince } from "./modified-ids.js";
-import { identifyOsvRecord } from "./record.js";
+import { identifyOsvRecord, packagesNamedIn, readOsvRecord } from "./record.js";
 
 interface Job {
   /** Of the ecosystem's `all.zip`. Null for an ecosystem that the mirror no longer has. */
@@ -16,9 +16,9 @@ interface Job {
 }
 
 interface Cursor {
-  stamp?: Stamp;
+  stamp?: FileVersion;
   reconciledAt?: string;
-  listStamp?: Stamp;
+  listStamp?: FileVersion;
   /** Every modification up to this time is in. */
   modified?: string;
 }
@@ -34,6 +34,10 @@ const PARALLEL_REQUESTS = 16;
 
 export const osv: Source<Job, Cursor> = {
   name: "osv",
+  parserVersion: 1,
+  claims: { advisory: readOsvRecord },
+  partsAreEcosystems: true,
+  packagesNamedIn,
   about: {
     title: "OSV, with the GitHub Advisory Database",
     homepage: "https://osv.dev",
@@ -90,7 +94,7 @@ export const osv: Source<Job, Cursor> = {
 
 const zipIn = (base: string, ecosystem: string): string => `${base}/${encodeURIComponent(ecosystem)}/all.zip`;
 
-async function liveEcosystems(context: Context): Promise<string[]> {
+async function liveEcosystems(context: SourceContext): Promise<string[]> {
   const base = context.url("osv");
   const listed = await listedEcosystems(context, base);
   const unlisted =
@@ -98,7 +102,7 @@ async function liveEcosystems(context: Context): Promise<string[]> {
   return unlisted ? [...listed, NO_ECOSYSTEM] : listed;
 }
 
-async function listedEcosystems({ fetcher, mirror }: Context, base: string): Promise<string[]> {
+async function listedEcosystems({ fetcher, mirror }: SourceContext, base: string): Promise<string[]> {
   const url = `${base}/ecosystems.txt`;
   const bytes = mirror === null ? await fetcher.require(url) : await fetcher.read(url);
   if (!bytes) return [];
@@ -111,16 +115,20 @@ async function listedEcosystems({ fetcher, mirror }: Context, base: string): Pro
   return names.filter((name) => !name.includes(":"));
 }
 
-async function readZip(url: string, context: ReadContext<Cursor>, cutAt: string | null): Promise<{ stamp: Stamp }> {
+async function readZip(
+  url: string,
+  context: PartContext<Cursor>,
+  cutAt: string | null,
+): Promise<{ stamp: FileVersion }> {
   const download = await context.fetcher.refresh(url, context.scratch(), context.cursor?.stamp ?? null);
-  const name = nameOf(url);
+  const name = shortUrlName(url);
   if (download.kind === "found")
-    await ZipArchive.with(name, download.path, (zip) => context.intake.copy(name, zip.records(), cutAt));
+    await ZipArchive.with(name, download.path, (zip) => context.sink.copy(name, zip.records(), cutAt));
   return download;
 }
 
-async function readLive(zipUrl: string, context: ReadContext<Cursor>): Promise<Cursor> {
-  const { fetcher, intake, now } = context;
+async function readLive(zipUrl: string, context: PartContext<Cursor>): Promise<Cursor> {
+  const { fetcher, sink, now } = context;
   const folder = zipUrl.slice(0, zipUrl.lastIndexOf("/"));
   const listUrl = `${folder}/modified_id.csv`;
   const cursor = { ...context.cursor };
@@ -130,8 +138,8 @@ async function readLive(zipUrl: string, context: ReadContext<Cursor>): Promise<C
 
   const since = iso((cursor.modified === undefined ? now : Date.parse(cursor.modified)) - OVERLAP);
   // A zip can be wrong about a record of any age, so reconciling holds it against the whole list.
-  const rows = modifiedSince(nameOf(listUrl), await readFile(list.path), due ? "" : since);
-  const lacking = (): Modification[] => rows.filter(({ id, at }) => (intake.revisionOf(id) ?? "") < at);
+  const rows = modifiedSince(shortUrlName(listUrl), await readFile(list.path), due ? "" : since);
+  const lacking = (): Modification[] => rows.filter(({ id, at }) => (sink.revisionOf(id) ?? "") < at);
   if (due || lacking().length > MAX_SINGLE_RECORDS) {
     // The export's age is not stated. Records that are newer than it follow below.
     cursor.stamp = (await readZip(zipUrl, context, iso(now - HOUR))).stamp;
@@ -142,7 +150,7 @@ async function readLive(zipUrl: string, context: ReadContext<Cursor>): Promise<C
     const bytes = await fetcher.read(`${folder}/${encodeURIComponent(id)}.json`, {
       check: (body) => rejectImpostor(`${id}.json`, body),
     });
-    const stored = bytes && intake.update({ name: id, bytes: () => bytes });
+    const stored = bytes && sink.update({ name: id, bytes: () => bytes });
     return !bytes || (stored !== null && (stored.modifiedAt ?? "") < at);
   });
   // A stamp in the future must not carry the cursor past what is yet to come.

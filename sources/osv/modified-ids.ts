@@ -1,5 +1,5 @@
-import { decodeText, nonEmptyLines, shorten } from "../../domain/text.js";
-import { instant } from "../../domain/time.js";
+import { decodeText, nonEmptyLines, shorten } from "../../domain/common/text.js";
+import { instant } from "../../domain/common/time.js";
 import { BadDownload, rejectImpostor } from "../errors.js";
 
 export interface Modification {

@@ -1,16 +1,18 @@
-import type { Advisory } from "../../domain/claims.js";
-import { scoreOf, versionOfVector } from "../../domain/cvss.js";
-import { cweId } from "../../domain/ids.js";
-import { object, objects, text, texts, type JsonObject } from "../../domain/json.js";
-import { isPresent } from "../../domain/lists.js";
-import { severityOfLabel } from "../../domain/severity.js";
-import { instant } from "../../domain/time.js";
-import { referencesOf } from "../fields.js";
-import type { Identified } from "../source.js";
-import { badReferences, badTimes, missing, notLists } from "../warnings.js";
+import type { Advisory } from "../../domain/claims/claims.js";
+import { scoreOf, versionOfVector } from "../../domain/claims/cvss.js";
+import { cweId } from "../../domain/claims/ids.js";
+import type { ClaimOptions } from "../../domain/claims/kinds.js";
+import { osvProviderOfId } from "../../domain/claims/providers.js";
+import { severityOfLabel } from "../../domain/claims/severity.js";
+import { type JsonObject, object, objects, text, texts } from "../../domain/common/json.js";
+import { isPresent } from "../../domain/common/lists.js";
+import { instant } from "../../domain/common/time.js";
+import { referencesOf } from "../formats/fields.js";
+import { badReferences, badTimes, missing, notLists } from "../formats/warnings.js";
+import type { IdentifiedRecord } from "../source.js";
 import { readAffected } from "./affected.js";
 
-export function identifyOsvRecord(value: unknown): Identified {
+export function identifyOsvRecord(value: unknown): IdentifiedRecord {
   const record = object(value);
   const id = text(record.id);
   if (id === null || !/^[^\s\p{C}]{1,200}$/u.test(id)) throw new Error("id is missing or is not an identifier");
@@ -41,10 +43,10 @@ function hasSoundEvents(range: JsonObject): boolean {
   return has("introduced") && !(has("fixed") && has("last_affected"));
 }
 
-export function readOsvRecord(value: unknown, { versions = true } = {}): Advisory {
+export function readOsvRecord(value: unknown, { brief = false }: ClaimOptions = {}): Advisory {
   const record = object(value);
   const id = text(record.id) ?? "";
-  const source = /^GHSA-/i.test(id) ? "forge" : "osv";
+  const source = osvProviderOfId(id);
   const specific = object(record.database_specific);
   const affected = objects(record.affected);
   // Some databases rate each package instead of the record.
@@ -53,7 +55,7 @@ export function readOsvRecord(value: unknown, { versions = true } = {}): Advisor
   const rated = [...new Set(texts(ratings.map(({ score }) => score)))];
   return {
     id,
-    source,
+    provider: source,
     title: text(record.summary),
     description: text(record.details),
     publishedAt: instant(record.published),
@@ -72,7 +74,7 @@ export function readOsvRecord(value: unknown, { versions = true } = {}): Advisor
     aliases: texts(record.aliases),
     upstream: texts(record.upstream),
     related: texts(record.related),
-    ...readAffected(record, versions),
+    ...readAffected(record, !brief),
   };
 }
 

@@ -1,36 +1,37 @@
-import { object, objects, text } from "../../domain/json.js";
-import { counted } from "../../domain/text.js";
-import { DAY, HOUR, latest } from "../../domain/time.js";
+import { object, objects, text } from "../../domain/common/json.js";
+import { counted } from "../../domain/common/text.js";
+import { DAY, HOUR, latest } from "../../domain/common/time.js";
 import { BadDownload } from "../errors.js";
-import { nameOf } from "../fetch/fetcher.js";
-import { entryOf, type Context, type Source } from "../source.js";
+import { shortUrlName } from "../http/fetcher.js";
+import { rawRecord, type Source, type SourceContext } from "../source.js";
 import { readListing, releasesIn } from "./listing.js";
 
 const SERIES = /^\d\d\.\d\d$/;
 /** Older series get no further releases. */
 const STILL_MOVING = 3;
 
-async function listAll({ fetcher }: Context, url: string) {
+async function listAll({ fetcher }: SourceContext, url: string) {
   const [folders, pages] = [[] as string[], new Map<string, string | null>()];
   for (let token: string | null = ""; token !== null;) {
     const page = await readListing(
-      nameOf(url),
+      shortUrlName(url),
       await fetcher.require(token === "" ? url : `${url}&continuation-token=${encodeURIComponent(token)}`),
     );
     folders.push(...page.folders);
     for (const [name, time] of page.pages) pages.set(name, time);
     if (page.next !== null && (!url.includes("?") || page.next === token))
-      throw new BadDownload(`${nameOf(url)} is cut short: it is only one page of the listing`);
+      throw new BadDownload(`${shortUrlName(url)} is cut short: it is only one page of the listing`);
     token = page.next;
   }
   return { folders, pages };
 }
 
-const listingUrl = (context: Context, prefix: string): string =>
+const listingUrl = (context: SourceContext, prefix: string): string =>
   `${context.url("nix-releases")}/?list-type=2&delimiter=/&prefix=${prefix}`;
 
 export const releases: Source<{ series: string; url: string }, { count: number }> = {
   name: "releases",
+  parserVersion: 1,
   about: {
     title: "The release history of NixOS",
     homepage: "https://releases.nixos.org",
@@ -75,7 +76,7 @@ export const releases: Source<{ series: string; url: string }, { count: number }
       throw new BadDownload(
         `the listing of ${series} has shrunk to ${counted(listed.length, "release")}. To accept that, ingest with --full`,
       );
-    if (listed.length !== context.cursor?.count) context.intake.update(entryOf(series, { series, releases: listed }));
+    if (listed.length !== context.cursor?.count) context.sink.update(rawRecord(series, { series, releases: listed }));
     return { cursor: { count: listed.length }, whole: context.cursor === null };
   },
 };

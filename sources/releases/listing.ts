@@ -1,7 +1,7 @@
 // A page of the release bucket's S3 listing.
-import { messageOf } from "../../domain/errors.js";
-import { decodeText } from "../../domain/text.js";
-import { instant } from "../../domain/time.js";
+import { messageOf } from "../../domain/common/errors.js";
+import { decodeText } from "../../domain/common/text.js";
+import { instant } from "../../domain/common/time.js";
 import { BadDownload, rejectImpostor } from "../errors.js";
 
 export interface Release {

@@ -1,9 +1,11 @@
-import { object, text } from "../../domain/json.js";
-import { DAY, HOUR } from "../../domain/time.js";
-import { Paced } from "../fetch/paced.js";
+import { object, text } from "../../domain/common/json.js";
+import { sortedSet } from "../../domain/common/lists.js";
+import { DAY, HOUR } from "../../domain/common/time.js";
+import type { TrackerIssue } from "../../domain/nixpkgs/issues.js";
+import { REPOLOGY_GAP, repologyRows } from "../clients/repology.js";
 import { parseJsonFile } from "../formats/json.js";
-import { entryOf, type Source } from "../source.js";
-import { REPOLOGY_GAP, repologyRows } from "./client.js";
+import { Paced } from "../http/paced.js";
+import { rawRecord, type Source } from "../source.js";
 import { readRepologyRows } from "./record.js";
 
 /** Each look-up is two requests, and over 1,000 a day count as bulk use. */
@@ -11,6 +13,7 @@ const MAX_A_DAY = 400;
 
 export const repology: Source<{ attributes: string[] }, { round?: number; readAt?: number }> = {
   name: "repology",
+  parserVersion: 1,
   about: {
     title: "Repology",
     homepage: "https://repology.org",
@@ -36,17 +39,17 @@ export const repology: Source<{ attributes: string[] }, { round?: number; readAt
     if (mirror === null && now - (cursor(part)?.readAt ?? 0) < 20 * HOUR) return [{ part }];
     const attributes =
       mirror === null
-        ? await stored.trackedPackages()
+        ? packagesOfOpenIssues((await stored.valuesIn("issue_index")) as TrackerIssue[])
         : (await fetcher.list(mirror)).flatMap((name) => /^(.+)\.json$/i.exec(name)?.[1] ?? []);
     return attributes.length > 0 ? [{ part, job: { attributes } }] : null;
   },
 
   async read({ attributes }, context) {
-    const { fetcher, mirror, intake, access, cursor } = context;
+    const { fetcher, mirror, sink, access, cursor } = context;
     if (mirror !== null) {
       for (const attribute of attributes)
-        intake.update(
-          entryOf(attribute, {
+        sink.update(
+          rawRecord(attribute, {
             attribute,
             rows: parseJsonFile(
               `${attribute}.json`,
@@ -61,8 +64,13 @@ export const repology: Source<{ attributes: string[] }, { round?: number; readAt
     const start = ((cursor?.round ?? 0) * MAX_A_DAY) % attributes.length;
     for (const attribute of [...attributes.slice(start), ...attributes.slice(0, start)].slice(0, MAX_A_DAY)) {
       const rows = await repologyRows(paced, context.url("repology"), attribute);
-      if (rows) intake.update(entryOf(attribute, { attribute, rows }));
+      if (rows) sink.update(rawRecord(attribute, { attribute, rows }));
     }
     return { cursor: { round: (cursor?.round ?? 0) + 1, readAt: context.now }, whole: cursor === null };
   },
 };
+
+function packagesOfOpenIssues(issues: TrackerIssue[]): string[] {
+  const open = issues.filter(({ state, isPull }) => state === "open" && !isPull);
+  return sortedSet(open.flatMap(({ packages }) => packages));
+}

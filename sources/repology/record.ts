@@ -1,5 +1,5 @@
-import { objects, text } from "../../domain/json.js";
-import { compareText } from "../../domain/lists.js";
+import { objects, text } from "../../domain/common/json.js";
+import { compareText } from "../../domain/common/lists.js";
 
 export interface RepologyRow {
   repo: string;

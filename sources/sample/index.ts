@@ -1,10 +1,10 @@
 // A small mirror, written on demand, for trying Vulnlake with no network.
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { groupBy } from "../../domain/lists.js";
+import { groupBy } from "../../domain/common/lists.js";
 import { cvePath } from "../cvelist/record.js";
 import { FLAWS, REJECTED, WEAKNESSES } from "./flaws.js";
-import { cweCatalogue, epssDay, kevCatalogue, nvdFeed, zipOf, type Files } from "./mirror-files.js";
+import { cweCatalogue, epssDay, type Files, kevCatalogue, nvdFeed, zipOf } from "./mirror-files.js";
 import { cveRecord, kevEntry, nvdItem, osvRecord, rejectedRecord } from "./records.js";
 import { sampleSignals } from "./signals.js";
 

@@ -1,8 +1,8 @@
 // Packs records into the files that a mirror holds. Each function gives their contents by path.
-import { brotliCompressSync, gzipSync } from "node:zlib";
 import { zipSync } from "fflate";
-import { sha256 } from "../../domain/canonical-json.js";
-import { groupBy } from "../../domain/lists.js";
+import { brotliCompressSync, gzipSync } from "node:zlib";
+import { sha256 } from "../../domain/common/canonical-json.js";
+import { groupBy } from "../../domain/common/lists.js";
 
 export type Files = Record<string, Uint8Array | string>;
 

@@ -1,8 +1,8 @@
 // The sample's flaws in each upstream's own shape.
-import { scoreOf } from "../../domain/cvss.js";
-import { cvePage } from "../../domain/ids.js";
+import { scoreOf } from "../../domain/claims/cvss.js";
+import { cvePage } from "../../domain/claims/ids.js";
 import { CISA_ADP_ORG_ID } from "../cvelist/record.js";
-import { REJECTED, SAMPLE_PROJECTS, type Flaw } from "./flaws.js";
+import { type Flaw, REJECTED, SAMPLE_PROJECTS } from "./flaws.js";
 
 const METRICS = ["AV", "AC", "PR", "UI", "S", "C", "I", "A"];
 

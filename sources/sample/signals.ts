@@ -1,6 +1,6 @@
 // The sample's exploit entries, Nixpkgs issues and channels. Numbers, names, versions and dates are real; titles are this project's.
 import { SAMPLE_PROJECTS } from "./flaws.js";
-import { channelPackages, exploitIndexes, trackerList, type Files } from "./mirror-files.js";
+import { channelPackages, exploitIndexes, type Files, trackerList } from "./mirror-files.js";
 
 function sampleChannel(channel: string, revision: string, versions: string[]): Files {
   return channelPackages(

@@ -1,17 +1,17 @@
 import { readFile } from "node:fs/promises";
-import { object } from "../../domain/json.js";
-import { NIXPKGS } from "../../domain/pkgset/issues.js";
-import { DAY, instant, latest, MINUTE } from "../../domain/time.js";
+import { object, text } from "../../domain/common/json.js";
+import { DAY, instant, latest, MINUTE } from "../../domain/common/time.js";
+import { NIXPKGS } from "../../domain/nixpkgs/issues.js";
+import { GitHub, GitHubLimited, type GitHubReply } from "../clients/github/client.js";
 import { BadDownload } from "../errors.js";
-import type { Stamp } from "../fetch/fetcher.js";
-import { planSingleFile } from "../fetch/mirror.js";
 import { parseJsonFile } from "../formats/json.js";
-import { GitHub, GitHubLimited, type GitHubReply } from "../github/client.js";
-import { entryOf, type Entry, type Outcome, type Source } from "../source.js";
-import { identifyIssue } from "./record.js";
+import type { FileVersion } from "../http/fetcher.js";
+import { planSingleFile } from "../http/mirror.js";
+import { type PartOutcome, rawRecord, type RawRecord, type Source } from "../source.js";
+import { identifyIssue, readIssue } from "./record.js";
 
 interface Cursor {
-  stamp?: Stamp;
+  stamp?: FileVersion;
   /** Every update before this time is in. */
   since?: string;
   /** The list has been read to its end once. */
@@ -21,13 +21,15 @@ interface Cursor {
 const FILE = "issues.json";
 const LIST = `/repos/${NIXPKGS}/issues?labels=${encodeURIComponent("1.severity: security")}&state=all&sort=updated&direction=asc&per_page=100`;
 
-const entryOfIssue = (issue: unknown, index: number): Entry => {
+const entryOfIssue = (issue: unknown, index: number): RawRecord => {
   const { number } = object(issue);
-  return entryOf(typeof number === "number" ? String(number) : `entry ${index + 1}`, issue);
+  return rawRecord(typeof number === "number" ? String(number) : `entry ${index + 1}`, issue);
 };
 
 export const tracker: Source<{ url: string }, Cursor> = {
   name: "tracker",
+  parserVersion: 1,
+  claims: { issue: readIssue, issueText: (record) => text(object(record).body) ?? "" },
   about: {
     title: "Nixpkgs security issues",
     homepage: `https://github.com/${NIXPKGS}/issues`,
@@ -42,7 +44,7 @@ export const tracker: Source<{ url: string }, Cursor> = {
   async copy(folder, context) {
     const { cursor = null, issues = {} } =
       (await folder.recall<{ cursor: Cursor; issues: Record<string, unknown> }>(FILE)) ?? {};
-    const update = (entry: Entry): { modifiedAt: string | null } => {
+    const update = (entry: RawRecord): { modifiedAt: string | null } => {
       const issue: unknown = (issues[entry.name] = JSON.parse(entry.bytes().toString()));
       return { modifiedAt: instant(object(issue).updated_at) };
     };
@@ -60,13 +62,13 @@ export const tracker: Source<{ url: string }, Cursor> = {
   async read({ url }, context) {
     if (context.mirror === null)
       return readLive(new GitHub(context.fetcher, url, context.access.githubToken), context.cursor, (entry) =>
-        context.intake.update(entry),
+        context.sink.update(entry),
       );
     const download = await context.fetcher.refresh(url, context.scratch(), context.cursor?.stamp ?? null);
     if (download.kind === "found") {
       const issues = parseJsonFile(FILE, await readFile(download.path));
       if (!Array.isArray(issues)) throw new BadDownload(`${FILE} is not a list of issues`);
-      await context.intake.copy(FILE, issues.map(entryOfIssue), null);
+      await context.sink.copy(FILE, issues.map(entryOfIssue), null);
     }
     return { cursor: { stamp: download.stamp } };
   },
@@ -76,8 +78,8 @@ export const tracker: Source<{ url: string }, Cursor> = {
 async function readLive(
   github: GitHub,
   cursor: Cursor | null,
-  update: (entry: Entry) => { modifiedAt: string | null } | null,
-): Promise<Outcome<Cursor>> {
+  update: (entry: RawRecord) => { modifiedAt: string | null } | null,
+): Promise<PartOutcome<Cursor>> {
   let since = cursor?.since;
   const from = (): string => (since === undefined ? LIST : `${LIST}&since=${since.slice(0, 19)}Z`);
   for (let path: string | null = from(); path !== null;) {

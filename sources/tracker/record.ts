@@ -1,13 +1,13 @@
-import { isObject, list, object, text, texts, type JsonObject } from "../../domain/json.js";
-import { ISSUE_STATES, NIXPKGS, readIssueContent, type TrackerIssue } from "../../domain/pkgset/issues.js";
-import { instant } from "../../domain/time.js";
-import type { Identified } from "../source.js";
-import { missing } from "../warnings.js";
+import { isObject, type JsonObject, list, object, text, texts } from "../../domain/common/json.js";
+import { instant } from "../../domain/common/time.js";
+import { ISSUE_STATES, NIXPKGS, readIssueContent, type TrackerIssue } from "../../domain/nixpkgs/issues.js";
+import { missing } from "../formats/warnings.js";
+import type { IdentifiedRecord } from "../source.js";
 
 const KEPT = ["number", "title", "body", "state", "created_at", "updated_at", "closed_at", "comments"];
 
 /** People's names and profiles are left out of what is stored. */
-export function identifyIssue(value: unknown): Identified {
+export function identifyIssue(value: unknown): IdentifiedRecord {
   const given = object(value);
   const { number } = given;
   if (typeof number !== "number" || !Number.isSafeInteger(number) || number < 1)

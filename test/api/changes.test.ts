@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
-import { CHANGE_KINDS } from "../../domain/changes.js";
+import { CHANGE_KINDS } from "../../domain/ingest/changes.js";
 import { channelPackages, trackerList } from "../../sources/sample/mirror-files.js";
 import { startApi } from "../support/api.js";
 import { allChanges, replayed } from "../support/changes.js";
@@ -61,7 +61,7 @@ test("lists every kind in order and without gaps, whatever the page size, also a
   expect(new Set(changes.map(({ kind }) => kind))).toEqual(new Set(CHANGE_KINDS));
   await lake.compact();
   await lake.rebuild();
-  await api.follower.refresh();
+  await api.watcher.refresh();
   expect(await allChanges(api, "limit=7")).toEqual(changes);
 });
 

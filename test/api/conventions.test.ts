@@ -1,8 +1,8 @@
+import { Validator } from "@seriousme/openapi-schema-validator";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Validator } from "@seriousme/openapi-schema-validator";
 import { describe, expect, test } from "vitest";
-import { clientAddresses } from "../../api/client-address.js";
+import { clientAddresses } from "../../api/http/client-address.js";
 import { ROUTES } from "../../api/routes/index.js";
 import { writeSample } from "../../sources/sample/index.js";
 import { startApi } from "../support/api.js";
@@ -150,7 +150,7 @@ test("the cache never outlives a generation, and an ETag lasts as long as the an
   const conditional = () => api.get("/cve/CVE-2024-1000", { headers: { "if-none-match": first.headers.etag } });
   expect(await conditional()).toMatchObject({ status: 304, text: "" });
   await lake.ingest(cveFiles([cve("CVE-2024-1000", { score: 9.8 })]));
-  await api.follower.refresh();
+  await api.watcher.refresh();
   expect(await conditional()).toMatchObject({
     status: 200,
     headers: { "x-cache": "MISS" },

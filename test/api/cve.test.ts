@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { canonicalJson, sha256 } from "../../domain/canonical-json.js";
+import { canonicalJson, sha256 } from "../../domain/common/canonical-json.js";
 import { epssDay } from "../../sources/sample/mirror-files.js";
 import { startApi } from "../support/api.js";
 import {
@@ -15,8 +15,8 @@ import {
   osvFiles,
   osvZip,
   rejected,
-  utf16,
   unrelatedAdvisories,
+  utf16,
 } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
 import { json, startUpstream } from "../support/upstream.js";

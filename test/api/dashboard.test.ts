@@ -1,6 +1,6 @@
 import { json as readJson } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { DAY } from "../../domain/time.js";
+import { DAY } from "../../domain/common/time.js";
 import { startApi } from "../support/api.js";
 import { bucketText } from "../support/contents.js";
 import { Lake } from "../support/lake.js";

@@ -1,9 +1,9 @@
 // The states of a subscription and what a digest says, against a real SMTP server.
 import { describe, expect, onTestFinished, test } from "vitest";
 import { JOBS } from "../../activities/jobs.js";
-import { DAY, HOUR, iso } from "../../domain/time.js";
+import { DAY, HOUR, iso } from "../../domain/common/time.js";
+import { forgetExpired } from "../../features/notifications/digest/subscriptions.js";
 import { trackerList } from "../../sources/sample/mirror-files.js";
-import { forgetExpired } from "../../warehouse/digest/subscriptions.js";
 import { startApi } from "../support/api.js";
 import { bucketText } from "../support/contents.js";
 import { advisory, cve, cveFiles, epssDay, ids, kev, kevFiles, osvFiles, rejected } from "../support/fixtures.js";

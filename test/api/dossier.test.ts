@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { EXPLOIT_INDEXES } from "../../domain/exploits.js";
-import { recordKey } from "../../domain/wire-names.js";
+import { EXPLOIT_INDEXES } from "../../domain/claims/exploits.js";
+import { wireName } from "../../features/wire/names.js";
 import { channelPackages, epssDay, exploitIndexes, trackerList, zipOf } from "../../sources/sample/mirror-files.js";
 import { startApi } from "../support/api.js";
 import { advisory, cve, cveFiles, ids, kev, kevFiles, nvd, nvdFiles, osvFiles, rejected } from "../support/fixtures.js";
@@ -165,7 +165,7 @@ test.each([
   ["pkgset", { pkgset: { candidates: null, mapping: "not_loaded" }, evidenceStatus: { pkgset: unknown } }],
   ...EXPLOIT_INDEXES.map((index) => [
     index,
-    { exploitMaturity: { level: "unknown", sourcesUnreached: [recordKey(index)], [recordKey(index)]: null } },
+    { exploitMaturity: { level: "unknown", sourcesUnreached: [wireName(index)], [wireName(index)]: null } },
   ]),
 ])("without %s, its silence is not a no", async (lacking, canonical) =>
   expect(await dossier(QUIET, await lakeWithout(lacking))).toMatchObject({ canonical }),

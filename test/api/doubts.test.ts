@@ -1,13 +1,13 @@
 // Crosses every kind of doubt with every answer that could hide it.
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { Client as McpClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { DAY } from "../../domain/common/time.js";
 import { DOUBT_KINDS } from "../../domain/coverage/doubt.js";
 import { newsOf } from "../../domain/digest/readings.js";
-import { DAY } from "../../domain/time.js";
-import { takeReading } from "../../warehouse/digest/readings.js";
+import { takeReading } from "../../features/notifications/digest/readings.js";
 import { startApi } from "../support/api.js";
 import { advisory, kev, kevFiles, osvFiles, osvZip, unrelatedAdvisories } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
@@ -171,7 +171,7 @@ describe.each(DOUBTS.map(([kind, purl, byName]) => ({ kind, purl, byName })))(
 
     test.runIf(ABOUT_A_NAME.includes(kind))("the digest", async () => {
       const follow = { kind: "package", ecosystem: byName[0], key: byName[1] };
-      const taken = await lake.read((snapshot) => takeReading({ snapshot, now: Date.parse(NOW) }, follow));
+      const taken = await lake.read((generation) => takeReading({ generation, now: Date.parse(NOW) }, follow));
       expect(newsOf({ generation: 0 }, taken).unchecked).toEqual(expect.any(String));
     });
   },

@@ -86,12 +86,12 @@ test("a channel that moves is pending until it is mapped again, and the change i
   const lake = await mappedLake();
   const api = await open(lake);
   await lake.ingest({ ...channel("nixos-unstable", "2.0", "b"), ...channel("nixos-23.11", "1.1") }, { now: JUNE });
-  await api.follower.refresh();
+  await api.watcher.refresh();
   expect((await api.data(`/cve/${NAMESAKE}/dossier`)).pkgset).toMatchObject({ mapping: "pending", candidates: null });
   await lake.followUp({ time: JUNE });
   await lake.rebuild();
   await lake.followUp();
-  await api.follower.refresh();
+  await api.watcher.refresh();
   expect(await verdicts(api, FRESH)).toEqual([
     "distro-23.11 in_affected_range",
     "distro-unstable not_in_affected_range",
@@ -166,7 +166,7 @@ test("overrides dismiss and patch with a reason, a faulty file changes nothing, 
       { now: JUNE },
     );
     await lake.followUp({ time: JUNE, recompute: false });
-    await api.follower.refresh();
+    await api.watcher.refresh();
     return errors;
   };
   await apply([
@@ -277,7 +277,7 @@ test("analytics are by month, and a first load is no latency", async () => {
   const recent = ids(5, 2025).map((id, at) => flaw(id, "1", `2024-06-01T11:${10 * at + 10}:00`));
   await lake.ingest(cveFiles([...RECORDS, ...recent]), { now: JUNE });
   await lake.followUp({ time: JUNE });
-  await api.follower.refresh();
+  await api.watcher.refresh();
   expect(await api.data("/freshness")).toMatchObject({
     sampleSize: 5,
     sources: { cvelist: { p50Minutes: 30, maxMinutes: 50, withinThirtyMinutes: 3, withinThirtyMinutesPct: 60 } },

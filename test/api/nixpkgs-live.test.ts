@@ -120,7 +120,7 @@ async function world(overrides = {}, sources = ["channels", "releases"]) {
   });
   const poll = async (minutes, which = sources) => {
     const { errors } = await lake.ingest(upstream, { sources: which, now: at((clock.minutes = minutes)) });
-    await api.follower.refresh();
+    await api.watcher.refresh();
     return errors;
   };
   if (sources.length > 0) expect(await poll(0)).toEqual([]);
@@ -150,7 +150,7 @@ test("a channel is retired only after it stays away, and each snapshot names the
   for (const minutes of [150, 180, 210]) await report(minutes, STATES.slice(0, 2));
   const { entries } = await history("");
   expect(entries).toMatchObject([
-    { kind: "retired", to: null, observedAt: at(210), previousSnapshot: entries[1].snapshot },
+    { kind: "retired", to: null, observedAt: at(210), previousSnapshot: entries[1].generation },
     { kind: "status", previousStatus: "deprecated" },
     { kind: "appeared", from: null },
   ]);

@@ -5,10 +5,10 @@ import { buffer } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import { pack } from "tar-stream";
 import { expect, test } from "vitest";
-import { unpackTree } from "../../api/prefetch/archives.js";
-import { sha256 } from "../../domain/canonical-json.js";
-import { narDigest, narDirectory, narFile, nixHashes } from "../../domain/nix/nar.js";
-import { isPublicAddress } from "../../sources/fetch/guarded.js";
+import { sha256 } from "../../domain/common/canonical-json.js";
+import { narDigest, narDirectory, narFile, nixHashes } from "../../domain/nixpkgs/nar.js";
+import { unpackTree } from "../../features/nixpkgs/prefetch/archives.js";
+import { isPublicAddress } from "../../sources/http/guarded.js";
 import { startApi } from "../support/api.js";
 import { CORPUS, HAS_CORPUS } from "../support/corpus.js";
 import { zipOf } from "../support/fixtures.js";
@@ -179,6 +179,17 @@ test("a private address, an unlisted host and a redirect to one are never asked"
   expect((await fetched("url", "moved")).text).toContain("not among --fetch-hosts");
   expect(guarded.upstream.requests).toEqual([]);
   expect(
-    ["10.1.2.3", "100.64.0.1", "::1", "::ffff:10.1.2.3", "fd00::1", "192.0.2.1", "2001:db8::1"].filter(isPublicAddress),
-  ).toEqual(["192.0.2.1", "2001:db8::1"]);
+    [
+      "10.1.2.3",
+      "100.64.0.1",
+      "::1",
+      "::ffff:10.1.2.3",
+      "fd00::1",
+      "192.0.2.1",
+      "2001:db8::1",
+      "2002:a01:203::1",
+      "11.0.0.1",
+      "2a00::1",
+    ].filter(isPublicAddress),
+  ).toEqual(["11.0.0.1", "2a00::1"]);
 });

@@ -1,9 +1,9 @@
-import { join } from "node:path";
 import { Client as McpClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import fc from "fast-check";
 import { JSDOM } from "jsdom";
+import { join } from "node:path";
 import FeedParser from "rss-parser";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { Graph, graphNode, towards } from "../../domain/relations/graph.js";

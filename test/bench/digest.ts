@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { createTransport } from "nodemailer";
-import { MAIL_CONNECTIONS } from "../../activities/mail/mailer.js";
-import { mapConcurrently } from "../../domain/lists.js";
-import { Snapshot } from "../../warehouse/snapshot.js";
+import { mapConcurrently } from "../../domain/common/lists.js";
+import { MAIL_CONNECTIONS } from "../../features/notifications/digest/mailer.js";
+import { Generation } from "../../warehouse/generations/generation.js";
 import { linkStore, storeIn } from "../support/lake.js";
 import { startSmtp } from "../support/mail.js";
 import { scratchFolder, startTemporal, startWorker, vulnlakeJson } from "../support/processes.js";
@@ -15,9 +15,9 @@ const DISTINCT_FOLLOWS = 5000;
 /** Every follow of every subscriber has changed. The yardstick sends one finished digest as many times, over as many connections. */
 export async function benchDigest({ data }) {
   const cves = await (
-    await Snapshot.latest(await storeIn(data))
-  ).use(async (snapshot) =>
-    (await snapshot.database()).rows(
+    await Generation.latest(await storeIn(data))
+  ).use(async (generation) =>
+    (await generation.database()).rows(
       `SELECT id FROM cves WHERE state = 'PUBLISHED' ORDER BY hash(id) LIMIT ${DISTINCT_FOLLOWS}`,
     ),
   );

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { mapCve } from "../../domain/pkgset/mapping.js";
-import { upstreamChannel } from "../../domain/wire-names.js";
+import { upstreamChannel } from "../../domain/nixpkgs/channels.js";
+import { mapCve } from "../../domain/nixpkgs/mapping.js";
+import { packageFinder } from "../../features/nixpkgs/mapping/finder.js";
 import { readCveRecord } from "../../sources/cvelist/record.js";
-import { packageFinder } from "../../warehouse/pkgset/finder.js";
-import { Snapshot } from "../../warehouse/snapshot.js";
+import { Generation } from "../../warehouse/generations/generation.js";
 import { CORPUS } from "../support/corpus.js";
 import { storeIn } from "../support/lake.js";
 
@@ -13,8 +13,8 @@ export async function scoreIdentity(data) {
   const { pairs, records } = JSON.parse(readFileSync(join(CORPUS, "vectors/cve-to-attribute.json"), "utf8"));
   const store = await storeIn(data);
   const judged = await (
-    await Snapshot.latest(store)
-  ).use((snapshot) =>
+    await Generation.latest(store)
+  ).use((generation) =>
     pairs.map((pair) => {
       const evidence = {
         id: pair.cve,
@@ -24,7 +24,7 @@ export async function scoreIdentity(data) {
         mentions: [],
         announced: false,
       };
-      const rows = mapCve(evidence, packageFinder(snapshot), []).candidates.flatMap(({ channels }) => channels);
+      const rows = mapCve(evidence, packageFinder(generation), []).candidates.flatMap(({ channels }) => channels);
       return {
         ...pair,
         listed: rows.some(

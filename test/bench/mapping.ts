@@ -1,6 +1,6 @@
+import { Client, Connection } from "@temporalio/client";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { Client, Connection } from "@temporalio/client";
 import { channelPackages } from "../../sources/sample/mirror-files.js";
 import { mirrorOf } from "../support/lake.js";
 import { scratchFolder, startTemporal, startWorker, vulnlakeJson } from "../support/processes.js";

@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { segmentsOf } from "../../buckets/manifest.js";
-import { SpoolFile } from "../../buckets/spool-file.js";
-import { mapConcurrently } from "../../domain/lists.js";
-import { advisoryById } from "../../warehouse/answers/advisories.js";
-import { Snapshot } from "../../warehouse/snapshot.js";
-import { Database } from "../../warehouse/tables/database.js";
+import { segmentsOf } from "../../buckets/generations/manifest.js";
+import { SpoolFile } from "../../buckets/storage/spool-file.js";
+import { mapConcurrently } from "../../domain/common/lists.js";
+import { advisoryById } from "../../features/packages/advisories.js";
+import { Generation } from "../../warehouse/generations/generation.js";
+import { Database } from "../../warehouse/sql/database.js";
+import { tableQuery } from "../../warehouse/sql/views.js";
 import { CVES } from "../../warehouse/tables/derived.js";
-import { tableQuery } from "../../warehouse/tables/views.js";
 import { storeIn } from "../support/lake.js";
 import { scratchFolder, serve, vulnlakeJson } from "../support/processes.js";
 import { latencies, picker, warmPageCache } from "./load.js";
@@ -25,13 +25,13 @@ export const SEARCHES = ["date", "relevance", "severity"].flatMap((order) =>
 
 /** The yardstick holds the same text in memory, and filters and sorts all of it. */
 async function scanSeconds(data) {
-  return (await Snapshot.latest(await storeIn(data))).use(async (snapshot) => {
+  return (await Generation.latest(await storeIn(data))).use(async (generation) => {
     const database = await Database.open({ memory_limit: "4GB" });
     const path = join(scratchFolder(), "advisories.json");
     const file = new SpoolFile(path);
-    const source = await snapshot.database();
+    const source = await generation.database();
     for (const { id } of await source.rows("SELECT id FROM advisories WHERE withdrawn_at IS NULL")) {
-      const { title, description, publishedAt } = advisoryById(snapshot, id).advisory;
+      const { title, description, publishedAt } = advisoryById(generation, id).advisory;
       file.append(
         Buffer.from(
           `${JSON.stringify({ id, date: publishedAt, text: `${id} ${title} ${description}`.toWellFormed() })}\n`,
@@ -39,7 +39,7 @@ async function scanSeconds(data) {
       );
     }
     file.flush();
-    const cves = tableQuery(CVES, segmentsOf(snapshot.manifest, CVES.name), snapshot.pathOf);
+    const cves = tableQuery(CVES, segmentsOf(generation.manifest, CVES.name), generation.pathOf);
     await database.run(`CREATE TABLE texts AS SELECT id, date, text FROM read_json('${path}', columns = {id: 'VARCHAR', date: 'TIMESTAMP', text: 'VARCHAR'})
       UNION ALL SELECT id, published_at, concat_ws(' ', id, title, description) FROM (${cves}) WHERE list_has_any(sources, ['cvelist', 'nvd'])`);
     const times = await repeat(QUERIES.length, (at) => {

@@ -2,7 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { findProgram } from "../../cli/tools.js";
+import { findProgram } from "../../cli/process/tools.js";
 import { CORPUS } from "../support/corpus.js";
 import { bom } from "../support/packages.js";
 import { scratchFolder, serve, vulnlake, vulnlakeJson } from "../support/processes.js";

@@ -5,14 +5,14 @@ import { request as httpRequest } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { cleanUp } from "../../buckets/clean-up.js";
-import { listGenerations, storeName } from "../../buckets/generations.js";
-import { generationKey } from "../../buckets/keys.js";
-import { filesOf } from "../../buckets/manifest.js";
-import { PrivateDocument } from "../../buckets/private.js";
-import { HOUR } from "../../domain/time.js";
-import { Follower } from "../../warehouse/follower.js";
-import { verifyStore } from "../../warehouse/verify.js";
+import { listGenerations, storeName } from "../../buckets/generations/generations.js";
+import { filesOf } from "../../buckets/generations/manifest.js";
+import { cleanUp } from "../../buckets/maintenance/clean-up.js";
+import { PrivateDocument } from "../../buckets/private/document.js";
+import { generationKey } from "../../buckets/storage/keys.js";
+import { HOUR } from "../../domain/common/time.js";
+import { GenerationWatcher } from "../../warehouse/generations/watcher.js";
+import { verifyStore } from "../../warehouse/transfer/verify.js";
 import { contentsOf } from "../support/contents.js";
 import { cve, cveFiles, epssDay, kev, kevFiles } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
@@ -174,13 +174,13 @@ for (const [kind, available, place] of [
       const settings = place();
       const [lake, replica] = [await Lake.open(settings), await Lake.open({ ...settings, cache: scratchFolder() })];
       await lake.ingest(cveFiles([cve(ID, { score: 3.7 })]));
-      const follower = await Follower.start(replica.store, HOUR, quiet);
+      const watcher = await GenerationWatcher.start(replica.store, HOUR, quiet);
       await lake.ingest(cveFiles([cve(ID, { score: 9.8 })]));
       await lake.store.bucket.remove((await lake.manifest()).datasets.documents.segments.at(-1).key);
-      await follower.refresh();
-      const restarted = await Follower.start(replica.store, HOUR, quiet);
-      for (const server of [follower, restarted]) {
-        expect([server.manifest.generation, server.trouble]).toEqual([1, expect.stringContaining("is missing")]);
+      await watcher.refresh();
+      const restarted = await GenerationWatcher.start(replica.store, HOUR, quiet);
+      for (const server of [watcher, restarted]) {
+        expect([server.manifest.generation, server.lastError]).toEqual([1, expect.stringContaining("is missing")]);
         await server.stop();
       }
     });

@@ -3,11 +3,11 @@ import { randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { DamagedFile } from "../../buckets/digests.js";
 import { PackFile } from "../../buckets/pack/file.js";
 import { keyHash } from "../../buckets/pack/format.js";
 import { PackStack } from "../../buckets/pack/stack.js";
 import { PackWriter } from "../../buckets/pack/writer.js";
+import { DamagedFile } from "../../buckets/storage/digests.js";
 import { scratchFolder } from "../support/processes.js";
 
 const folder = scratchFolder();

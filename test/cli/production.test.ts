@@ -8,7 +8,7 @@ import { connect, createSecureServer } from "node:http2";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { isListening } from "../../cli/ports.js";
+import { isListening } from "../../cli/server/ports.js";
 import { writeSample } from "../../sources/sample/index.js";
 import { clientOf, startApi } from "../support/api.js";
 import { cve, cveFiles, kev, kevFiles } from "../support/fixtures.js";

@@ -5,9 +5,9 @@ import { buffer, text } from "node:stream/consumers";
 import { pack } from "tar-stream";
 import { expect, onTestFinished, test } from "vitest";
 import { JOBS } from "../../activities/jobs.js";
-import { cleanUp } from "../../buckets/clean-up.js";
-import { mapConcurrently } from "../../domain/lists.js";
-import { DAY, iso } from "../../domain/time.js";
+import { cleanUp } from "../../buckets/maintenance/clean-up.js";
+import { mapConcurrently } from "../../domain/common/lists.js";
+import { DAY, iso } from "../../domain/common/time.js";
 import { startApi } from "../support/api.js";
 import { bucketText, contentsOf } from "../support/contents.js";
 import { advisory, cve, cveFiles, ids, kev, kevFiles, osvFiles } from "../support/fixtures.js";
@@ -55,7 +55,7 @@ test("an import lands under a running server, keeps its subscribers, and raises 
   const whole = await exported(outside);
   expect(readFileSync(whole.file, "latin1")).not.toContain("reader0@");
   expect(await on(inside, "import", whole.file)).toMatchObject({ generation: 3, exported: 3 });
-  await api.follower.catchUp();
+  await api.watcher.catchUp();
   await subscribed(api, smtp, "local@example.com", [
     { kind: "cve", key: A },
     { kind: "package", key: "widget", ecosystem: "npm" },
@@ -76,7 +76,7 @@ test("an import lands under a running server, keeps its subscribers, and raises 
   expect(delta.bytes).toBeLessThan(whole.bytes / 2);
   expect(await on(inside, "import", delta.file)).toMatchObject({ generation: 8, exported: 4, changes: 3 });
   expect(await on(inside, "import", delta.file)).toMatchObject({ generation: 8, published: false });
-  await api.follower.catchUp();
+  await api.watcher.catchUp();
   expect((await api.data(`/cve/${A}`)).canonical.cvssScore).toBe(9.8);
   expect(await contentsOf(inside)).toEqual(await contentsOf(outside));
   expect(events.sort()).toEqual(["advisory_added", "cve_rescored", "cve_updated"]);

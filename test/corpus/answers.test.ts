@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { Snapshot } from "../../warehouse/snapshot.js";
+import { Generation } from "../../warehouse/generations/generation.js";
 import { CORPUS, HAS_CORPUS } from "../support/corpus.js";
 import { storeIn } from "../support/lake.js";
 import { scratchFolder, vulnlake, vulnlakeJson } from "../support/processes.js";
@@ -19,7 +19,7 @@ describe.skipIf(!HAS_CORPUS)("answers on the corpus (skipped where there is none
     await ingest("earlier", "--as-of", "2024-07-15T12:00:00Z");
     await ingest("mirror");
   });
-  const sweep = async (check) => (await Snapshot.latest(await storeIn(shared))).use(check);
+  const sweep = async (check) => (await Generation.latest(await storeIn(shared))).use(check);
 
   test("no version that an advisory lists as affected is no_match", async () => {
     const { checked, clear } = await sweep(listedButClear);

@@ -1,15 +1,15 @@
 // The facts that were checked against the corpus, through the command, the API and SQL.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { Ajv } from "ajv";
 import addFormats from "ajv-formats";
 import { Ajv2020 } from "ajv/dist/2020.js";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { DossierBody } from "../../api/schemas/dossier.js";
-import { findCve } from "../../warehouse/answers/cve-lookup.js";
-import { dossierOf } from "../../warehouse/answers/dossier/index.js";
-import { mappingAsOsv } from "../../warehouse/answers/pkgset/osv-record.js";
-import { currentRecord } from "../../warehouse/records.js";
+import { DossierBody } from "../../api/wire/dossier.js";
+import { readDossier } from "../../features/cves/dossier/index.js";
+import { findCve } from "../../features/cves/lookup.js";
+import { mappingAsOsv } from "../../features/nixpkgs/osv-record.js";
+import { readCurrentRecord } from "../../warehouse/ledger/records.js";
 import { scoreIdentity } from "../bench/identity.js";
 import { picker } from "../bench/load.js";
 import { clientOf } from "../support/api.js";
@@ -251,13 +251,13 @@ describe.skipIf(!HAS_CORPUS)("the corpus (skipped where there is none)", () => {
       JSON.parse(readFileSync(join(CORPUS, "schemas/osv.schema.json"), "utf8")),
     );
     const all = await lake.column("SELECT id FROM cves UNION SELECT cve_id FROM exploits");
-    const faults = await lake.read((snapshot) => {
-      const view = { snapshot, now: Date.now() };
+    const faults = await lake.read((generation) => {
+      const context = { generation, now: Date.now() };
       return all.flatMap((id) => {
         const [dossier, record] = JSON.parse(
           JSON.stringify([
-            dossierOf(view, findCve(view, id), "https://x.example"),
-            mappingAsOsv(view, id, "https://x.example"),
+            readDossier(context, findCve(context, id), "https://x.example"),
+            mappingAsOsv(context, id, "https://x.example"),
           ]),
         );
         return !isDossier(dossier)
@@ -312,7 +312,7 @@ describe.skipIf(!HAS_CORPUS)("the corpus (skipped where there is none)", () => {
     const earlier = await Lake.open();
     const wanted = ["CVE-2024-26147", "CVE-2024-3094", "CVE-2024-32002", "CVE-2024-6387", "CVE-2024-9680"];
     await earlier.ingest(
-      cveFiles(await lake.read((snapshot) => wanted.map((id) => currentRecord(snapshot, "cvelist", id)))),
+      cveFiles(await lake.read((generation) => wanted.map((id) => readCurrentRecord(generation, "cvelist", id)))),
     );
     await earlier.ingest(join(CORPUS, "earlier"), { sources: ["pkgset"] });
     await earlier.followUp({ recompute: false });

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { knownEcosystem } from "../../domain/packages/ecosystems.js";
+import { knownEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
 import { clientOf } from "../support/api.js";
 import { CORPUS, HAS_CORPUS } from "../support/corpus.js";
 import { bom } from "../support/packages.js";

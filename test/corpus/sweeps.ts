@@ -3,29 +3,29 @@ import { matchStatus } from "../../domain/coverage/doubt.js";
 import { affectedBy } from "../../domain/cve/affected.js";
 import { isBelow } from "../../domain/cve/spans.js";
 import { spansInText } from "../../domain/cve/version-text.js";
-import { match } from "../../domain/packages/matcher.js";
-import { queryOfOsvName } from "../../domain/packages/query.js";
-import { select } from "../../domain/packages/selection.js";
-import { rangeJudge } from "../../domain/pkgset/verdict.js";
-import { currentCatalogue } from "../../warehouse/answers/catalogue.js";
-import { resolveQuery } from "../../warehouse/answers/package-lookup.js";
-import { gatherEvidence } from "../../warehouse/evidence.js";
-import { currentRecord } from "../../warehouse/records.js";
+import { queryOfOsvName } from "../../domain/matching/ecosystems/query.js";
+import { match } from "../../domain/matching/matcher.js";
+import { select } from "../../domain/matching/selection.js";
+import { rangeJudge } from "../../domain/nixpkgs/verdict.js";
+import { gatherEvidence } from "../../features/cves/stored/evidence.js";
+import { currentAdvisoryIndex } from "../../features/packages/advisory-index.js";
+import { resolveQuery } from "../../features/packages/lookup.js";
+import { readCurrentRecord } from "../../warehouse/ledger/records.js";
 
-async function idsIn(snapshot, query) {
-  return (await (await snapshot.database()).rows(query)).map(({ id }) => id);
+async function idsIn(generation, query) {
+  return (await (await generation.database()).rows(query)).map(({ id }) => id);
 }
 
 /** Each entry of each standing OSV record that names a package. `ownHit` judges a version by that record alone. */
-async function* osvEntries(snapshot) {
+async function* osvEntries(generation) {
   const selections = new Map();
-  for (const id of await idsIn(snapshot, "SELECT id FROM advisories WHERE withdrawn_at IS NULL ORDER BY id")) {
-    for (const entry of currentRecord(snapshot, "osv", id).affected ?? []) {
+  for (const id of await idsIn(generation, "SELECT id FROM advisories WHERE withdrawn_at IS NULL ORDER BY id")) {
+    for (const entry of readCurrentRecord(generation, "osv", id).affected ?? []) {
       const { ecosystem, name } = entry.package ?? {};
       if (!ecosystem || !name) continue;
       const key = `${ecosystem} ${name}`;
       if (!selections.has(key))
-        selections.set(key, select(currentCatalogue(snapshot), queryOfOsvName(ecosystem, name, null)).value);
+        selections.set(key, select(currentAdvisoryIndex(generation), queryOfOsvName(ecosystem, name, null)).value);
       const selection = selections.get(key);
       const candidates = selection?.candidates.filter(({ advisory }) => advisory.id === id);
       const ownHit = (version) => selection && match({ ...selection, candidates }, version).hits[0];
@@ -35,16 +35,16 @@ async function* osvEntries(snapshot) {
 }
 
 /** No version that an advisory lists as affected is `no_match`. */
-export async function listedButClear(snapshot) {
+export async function listedButClear(generation) {
   const clear = [];
   const seen = new Set();
-  for await (const { entry, key, label, ownHit } of osvEntries(snapshot)) {
+  for await (const { entry, key, label, ownHit } of osvEntries(generation)) {
     for (const version of entry.versions ?? []) {
       if (seen.has(`${key} ${version}`)) continue;
       seen.add(`${key} ${version}`);
       if (ownHit(version)) continue;
       const query = queryOfOsvName(entry.package.ecosystem, entry.package.name, version);
-      const { hits, doubts } = resolveQuery({ snapshot, now: Date.now() }, query);
+      const { hits, doubts } = resolveQuery({ generation, now: Date.now() }, query);
       if (matchStatus({ value: hits, doubts }) === "no_match") clear.push(`${label} ${version}`);
     }
   }
@@ -52,10 +52,10 @@ export async function listedButClear(snapshot) {
 }
 
 /** A fix that a scan shows for an advisory is not itself affected by that advisory. */
-export async function affectedAdvisoryFixes(snapshot) {
+export async function affectedAdvisoryFixes(generation) {
   const inRange = [];
   let checked = 0;
-  for await (const { entry, label, ownHit } of osvEntries(snapshot)) {
+  for await (const { entry, label, ownHit } of osvEntries(generation)) {
     const events = (entry.ranges ?? []).filter(({ type }) => type !== "GIT").flatMap((range) => range.events);
     const starts = events.flatMap(({ introduced }) => (introduced === "0" ? "0.0.0" : (introduced ?? [])));
     for (const fix of starts.flatMap((start) => ownHit(start)?.fixedIn ?? [])) {
@@ -67,11 +67,11 @@ export async function affectedAdvisoryFixes(snapshot) {
 }
 
 /** A fix that a dossier shows for a CNA's product is outside that product's range, and above some affected version. */
-export async function unsoundCveFixes(snapshot) {
+export async function unsoundCveFixes(generation) {
   const [inRange, tooOld] = [[], []];
   let checked = 0;
-  for (const id of await idsIn(snapshot, "SELECT id FROM cves WHERE state = 'PUBLISHED' ORDER BY id")) {
-    const evidence = { ...gatherEvidence(snapshot, id), mentions: [] };
+  for (const id of await idsIn(generation, "SELECT id FROM cves WHERE state = 'PUBLISHED' ORDER BY id")) {
+    const evidence = { ...gatherEvidence(generation, id), mentions: [] };
     for (const { name, vendor, ranges, fixedVersions } of affectedBy(evidence).packages) {
       const entries = (evidence.cvelist?.affected ?? []).filter(
         (one) => one.product === name && (vendor ?? one.vendor) === one.vendor,

@@ -1,16 +1,16 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { byPackage } from "../../domain/packages/affected.js";
-import { Installed } from "../../domain/packages/bounds.js";
-import { ECOSYSTEMS, knownEcosystem } from "../../domain/packages/ecosystems.js";
-import { findingsOf } from "../../domain/packages/findings.js";
-import { clearVersionFinder } from "../../domain/packages/fixes.js";
-import { match } from "../../domain/packages/matcher.js";
-import { parsePurl } from "../../domain/packages/purl.js";
-import { queryOfPurl } from "../../domain/packages/query.js";
-import { judge } from "../../domain/packages/ranges.js";
-import { planUpgrades } from "../../domain/packages/trains.js";
-import { Upgrades } from "../../domain/packages/upgrade.js";
+import { ECOSYSTEMS, knownEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
+import { parsePurl } from "../../domain/matching/ecosystems/purl.js";
+import { queryOfPurl } from "../../domain/matching/ecosystems/query.js";
+import { findingsOf } from "../../domain/matching/findings.js";
+import { match } from "../../domain/matching/matcher.js";
+import { byPackage } from "../../domain/matching/package-advisory.js";
+import { Installed } from "../../domain/matching/ranges/bounds.js";
+import { judgeVersion } from "../../domain/matching/ranges/judge.js";
+import { clearVersionFinder } from "../../domain/matching/upgrades/fixes.js";
+import { planUpgrades } from "../../domain/matching/upgrades/trains.js";
+import { Upgrades } from "../../domain/matching/upgrades/upgrade.js";
 import { readOsvRecord } from "../../sources/osv/record.js";
 
 const seeded = { seed: 5, numRuns: 400 };
@@ -83,7 +83,7 @@ describe("version order", () => {
 describe("ranges", () => {
   const range = (events, type = "SEMVER") => ({ type, events: events.split(" ").map((event) => event.split("=")) });
   const verdict = (ranges, version, versions = "") =>
-    judge([{ stream: null, ranges, versions }], new Installed(version), schemeOf("npm"));
+    judgeVersion([{ stream: null, ranges, versions }], new Installed(version), schemeOf("npm"));
   const fixOf = ({ kind, interval }) => (kind === "affected" ? (interval?.fixed?.text ?? null) : kind !== "clear");
 
   test.each([
@@ -129,7 +129,7 @@ describe("ranges", () => {
     ["Maven", "introduced=0 fixed=v2.1", "2.0", "affected"],
   ])("in %s, %s holds %s as %s", (ecosystem, events, version, kind) => {
     const entries = [{ stream: null, ranges: [range(events, "ECOSYSTEM")], versions: "" }];
-    expect(judge(entries, new Installed(version), schemeOf(ecosystem)).kind).toBe(kind);
+    expect(judgeVersion(entries, new Installed(version), schemeOf(ecosystem)).kind).toBe(kind);
   });
 });
 

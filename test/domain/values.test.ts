@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { canonicalJson } from "../../domain/canonical-json.js";
-import { scoreOf, versionOfVector } from "../../domain/cvss.js";
-import { diffPaths } from "../../domain/diff.js";
-import { cveId, cveIdsIn, cweId } from "../../domain/ids.js";
-import { decodeText, printable } from "../../domain/text.js";
-import { instant, instantOrEndOfDay } from "../../domain/time.js";
+import { scoreOf, versionOfVector } from "../../domain/claims/cvss.js";
+import { cveId, cveIdsIn, cweId } from "../../domain/claims/ids.js";
+import { canonicalJson } from "../../domain/common/canonical-json.js";
+import { diffPaths } from "../../domain/common/diff.js";
+import { decodeText, printable } from "../../domain/common/text.js";
+import { instant, instantOrEndOfDay } from "../../domain/common/time.js";
 
 const seeded = { seed: 1, numRuns: 300 };
 

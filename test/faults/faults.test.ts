@@ -4,11 +4,11 @@ import { closeSync, openSync, readdirSync, statSync, truncateSync, writeSync } f
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { cleanUp } from "../../buckets/clean-up.js";
+import { cleanUp } from "../../buckets/maintenance/clean-up.js";
 import { keyHash } from "../../buckets/pack/format.js";
-import { onPath } from "../../cli/tools.js";
-import { DAY } from "../../domain/time.js";
-import { verifyStore } from "../../warehouse/verify.js";
+import { onPath } from "../../cli/process/tools.js";
+import { DAY } from "../../domain/common/time.js";
+import { verifyStore } from "../../warehouse/transfer/verify.js";
 import { clientOf } from "../support/api.js";
 import { Lake, mirrorOf } from "../support/lake.js";
 import { HAS_MINIO, startMinio } from "../support/minio.js";

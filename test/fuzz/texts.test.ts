@@ -1,13 +1,13 @@
 import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
+import { cveIdsIn } from "../../domain/claims/ids.js";
 import { describeRanges, readRanges } from "../../domain/cve/ranges.js";
-import { cveIdsIn } from "../../domain/ids.js";
-import { Installed, releaseKey } from "../../domain/packages/bounds.js";
-import { ECOSYSTEMS } from "../../domain/packages/ecosystems.js";
-import { judge } from "../../domain/packages/ranges.js";
-import { readIssueContent } from "../../domain/pkgset/issues.js";
-import { VERDICTS } from "../../domain/pkgset/packages.js";
-import { rangeJudge } from "../../domain/pkgset/verdict.js";
+import { ECOSYSTEMS } from "../../domain/matching/ecosystems/ecosystems.js";
+import { Installed, releaseKey } from "../../domain/matching/ranges/bounds.js";
+import { judgeVersion } from "../../domain/matching/ranges/judge.js";
+import { readIssueContent } from "../../domain/nixpkgs/issues.js";
+import { VERDICTS } from "../../domain/nixpkgs/packages.js";
+import { rangeJudge } from "../../domain/nixpkgs/verdict.js";
 import { readCveRecord } from "../../sources/cvelist/record.js";
 import { startApi } from "../support/api.js";
 import { cve } from "../support/fixtures.js";
@@ -40,7 +40,7 @@ describe.each(SCHEMES)("$name", (scheme) => {
         ["introduced", from],
         [end, to],
       ];
-      const { kind } = judge(
+      const { kind } = judgeVersion(
         [{ stream: null, versions: "", ranges: [{ type: "ECOSYSTEM", events }] }],
         new Installed(installed),
         scheme,

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { VERSION } from "../../cli/package.js";
+import { VERSION } from "../../cli/process/package.js";
 
 const folder = join(import.meta.dirname, VERSION);
 if (existsSync(folder)) throw new Error(`${VERSION} is pinned already. Raise the version first.`);

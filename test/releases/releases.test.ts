@@ -4,14 +4,14 @@ import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:f
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { JOBS } from "../../activities/jobs.js";
-import { storeName } from "../../buckets/generations.js";
-import { PrivateDocument } from "../../buckets/private.js";
-import { VERSION } from "../../cli/package.js";
-import { SETTINGS } from "../../cli/settings.js";
-import { mapConcurrently } from "../../domain/lists.js";
+import { storeName } from "../../buckets/generations/generations.js";
+import { allPrivateDocuments } from "../../buckets/private/document.js";
+import { VERSION } from "../../cli/process/package.js";
+import { SETTINGS } from "../../cli/settings/settings.js";
+import { mapConcurrently } from "../../domain/common/lists.js";
 import { SAMPLE_EARLIER, writeSample } from "../../sources/sample/index.js";
 import { outdatedDatasets } from "../../warehouse/datasets.js";
-import { verifyStore } from "../../warehouse/verify.js";
+import { verifyStore } from "../../warehouse/transfer/verify.js";
 import * as workflows from "../../workflows/index.js";
 import { startApi } from "../support/api.js";
 import { cve, cveFiles } from "../support/fixtures.js";
@@ -33,7 +33,7 @@ async function storedIn(lake) {
     table,
     await lake.sql(`FROM ${table} ORDER BY ALL`),
   ]);
-  const documents = await mapConcurrently(await PrivateDocument.allIn(lake.store.bucket, null), 1, async (document) => [
+  const documents = await mapConcurrently(await allPrivateDocuments(lake.store.bucket), 1, async (document) => [
     document.name,
     await document.read(),
   ]);

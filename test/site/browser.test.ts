@@ -1,6 +1,6 @@
+import { simpleParser } from "mailparser";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { simpleParser } from "mailparser";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startApi } from "../support/api.js";
 import { expectAccessible, HAS_CHROMIUM, openPage, startBrowser } from "../support/browser.js";

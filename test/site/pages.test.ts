@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { DAY } from "../../domain/time.js";
+import { DAY } from "../../domain/common/time.js";
 import { startApi } from "../support/api.js";
 import { advisory, cve, cveFiles, osvFiles } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";

@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { sha256 } from "../../domain/canonical-json.js";
-import { DAY } from "../../domain/time.js";
+import { sha256 } from "../../domain/common/canonical-json.js";
+import { DAY } from "../../domain/common/time.js";
 import { SOURCES } from "../../sources/registry.js";
 import {
   channelPackages,

@@ -4,12 +4,12 @@ import addFormats from "ajv-formats";
 import { pino } from "pino";
 import { expect, onTestFinished } from "vitest";
 import { createApp, createServices } from "../../api/app.js";
-import { DocumentThreads } from "../../api/document-threads.js";
-import { errorsOf } from "../../api/openapi.js";
+import { DocumentThreads } from "../../api/http/documents/pool.js";
 import { ROUTES } from "../../api/routes/index.js";
-import { ErrorBody } from "../../api/schemas/common.js";
-import { lazySecret } from "../../buckets/secret.js";
-import { Follower } from "../../warehouse/follower.js";
+import { ErrorBody } from "../../api/wire/common.js";
+import { errorsOf } from "../../api/wire/openapi.js";
+import { lazySecret } from "../../buckets/private/secret.js";
+import { GenerationWatcher } from "../../warehouse/generations/watcher.js";
 import { listenForTest } from "./upstream.js";
 
 const ajv = addFormats(new Ajv({ allErrors: true }));
@@ -63,8 +63,8 @@ export function clientOf(url) {
 export async function startApi(lake, settings = {}) {
   const logs = [];
   const log = pino({}, { write: (line) => logs.push(JSON.parse(line)) });
-  const follower = await Follower.start(lake.store, 3_600_000, { swapped() {}, troubled() {} });
-  onTestFinished(() => follower.stop());
+  const watcher = await GenerationWatcher.start(lake.store, 3_600_000, { swapped() {}, failed() {} });
+  onTestFinished(() => watcher.stop());
   const defaults = {
     version: "0.0.0",
     baseUrl: "https://vulnlake.example",
@@ -77,7 +77,7 @@ export async function startApi(lake, settings = {}) {
   // Threads run the built code.
   const documents = new DocumentThreads(
     lake.settings,
-    new URL("../../dist/api/document-thread.js", import.meta.url).href,
+    new URL("../../dist/api/http/documents/thread.js", import.meta.url).href,
   );
   onTestFinished(() => documents.close());
   const { jobs = { canRefresh: false }, ...given } = settings;
@@ -85,7 +85,7 @@ export async function startApi(lake, settings = {}) {
     createServices(
       { ...defaults, urls: {}, githubToken: null, contact: null, pauseFactor: 0, now: Date.now, ...given },
       {
-        follower,
+        watcher: watcher,
         documents,
         jobs,
         log,
@@ -95,5 +95,5 @@ export async function startApi(lake, settings = {}) {
       },
     ),
   );
-  return { ...clientOf(await listenForTest(app.callback())), follower, logs };
+  return { ...clientOf(await listenForTest(app.callback())), watcher, logs };
 }

@@ -1,5 +1,5 @@
 // Everything that a store says, in a form that does not depend on how it is laid out in files.
-import { canonicalJson } from "../../domain/canonical-json.js";
+import { canonicalJson } from "../../domain/common/canonical-json.js";
 import { TABLES } from "../../warehouse/datasets.js";
 import { COMPUTED, PACKS, SEARCH } from "../../warehouse/packs.js";
 import { searchStack } from "../../warehouse/search/find.js";
@@ -9,11 +9,11 @@ export async function contentsOf(lake) {
   const tables = {};
   for (const { name } of TABLES)
     tables[name] = (await lake.sql(`FROM ${name}`)).map((row) => canonicalJson(row)).sort();
-  const packs = await lake.read((snapshot) =>
+  const packs = await lake.read((generation) =>
     Object.fromEntries(
       PACKS.filter((pack) => pack !== SEARCH && pack !== COMPUTED).map((pack) => [
         pack.name,
-        Object.fromEntries([...snapshot.pack(pack).entries()].map(([key, value]) => [key, String(value)])),
+        Object.fromEntries([...generation.pack(pack).entries()].map(([key, value]) => [key, String(value)])),
       ]),
     ),
   );
@@ -30,9 +30,9 @@ export async function contentsOf(lake) {
 }
 
 /** The search index turned back into documents, since its files differ with every history of merges. */
-function indexedDocuments(snapshot) {
+function indexedDocuments(generation) {
   const documents = {};
-  for (const { segment, replaced } of searchStack(snapshot)) {
+  for (const { segment, replaced } of searchStack(generation)) {
     const own = Array.from(replaced, (gone, at) =>
       gone || segment.column(at, FLAGS) === 0
         ? []

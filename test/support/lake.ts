@@ -3,16 +3,16 @@ import { randomUUID } from "node:crypto";
 import { linkSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { JOBS } from "../../activities/jobs.js";
-import { latestGeneration } from "../../buckets/generations.js";
+import { readLatestManifest } from "../../buckets/generations/generations.js";
 import { Store } from "../../buckets/store.js";
-import { Refusal } from "../../domain/errors.js";
-import { shardsOf } from "../../domain/shards.js";
+import { Refusal } from "../../domain/common/errors.js";
+import { shardsOf } from "../../domain/ingest/shards.js";
+import { parseDetails, readDocument } from "../../features/cves/stored/document.js";
+import { describeSources } from "../../features/status/sources.js";
 import { SOURCE_NAMES } from "../../sources/registry.js";
 import { writeFiles } from "../../sources/sample/index.js";
-import { describeSources } from "../../warehouse/answers/sources.js";
-import { detailsOf, documentOf } from "../../warehouse/cve-document.js";
-import { mergeSegments } from "../../warehouse/derive/compact.js";
-import { Snapshot } from "../../warehouse/snapshot.js";
+import { Generation } from "../../warehouse/generations/generation.js";
+import { mergeSegments } from "../../warehouse/publish/compact.js";
 import { scratchFolder } from "./processes.js";
 
 export async function mirrorOf(files) {
@@ -133,16 +133,16 @@ export class Lake {
   }
 
   manifest() {
-    return latestGeneration(this.store.bucket);
+    return readLatestManifest(this.store.bucket);
   }
 
   async read(work) {
-    return (await Snapshot.latest(this.store)).use(work);
+    return (await Generation.latest(this.store)).use(work);
   }
 
   sql(query) {
-    return this.read(async (snapshot) => {
-      const rows = await (await snapshot.database()).rows(query);
+    return this.read(async (generation) => {
+      const rows = await (await generation.database()).rows(query);
       return JSON.parse(JSON.stringify(rows, (_, value) => (typeof value === "bigint" ? Number(value) : value)));
     });
   }
@@ -153,9 +153,9 @@ export class Lake {
 
   /** The stored details of a CVE, or null. */
   cve(id) {
-    return this.read((snapshot) => {
-      const document = documentOf(snapshot, id);
-      return document && detailsOf(document);
+    return this.read((generation) => {
+      const document = readDocument(generation, id);
+      return document && parseDetails(document);
     });
   }
 

@@ -1,7 +1,7 @@
 // A real SMTP server on loopback.
+import { simpleParser } from "mailparser";
 import { once } from "node:events";
 import { buffer } from "node:stream/consumers";
-import { simpleParser } from "mailparser";
 import { SMTPServer } from "smtp-server";
 
 /** `state.down` refuses connections, `refused` lists unknown mailboxes, and `onMessage` runs before a message is taken. */

@@ -1,6 +1,6 @@
 import { CreateBucketCommand, S3Client } from "@aws-sdk/client-s3";
 import { inject } from "vitest";
-import { freePort } from "../../cli/ports.js";
+import { freePort } from "../../cli/server/ports.js";
 import { guarded, scratchFolder, until } from "./processes.js";
 
 export const HAS_MINIO = inject("minio") !== null;

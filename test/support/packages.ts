@@ -1,5 +1,5 @@
 // A small world of advisories for scans.
-import { groupBy } from "../../domain/lists.js";
+import { groupBy } from "../../domain/common/lists.js";
 import { advisory, cve, cveFiles, epssDay, kev, kevFiles, osvFiles, rejected } from "./fixtures.js";
 import { Lake } from "./lake.js";
 

@@ -5,7 +5,7 @@ import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { freePort, isListening } from "../../cli/ports.js";
+import { freePort, isListening } from "../../cli/server/ports.js";
 import { temporalProgram } from "../../cli/temporal/program.js";
 
 const DIST = join(import.meta.dirname, "../../dist/cli");

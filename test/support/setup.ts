@@ -1,7 +1,7 @@
 // Runs once before the tests: finds the real servers' programs, and makes one folder for all temporary files.
 import { rmSync } from "node:fs";
+import { findProgram, onPath } from "../../cli/process/tools.js";
 import { temporalProgram } from "../../cli/temporal/program.js";
-import { findProgram, onPath } from "../../cli/tools.js";
 import { CORPUS, HAS_CORPUS } from "./corpus.js";
 import { scratchFolder } from "./processes.js";
 

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { openSecret } from "../../buckets/secret.js";
+import { openSecret } from "../../buckets/private/secret.js";
+import { groupBy } from "../../domain/common/lists.js";
 import { followKey } from "../../domain/digest/follows.js";
-import { groupBy } from "../../domain/lists.js";
-import { documentOfSubscriber, subscriberId } from "../../warehouse/digest/subscriptions.js";
+import { documentOfSubscriber, subscriberId } from "../../features/notifications/digest/subscriptions.js";
 
 /** Stores confirmed subscriptions in bulk. Their readings say "unscored and reserved", so each is due a digest. */
 export async function seedSubscribers(bucket, secretFile, count, followsOf) {

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { onTestFinished } from "vitest";
-import { sha256 } from "../../domain/canonical-json.js";
+import { sha256 } from "../../domain/common/canonical-json.js";
 
 export async function listenForTest(handler) {
   const server = createServer(handler).listen(0, "127.0.0.1");

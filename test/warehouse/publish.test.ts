@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { commitGeneration } from "../../buckets/generations.js";
-import { planCompaction } from "../../warehouse/derive/compact.js";
+import { commitManifest } from "../../buckets/generations/generations.js";
+import { planCompaction } from "../../warehouse/publish/compact.js";
 import { advisory, cve, cveFiles, epssDay, ids, kev, kevFiles, osvFiles } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
 
@@ -93,7 +93,7 @@ test("data derived by another release is refused until it is rebuilt", async () 
   await lake.ingest(cveFiles([cve(ID, { score: 9.8 })]));
   const manifest = await lake.manifest();
   manifest.datasets.documents.version = 0;
-  await commitGeneration(lake.store.bucket, { ...manifest, generation: 2 });
+  await commitManifest(lake.store.bucket, { ...manifest, generation: 2 });
   await expect(lake.cve(ID)).rejects.toThrow("Another release derived this store's documents");
   await lake.rebuild();
   expect((await lake.cve(ID)).canonical.cvssScore).toBe(9.8);

@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { commitGeneration } from "../../buckets/generations.js";
-import { DAY, iso } from "../../domain/time.js";
+import { commitManifest } from "../../buckets/generations/generations.js";
+import { DAY, iso } from "../../domain/common/time.js";
 import { channelPackages } from "../../sources/sample/mirror-files.js";
 import { startApi } from "../support/api.js";
 import { advisory, cve, cveFiles, ids, nvd, nvdFiles, osvFiles } from "../support/fixtures.js";
@@ -19,7 +19,7 @@ const eventsIn = (lake) => lake.column("SELECT kind || ' ' || id FROM changes OR
 async function rewriteDatasets(lake, change) {
   const manifest = await lake.manifest();
   const datasets = { ...manifest.datasets, ...change(manifest.datasets) };
-  await commitGeneration(lake.store.bucket, { ...manifest, generation: manifest.generation + 1, datasets });
+  await commitManifest(lake.store.bucket, { ...manifest, generation: manifest.generation + 1, datasets });
 }
 
 test.each([

@@ -5,8 +5,8 @@ import { DefaultLogger, Runtime, Worker } from "@temporalio/worker";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { commitGeneration } from "../../buckets/generations.js";
-import { MINUTE } from "../../domain/time.js";
+import { commitManifest } from "../../buckets/generations/generations.js";
+import { MINUTE } from "../../domain/common/time.js";
 import { writeSample } from "../../sources/sample/index.js";
 import { channelPackages } from "../../sources/sample/mirror-files.js";
 import * as workflows from "../../workflows/index.js";
@@ -202,7 +202,7 @@ test("every workflow runs, reports for the operator, and replays", async () => {
   expect([compacted.generation, compacted.datasets.documents.segments.length]).toEqual([9, 1]);
 
   // Data that another release derived is rebuilt before the next ingest.
-  await commitGeneration(lake.store.bucket, {
+  await commitManifest(lake.store.bucket, {
     ...compacted,
     generation: 10,
     datasets: { ...compacted.datasets, timelines: { version: 0, segments: [] } },

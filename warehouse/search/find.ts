@@ -1,9 +1,9 @@
 // Runs a query over a generation's segments.
-import { segmentsOf } from "../../buckets/manifest.js";
-import { compareText, sum } from "../../domain/lists.js";
+import { segmentsOf } from "../../buckets/generations/manifest.js";
+import { compareText, sum } from "../../domain/common/lists.js";
 import type { Clause } from "../../domain/search/query.js";
+import { type Generation, perGeneration } from "../generations/generation.js";
 import { SEARCH } from "../packs.js";
-import { perSnapshot, type Snapshot } from "../snapshot.js";
 import { stackSegments } from "./layers.js";
 import {
   DATE,
@@ -11,10 +11,10 @@ import {
   IN_DESCRIPTION,
   MAX_IMPACT,
   NVD_DATE,
+  type Postings,
   PRIOR,
   SearchSegment,
   SEVERITY,
-  type Postings,
 } from "./segment.js";
 import { KINDS } from "./writer.js";
 
@@ -39,10 +39,10 @@ const ABOVE_ANY_DATE = 2 ** 32;
 // Generations share most of their segments.
 let loaded = new Map<string, SearchSegment>();
 
-export const searchStack = perSnapshot((snapshot) => {
-  const files = segmentsOf(snapshot.manifest, SEARCH.name).map((file) => ({
+export const searchStack = perGeneration((generation) => {
+  const files = segmentsOf(generation.manifest, SEARCH.name).map((file) => ({
     ...file,
-    segment: loaded.get(file.key) ?? new SearchSegment(snapshot.pathOf(file)),
+    segment: loaded.get(file.key) ?? new SearchSegment(generation.pathOf(file)),
   }));
   loaded = new Map(files.map(({ key, segment }) => [key, segment]));
   return stackSegments(files);
@@ -129,7 +129,7 @@ class Tally {
 
 /** The number of matches, and the keys of the first. */
 export function findDocuments(
-  snapshot: Snapshot,
+  generation: Generation,
   { clauses, accepts, order, nvdOnly, between, keep }: Finder,
 ): { total: number; keys: string[] } {
   let kept: { rank: number; key: string }[] = [];
@@ -139,7 +139,7 @@ export function findDocuments(
     if (kept.length === keep) threshold = kept.at(-1)?.rank ?? threshold;
   };
   const wanted = Array.from({ length: 128 }, (_, flags) => accepts(flags));
-  for (const { segment, replaced } of searchStack(snapshot)) {
+  for (const { segment, replaced } of searchStack(generation)) {
     const tally = new Tally(segment, nvdOnly ? IN_DESCRIPTION : 0);
     for (const clause of clauses) {
       tally.apply(clause);

@@ -1,6 +1,6 @@
 // Segments as layers: which documents still count, and how several segments become one.
 import type { PackWriter } from "../../buckets/pack/writer.js";
-import { COLUMNS, FLAGS, KEY_HASH, SegmentEncoder, type SearchSegment } from "./segment.js";
+import { COLUMNS, FLAGS, KEY_HASH, type SearchSegment, SegmentEncoder } from "./segment.js";
 
 export interface Layered {
   segment: SearchSegment;

@@ -9,10 +9,10 @@
 //   positions  varint gaps
 //
 // A document replaces those of the same key in older layers. One without flags is only a removal.
-import { DamagedFile } from "../../buckets/digests.js";
 import { PackFile } from "../../buckets/pack/file.js";
 import { keyHash } from "../../buckets/pack/format.js";
 import type { PackWriter } from "../../buckets/pack/writer.js";
+import { DamagedFile } from "../../buckets/storage/digests.js";
 import { ByteReader, ByteWriter } from "./bytes.js";
 
 export const [FLAGS, SEVERITY, PRIOR, DATE, NVD_DATE, KEY_HASH, COLUMNS] = [0, 1, 2, 3, 4, 5, 6];

@@ -1,9 +1,9 @@
 import { keyHash } from "../../buckets/pack/format.js";
 import type { PackWriter } from "../../buckets/pack/writer.js";
-import { cveIdsIn } from "../../domain/ids.js";
+import { cveIdsIn } from "../../domain/claims/ids.js";
+import { SEVERITIES, type Severity } from "../../domain/claims/severity.js";
+import { SECOND } from "../../domain/common/time.js";
 import { idTerm, wordsOf } from "../../domain/search/words.js";
-import { SEVERITIES, type Severity } from "../../domain/severity.js";
-import { SECOND } from "../../domain/time.js";
 import { IN_DESCRIPTION, MAX_IMPACT, SegmentEncoder } from "./segment.js";
 
 export const KINDS = { cvelist: 1, nvd: 2, forge: 4, osv: 8, tracker: 16, cve: 32, notice: 64 };

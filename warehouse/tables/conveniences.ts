@@ -1,8 +1,8 @@
 // Views and macros for analysts, over the stored tables.
-import { literal } from "./database.js";
-import type { TableDefinition } from "./definition.js";
+import { literal } from "../sql/database.js";
+import type { TableDataset } from "./definition.js";
 
-export type Described = Pick<TableDefinition, "name" | "about" | "columns">;
+export type Described = Pick<TableDataset, "name" | "about" | "columns">;
 
 export const CONVENIENCES: (Described & { query: string })[] = [
   {

@@ -3,6 +3,7 @@ import { defineTable } from "./definition.js";
 /** One file a channel, labelled with its name. It is kept until the channel moves, and is never derived again. */
 export const CHANNEL_PACKAGES = defineTable({
   name: "pkgset_packages",
+  wholeFiles: "current",
   version: 1,
   about: "The packages of each Nixpkgs channel, at its newest stored revision",
   columns: {

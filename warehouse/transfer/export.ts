@@ -3,14 +3,14 @@
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { pack } from "tar-stream";
-import { checked } from "../../buckets/digests.js";
-import { latestGeneration } from "../../buckets/generations.js";
-import { filesOf, type Manifest } from "../../buckets/manifest.js";
-import { Store } from "../../buckets/store.js";
-import { NotLoaded, Refusal } from "../../domain/errors.js";
-import { sum } from "../../domain/lists.js";
-import type { Progress } from "../derive/derivation.js";
-import { withoutOperatorFiles } from "../pkgset/state.js";
+import { readLatestManifest } from "../../buckets/generations/generations.js";
+import { filesOf, type Manifest } from "../../buckets/generations/manifest.js";
+import { checked } from "../../buckets/storage/digests.js";
+import type { Store } from "../../buckets/store.js";
+import { NotLoaded, Refusal } from "../../domain/common/errors.js";
+import { sum } from "../../domain/common/lists.js";
+import { withoutOperatorFiles } from "../../features/nixpkgs/mapping/state.js";
+import type { ReportProgress } from "../publish/shard-builder.js";
 
 export const CONTENTS = "vulnlake-export.json";
 
@@ -26,8 +26,13 @@ export interface Transferred {
   bytes: number;
 }
 
-export async function exportStore(store: Store, path: string, since: number, progress: Progress): Promise<Transferred> {
-  const manifest = withoutOperatorFiles(await latestGeneration(store.bucket));
+export async function exportStore(
+  store: Store,
+  path: string,
+  since: number,
+  progress: ReportProgress,
+): Promise<Transferred> {
+  const manifest = withoutOperatorFiles(await readLatestManifest(store.bucket));
   const { generation } = manifest;
   if (generation === 0)
     throw new NotLoaded(`There is no store in ${store.bucket.location}, so there is nothing to export.`);

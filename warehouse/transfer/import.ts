@@ -2,24 +2,24 @@
 import { open } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { extract } from "tar-stream";
-import { checkKey, namesItsCause } from "../../buckets/bucket.js";
-import { commitGeneration, latestGeneration } from "../../buckets/generations.js";
-import { importedFiles, keepImported } from "../../buckets/imported.js";
-import { DATA } from "../../buckets/keys.js";
-import { filesOf, parseManifest, segmentsOf, type FileRef, type Manifest } from "../../buckets/manifest.js";
-import { Store } from "../../buckets/store.js";
-import { messageOf, Refusal } from "../../domain/errors.js";
-import { object } from "../../domain/json.js";
-import { counted } from "../../domain/text.js";
+import { commitManifest, readLatestManifest } from "../../buckets/generations/generations.js";
+import { importedFiles, keepImported } from "../../buckets/generations/imported.js";
+import { type FileRef, filesOf, type Manifest, parseManifest, segmentsOf } from "../../buckets/generations/manifest.js";
+import { checkKey, namesItsCause } from "../../buckets/storage/bucket.js";
+import { DATA } from "../../buckets/storage/keys.js";
+import type { Store } from "../../buckets/store.js";
+import { messageOf, Refusal } from "../../domain/common/errors.js";
+import { object } from "../../domain/common/json.js";
+import { counted } from "../../domain/common/text.js";
+import { withoutOperatorFiles } from "../../features/nixpkgs/mapping/state.js";
 import { lastObservedIn, refuseNewerData, withoutDerived } from "../datasets.js";
-import { sealed } from "../derive/commit.js";
-import type { Progress } from "../derive/derivation.js";
-import { Output } from "../derive/output.js";
-import { withoutOperatorFiles } from "../pkgset/state.js";
-import { Snapshot } from "../snapshot.js";
-import { OBSERVATIONS } from "../tables/permanent.js";
-import { tableQuery } from "../tables/views.js";
-import { CONTENTS, type Contents, type Transferred } from "./export.js";
+import { DatasetWriter } from "../datasets/writer.js";
+import { Generation } from "../generations/generation.js";
+import { OBSERVATIONS } from "../ledger/datasets.js";
+import { finishManifest } from "../publish/commit.js";
+import type { ReportProgress } from "../publish/shard-builder.js";
+import { tableQuery } from "../sql/views.js";
+import { type Contents, CONTENTS, type Transferred } from "./export.js";
 
 const MAX_CONTENTS_BYTES = 64 << 20;
 
@@ -43,10 +43,10 @@ function readContents(bytes: Buffer, name: string): Contents {
 async function unpack(
   store: Store,
   name: string,
-  progress: Progress,
+  progress: ReportProgress,
 ): Promise<Contents & Omit<Transferred, "generation">> {
   const held = new Set(
-    [...filesOf(await latestGeneration(store.bucket)), ...(await importedFiles(store.bucket))].map(({ key }) => key),
+    [...filesOf(await readLatestManifest(store.bucket)), ...(await importedFiles(store.bucket))].map(({ key }) => key),
   );
   const [archive, file] = [extract(), (await open(name)).createReadStream({ highWaterMark: 1 << 20 })];
   const taken = { files: 0, bytes: 0 };
@@ -86,8 +86,8 @@ async function unpack(
 
 /** Tells one history from another, however compaction has arranged its files. */
 async function historyMark(store: Store, manifest: Manifest, upTo: number): Promise<string> {
-  return (await Snapshot.open(store, withoutDerived(manifest), [OBSERVATIONS])).use(({ pathOf }) =>
-    Output.with(store, 0, async (output) => {
+  return (await Generation.open(store, withoutDerived(manifest), [OBSERVATIONS])).use(({ pathOf }) =>
+    DatasetWriter.with(store, 0, async (output) => {
       const rows = tableQuery(OBSERVATIONS, segmentsOf(manifest, OBSERVATIONS.name), pathOf);
       const mark = "concat(count(*), ' ', sum(hash(source, kind, id, generation, observed_at, hash)))";
       return JSON.stringify(
@@ -108,12 +108,12 @@ async function refuseLoss(store: Store, base: Manifest, manifest: Manifest, name
   );
 }
 
-export async function importStore(store: Store, path: string, progress: Progress): Promise<Imported> {
+export async function importStore(store: Store, path: string, progress: ReportProgress): Promise<Imported> {
   const { manifest, files, bytes } = await unpack(store, path, progress);
   const id = `import-${manifest.generation}-${manifest.createdAt}`;
   const outcome = { files, bytes, exported: manifest.generation };
   for (;;) {
-    const base = await latestGeneration(store.bucket);
+    const base = await readLatestManifest(store.bucket);
     if (base.batches.some((batch) => batch.id === id))
       return { ...outcome, generation: base.generation, published: false, changes: 0 };
     await refuseLoss(store, base, manifest, path);
@@ -122,7 +122,13 @@ export async function importStore(store: Store, path: string, progress: Progress
     const next = { ...structuredClone(manifest), generation: Math.max(base.generation + 1, manifest.generation) };
     const ages = new Map(filesOf(base).map(({ key, addedIn }) => [key, addedIn]));
     for (const file of filesOf(next)) file.addedIn = ages.get(file.key);
-    if (!(await commitGeneration(store.bucket, sealed(next, { id, snapshots: 0, changed: {} }), base.generation + 1)))
+    if (
+      !(await commitManifest(
+        store.bucket,
+        finishManifest(next, { id, snapshots: 0, changed: {} }),
+        base.generation + 1,
+      ))
+    )
       continue;
 
     return { ...outcome, generation: next.generation, published: true, changes: next.lastChange - base.lastChange };

@@ -1,12 +1,12 @@
-import { SEVERITIES } from "../../../domain/severity.js";
-import { computedAnswer } from "../../../warehouse/answers/computed.js";
-import type { View } from "../../../warehouse/answers/coverage.js";
+import { SEVERITIES } from "../../../domain/claims/severity.js";
+import { computedAnswer } from "../../../features/statistics/computed.js";
+import type { ReadContext } from "../../../features/status/coverage.js";
 import { SeverityBars } from "../charts.js";
 import { definePage, unlessUnloaded } from "../page.js";
 import { Badge } from "../parts.js";
 
-function byMonth(view: View) {
-  const months = Object.entries(computedAnswer(view, "analytics", ["cvelist"]).months)
+function byMonth(context: ReadContext) {
+  const months = Object.entries(computedAnswer(context, "analytics", ["cvelist"]).months)
     .slice(-36)
     .reverse();
   return (
@@ -24,11 +24,11 @@ function byMonth(view: View) {
   );
 }
 
-function byEcosystem(view: View) {
+function byEcosystem(context: ReadContext) {
   return (
     <SeverityBars
       label="Ecosystem"
-      rows={(computedAnswer(view, "ecosystems", ["osv"]).ecosystems ?? []).map(({ ecosystem, severityCounts }) => [
+      rows={(computedAnswer(context, "ecosystems", ["osv"]).ecosystems ?? []).map(({ ecosystem, severityCounts }) => [
         ecosystem,
         severityCounts,
       ])}
@@ -36,18 +36,18 @@ function byEcosystem(view: View) {
   );
 }
 
-function byYear(view: View) {
+function byYear(context: ReadContext) {
   return (
     <SeverityBars
       label="Year"
-      rows={(computedAnswer(view, "severity-breakdown", ["cvelist"]).byYear ?? [])
+      rows={(computedAnswer(context, "severity-breakdown", ["cvelist"]).byYear ?? [])
         .toReversed()
         .map(({ year, severityCounts }) => [String(year), severityCounts])}
     />
   );
 }
 
-export const analyticsPage = definePage({ path: "/analytics", cacheSeconds: 300 }, async ({ view }) => ({
+export const analyticsPage = definePage({ path: "/analytics", cacheSeconds: 300 }, async ({ context }) => ({
   title: "Analytics",
   body: (
     <>
@@ -63,15 +63,15 @@ export const analyticsPage = definePage({ path: "/analytics", cacheSeconds: 300 
       <div class="columns">
         <section>
           <h2>CVEs by month of publication</h2>
-          {await unlessUnloaded(() => byMonth(view))}
+          {await unlessUnloaded(() => byMonth(context))}
         </section>
         <section>
           <h2>CVEs by year</h2>
-          {await unlessUnloaded(() => byYear(view))}
+          {await unlessUnloaded(() => byYear(context))}
         </section>
       </div>
       <h2>Advisories by ecosystem</h2>
-      {await unlessUnloaded(() => byEcosystem(view))}
+      {await unlessUnloaded(() => byEcosystem(context))}
     </>
   ),
 }));

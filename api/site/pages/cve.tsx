@@ -1,19 +1,20 @@
-import { EXPLOIT_INDEXES } from "../../../domain/exploits.js";
-import { cvePage } from "../../../domain/ids.js";
-import { byConcern, verdictsByChannel } from "../../../domain/pkgset/packages.js";
-import { shorten } from "../../../domain/text.js";
-import { recordKey, upstreamChannel } from "../../../domain/wire-names.js";
+import { EXPLOIT_INDEXES } from "../../../domain/claims/exploits.js";
+import { cvePage } from "../../../domain/claims/ids.js";
+import { shorten } from "../../../domain/common/text.js";
+import { upstreamChannel } from "../../../domain/nixpkgs/channels.js";
+import { byConcern, verdictsByChannel } from "../../../domain/nixpkgs/packages.js";
+import { clearVersionsText } from "../../../features/cves/dossier/advice.js";
+import { type Dossier, readDossier } from "../../../features/cves/dossier/index.js";
+import { lifeEvents } from "../../../features/cves/lifecycle.js";
+import { findCve } from "../../../features/cves/lookup.js";
+import { describeAvailability } from "../../../features/cves/status.js";
+import { gatherEvidence } from "../../../features/cves/stored/evidence.js";
+import { NO_FACTS, readFacts } from "../../../features/cves/stored/facts.js";
+import { readEpssSeries } from "../../../features/exploitation/epss.js";
+import { wireName } from "../../../features/wire/names.js";
 import { EXPLOIT_TERMS } from "../../../sources/exploits/record.js";
-import { findCve } from "../../../warehouse/answers/cve-lookup.js";
-import { statusOf } from "../../../warehouse/answers/cve-status.js";
-import { clearVersionsText } from "../../../warehouse/answers/dossier/advice.js";
-import { dossierOf, type Dossier } from "../../../warehouse/answers/dossier/index.js";
-import { lifeEvents } from "../../../warehouse/answers/lifecycle.js";
-import { factsOfCve, NO_FACTS } from "../../../warehouse/cve-facts.js";
-import { epssSeries } from "../../../warehouse/epss.js";
-import { gatherEvidence } from "../../../warehouse/evidence.js";
+import { requireCveId } from "../../http/validation.js";
 import { allocatedCve } from "../../routes/cve-lookup.js";
-import { requireCveId } from "../../validation.js";
 import { EpssPlot } from "../charts.js";
 import { definePage } from "../page.js";
 import {
@@ -177,7 +178,7 @@ function Affected({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
 
 function Exploits({ dossier: { canonical } }: { dossier: Dossier }) {
   const facts = EXPLOIT_INDEXES.map((index) => {
-    const block = canonical.exploitMaturity[recordKey(index) as "repoPoc"];
+    const block = canonical.exploitMaturity[wireName(index) as "repoPoc"];
     const links = (block?.items as { name: string; url: string }[] | undefined)?.slice(0, 3).map(({ name, url }) => (
       <div>
         <Outside url={url}>{shorten(name, 70)}</Outside>
@@ -202,14 +203,14 @@ function Exploits({ dossier: { canonical } }: { dossier: Dossier }) {
 
 export const cvePageRoute = definePage(
   { path: "/cve/:id", cacheSeconds: 300 },
-  async ({ params, query, view, services }) => {
+  async ({ params, query, context, services }) => {
     const id = requireCveId(params.id ?? "");
-    if (query.at !== undefined) return pastCve(view, id, query.at);
-    const cve = findCve(view, id) ?? (await allocatedCve(view, services, id));
-    const [dossier, evidence] = [dossierOf(view, cve, ""), gatherEvidence(view.snapshot, id)];
+    if (query.at !== undefined) return pastCve(context, id, query.at);
+    const cve = findCve(context, id) ?? (await allocatedCve(context, services, id));
+    const [dossier, evidence] = [readDossier(context, cve, ""), gatherEvidence(context.generation, id)];
     const { canonical } = dossier;
-    const points = epssSeries(view.snapshot, id);
-    const status = statusOf(cve.availability, false);
+    const points = readEpssSeries(context.generation, id);
+    const status = describeAvailability(cve.availability, false);
     return {
       title: id,
       body: (
@@ -259,7 +260,11 @@ export const cvePageRoute = definePage(
               <Exploits dossier={dossier} />
             </section>
           </div>
-          <Timeline view={view} id={id} events={lifeEvents(evidence, factsOfCve(view.snapshot, id) ?? NO_FACTS)} />
+          <Timeline
+            context={context}
+            id={id}
+            events={lifeEvents(evidence, readFacts(context.generation, id) ?? NO_FACTS)}
+          />
           <References references={(evidence.cvelist ?? evidence.nvd)?.references ?? []} />
         </>
       ),

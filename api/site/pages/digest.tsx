@@ -1,12 +1,12 @@
 // Mail scanners open every link, so a link only shows a page. Its form does the work.
-import { followLabel, maskedAddress, type Follow } from "../../../domain/digest/follows.js";
-import { foldId } from "../../../domain/ids.js";
-import { text } from "../../../domain/json.js";
-import { nonEmptyLines } from "../../../domain/text.js";
-import type { Subscription } from "../../../warehouse/digest/subscriptions.js";
-import { badRequest } from "../../errors.js";
-import { API_PREFIX } from "../../route.js";
-import { definePage, formOf, seeOther, type Page, type PageRequest } from "../page.js";
+import { foldId } from "../../../domain/claims/ids.js";
+import { badRequest } from "../../../domain/common/errors.js";
+import { text } from "../../../domain/common/json.js";
+import { nonEmptyLines } from "../../../domain/common/text.js";
+import { type Follow, followLabel, maskedAddress } from "../../../domain/digest/follows.js";
+import type { Subscription } from "../../../features/notifications/digest/subscriptions.js";
+import { API_PREFIX } from "../../http/route.js";
+import { definePage, formOf, type Page, type PageRequest, seeOther } from "../page.js";
 import { dayOf, Facts } from "../parts.js";
 
 const lineOf = ({ key, ecosystem }: Follow): string => (ecosystem === undefined ? key : `${key} ${ecosystem}`);
@@ -149,8 +149,10 @@ export const DIGEST_PAGES = [
     );
     return { title: "Confirm", body };
   }),
-  definePage({ path: "/digest/confirm/:token", method: "POST" }, async ({ params: { token = "" }, view, services }) =>
-    seeOther(`/digest/manage/${(await services.subscribers.confirm(token, view)).linkToken}`),
+  definePage(
+    { path: "/digest/confirm/:token", method: "POST" },
+    async ({ params: { token = "" }, context, services }) =>
+      seeOther(`/digest/manage/${(await services.subscribers.confirm(token, context)).linkToken}`),
   ),
   definePage({ path: "/digest/manage/:token" }, async ({ params: { token = "" }, services }) =>
     managePage(token, await services.subscribers.read(token)),
@@ -169,7 +171,7 @@ export const DIGEST_PAGES = [
       case "resubscribe":
         return managePage(token, await subscribers.resubscribe(token), "The digest is on again.");
       case "follows":
-        return managePage(token, await subscribers.setFollows(token, followsIn(form), request.view), "Saved.");
+        return managePage(token, await subscribers.setFollows(token, followsIn(form), request.context), "Saved.");
       default:
         throw badRequest("The form names no action.");
     }

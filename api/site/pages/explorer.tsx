@@ -1,9 +1,9 @@
-import { text } from "../../../domain/json.js";
+import { text } from "../../../domain/common/json.js";
+import { shorten } from "../../../domain/common/text.js";
 import type { GraphNode } from "../../../domain/relations/graph.js";
-import { shorten } from "../../../domain/text.js";
-import { relationsOf } from "../../../warehouse/answers/relations/index.js";
+import { relationsOf } from "../../../features/relations/index.js";
+import { queryParser } from "../../http/validation.js";
 import { RelationsQuery, requireRoot } from "../../routes/relations.js";
-import { queryParser } from "../../validation.js";
 import { definePage } from "../page.js";
 import { attributePath, Choice, IdLink, packagePath, spaced, Table } from "../parts.js";
 
@@ -19,10 +19,10 @@ function pathOfNode({ type, key, url, name, ecosystem }: GraphNode): string | nu
 
 export const explorerPage = definePage(
   { path: "/explore/*id", cacheSeconds: 300 },
-  async ({ params: { id = "" }, query, view, services }) => {
+  async ({ params: { id = "" }, query, context, services }) => {
     const graph = relationsOf(
-      view,
-      await requireRoot(view, services, id),
+      context,
+      await requireRoot(context, services, id),
       parseRelations(() => query) as { depth: number; limit: number },
       "",
     );

@@ -1,14 +1,14 @@
-import { shorten } from "../../../domain/text.js";
-import { expectedSources, type View } from "../../../warehouse/answers/coverage.js";
-import { newlyActionable, recentKev } from "../../../warehouse/answers/exploitability.js";
+import { shorten } from "../../../domain/common/text.js";
+import { newlyActionable, recentKev } from "../../../features/exploitation/exploitability.js";
+import { expectedSources, type ReadContext } from "../../../features/status/coverage.js";
 import { definePage, unlessUnloaded } from "../page.js";
 import { IdLink, percentOf, Table } from "../parts.js";
 import { SourceTable } from "./status.js";
 
 const SHOWN = 8;
 
-async function kevTable(view: View) {
-  const { items } = await recentKev(view, SHOWN, "all");
+async function kevTable(context: ReadContext) {
+  const { items } = await recentKev(context, SHOWN, "all");
   return (
     <Table
       label="New in KEV"
@@ -18,8 +18,8 @@ async function kevTable(view: View) {
   );
 }
 
-function actionableTable(view: View) {
-  const { items, available, since } = newlyActionable(view, "all");
+function actionableTable(context: ReadContext) {
+  const { items, available, since } = newlyActionable(context, "all");
   const rows = items
     .slice(0, SHOWN)
     .map(({ cve, epss, title }) => [<IdLink id={cve} />, percentOf(epss), title && shorten(title, 80)]);
@@ -37,7 +37,7 @@ function actionableTable(view: View) {
   );
 }
 
-export const homePage = definePage({ path: "/", cacheSeconds: 60 }, async ({ view }) => ({
+export const homePage = definePage({ path: "/", cacheSeconds: 60 }, async ({ context }) => ({
   title: "Vulnerability intelligence",
   body: (
     <>
@@ -52,15 +52,15 @@ export const homePage = definePage({ path: "/", cacheSeconds: 60 }, async ({ vie
       <div class="columns">
         <section>
           <h2>Entered KEV</h2>
-          {await unlessUnloaded(() => kevTable(view))}
+          {await unlessUnloaded(() => kevTable(context))}
         </section>
         <section>
           <h2>Became likely to be exploited</h2>
-          {await unlessUnloaded(() => actionableTable(view))}
+          {await unlessUnloaded(() => actionableTable(context))}
         </section>
       </div>
       <h2>How fresh each source is</h2>
-      <SourceTable view={view} only={expectedSources(view.snapshot.manifest)} />
+      <SourceTable context={context} only={expectedSources(context.generation.manifest)} />
     </>
   ),
 }));

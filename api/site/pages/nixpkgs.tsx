@@ -1,22 +1,22 @@
-import { isPresent } from "../../../domain/lists.js";
-import { CANDIDATE_NOTE, isInRange } from "../../../domain/pkgset/packages.js";
-import { counted, shorten } from "../../../domain/text.js";
-import { instant } from "../../../domain/time.js";
-import { upstreamChannel } from "../../../domain/wire-names.js";
-import { computedAnswer } from "../../../warehouse/answers/computed.js";
-import type { View } from "../../../warehouse/answers/coverage.js";
-import { aheadList } from "../../../warehouse/answers/pkgset/ahead.js";
-import { storedChannels } from "../../../warehouse/answers/pkgset/channels.js";
-import { exposureList, type ExposureRequest, type ExposureRow } from "../../../warehouse/answers/pkgset/exposure.js";
+import { isPresent } from "../../../domain/common/lists.js";
+import { counted, shorten } from "../../../domain/common/text.js";
+import { instant } from "../../../domain/common/time.js";
+import { upstreamChannel } from "../../../domain/nixpkgs/channels.js";
+import { CANDIDATE_NOTE, isInRange } from "../../../domain/nixpkgs/packages.js";
+import { aheadList } from "../../../features/nixpkgs/ahead.js";
+import { storedChannels } from "../../../features/nixpkgs/channels.js";
+import { exposureList, type ExposureRequest, type ExposureRow } from "../../../features/nixpkgs/exposure.js";
+import { computedAnswer } from "../../../features/statistics/computed.js";
+import type { ReadContext } from "../../../features/status/coverage.js";
+import { queryParser } from "../../http/validation.js";
 import { ExposureQuery } from "../../routes/mappings.js";
-import { queryParser } from "../../validation.js";
-import { definePage, unlessUnloaded, type PageRequest } from "../page.js";
+import { definePage, type PageRequest, unlessUnloaded } from "../page.js";
 import { Badge, dayOf, IdLink, Outside, Paging, Table } from "../parts.js";
 
 const parseExposure = queryParser({ query: ExposureQuery });
 
-function channelTable(view: View) {
-  const stored = storedChannels(view, "");
+function channelTable(context: ReadContext) {
+  const stored = storedChannels(context, "");
   const rows = (stored?.allChannels ?? []).map(({ upstreamName, latestCommit, status }) => [
     <a href={`/nixpkgs/cves?channel=${upstreamName}`}>{upstreamName}</a>,
     latestCommit && <code>{latestCommit}</code>,
@@ -32,8 +32,14 @@ function channelTable(view: View) {
   );
 }
 
-async function aheadTable(view: View, since: string | undefined) {
-  const list = await aheadList(view, { tracked: "all", inRange: true, since: instant(since), limit: 100, offset: 0 });
+async function aheadTable(context: ReadContext, since: string | undefined) {
+  const list = await aheadList(context, {
+    tracked: "all",
+    inRange: true,
+    since: instant(since),
+    limit: 100,
+    offset: 0,
+  });
   const rows = list.entries.map(({ cveId: id, publishedAt, severity, candidates, tracker }) => [
     <IdLink id={id} />,
     <time>{dayOf(publishedAt)}</time>,
@@ -63,8 +69,8 @@ async function aheadTable(view: View, since: string | undefined) {
   );
 }
 
-function healthTable(view: View) {
-  const all = Object.entries(computedAnswer(view, "package-health", ["tracker", "pkgset"]).packages).sort(
+function healthTable(context: ReadContext) {
+  const all = Object.entries(computedAnswer(context, "package-health", ["tracker", "pkgset"]).packages).sort(
     ([, a], [, b]) => a.score - b.score,
   );
   return (
@@ -80,8 +86,8 @@ function healthTable(view: View) {
   );
 }
 
-function impactTable(view: View) {
-  const all = Object.entries(computedAnswer(view, "rebuild-impact", ["tracker"]).packages).sort(
+function impactTable(context: ReadContext) {
+  const all = Object.entries(computedAnswer(context, "rebuild-impact", ["tracker"]).packages).sort(
     ([, a], [, b]) => b.riskScore - a.riskScore || b.impactScore - a.impactScore,
   );
   return (
@@ -126,33 +132,33 @@ function exposureRows(cves: (Omit<ExposureRow, "kev"> & { kev: boolean | null })
 }
 
 export const NIXPKGS_PAGES = [
-  definePage({ path: "/nixpkgs", cacheSeconds: 300 }, async ({ view, query }) => ({
+  definePage({ path: "/nixpkgs", cacheSeconds: 300 }, async ({ context, query }) => ({
     title: "Nixpkgs",
     body: (
       <>
         <h1>Nixpkgs</h1>
         <ExposureForm query={{}} />
         <h2>Channels</h2>
-        {channelTable(view)}
+        {channelTable(context)}
         <h2>New CVEs that concern a package</h2>
-        {await unlessUnloaded(() => aheadTable(view, query.since))}
+        {await unlessUnloaded(() => aheadTable(context, query.since))}
         <div class="columns">
           <section>
             <h2>Package health, weakest first</h2>
-            {await unlessUnloaded(() => healthTable(view))}
+            {await unlessUnloaded(() => healthTable(context))}
           </section>
           <section>
             <h2>Rebuild impact, estimated</h2>
-            {await unlessUnloaded(() => impactTable(view))}
+            {await unlessUnloaded(() => impactTable(context))}
           </section>
         </div>
       </>
     ),
   })),
-  definePage({ path: "/nixpkgs/cves", cacheSeconds: 300 }, async ({ view, query }) => {
+  definePage({ path: "/nixpkgs/cves", cacheSeconds: 300 }, async ({ context, query }) => {
     const request = parseExposure(() => query) as ExposureRequest;
     const subject = [request.attribute, request.maintainer, request.channel].filter(isPresent).join(", ");
-    const found = subject === "" ? null : await exposureList(view, request);
+    const found = subject === "" ? null : await exposureList(context, request);
     const unconfirmed = found?.unconfirmed;
     return {
       title: "Nixpkgs CVEs",

@@ -1,17 +1,12 @@
-import { advisorySeverity } from "../../../domain/advisory.js";
+import { advisorySeverity } from "../../../domain/claims/advisory.js";
+import { bestScore } from "../../../domain/claims/cvss.js";
+import { recordPage } from "../../../domain/claims/ids.js";
+import { severityOfRating } from "../../../domain/claims/severity.js";
+import { shorten } from "../../../domain/common/text.js";
 import { matchStatus } from "../../../domain/coverage/doubt.js";
-import { bestScore } from "../../../domain/cvss.js";
-import { recordPage } from "../../../domain/ids.js";
-import { splitEcosystem } from "../../../domain/packages/ecosystems.js";
-import { describeInterval, intervalsOf } from "../../../domain/packages/intervals.js";
-import { severityOfRating } from "../../../domain/severity.js";
-import { shorten } from "../../../domain/text.js";
-import {
-  lookUpPackage,
-  newestFirst,
-  type PackageResult,
-  verdictOn,
-} from "../../../warehouse/answers/package-lookup.js";
+import { splitEcosystem } from "../../../domain/matching/ecosystems/ecosystems.js";
+import { describeInterval, intervalsOf } from "../../../domain/matching/ranges/intervals.js";
+import { lookUpPackage, newestFirst, type PackageResult, verdictOn } from "../../../features/packages/lookup.js";
 import { requireAdvisory } from "../../routes/advisories.js";
 import { rangeDrawer } from "../charts.js";
 import { Markdown } from "../markdown.js";
@@ -20,8 +15,8 @@ import { Badge, dayOf, Doubts, Facts, IdLinks, Outside, packagePath, References,
 
 const MAX_ROWS = 500;
 
-export const advisoryPage = definePage({ path: "/advisory/:id", cacheSeconds: 300 }, ({ params, view }) => {
-  const { advisory } = requireAdvisory(view, params.id ?? "");
+export const advisoryPage = definePage({ path: "/advisory/:id", cacheSeconds: 300 }, ({ params, context }) => {
+  const { advisory } = requireAdvisory(context, params.id ?? "");
   const { id, title, withdrawnAt, affected } = advisory;
   const others = [...new Set([...advisory.aliases, ...advisory.upstream, ...advisory.related])];
   const rows = affected.slice(0, MAX_ROWS).map(({ ecosystem, name, ranges, versions }) => {
@@ -55,7 +50,7 @@ export const advisoryPage = definePage({ path: "/advisory/:id", cacheSeconds: 30
         <p class="row">
           <a href={`/explore/${encodeURIComponent(id)}`}>Relations</a>
           <a href={`/v1/vulns/${encodeURIComponent(id)}`}>JSON</a>
-          <Outside url={recordPage(advisory.source, id)}>Its source</Outside>
+          <Outside url={recordPage(advisory.provider, id)}>Its source</Outside>
         </p>
         <Table label="Packages" headings={["Ecosystem", "Package", "Affected"]} rows={rows} fold={12} />
         {affected.length > MAX_ROWS && <p class="muted">The record names {affected.length} in all.</p>}
@@ -118,9 +113,9 @@ function Ranges({ result }: { result: PackageResult }) {
 
 export const packagePage = definePage(
   { path: "/package/*name", cacheSeconds: 300 },
-  ({ params: { name = "" }, query: { ecosystem, version }, view }) => {
-    const results = lookUpPackage(view, { name, ecosystem, version });
-    const { doubts } = verdictOn(view, { name, ecosystem, version }, results);
+  ({ params: { name = "" }, query: { ecosystem, version }, context }) => {
+    const results = lookUpPackage(context, { name, ecosystem, version });
+    const { doubts } = verdictOn(context, { name, ecosystem, version }, results);
     return {
       title: name,
       body: (

@@ -1,6 +1,6 @@
-import { compareText } from "../../../domain/lists.js";
-import { openApiDocument } from "../../openapi.js";
-import { API_PREFIX } from "../../route.js";
+import { compareText } from "../../../domain/common/lists.js";
+import { API_PREFIX } from "../../http/route.js";
+import { openApiDocument } from "../../wire/openapi.js";
 import { definePage } from "../page.js";
 import { Facts } from "../parts.js";
 

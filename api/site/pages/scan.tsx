@@ -1,11 +1,11 @@
-import { groupBy } from "../../../domain/lists.js";
+import { badRequest } from "../../../domain/common/errors.js";
+import { groupBy } from "../../../domain/common/lists.js";
+import { counted, shorten } from "../../../domain/common/text.js";
 import type { Gated } from "../../../domain/policy/gate.js";
 import type { SbomScan } from "../../../domain/scan/result.js";
 import { type FindingRow, findingRows, labelOf, severityNote } from "../../../domain/scan/rows.js";
-import { counted, shorten } from "../../../domain/text.js";
-import { badRequest } from "../../errors.js";
-import { DOCUMENT_LIMITS } from "../../limits.js";
-import { bodyOfReply, render } from "../../rendering.js";
+import { DOCUMENT_LIMITS } from "../../http/limits.js";
+import { bodyOfReply, render } from "../../http/rendering.js";
 import { definePage, formOf } from "../page.js";
 import { Badge, dayOf, Doubts, IdLinks, percentOf, Table } from "../parts.js";
 
@@ -142,10 +142,10 @@ export const SCAN_PAGES = [
       route,
       async () => Buffer.from(await file.arrayBuffer()),
       { plan: true },
-      request.view,
+      request.context,
       settings.limits,
     );
-    const json = bodyOfReply(render(reply, "no-store"), request.view.now).toString();
+    const json = bodyOfReply(render(reply, "no-store"), request.context.now).toString();
     if (form.has("download"))
       return {
         text: json,

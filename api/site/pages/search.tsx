@@ -1,21 +1,21 @@
-import { cveId } from "../../../domain/ids.js";
+import { cveId } from "../../../domain/claims/ids.js";
+import { counted, shorten } from "../../../domain/common/text.js";
 import { MAX_QUERY_LENGTH } from "../../../domain/search/query.js";
-import { counted, shorten } from "../../../domain/text.js";
-import { listKey } from "../../../domain/wire-names.js";
-import { loadedEcosystems } from "../../../warehouse/answers/catalogue.js";
-import { searchRecords } from "../../../warehouse/answers/search/index.js";
-import { SEARCHED, type SearchRequest } from "../../../warehouse/answers/search/request.js";
+import { loadedEcosystems } from "../../../features/packages/advisory-index.js";
+import { searchRecords } from "../../../features/search/index.js";
+import { SEARCHED, type SearchRequest } from "../../../features/search/request.js";
+import { wireListName } from "../../../features/wire/names.js";
+import { queryParser } from "../../http/validation.js";
 import { SearchQuery } from "../../routes/search.js";
-import { queryParser } from "../../validation.js";
-import { definePage, seeOther, type PageRequest } from "../page.js";
+import { definePage, type PageRequest, seeOther } from "../page.js";
 import { Badge, Choice, dayOf, entriesToOptions, IdLink, Outside, Paging } from "../parts.js";
 
 const parseSearch = queryParser({ query: SearchQuery, strictQuery: true });
 const PAGE = 25;
 
-function Results({ view, query }: Pick<PageRequest, "view" | "query">) {
+function Results({ context, query }: Pick<PageRequest, "context" | "query">) {
   const request = parseSearch(() => ({ sort: "relevance", limit: String(PAGE), ...query })) as SearchRequest;
-  const { results, knownCount, partial } = searchRecords(view, request);
+  const { results, knownCount, partial } = searchRecords(context, request);
   return (
     <>
       <p class="muted">
@@ -49,7 +49,7 @@ function Results({ view, query }: Pick<PageRequest, "view" | "query">) {
   );
 }
 
-export const searchPage = definePage({ path: "/search", cacheSeconds: 300 }, ({ query, view }) => {
+export const searchPage = definePage({ path: "/search", cacheSeconds: 300 }, ({ query, context }) => {
   const id = cveId(query.q);
   if (id !== null && Object.keys(query).length === 1) return seeOther(`/cve/${id}`);
   return {
@@ -71,21 +71,21 @@ export const searchPage = definePage({ path: "/search", cacheSeconds: 300 }, ({ 
           <Choice
             name="sources"
             label="Source"
-            options={entriesToOptions(SEARCHED.map(listKey), "All")}
+            options={entriesToOptions(SEARCHED.map(wireListName), "All")}
             chosen={query.sources}
           />
           <Choice
             name="ecosystem"
             label="Ecosystem"
             options={entriesToOptions(
-              loadedEcosystems(view.snapshot).map(({ name }) => name),
+              loadedEcosystems(context.generation).map(({ name }) => name),
               "All",
             )}
             chosen={query.ecosystem}
           />
           <button>Search</button>
         </form>
-        {query.q !== undefined && <Results view={view} query={query} />}
+        {query.q !== undefined && <Results context={context} query={query} />}
       </>
     ),
   };

@@ -1,13 +1,13 @@
-import { counted } from "../../../domain/text.js";
+import { counted } from "../../../domain/common/text.js";
+import type { ReadContext } from "../../../features/status/coverage.js";
+import { describeSources } from "../../../features/status/sources.js";
 import { EXPLOIT_TERMS } from "../../../sources/exploits/record.js";
 import { SOURCE_NAMES, SOURCES } from "../../../sources/registry.js";
-import type { View } from "../../../warehouse/answers/coverage.js";
-import { describeSources } from "../../../warehouse/answers/sources.js";
 import { definePage } from "../page.js";
 import { Badge, dayOf, Outside, Table } from "../parts.js";
 
-export function SourceTable({ view, only = SOURCE_NAMES }: { view: View; only?: string[] }) {
-  const sources = describeSources(view.snapshot.manifest, view.now).filter(({ name }) => only.includes(name));
+export function SourceTable({ context, only = SOURCE_NAMES }: { context: ReadContext; only?: string[] }) {
+  const sources = describeSources(context.generation.manifest, context.now).filter(({ name }) => only.includes(name));
   const rows = sources.map(({ title, state, records, dataAsOf, checkedAt, reason, quarantined }) => [
     title,
     <Badge word={state} />,
@@ -19,7 +19,7 @@ export function SourceTable({ view, only = SOURCE_NAMES }: { view: View; only?: 
   return <Table label="Sources" headings={["Source", "State", "Records", "Newest", "Checked", "Note"]} rows={rows} />;
 }
 
-export const statusPage = definePage({ path: "/status" }, ({ view, services }) => {
+export const statusPage = definePage({ path: "/status" }, ({ context, services }) => {
   const terms = SOURCES.flatMap(({ name, about }) =>
     name === "exploits" ? Object.values(EXPLOIT_TERMS) : name === "operator" ? [] : [about],
   );
@@ -28,8 +28,8 @@ export const statusPage = definePage({ path: "/status" }, ({ view, services }) =
     body: (
       <>
         <h1>Sources</h1>
-        <SourceTable view={view} />
-        {services.settings.limits === "private" && view.snapshot.generation > 0 && (
+        <SourceTable context={context} />
+        {services.settings.limits === "private" && context.generation.number > 0 && (
           <p>
             <a href="/warehouse.duckdb">Download the warehouse</a> as one DuckDB file.
           </p>

@@ -1,11 +1,11 @@
 // Applies VEX statements to a scan's findings. A statement marks a finding and never hides it, and it speaks only
 // for its own product.
-import { compareText, groupBy } from "../../lists.js";
-import { coverageBy, type Finding, idsOfFinding, isCleared, type VexMark } from "../../packages/findings.js";
-import { purlOrNull } from "../../packages/purl.js";
+import { compareText, groupBy } from "../../common/lists.js";
+import { shorten } from "../../common/text.js";
+import { purlOrNull } from "../../matching/ecosystems/purl.js";
+import { coverageBy, type Finding, idsOfFinding, isCleared, type VexMark } from "../../matching/findings.js";
 import type { Component, Sbom, Subject } from "../../sbom/component.js";
 import { DependencyGraph } from "../../sbom/graph.js";
-import { shorten } from "../../text.js";
 import { packageIdOf, ProductFinder } from "./products.js";
 import type { VersionStatus, VexProduct, VexStatement, VexTarget } from "./statement.js";
 import { isSameVersion, rangeHolds } from "./versions.js";

@@ -1,11 +1,11 @@
-import { foldId } from "../../ids.js";
-import { type JsonObject, list, object, objects, text, texts } from "../../json.js";
-import type { VexMark } from "../../packages/findings.js";
-import { purlOrNull } from "../../packages/purl.js";
+import { foldId } from "../../claims/ids.js";
+import { type JsonObject, list, object, objects, text, texts } from "../../common/json.js";
+import { instant } from "../../common/time.js";
+import { purlOrNull } from "../../matching/ecosystems/purl.js";
+import type { VexMark } from "../../matching/findings.js";
 import { keyword, stated, type Subject } from "../../sbom/component.js";
 import { readCycloneDx } from "../../sbom/cyclonedx.js";
 import { DependencyGraph } from "../../sbom/graph.js";
-import { instant } from "../../time.js";
 import type { VersionStatus, VexProduct, VexStatement, VexTarget } from "./statement.js";
 
 const STATES = new Map<string, VexMark["status"]>([

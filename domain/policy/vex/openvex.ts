@@ -1,9 +1,9 @@
-import { BadInput } from "../../errors.js";
-import { foldId } from "../../ids.js";
-import { type JsonObject, list, object, objects, text, texts } from "../../json.js";
-import { purlOrNull } from "../../packages/purl.js";
+import { foldId } from "../../claims/ids.js";
+import { BadInput } from "../../common/errors.js";
+import { type JsonObject, list, object, objects, text, texts } from "../../common/json.js";
+import { instant } from "../../common/time.js";
+import { purlOrNull } from "../../matching/ecosystems/purl.js";
 import { keyword, stated } from "../../sbom/component.js";
-import { instant } from "../../time.js";
 import type { VexProduct, VexStatement, VexTarget } from "./statement.js";
 
 const STATUSES = ["not_affected", "affected", "fixed", "under_investigation"] as const;

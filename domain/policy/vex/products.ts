@@ -1,9 +1,9 @@
 // Whether something that a VEX statement names is a given entry of the scanned SBOM.
-import { architectureName } from "../../packages/distributions.js";
-import { type Ecosystem, packageKey } from "../../packages/ecosystems.js";
-import type { Hints } from "../../packages/identity.js";
-import { type Purl, purlOrNull } from "../../packages/purl.js";
-import { queryOfPurl } from "../../packages/query.js";
+import { architectureName } from "../../matching/ecosystems/distributions.js";
+import { type Ecosystem, packageKey } from "../../matching/ecosystems/ecosystems.js";
+import type { Hints } from "../../matching/ecosystems/identity.js";
+import { type Purl, purlOrNull } from "../../matching/ecosystems/purl.js";
+import { queryOfPurl } from "../../matching/ecosystems/query.js";
 import type { Sbom, Subject } from "../../sbom/component.js";
 import type { VexProduct } from "./statement.js";
 import { isSameVersion } from "./versions.js";

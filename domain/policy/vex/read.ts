@@ -1,5 +1,5 @@
-import { BadInput } from "../../errors.js";
-import { object } from "../../json.js";
+import { BadInput } from "../../common/errors.js";
+import { object } from "../../common/json.js";
 import { unwrap } from "../../sbom/document.js";
 import { readCycloneDxVex } from "./cyclonedx.js";
 import { readOpenVex } from "./openvex.js";

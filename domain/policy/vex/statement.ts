@@ -1,6 +1,6 @@
 // A VEX statement, whatever format it came in. Watched SBOMs store these, so a field that is added must be optional.
-import type { VexMark } from "../../packages/findings.js";
-import type { Purl } from "../../packages/purl.js";
+import type { Purl } from "../../matching/ecosystems/purl.js";
+import type { VexMark } from "../../matching/findings.js";
 
 /** Something that a statement names. */
 export interface VexProduct {

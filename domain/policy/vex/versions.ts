@@ -1,7 +1,7 @@
 // Compares the versions in a VEX statement with those in an SBOM.
-import { releaseKey } from "../../packages/bounds.js";
-import type { Scheme } from "../../versions/scheme.js";
-import { compareUpstream } from "../../versions/upstream.js";
+import { releaseKey } from "../../matching/ranges/bounds.js";
+import type { Scheme } from "../../matching/versions/scheme.js";
+import { compareUpstream } from "../../matching/versions/upstream.js";
 
 /** Orders two versions by their ecosystem's rules, or by the usual ones for a product in no ecosystem. */
 function compare(version: string, other: string, scheme: Scheme | undefined): number | null {

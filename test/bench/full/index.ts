@@ -1,6 +1,6 @@
 // The targets at full size, on synthetic mirrors that are generated once into the project's cache.
 import { join } from "node:path";
-import { TOOL_CACHE } from "../../../cli/tools.js";
+import { TOOL_CACHE } from "../../../cli/process/tools.js";
 import { scratchFolder } from "../../support/processes.js";
 import { bytesIn, MIB, report } from "../report.js";
 import { writeSyntheticMirror } from "../synthetic/index.js";

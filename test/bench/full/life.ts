@@ -3,7 +3,7 @@ import { Client, Connection } from "@temporalio/client";
 import { randomUUID } from "node:crypto";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { readGeneration } from "../../../buckets/generations.js";
+import { readManifest } from "../../../buckets/generations/generations.js";
 import { writeFiles } from "../../../sources/sample/index.js";
 import { storeIn } from "../../support/lake.js";
 import { scratchFolder, serve, startTemporal, startWorker, until, vulnlakeJson } from "../../support/processes.js";
@@ -100,7 +100,7 @@ export async function measureLife(mirror, upstream, rounds, data) {
     const ingest = () => timed(() => vulnlakeJson(["ingest", "--mirror", mirror, ...place]));
     const started = Date.now();
     const whole = (await ingest()).seconds;
-    const first = (Date.parse((await readGeneration((await storeIn(data)).bucket, 1)).createdAt) - started) / 1000;
+    const first = (Date.parse((await readManifest((await storeIn(data)).bucket, 1)).createdAt) - started) / 1000;
     const stored = bytesIn(join(data, "bucket"));
     const again = await ingest();
     const changes = await measureChanges({ client, queue: worker.queue, api, mirror, upstream, rounds });

@@ -1,5 +1,5 @@
 import { crc32, deflateRawSync } from "node:zlib";
-import { SpoolFile } from "../../../buckets/spool-file.js";
+import { SpoolFile } from "../../../buckets/storage/spool-file.js";
 
 function fields(widths, values) {
   const bytes = Buffer.alloc(widths.reduce((a, b) => a + b));

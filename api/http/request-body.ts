@@ -1,0 +1,36 @@
+import type { IncomingMessage } from "node:http";
+import { badRequest, messageOf } from "../../domain/common/errors.js";
+import { decodeText } from "../../domain/common/text.js";
+import { ApiError } from "./errors.js";
+
+const MAX_JSON_BYTES = 64 * 1024;
+
+/** `limit` describes `maxBytes` for the refusal. */
+export async function readBody(request: IncomingMessage, maxBytes: number, limit: string): Promise<Buffer> {
+  const tooLarge = (): ApiError => new ApiError(413, `The request body is larger than ${limit}`, { code: "TOO_LARGE" });
+  if (Number(request.headers["content-length"]) > maxBytes) throw tooLarge();
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  try {
+    for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+      if ((bytes += chunk.length) > maxBytes) break;
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw badRequest(`The request body did not arrive whole: ${messageOf(error)}`);
+  }
+  if (bytes <= maxBytes) return Buffer.concat(chunks);
+  // The rest is thrown away, so that a client that is still sending gets to read the refusal.
+  request.resume();
+  throw tooLarge();
+}
+
+/** A small body as JSON, whatever its content type says: `curl --data` calls it a form. Undefined when it is empty. */
+export async function readJsonBody(request: IncomingMessage, maxBytes = MAX_JSON_BYTES): Promise<unknown> {
+  const text = decodeText(await readBody(request, maxBytes, `${maxBytes / 1024} KiB`));
+  try {
+    return text.trim() === "" ? undefined : JSON.parse(text);
+  } catch (error) {
+    throw badRequest(`The request body is not valid JSON: ${messageOf(error)}`);
+  }
+}

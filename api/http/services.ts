@@ -1,0 +1,49 @@
+import type { Logger } from "pino";
+import type { Store } from "../../buckets/store.js";
+import type { Allocations } from "../../features/cves/allocations.js";
+import type { Refreshes } from "../../features/cves/refreshes.js";
+import type { OnDemandUpstreams } from "../../features/nixpkgs/upstreams.js";
+import type { Subscribers } from "../../features/notifications/digest/subscribers.js";
+import type { WorkflowClient } from "../../features/workflow-client.js";
+import type { Reachable } from "../../sources/http/guarded.js";
+import type { GenerationWatcher } from "../../warehouse/generations/watcher.js";
+import type { DocumentThreads } from "./documents/pool.js";
+import type { LimitProfile } from "./limits.js";
+import type { Route } from "./route.js";
+
+export interface ApiSettings {
+  version: string;
+  /** Where clients reach this server. Links never use the `Host` header. */
+  baseUrl: string;
+  limits: LimitProfile;
+  /** Addresses and subnets whose forwarded-for headers count. */
+  trustedProxies: string[];
+  responseCache: boolean;
+  sendsMail: boolean;
+  /** What /verify-fix and /prefetch may ask. */
+  reachable: Reachable;
+  offline: boolean;
+  /** Upstream addresses that differ from the defaults. */
+  urls: Record<string, string>;
+  githubToken: string | null;
+  contact: string | null;
+  pauseFactor: number;
+  /** The clock that ages are measured by. */
+  now(): number;
+}
+
+/** What handlers may use besides their request's snapshot. */
+export interface Services {
+  settings: ApiSettings;
+  watcher: GenerationWatcher;
+  documents: DocumentThreads;
+  allocations: Allocations;
+  upstreams: OnDemandUpstreams;
+  jobs: WorkflowClient;
+  refreshes: Refreshes;
+  subscribers: Subscribers;
+  store: Store;
+  routes: readonly Route[];
+  log: Logger;
+  isStopping: () => boolean;
+}

@@ -1,0 +1,53 @@
+import { execFile } from "node:child_process";
+import { accessSync, constants } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join, sep } from "node:path";
+import { promisify } from "node:util";
+import { messageOf } from "../../domain/common/errors.js";
+import { note } from "../terminal/terminal.js";
+import { PACKAGE_ROOT } from "./package.js";
+
+/** A checkout keeps its tools beside it; an installed package must not write to itself. */
+export const TOOL_CACHE = PACKAGE_ROOT.includes(`${sep}node_modules${sep}`)
+  ? join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "vulnlake")
+  : join(PACKAGE_ROOT, ".cache");
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export function onPath(program: string): string | undefined {
+  const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
+  return folders.map((folder) => join(folder, program)).find(isExecutable);
+}
+
+/** A program from `PATH`, else from the cache, else installed there from conda-forge. Null if it cannot be had. */
+export async function findProgram(program: string, condaPackage: string): Promise<string | null> {
+  const prefix = join(TOOL_CACHE, condaPackage);
+  const cached = join(prefix, "bin", program);
+  const present = onPath(program) ?? (isExecutable(cached) ? cached : null);
+  const installer = onPath("micromamba") ?? onPath("conda");
+  if (present !== null || installer === undefined) return present;
+  note(`Installing ${condaPackage} from conda-forge into ${prefix}…`);
+  try {
+    await promisify(execFile)(installer, [
+      "create",
+      "--yes",
+      "--quiet",
+      "--prefix",
+      prefix,
+      "--override-channels",
+      "--channel",
+      "conda-forge",
+      condaPackage,
+    ]);
+  } catch (error) {
+    note(`That failed: ${messageOf(error)}`);
+  }
+  return isExecutable(cached) ? cached : null;
+}

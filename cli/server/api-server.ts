@@ -1,0 +1,112 @@
+import { createServer } from "node:http";
+import { isIP } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "pino";
+import { type ApiParts, createApp, createServices } from "../../api/app.js";
+import { DocumentThreads } from "../../api/http/documents/pool.js";
+import type { LimitProfile } from "../../api/http/limits.js";
+import type { Scraper } from "../../api/http/metrics.js";
+import type { ApiSettings } from "../../api/http/services.js";
+import type { Manifest } from "../../buckets/generations/manifest.js";
+import { lazySecret } from "../../buckets/private/secret.js";
+import { Store } from "../../buckets/store.js";
+import { SECOND } from "../../domain/common/time.js";
+import { GenerationWatcher } from "../../warehouse/generations/watcher.js";
+import type { Lifetime } from "../process/lifetime.js";
+import { VERSION } from "../process/package.js";
+import type { Settings } from "../settings/settings.js";
+import { accessOf, clockOf, originOf, secretFileOf, storeSettings } from "../settings/wiring.js";
+import { temporalJobs } from "../temporal/jobs.js";
+import { listen } from "./ports.js";
+
+/** How often to look for a new generation. On S3 each look is a billed request. */
+const LOOK_EVERY = { directory: 100, s3: SECOND };
+const FINISH_WITHIN = 10 * SECOND;
+
+export interface ApiServer {
+  url: string;
+  limits: string;
+  watcher: GenerationWatcher;
+}
+
+function isLoopback(host: string): boolean {
+  return host === "localhost" || host === "::1" || (isIP(host) === 4 && host.startsWith("127."));
+}
+
+export function apiSettings(settings: Settings, baseUrl: string, limits: LimitProfile): ApiSettings {
+  const trustedProxies = settings["trusted-proxies"] ?? [];
+  return {
+    version: VERSION,
+    baseUrl,
+    limits,
+    trustedProxies,
+    responseCache: !settings["no-cache"],
+    sendsMail: (settings.smtp ?? settings.outbox) !== null,
+    reachable: { hosts: settings["fetch-hosts"], allowPrivate: settings["allow-private"] },
+    urls: originOf(settings).urls,
+    ...accessOf(settings),
+    now: clockOf(settings),
+  };
+}
+
+export async function openApiParts(settings: Settings, log: Logger, lifetime: Lifetime): Promise<ApiParts> {
+  const store = await Store.open(storeSettings(settings));
+  const follower = await GenerationWatcher.start(
+    store,
+    store.bucket.location.startsWith("s3://") ? LOOK_EVERY.s3 : LOOK_EVERY.directory,
+    {
+      swapped: ({ generation }: Manifest) => log.info({ generation }, "serving a new generation"),
+      failed: (cause) => log.error({ cause }, "the newest generation cannot be had"),
+    },
+  );
+  lifetime.defer(() => follower.stop());
+  const documents = new DocumentThreads(storeSettings(settings));
+  lifetime.defer(() => documents.close());
+  return {
+    watcher: follower,
+    documents,
+    store,
+    secret: lazySecret(secretFileOf(settings), store.bucket),
+    jobs: temporalJobs(settings, store, lifetime),
+    isStopping: () => lifetime.ending,
+    log,
+  };
+}
+
+export async function startApi(
+  settings: Settings,
+  log: Logger,
+  lifetime: Lifetime,
+  scraper?: Scraper,
+): Promise<ApiServer> {
+  const { host } = settings;
+  const parts = await openApiParts(settings, log, lifetime);
+
+  const server = createServer({ requestTimeout: 60 * SECOND, keepAliveTimeout: 65 * SECOND });
+  const port = await listen(server, host, settings.port, "--port");
+  lifetime.defer(async () => {
+    // A load balancer needs a moment to notice /ready.
+    await sleep(settings.drain * SECOND);
+    const cutOff = setTimeout(() => server.closeAllConnections(), FINISH_WITHIN);
+    const sweep = setInterval(() => server.closeIdleConnections(), 100);
+    await new Promise((closed) => server.close(closed));
+    clearTimeout(cutOff);
+    clearInterval(sweep);
+  });
+
+  const url = `http://${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
+  const limits = settings.limits ?? (isLoopback(host) && settings["trusted-proxies"] === null ? "private" : "public");
+  const answer = createApp(
+    createServices(apiSettings(settings, settings["base-url"] ?? url, limits), parts),
+    scraper,
+  ).callback();
+  server.on("request", (request, response) => {
+    if (lifetime.ending) response.setHeader("Connection", "close");
+    void answer(request, response);
+  });
+  return { url, limits, watcher: parts.watcher };
+}
+
+export function describeApi({ url, limits }: ApiServer): string[] {
+  return [`Site         ${url}`, `API          ${url}/api/v1  (limits: ${limits})`];
+}

@@ -1,0 +1,237 @@
+// Every setting, once. Each is a flag, and a variable with the same name: --as-of is VULNLAKE_AS_OF.
+import { availableParallelism } from "node:os";
+import { resolve } from "node:path";
+import { messageOf, Refusal } from "../../domain/common/errors.js";
+import { nearest, printable } from "../../domain/common/text.js";
+import { VERDICTS } from "../../domain/nixpkgs/packages.js";
+import { FAIL_ON } from "../../domain/policy/policy.js";
+import { type Upstream, UPSTREAMS } from "../../sources/upstreams.js";
+import * as read from "./setting-values.js";
+
+interface Setting<T = unknown> {
+  /** The placeholder in help. A switch has none. */
+  takes: string | null;
+  help: string;
+  read: read.Reader<T>;
+  fallback: T;
+}
+
+const value = <T, Fallback extends T | null>(
+  takes: string,
+  help: string,
+  reader: read.Reader<T>,
+  fallback: Fallback,
+): Setting<T | Fallback> => ({
+  takes,
+  help,
+  read: reader,
+  fallback,
+});
+const toggle = (help: string): Setting<boolean> => ({ takes: null, help, read: read.flag, fallback: false });
+
+const upstreamUrls = Object.fromEntries(
+  Object.entries(UPSTREAMS).map(([name, { holds }]) => [
+    `${name}-url`,
+    value("url", `another address for ${holds}`, read.url, null),
+  ]),
+) as Record<`${Upstream}-url`, Setting<string | null>>;
+
+const FETCH_HOSTS =
+  "github.com .github.com .githubusercontent.com gitlab.com codeberg.org git.sr.ht .gnu.org .kernel.org .sourceforge.net".split(
+    " ",
+  );
+
+/** By the heading that they have in help. */
+export const GROUPS = {
+  Store: {
+    data: value(
+      "dir",
+      "holds the cache, and the bucket unless one is given (.vulnlake)",
+      read.directory,
+      resolve(".vulnlake"),
+    ),
+    bucket: value("where", "a directory or s3://BUCKET/PREFIX (DATA/bucket)", read.bucket, null),
+    "s3-endpoint": value("url", "an S3 server other than AWS", read.url, null),
+    now: value("time", "a fixed clock, for old data", read.time, null),
+    format: value(
+      "format",
+      "table or json; for scan also sarif or cyclonedx, for sql csv or parquet (table)",
+      read.choice("table", "json", "sarif", "cyclonedx", "csv", "parquet"),
+      "table",
+    ),
+    output: value("file", "for sql: where --format parquet writes", read.anyText, null),
+    "log-level": value(
+      "level",
+      "debug, info, warn, error or silent (info)",
+      read.choice("debug", "info", "warn", "error", "silent"),
+      null,
+    ),
+  },
+  Ingest: {
+    mirror: value("where", "a directory or URL to read instead of the upstreams; implies --offline", read.mirror, null),
+    offline: toggle("never ask an upstream"),
+    "as-of": value("time", "for ingest: record an archived mirror as seen at this time", read.time, null),
+    "allow-shrink": toggle("for ingest: accept a copy that lacks over 10% of the stored records"),
+    full: toggle("for ingest: read every full copy, even if it seems unchanged"),
+    "sample-fallback": toggle("for up: serve the bundled sample if the store is empty and no upstream answers"),
+    threads: value(
+      "count",
+      "threads that parse and derive (one a core, up to 4)",
+      read.number(1, 64),
+      Math.min(4, availableParallelism()),
+    ),
+    "nvd-api-key": value("key", "raises NVD's rate limit", read.anyText, null),
+    "github-token": value("token", "raises GitHub's rate limit", read.anyText, null),
+    contact: value("url", "where Hydra's and Repology's operators can reach you", read.url, null),
+    overrides: value("file", "Nixpkgs candidates to dismiss or call patched", read.file, null),
+    "dependency-graph": value("file", "which attributes each Nixpkgs attribute depends on", read.file, null),
+    "pause-factor": value(
+      "number",
+      "scales the pauses between requests to an upstream (1)",
+      read.number(0, 100, { whole: false }),
+      1,
+    ),
+  },
+  Scan: {
+    vex: value("file", "OpenVEX or CycloneDX statements; may be repeated", read.list(read.anyText), null),
+    subject: value("purl", "what the SBOM describes, for VEX, if it does not say", read.purl, null),
+    at: value("date", "scan as of a past date", read.timeOrEndOfDay, null),
+    plan: toggle("add an upgrade plan"),
+    server: value("url", "ask this Vulnlake server instead of a local store", read.url, null),
+    "fail-on": value(
+      "what",
+      "critical, high, medium, low, kev or not-checked; may be repeated",
+      read.list(read.choice(...FAIL_ON)),
+      null,
+    ),
+    "only-fixed": toggle("fail only on findings that have a fix"),
+    "allow-unscored": toggle("let a finding without a severity pass a severity gate"),
+    "allow-unloaded": toggle("let a scan pass although one of its ecosystems has no usable data"),
+    strict: toggle("fail also on what a distribution calls unimportant, and on kernel flaws in header packages"),
+    baseline: value("file", "fail only on what this earlier JSON output lacks", read.anyText, null),
+    "ignore-file": value("file", "findings that do not fail, each with a reason and an expiry", read.anyText, null),
+    "max-age": value("duration", "refuse data older than this, such as 36h or 7d", read.duration, null),
+  },
+  Lists: {
+    limit: value("count", "the most rows to show", read.number(1, 100_000), null),
+    sort: value(
+      "order",
+      "for search: relevance, date or severity (relevance)",
+      read.choice("relevance", "date", "severity"),
+      null,
+    ),
+    ecosystem: value("name", "for search: only this ecosystem's advisories", read.anyText, null),
+    scope: value("corpus", "for search: indexed, pkgset or nvd", read.choice("indexed", "pkgset", "nvd"), null),
+    attribute: value("name", "for cves: a Nixpkgs attribute", read.anyText, null),
+    maintainer: value("login", "for cves: a maintainer's GitHub login", read.anyText, null),
+    channel: value("name", "for cves: a channel, such as nixos-unstable", read.anyText, null),
+    verdict: value(
+      "verdict",
+      "for cves: in_affected_range, unknown, not_in_affected_range, or open for the first two (open)",
+      read.choice("open", "all", ...VERDICTS),
+      null,
+    ),
+  },
+  API: {
+    host: value("address", "the address to listen on (127.0.0.1)", read.anyText, "127.0.0.1"),
+    port: value("port", "the port to listen on (8080)", read.port, 8080),
+    "base-url": value("url", "where clients reach this server, for links", read.url, null),
+    limits: value(
+      "public|private",
+      "the limit profile (private on loopback without a proxy)",
+      read.choice("public", "private"),
+      null,
+    ),
+    "trusted-proxies": value("list", "addresses and subnets whose X-Forwarded-For counts", read.subnets, null),
+    "no-cache": toggle("keep no responses in memory"),
+    processes: value("count", "for serve: processes that share the port (1)", read.number(1, 64), 1),
+    drain: value("seconds", "after a signal, fail /ready and go on answering for this long (0)", read.number(0, 30), 0),
+  },
+  Notifications: {
+    smtp: value("url", "the mail server, as smtp:// or smtps://", read.smtp, null),
+    outbox: value("dir", "without --smtp, write mail here (for up, DATA/outbox)", read.directory, null),
+    "mail-from": value("address", "the sender of mail", read.sender, "Vulnlake <vulnlake@localhost>"),
+    "secret-file": value("file", "the link secret, the same for servers and workers (DATA/secret)", read.anyText, null),
+    "dry-run": toggle("for digest: show what would go out"),
+    kind: value("list", "for webhook add: only these kinds of change", read.anyText, null),
+    severity: value("list", "for webhook add: only these severities", read.anyText, null),
+    package: value("name", "for webhook add: only this package", read.anyText, null),
+    since: value(
+      "number",
+      "for webhook add: start after this cursor; for export: after this generation",
+      read.number(0, 1e15),
+      null,
+    ),
+    name: value("name", "for watch add: its name (the file's path)", read.anyText, null),
+    "allow-private": toggle("let a webhook, /verify-fix and /prefetch reach HTTP and private addresses"),
+    "fetch-hosts": value(
+      "list",
+      "the hosts that /verify-fix and /prefetch may ask; a leading dot takes in subdomains",
+      read.list(read.anyText),
+      FETCH_HOSTS,
+    ),
+  },
+  Temporal: {
+    temporal: value("host:port", "a running Temporal server, instead of the built-in one", read.hostAndPort, null),
+    "temporal-namespace": value("name", "its namespace (default)", read.anyText, "default"),
+    "temporal-tls": toggle("connect with TLS; the next four imply it"),
+    "temporal-api-key": value("key", "its API key", read.anyText, null),
+    "temporal-ca": value("file", "the authority of its certificate, as PEM", read.file, null),
+    "temporal-cert": value("file", "a client certificate, as PEM", read.file, null),
+    "temporal-key": value("file", "that certificate's key", read.file, null),
+    "temporal-server-name": value("name", "the name in its certificate, if that is not the host", read.anyText, null),
+    "temporal-port": value("port", "the built-in server's port (7233, or any that is free)", read.port, null),
+    "temporal-ui-port": value("port", "its UI's port (8233, or any that is free)", read.port, null),
+    "no-schedules": toggle("for up and worker: leave the Schedules as they are"),
+  },
+  Upstreams: upstreamUrls,
+};
+
+export const SETTINGS = {
+  ...GROUPS.Store,
+  ...GROUPS.Ingest,
+  ...GROUPS.Scan,
+  ...GROUPS.Lists,
+  ...GROUPS.API,
+  ...GROUPS.Notifications,
+  ...GROUPS.Temporal,
+  ...GROUPS.Upstreams,
+};
+
+type Name = keyof typeof SETTINGS;
+export type Settings = { [N in Name]: ReturnType<(typeof SETTINGS)[N]["read"]> };
+
+const SECRET = /key|token|smtp/;
+
+function variableOf(name: string): string {
+  return `VULNLAKE_${name.toUpperCase().replaceAll("-", "_")}`;
+}
+
+/** A flag wins over its variable. `warn` hears of variables that are no setting and no likely typo of one. */
+export function resolveSettings(
+  flags: ReadonlyMap<string, string>,
+  environment: NodeJS.ProcessEnv,
+  warn: (message: string) => void,
+): Settings {
+  const variables = Object.keys(SETTINGS).map(variableOf);
+  for (const variable of Object.keys(environment).filter(
+    (name) => /^VULNLAKE_/i.test(name) && !variables.includes(name),
+  )) {
+    const meant = nearest(variable, variables);
+    if (meant) throw new Refusal(`${variable} is not a setting. Did you mean ${meant}?`);
+    warn(`${variable} is not a setting, and is ignored.`);
+  }
+  const entries = Object.entries<Setting>(SETTINGS).map(([name, setting]) => {
+    const text = (flags.get(name) ?? environment[variableOf(name)] ?? "").trim();
+    const origin = flags.has(name) ? `--${name}` : variableOf(name);
+    if (text === "" && flags.has(name)) throw new Refusal(`${origin} needs a value.`);
+    try {
+      return [name, text === "" ? setting.fallback : setting.read(text)];
+    } catch (error) {
+      const given = SECRET.test(name) || text.includes("@") ? "" : `, but is "${printable(text)}"`;
+      throw new Refusal(`${origin} ${messageOf(error)}${given}.`);
+    }
+  });
+  const settings = Object.fromEntries(entries) as Settings;
+  return { ...settings, offline: settings.offline || settings.mirror !== null };
+}

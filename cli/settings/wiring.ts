@@ -1,0 +1,66 @@
+// What the settings mean to the parts that the commands put together.
+import { join } from "node:path";
+import type { Outbound } from "../../activities/context.js";
+import type { StoreSettings } from "../../buckets/store.js";
+import type { Origin } from "../../domain/ingest/request.js";
+import { type Access, type Upstream, UPSTREAMS } from "../../sources/upstreams.js";
+import type { Settings } from "./settings.js";
+
+export function storeSettings(settings: Settings): StoreSettings {
+  return {
+    bucket: settings.bucket ?? join(settings.data, "bucket"),
+    s3Endpoint: settings["s3-endpoint"],
+    cache: join(settings.data, "cache"),
+  };
+}
+
+export function accessOf(settings: Settings): Access {
+  return {
+    offline: settings.offline,
+    nvdApiKey: settings["nvd-api-key"],
+    githubToken: settings["github-token"],
+    contact: settings.contact,
+    pauseFactor: settings["pause-factor"],
+  };
+}
+
+export function originOf(settings: Settings): Origin {
+  const urls = (Object.keys(UPSTREAMS) as Upstream[]).flatMap((name) => {
+    const url = settings[`${name}-url`];
+    return url === null ? [] : [[name, url] as const];
+  });
+  const files = (["overrides", "dependency-graph"] as const).flatMap((name) =>
+    settings[name] === null ? [] : [[name, settings[name]] as const],
+  );
+  return {
+    mirror: settings.mirror,
+    offline: settings.offline,
+    urls: Object.fromEntries(urls),
+    files: Object.fromEntries(files),
+  };
+}
+
+export function clockOf({ now }: Settings): () => number {
+  const fixed = now === null ? null : Date.parse(now);
+  return () => fixed ?? Date.now();
+}
+
+/** For links in what a command writes. */
+export function siteUrl(settings: Settings): string {
+  return (
+    settings["base-url"] ??
+    `http://${settings.host.includes(":") ? `[${settings.host}]` : settings.host}:${settings.port}`
+  );
+}
+
+export const secretFileOf = (settings: Settings): string => settings["secret-file"] ?? join(settings.data, "secret");
+
+export function outboundOf(settings: Settings): Outbound {
+  return {
+    smtp: settings.smtp,
+    outbox: settings.outbox,
+    from: settings["mail-from"],
+    secretFile: secretFileOf(settings),
+    pauseFactor: settings["pause-factor"],
+  };
+}

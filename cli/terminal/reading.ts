@@ -1,0 +1,27 @@
+// What the commands that answer from the store have in common.
+import { Store } from "../../buckets/store.js";
+import { NotLoaded } from "../../domain/common/errors.js";
+import { groupBy } from "../../domain/common/lists.js";
+import type { ReadContext } from "../../features/status/coverage.js";
+import { Generation } from "../../warehouse/generations/generation.js";
+import type { Settings } from "../settings/settings.js";
+import { clockOf, storeSettings } from "../settings/wiring.js";
+import { describeEmptyStore } from "./empty-store.js";
+import { note } from "./terminal.js";
+
+export async function openReadContext(settings: Settings): Promise<ReadContext> {
+  const store = await Store.open(storeSettings(settings));
+  const generation = await Generation.latest(store);
+  if (generation.number === 0) throw new NotLoaded(describeEmptyStore(store.bucket.location, settings));
+  return { generation, now: clockOf(settings)() };
+}
+
+/** A source that is missing or behind must not pass for one that has nothing. */
+export function noteDoubts({ generation }: ReadContext, coverage: Record<string, { state: string } | undefined>): void {
+  const byState = groupBy(Object.entries(coverage), ([, condition]) => condition?.state ?? "ok");
+  const doubts = [...byState]
+    .filter(([state]) => state !== "ok")
+    .map(([state, some]) => `${state.replace("_", " ")}: ${some.map(([name]) => name).join(", ")}`);
+  if (generation.manifest.sample) note("Note: this is the bundled sample. Do not act on it.");
+  if (doubts.length > 0) note(`Note: some sources are ${doubts.join("; ")}. See "vulnlake status".`);
+}

@@ -1,0 +1,158 @@
+// What each kind of upstream record says, in one vocabulary.
+import type { Author, Score } from "./cvss.js";
+import type { Severity } from "./severity.js";
+
+export interface Reference {
+  url: string;
+  name: string | null;
+  tags: string[];
+}
+
+export interface Weakness {
+  id: string;
+  name: string | null;
+  author: Author;
+}
+
+export interface VulnerabilityClaim {
+  id: string;
+  title: string | null;
+  description: string | null;
+  publishedAt: string | null;
+  updatedAt: string | null;
+  scores: Score[];
+  weaknesses: Weakness[];
+  references: Reference[];
+}
+
+export interface ProductVersion {
+  version: string | null;
+  status: string | null;
+  lessThan?: string;
+  lessThanOrEqual?: string;
+  /** The range starts above `version`. Only NVD can say this. */
+  startExcluded?: true;
+  versionType?: string;
+  changes?: { at: string | null; status: string | null }[];
+}
+
+export interface Product {
+  vendor: string | null;
+  product: string | null;
+  packageName?: string;
+  collectionURL?: string;
+  repo?: string;
+  defaultStatus?: string;
+  platforms?: string[];
+  versions: ProductVersion[];
+  cpes: string[];
+  /** NVD names it only after its first configuration, as it does the products that ship the flawed one. */
+  listedLater?: true;
+}
+
+export interface Ssvc {
+  exploitation: string | null;
+  automatable: string | null;
+  technicalImpact: string | null;
+  timestamp: string | null;
+}
+
+export interface Rejection {
+  reason: string | null;
+  date: string | null;
+  consultIds: string[];
+}
+
+export interface CveListClaim extends VulnerabilityClaim {
+  state: string;
+  reservedAt: string | null;
+  assigner: { orgId: string | null; shortName: string | null };
+  rejection: Rejection | null;
+  replacedBy: string[];
+  tags: string[];
+  affected: Product[];
+  problemTypes: { cweId: string | null; description: string | null }[];
+  hasAdp: boolean;
+  /** The products that adp names, often where the CNA names none. */
+  adpAffected: Product[];
+  capecs: { id: string; name: string | null }[];
+  /** The CNA's advice, which often names the fixed versions in words. */
+  solution: string | null;
+  /** When the CNA says that the flaw became public. */
+  publicAt: string | null;
+  ssvc: Ssvc | null;
+}
+
+export interface NvdClaim extends VulnerabilityClaim {
+  /** The applications that its CPE configurations call vulnerable. */
+  products: Product[];
+  status: string | null;
+}
+
+export interface Advisory extends VulnerabilityClaim {
+  /** The database that issued it. */
+  provider: string;
+  withdrawnAt: string | null;
+  /** The publisher's rating in words, which some records give in place of a score. */
+  rating: Severity | null;
+  aliases: string[];
+  upstream: string[];
+  related: string[];
+  affected: AffectedEntry[];
+  /** Set when an entry of `affected` had to be left out, because its package could not be told. */
+  hasUnnamedEntry?: true;
+}
+
+export interface AffectedRange {
+  type: string;
+  events: [kind: string, version: string][];
+  /** Where the range ends if its events leave it open, such as `< 0.19.5`. GitHub states this when it knows no fix. */
+  lastKnownAffected?: string;
+}
+
+/** A binary package that a distribution builds from an entry's source package. */
+export interface Binary {
+  name: string;
+  version: string | null;
+}
+
+export interface AffectedEntry {
+  /** With its release, such as `Debian:12`. */
+  ecosystem: string;
+  name: string;
+  ranges: AffectedRange[];
+  versions: string[];
+  /** The provider's own word for how serious the flaw is in this package, such as `unimportant`. */
+  rating?: string;
+  /** The one processor architecture that the entry is about. */
+  arch?: string;
+  /** The RPM module streams that it is about, such as `nginx:1.20`. */
+  modules?: string[];
+  /** Those of a notice's CVEs that concern this entry, where the notice says. */
+  cves?: string[];
+  binaries?: Binary[];
+  /** Set when part of its ranges or versions could not be read, so that it cannot clear a version. */
+  malformed?: true;
+}
+
+export interface KevEntry {
+  id: string;
+  vendorProject: string;
+  product: string;
+  vulnerabilityName: string;
+  dateAdded: string;
+  dueDate: string;
+  shortDescription: string;
+  requiredAction: string;
+  knownRansomwareCampaignUse: "Known" | "Unknown";
+  notes: string;
+  cwes: string[];
+}
+
+export interface CweEntry {
+  id: string;
+  kind: "weakness" | "category" | "view";
+  name: string;
+  status: string | null;
+  description: string;
+}

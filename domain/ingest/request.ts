@@ -1,0 +1,53 @@
+// What an operator asks of an ingest and is told afterwards. These values are part of workflow histories.
+
+export interface Origin {
+  /** A directory or URL laid out as a mirror, or null for the live upstreams. */
+  mirror: string | null;
+  offline: boolean;
+  /** Upstream addresses that differ from the defaults, by setting name. */
+  urls: Record<string, string>;
+  /** The URLs of the operator's files, by setting name. */
+  files?: Record<string, string>;
+}
+
+export interface IngestRequest {
+  /** Starts every workflow id, so that several stores can share a Temporal namespace. */
+  store: string;
+  sources: string[];
+  origin: Origin;
+  /** Records the observations at this past time, as backfilled. */
+  asOf?: string;
+  /** Stands in for the clock. */
+  now?: string;
+  allowShrink?: boolean;
+  /** Reads full copies even where they are not due or seem unchanged. */
+  full?: boolean;
+  /** Marks the store as holding the bundled sample. */
+  sample?: boolean;
+  /** From the live upstreams, reads only this CVE's records. */
+  only?: string;
+  /** Recomputes the statistics afterwards, instead of leaving that to their Schedule. */
+  recompute?: boolean;
+}
+
+/** The part that a single CVE is read in. It has no cursor and no health. */
+export const ON_DEMAND = "on-demand";
+
+export interface SourceReport {
+  source: string;
+  outcome: "updated" | "unchanged" | "skipped" | "failed";
+  read: number;
+  changed: number;
+  quarantined: number;
+  warnings: number;
+  errors: string[];
+}
+
+export interface IngestReport {
+  generation: number;
+  /** False when there was nothing to record. */
+  published: boolean;
+  snapshots: number;
+  compactionDue: boolean;
+  sources: SourceReport[];
+}

@@ -1,0 +1,35 @@
+// Which source package a distribution's binary package is built from, by the records' own lists of binaries.
+import type { AffectedEntry } from "../../claims/claims.js";
+import { epochOf, withoutEpoch } from "./distributions.js";
+
+export interface BinaryOrigin {
+  stream: string | null;
+  source: string;
+  /** How the source's version follows from the binary's: it is the same, it has this other epoch, or it is unrelated. */
+  versioning: "same" | { epoch: string } | "unrelated";
+}
+
+function versioningOf(binaryVersion: string | null, sourceVersion: string | undefined): BinaryOrigin["versioning"] {
+  if (binaryVersion === null || sourceVersion === undefined || binaryVersion === sourceVersion) return "same";
+  if (withoutEpoch(binaryVersion) !== withoutEpoch(sourceVersion)) return "unrelated";
+  return { epoch: epochOf(sourceVersion) ?? "0" };
+}
+
+/** The origin of each binary that an entry lists. A listed binary has the version that the fixed source builds. */
+export function binaryOrigins(entry: AffectedEntry, stream: string | null): [binary: string, origin: BinaryOrigin][] {
+  if (!entry.binaries) return [];
+  const fix = entry.ranges.flatMap(({ events }) => events).findLast(([kind]) => kind === "fixed")?.[1];
+  return entry.binaries.map(({ name, version }) => [
+    name,
+    { stream, source: entry.name, versioning: versioningOf(version, fix) },
+  ]);
+}
+
+/** The version of the source that built a binary, or null where the two are numbered apart. */
+export function sourceVersionOf(binaryVersion: string | null, origins: readonly BinaryOrigin[]): string | null {
+  const versionings = origins.map(({ versioning }) => versioning);
+  if (binaryVersion === null || versionings.includes("unrelated")) return null;
+  const epoch = versionings.find((versioning) => typeof versioning === "object")?.epoch;
+  if (epoch === undefined) return binaryVersion;
+  return epoch === "0" ? withoutEpoch(binaryVersion) : `${epoch}:${withoutEpoch(binaryVersion)}`;
+}

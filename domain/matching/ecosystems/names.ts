@@ -1,0 +1,100 @@
+// Decides which names to look a package up under, and whether silence under those names means anything.
+import { groupBy } from "../../common/lists.js";
+import { shorten } from "../../common/text.js";
+import { doubt, type Doubt, type Known } from "../../coverage/doubt.js";
+import type { AdvisoryIndex } from "../advisory-index.js";
+import { sourceVersionOf } from "./binaries.js";
+import { type Ecosystem, packageKey, shortName } from "./ecosystems.js";
+import type { Named, Query } from "./identity.js";
+
+/** Adds the spellings in another letter case that records are filed under. */
+function withOtherCases(catalogue: AdvisoryIndex, ecosystem: Ecosystem, names: Named[]): Named[] {
+  if (ecosystem.fold) return names;
+  const others = names.flatMap(({ name, version }) => {
+    const spellings = [name.toLowerCase(), ...catalogue.capitalisedNames(ecosystem, name)];
+    const isNew = (spelling: string): boolean => !names.some((given) => given.name === spelling);
+    const filed = spellings.filter((one) => isNew(one) && catalogue.isFiledUnder(packageKey(ecosystem, one)));
+    return filed.map((spelling) => ({ name: spelling, version }));
+  });
+  return [...names, ...others];
+}
+
+/** Resolves a distribution's binary package that names no source. `streams` are those of its release, or null for all. */
+function resolveBinary(
+  catalogue: AdvisoryIndex,
+  { ecosystem, names }: Query,
+  streams: string[] | null,
+): Known<Named[]> {
+  const [binary] = names;
+  const listed = catalogue.originsOfBinary(ecosystem, binary.name);
+  const inRelease = listed.filter(({ stream }) => stream !== null && streams?.includes(stream));
+  const bySource = groupBy(inRelease.length > 0 ? inRelease : listed, ({ source }) => source);
+  if (bySource.size === 0) return { value: withOtherCases(catalogue, ecosystem, names), doubts: [] };
+  const sources = [...bySource].map(([name, origins]) => ({ name, version: sourceVersionOf(binary.version, origins) }));
+  const unversioned = sources.filter(({ version }) => version === null && binary.version !== null);
+  return {
+    value: sources,
+    doubts: unversioned.map(({ name }) =>
+      doubt("assumed_name", `it is built from ${name}, whose version differs from its own and is not given`),
+    ),
+  };
+}
+
+/** Go's own records are always filed under a module, and GitHub's sometimes under a package within it. */
+function pathsUpToModule(catalogue: AdvisoryIndex, { ecosystem, names }: Query): Named[] {
+  const filed = names.filter(({ name }) => catalogue.isFiledUnder(packageKey(ecosystem, name)));
+  const isModule = ({ name }: Named): boolean =>
+    catalogue.advisoriesOf(packageKey(ecosystem, name)).some(({ id }) => id.startsWith("GO-"));
+  const moduleAt = filed.findIndex(isModule);
+  if (moduleAt >= 0) return filed.slice(0, moduleAt + 1).reverse();
+  return filed.length > 0 ? filed : [names[0]];
+}
+
+/** Syft guesses the Maven group of a jar that states none, from the artifact's own name or its Java package. */
+function guessedGroupDoubt(catalogue: AdvisoryIndex, ecosystem: Ecosystem, name: string): Doubt | null {
+  const [group = "", artifact = ""] = name.toLowerCase().split(":");
+  const [firstWord = ""] = artifact.split("-");
+  const endsInArtifact = group.replaceAll("-", ".").endsWith(`.${artifact.replaceAll("-", ".")}`);
+  const likely = catalogue.namesEndingIn(ecosystem, shortName(name)).find((other) => {
+    const otherGroup = other.toLowerCase().replace(/:.*/, "");
+    return (
+      group === artifact || group.startsWith(`${otherGroup}.`) || (endsInArtifact && otherGroup.includes(firstWord))
+    );
+  });
+  return likely === undefined
+    ? null
+    : doubt("assumed_name", `its Maven group may be a guess; records exist for ${likely}`);
+}
+
+/** Why it proves nothing that no record is filed under a name, or null if it does. */
+function doubtAboutUnfiledName(catalogue: AdvisoryIndex, { ecosystem, names, naming }: Query): Doubt | null {
+  const [{ name }] = names;
+  if (ecosystem.validName?.test(name) === false) {
+    const lacksGroup = ecosystem.name === "Maven" && !name.includes(":");
+    const problem = lacksGroup ? "has no Maven group" : `is not a name that ${ecosystem.name} allows`;
+    return doubt("invalid_name", `${JSON.stringify(shorten(name, 60))} ${problem}`);
+  }
+  if (naming === "binary" && ecosystem.filedUnder !== "binary, else source")
+    return doubt("assumed_name", `${ecosystem.name} files its records by source package, and none is given`);
+  return naming === "written" && ecosystem.name === "Maven" ? guessedGroupDoubt(catalogue, ecosystem, name) : null;
+}
+
+export interface NameContext {
+  /** The streams of the package's release, or null for all. */
+  streams: string[] | null;
+  /** The document names the source of other packages of this distribution, so it omits only those that are equal. */
+  namesOtherSources: boolean;
+}
+
+export function resolveNames(catalogue: AdvisoryIndex, query: Query, context: NameContext): Known<Named[]> {
+  const { ecosystem, names, naming } = query;
+  const isFiled = ({ name }: Named): boolean => catalogue.isFiledUnder(packageKey(ecosystem, name));
+  let resolved: Known<Named[]> = { value: names, doubts: [] };
+  if (naming === "written") resolved = { value: withOtherCases(catalogue, ecosystem, names), doubts: [] };
+  if (naming === "nested") resolved = { value: pathsUpToModule(catalogue, query), doubts: [] };
+  if (naming === "binary") resolved = resolveBinary(catalogue, query, context.streams);
+
+  const isOwnSource = naming === "binary" && context.namesOtherSources;
+  const unfiled = doubtAboutUnfiledName(catalogue, isOwnSource ? { ...query, naming: "written" } : query);
+  return unfiled === null || resolved.value.some(isFiled) ? resolved : { ...resolved, doubts: [unfiled] };
+}

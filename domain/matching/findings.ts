@@ -1,0 +1,188 @@
+import { bySeverity, isDismissiveRating, type Severity, severityOfRating, worstRating } from "../claims/severity.js";
+import { compareText, sortedSet } from "../common/lists.js";
+import type { Ecosystem } from "./ecosystems/ecosystems.js";
+import { type Flaw, groupIntoFlaws } from "./grouping.js";
+import type { Hit } from "./matcher.js";
+import { releaseKey } from "./ranges/bounds.js";
+import type { Scheme } from "./versions/scheme.js";
+
+export const MAX_ALIAS_GROUP = 32;
+
+/** What other sources say of a CVE. Null where they could not tell. */
+export interface CveFacts {
+  severity: Severity;
+  cvssScore: number | null;
+  kev: boolean | null;
+  epss: number | null;
+}
+
+export interface FactsOfCves {
+  factsOf: (cve: string) => CveFacts;
+  /** Whether the KEV catalogue was loaded. */
+  kevKnown: boolean;
+}
+
+export const VEX_STATUSES = ["not_affected", "affected", "fixed", "under_investigation", "partial"] as const;
+
+export interface VexMark {
+  /** `partial` when the statements cover only some of a notice's CVEs. */
+  status: (typeof VEX_STATUSES)[number];
+  justification: string | null;
+  detail: string | null;
+}
+
+export const EXEMPTION_KINDS = ["unimportant", "negligible", "kernel_headers"] as const;
+
+/** Why a finding passes the gate unless that is strict. */
+export interface Exemption {
+  kind: (typeof EXEMPTION_KINDS)[number];
+  reason: string;
+}
+
+/** One flaw in one component. */
+export interface Finding extends CveFacts {
+  id: string;
+  advisories: string[];
+  aliases: string[];
+  aliasesTruncated?: true;
+  cves: string[];
+  summary: string | null;
+  /** Who gave the severity: a distribution by its name, `advisory` or `cve`. Null when it is unknown. */
+  severitySource: string | null;
+  /** The distribution's own word for the severity. */
+  distributionRating?: string;
+  /** The severity of its CVE, where that differs. */
+  cveSeverity?: Severity;
+  affectedRange: string;
+  fixedIn: string | null;
+  /** The lowest later version that no known advisory affects. Null when none is known. */
+  lowestClearVersion: string | null;
+  malicious: boolean;
+  exemption?: Exemption;
+  vex?: VexMark;
+}
+
+type Rated = Pick<CveFacts, "severity" | "cvssScore">;
+
+function worst(rated: readonly Rated[]): Rated | undefined {
+  const known = rated.filter(({ severity }) => severity !== "unknown");
+  return known.sort((a, b) => bySeverity(a.severity, b.severity) || (b.cvssScore ?? 0) - (a.cvssScore ?? 0))[0];
+}
+
+type Rating = Pick<Finding, keyof Rated | "severitySource" | "distributionRating" | "cveSeverity" | "exemption">;
+
+/** A distribution's own rating comes first, then the advisories' scores, then those of the CVEs. */
+function rate({ hits, cves }: Flaw, ecosystem: Ecosystem, facts: readonly CveFacts[]): Rating {
+  // A notice is rated by the worst of all its CVEs, so it speaks for some of them only where no other record does.
+  const aboutTheseCves = hits.filter((hit) => hit.cves.length <= cves.length);
+  const speaking = aboutTheseCves.length > 0 ? aboutTheseCves : hits;
+  const ofAdvisories = worst(speaking.map(({ advisory }) => advisory));
+  const ofCves = worst(facts);
+  const word = ecosystem.filedUnder && worstRating(speaking.map(({ rating }) => rating));
+
+  const scored = ofAdvisories ?? ofCves;
+  const severity = word ? severityOfRating(word) : (scored?.severity ?? "unknown");
+  let severitySource = ofCves ? "cve" : null;
+  if (ofAdvisories) severitySource = ecosystem.hasOwnScores ? ecosystem.name : "advisory";
+  if (word) severitySource = ecosystem.name;
+  return {
+    severity,
+    cvssScore: scored?.cvssScore ?? null,
+    severitySource,
+    distributionRating: word,
+    cveSeverity: ofCves?.severity === severity ? undefined : ofCves?.severity,
+    exemption: isDismissiveRating(word) ? { kind: word, reason: `${ecosystem.name} rates it ${word}` } : undefined,
+  };
+}
+
+/** The hit with the last fix, since any earlier one leaves an advisory standing. A build's own stream comes first. */
+function hitWithLastFix(hits: readonly Hit[], scheme: Scheme | undefined): Hit | undefined {
+  const ofOwnStream = hits.filter(({ fromOwnStream }) => fromOwnStream);
+  const fixed = (ofOwnStream.length > 0 ? ofOwnStream : hits).filter(({ fixedIn }) => fixedIn !== null);
+  if (fixed.length < 2 || !scheme) return fixed[0];
+  return fixed.reduce((last, hit) => {
+    const keys = [last, hit].map(({ fixedIn }) => releaseKey(fixedIn ?? "", scheme));
+    return !keys.includes(null) && scheme.compare(keys[0], keys[1]) < 0 ? hit : last;
+  });
+}
+
+function aliasesOf({ id, hits, cves }: Flaw): Pick<Finding, "aliases" | "aliasesTruncated"> {
+  // A notice that joined the flaw through a CVE is among its advisories, but is no alias of it.
+  const lead = hits.find(({ advisory }) => advisory.id === id)?.advisory;
+  const stated = hits.flatMap(({ advisory }) =>
+    advisory.aliases.length > 0 ? [advisory.id, ...advisory.aliases] : [],
+  );
+  const aliases = lead ? sortedSet(stated).filter((alias) => alias !== id) : [];
+  if (aliases.length < MAX_ALIAS_GROUP) return { aliases };
+  const cvesFirst = new Set([...cves.filter((cve) => aliases.includes(cve)), ...aliases]);
+  return { aliases: [...cvesFirst].slice(0, MAX_ALIAS_GROUP - 1), aliasesTruncated: true };
+}
+
+/** True if KEV lists any of the CVEs, and false only if it is known to list none. */
+function isInKev(facts: readonly CveFacts[], kevKnown: boolean): boolean | null {
+  if (facts.some(({ kev }) => kev)) return true;
+  return kevKnown && facts.every(({ kev }) => kev === false) ? false : null;
+}
+
+/** A package's findings, most urgent first. `lowestClearFrom` gives the lowest clear version from a fix on. */
+export function findingsOf(
+  hits: readonly Hit[],
+  ecosystem: Ecosystem,
+  { factsOf, kevKnown }: FactsOfCves,
+  lowestClearFrom: (fixedIn: string | null) => string | null,
+): Finding[] {
+  const findings = groupIntoFlaws(hits, ecosystem).map((flaw): Finding => {
+    const facts = flaw.cves.map(factsOf);
+    const scores = facts.flatMap(({ epss }) => epss ?? []);
+    const fix = hitWithLastFix(flaw.hits, ecosystem.scheme);
+    const records = flaw.hits.map(({ advisory }) => advisory);
+    return {
+      id: flaw.id,
+      advisories: sortedSet(records.map(({ id }) => id)),
+      ...aliasesOf(flaw),
+      cves: flaw.cves,
+      summary: records.find(({ title }) => title !== null)?.title ?? null,
+      ...rate(flaw, ecosystem, facts),
+      affectedRange: (fix ?? flaw.hits[0])?.range ?? "",
+      fixedIn: fix?.fixedIn ?? null,
+      lowestClearVersion: lowestClearFrom(fix?.fixedIn ?? null),
+      kev: isInKev(facts, kevKnown),
+      epss: scores.length > 0 ? Math.max(...scores) : null,
+      malicious: records.some(({ malicious }) => malicious),
+    };
+  });
+  return findings.sort(byUrgency);
+}
+
+/** Malicious, then exploited, then by severity and likelihood. Exempt findings come last. */
+export function byUrgency(a: Finding, b: Finding): number {
+  return (
+    Number(b.malicious) - Number(a.malicious) ||
+    Number(a.exemption !== undefined) - Number(b.exemption !== undefined) ||
+    Number(b.kev) - Number(a.kev) ||
+    bySeverity(a.severity, b.severity) ||
+    (b.epss ?? 0) - (a.epss ?? 0) ||
+    (b.cvssScore ?? 0) - (a.cvssScore ?? 0) ||
+    compareText(a.id, b.id)
+  );
+}
+
+/** Every id by which a user can name a finding, in upper case. */
+export function idsOfFinding({ id, advisories, aliases, cves }: Finding): string[] {
+  return [...new Set([id, ...advisories, ...aliases, ...cves].map((name) => name.toUpperCase()))];
+}
+
+/**
+ * How far some ids, in upper case, speak for a finding. Any of its records or aliases is enough. The CVEs of a notice
+ * are separate flaws, so all of them are needed.
+ */
+export function coverageBy(ids: ReadonlySet<string>, finding: Finding): "all" | "some" | "none" {
+  if ([...finding.advisories, ...finding.aliases].some((id) => ids.has(id.toUpperCase()))) return "all";
+  const named = finding.cves.filter((cve) => ids.has(cve)).length;
+  if (named === 0) return "none";
+  return named === finding.cves.length ? "all" : "some";
+}
+
+export function isCleared(mark: VexMark | undefined): boolean {
+  return mark?.status === "not_affected" || mark?.status === "fixed";
+}

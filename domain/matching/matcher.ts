@@ -1,0 +1,141 @@
+// The one matcher behind every route and command: which of a package's advisories hold a version.
+import { isDismissiveRating, worstRating } from "../claims/severity.js";
+import { sortedSet } from "../common/lists.js";
+import { counted, shorten } from "../common/text.js";
+import { doubt, type Doubt } from "../coverage/doubt.js";
+import type { Ecosystem } from "./ecosystems/ecosystems.js";
+import { minorReleaseOfBuild, minorReleaseOfEntry } from "./ecosystems/rpm.js";
+import type { PackageAdvisory } from "./package-advisory.js";
+import { Installed } from "./ranges/bounds.js";
+import { describeInterval, intervalsOf } from "./ranges/intervals.js";
+import { type Affected, judgeVersion, type Undecided } from "./ranges/judge.js";
+import type { Candidate, Selection } from "./selection.js";
+import { candidateJudge } from "./verdicts.js";
+import type { Scheme } from "./versions/scheme.js";
+
+export interface Hit {
+  advisory: PackageAdvisory;
+  /** Those of the advisory's CVEs that concern this build. */
+  cves: string[];
+  fixedIn: string | null;
+  range: string;
+  /** The distribution's own rating. */
+  rating?: string;
+  /** It comes from the extended-support stream that the build belongs to. */
+  fromOwnStream?: true;
+}
+
+export interface Matches {
+  hits: Hit[];
+  /** The advisories that could not be judged. */
+  undecided: (Undecided & { advisory: PackageAdvisory })[];
+}
+
+/** The CVEs of a candidate, narrowed to its entries where each of them says which are its own. */
+function cvesOfCandidate({ advisory, entries }: Candidate): string[] {
+  return entries.every(({ cves }) => cves) ? sortedSet(entries.flatMap(({ cves = [] }) => cves)) : advisory.cves;
+}
+
+/** The distribution's rating of some entries. It dismisses the flaw only if all of them do. */
+function ratingOfEntries(entries: Candidate["entries"]): string | undefined {
+  const ratings = entries.flatMap(({ rating }) => rating ?? []);
+  const rating = ratings.length > 1 ? worstRating(ratings) : ratings[0];
+  return isDismissiveRating(rating) && ratings.length < entries.length ? undefined : rating;
+}
+
+const MAX_AMENDMENTS = 20;
+
+/** The first fix that leaves an advisory behind. A record that was amended may start a new range at its own earlier fix. */
+function lastingFix(entries: Candidate["entries"], fix: string, scheme: Scheme | undefined, steps = 0): string {
+  if (entries.flatMap((entry) => intervalsOf(entry, scheme)).length < 2) return fix;
+  const verdict = judgeVersion(entries, new Installed(fix), scheme);
+  const next = verdict.kind === "affected" ? verdict.interval?.fixed?.text : undefined;
+  return next === undefined || steps === MAX_AMENDMENTS ? fix : lastingFix(entries, next, scheme, steps + 1);
+}
+
+function hitOf(candidate: Candidate, { interval, entries }: Affected, version: string, ecosystem: Ecosystem): Hit {
+  const { advisory } = candidate;
+  const fix = interval?.fixed?.text ?? null;
+  return {
+    advisory,
+    cves: cvesOfCandidate({ advisory, entries }),
+    // A distribution's other entries are for other streams, whose fixes this build cannot take.
+    fixedIn: fix === null || ecosystem.filedUnder ? fix : lastingFix(candidate.entries, fix, ecosystem.scheme),
+    range: interval ? describeInterval(interval) : `=${version}`,
+    rating: ratingOfEntries(entries),
+  };
+}
+
+function judgeAll(selection: Selection, candidates: Candidate[], version: string): Matches & { clear: Candidate[] } {
+  const judgeCandidate = candidateJudge(selection, version);
+  const result: Matches & { clear: Candidate[] } = { hits: [], undecided: [], clear: [] };
+  for (const candidate of candidates) {
+    const { advisory } = candidate;
+    const verdict = judgeCandidate(candidate);
+    if (verdict?.kind === "affected") result.hits.push(hitOf(candidate, verdict, version, selection.ecosystem));
+    if (verdict?.kind === "undecided") result.undecided.push({ ...verdict, advisory });
+    if (verdict?.kind === "clear") result.clear.push(candidate);
+  }
+  return result;
+}
+
+/** The extended-support notices for one minor release. */
+export function noticesForMinorRelease({ extendedSupport }: Selection, minorRelease: string | undefined): Candidate[] {
+  return extendedSupport.flatMap((candidate) => {
+    const entries = candidate.entries.filter((entry) => minorReleaseOfEntry(entry) === minorRelease);
+    return minorRelease !== undefined && entries.length > 0 ? [{ ...candidate, entries }] : [];
+  });
+}
+
+/** A build of an extended-support stream is cleared of a CVE by that stream's fix. Without one, the main notice stands. */
+function withExtendedSupport(main: Matches, selection: Selection, version: string): Matches {
+  const builtFor = minorReleaseOfBuild(version);
+  const own = judgeAll(selection, noticesForMinorRelease(selection, builtFor), version);
+  const fixedCves = new Set(own.clear.flatMap(cvesOfCandidate));
+  for (const cve of own.hits.flatMap(({ cves }) => cves)) fixedCves.delete(cve);
+  const fixedNotices = new Set(own.clear.map(({ advisory }) => advisory.id));
+  const standing = main.hits.flatMap((hit) => {
+    const cves = hit.cves.filter((cve) => !fixedCves.has(cve));
+    const isFixed = fixedNotices.has(hit.advisory.id) || (cves.length === 0 && hit.cves.length > 0);
+    return isFixed ? [] : [{ ...hit, cves }];
+  });
+  // A system that has moved on to a later minor release gets its fixes from the main stream.
+  const installedOn = /\d+\.\d+/.exec(selection.distro ?? "")?.[0] ?? builtFor;
+  const ownHits = installedOn === builtFor ? own.hits.map((hit): Hit => ({ ...hit, fromOwnStream: true })) : [];
+  const isOwn = ({ advisory }: Hit): boolean => ownHits.some((hit) => hit.advisory.id === advisory.id);
+  return { hits: [...ownHits, ...standing.filter((hit) => !isOwn(hit))], undecided: main.undecided };
+}
+
+/** Judges a version by every advisory of a package. Without a version, only those that cover every version are hits. */
+export function match(selection: Selection, version: string | null): Matches {
+  const { hits, undecided } = judgeAll(selection, selection.candidates, version ?? "");
+  if (selection.extendedSupport.length === 0 || version === null) return { hits, undecided };
+  return withExtendedSupport({ hits, undecided }, selection, version);
+}
+
+/** Every advisory of a package as a hit, with all of its ranges and its last fix. It answers a question without a version. */
+export function everyHit({ candidates, ecosystem }: Selection): Hit[] {
+  return candidates.map((candidate) => {
+    const { advisory, entries } = candidate;
+    const intervals = entries.flatMap((entry) => intervalsOf(entry, ecosystem.scheme));
+    return {
+      advisory,
+      cves: cvesOfCandidate(candidate),
+      range: [...new Set(intervals.map(describeInterval))].join(" || ") || "listed versions or commits",
+      fixedIn: intervals.findLast(({ fixed }) => fixed)?.fixed?.text ?? null,
+      rating: ratingOfEntries(entries),
+    };
+  });
+}
+
+/** Why there may be more hits than a match of the selection's own version found. */
+export function doubtsOfMatch({ ecosystem: { scheme }, version }: Selection, { undecided }: Matches): Doubt[] {
+  if (version === null) return [doubt("no_version", "no version is given")];
+  // With no advisory filed, a version that cannot be ordered makes no difference, but is still not a version.
+  if (scheme && new Installed(version).keyIn(scheme) === null)
+    return [doubt("invalid_version", `${JSON.stringify(shorten(version, 60))} is not a ${scheme.name} version`)];
+  const [example] = undecided;
+  if (!example) return [];
+  const opening = undecided.length > 1 ? `${counted(undecided.length, "record")} could not be judged, such as ` : "";
+  return [doubt("undecided", `${opening}${example.advisory.id}: ${example.reason}`)];
+}

@@ -1,0 +1,95 @@
+// What an advisory says about one package: all that matching needs, without the record.
+import { advisorySeverity, cvesAmong, reportsMalware } from "../claims/advisory.js";
+import type { Advisory, AffectedEntry } from "../claims/claims.js";
+import { bestScore } from "../claims/cvss.js";
+import { advisoryKey } from "../claims/providers.js";
+import type { Severity } from "../claims/severity.js";
+import { type Ecosystem, packageKey, splitEcosystem } from "./ecosystems/ecosystems.js";
+
+export interface PackageAdvisory {
+  id: string;
+  /** Its `advisoryKey`, where that is not its id. */
+  key?: string;
+  /** The package as this record spells it. */
+  name: string;
+  title: string | null;
+  severity: Severity;
+  cvssScore: number | null;
+  published: string | null;
+  modified: string | null;
+  withdrawn: string | null;
+  aliases: string[];
+  /** The CVEs that it is, or as a notice takes in. */
+  cves: string[];
+  malicious: boolean;
+  entries: PackageEntry[];
+}
+
+/** Returns what tells an advisory from all others, which its id alone may not. */
+export const uniqueKey = ({ id, key }: PackageAdvisory): string => key ?? id;
+
+export interface PackageEntry extends Pick<
+  AffectedEntry,
+  "ranges" | "rating" | "arch" | "modules" | "cves" | "malformed"
+> {
+  /** Null where it holds for the whole ecosystem. */
+  stream: string | null;
+  /** One a line. A distribution lists hundreds, and one string is much quicker to load than as many. */
+  versions: string;
+}
+
+/** The CVEs that a record is about, as they count for a package of this ecosystem. */
+function cvesOf(advisory: Advisory, ecosystem: Ecosystem): string[] {
+  const sameFlaw = [advisory.id, ...advisory.aliases, ...advisory.upstream];
+  if (!ecosystem.filedUnder) return cvesAmong(sameFlaw);
+  // A distribution's notice may name only its own record of each CVE, such as UBUNTU-CVE-2025-9230.
+  const cvesIn = (ids: string[]): string[] => cvesAmong(ids.map((id) => id.replace(/^[A-Z]+-(?=CVE-)/, "")));
+  const own = cvesIn(sameFlaw);
+  // Older notices have their CVEs in `related`. Anywhere else, that field names other flaws.
+  return own.length > 0 ? own : cvesIn(advisory.related);
+}
+
+/** Splits an advisory into what it says about each package, by package key. */
+export function byPackage(advisory: Advisory): Map<string, PackageAdvisory> {
+  const packages = new Map<string, PackageAdvisory>();
+  const severity = advisorySeverity(advisory);
+  const cvssScore = bestScore(advisory.scores)?.score ?? null;
+  const malicious = reportsMalware(advisory);
+  const key = advisoryKey(advisory);
+  const { id, title, publishedAt: published, updatedAt: modified, withdrawnAt: withdrawn, aliases } = advisory;
+  let cves: string[] | undefined;
+  for (const entry of advisory.affected) {
+    const { name, ranges, versions, arch, modules, malformed } = entry;
+    const { ecosystem, stream } = splitEcosystem(entry.ecosystem);
+    const filedUnder = packageKey(ecosystem, name);
+    cves ??= cvesOf(advisory, ecosystem);
+    const about = packages.get(filedUnder) ?? {
+      id,
+      key: key === id ? undefined : key,
+      name,
+      title,
+      severity,
+      cvssScore,
+      published,
+      modified,
+      withdrawn,
+      aliases,
+      cves,
+      malicious,
+      entries: [],
+    };
+    const rating = ecosystem.filedUnder ? entry.rating : undefined;
+    about.entries.push({
+      stream,
+      ranges,
+      versions: versions.join("\n"),
+      rating,
+      arch,
+      modules,
+      cves: entry.cves,
+      malformed,
+    });
+    packages.set(filedUnder, about);
+  }
+  return packages;
+}

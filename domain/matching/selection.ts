@@ -1,0 +1,155 @@
+// Finds the advisories that are filed for a package in its release, whatever its version.
+import { shorten } from "../common/text.js";
+import { doubt, type Doubt, type Known } from "../coverage/doubt.js";
+import type { AdvisoryIndex } from "./advisory-index.js";
+import { architectureName, epochOf } from "./ecosystems/distributions.js";
+import { type Ecosystem, packageKey } from "./ecosystems/ecosystems.js";
+import type { Named, Query } from "./ecosystems/identity.js";
+import { resolveNames } from "./ecosystems/names.js";
+import { isExtendedSupport, recordedEpochs } from "./ecosystems/rpm.js";
+import { type PackageAdvisory, type PackageEntry, uniqueKey } from "./package-advisory.js";
+import { rpm } from "./versions/rpm.js";
+
+/** An advisory with only its entries for the release and architecture that were asked about. */
+export interface Candidate {
+  advisory: PackageAdvisory;
+  entries: PackageEntry[];
+  /** Set when it is filed under another of the package's names, which has this version of its own. */
+  version?: string | null;
+}
+
+export interface Selection extends Named, Pick<Query, "distro" | "module"> {
+  ecosystem: Ecosystem;
+  /** The ecosystem with its release, such as `Debian:11`. */
+  label: string;
+  candidates: Candidate[];
+  /** Red Hat's notices for the extended support of this major release. They count only for builds of their stream. */
+  extendedSupport: Candidate[];
+  /** The highest epoch that the version may have, where it states none and the records use several. */
+  highestEpoch?: string;
+}
+
+interface Release {
+  /** Null stands for all of the ecosystem's streams. */
+  streams: string[] | null;
+  label: string;
+  /** Its number, where a release and not one exact stream was asked for. */
+  number?: string;
+}
+
+function releaseOf(catalogue: AdvisoryIndex, { ecosystem, stream, distro, names }: Query): Release | Doubt {
+  const { name, releases } = ecosystem;
+  const [{ version }] = names;
+  const written = stream ?? distro ?? releases?.inVersion?.exec(version ?? "")?.[1] ?? null;
+  if (!releases || written === null) {
+    if (!releases?.required || version === null) return { streams: null, label: name };
+    return doubt(
+      "no_release",
+      `${name} files its records by product and release, and none is given; add a distro qualifier`,
+    );
+  }
+  const known = catalogue.streamsOf(ecosystem);
+  if (stream !== null && known.includes(stream)) return { streams: [stream], label: `${name}:${stream}` };
+  // A stream of another product must not be mistaken for a release because it holds a number.
+  const number = stream?.includes(":") ? releases.ofStream(stream) : releases.ofDistro(written);
+  const streams = known.filter((candidate) => number !== null && releases.ofStream(candidate) === number);
+  if (number === null || streams.length === 0)
+    return doubt("unknown_release", `no ${name} advisory data exists for the release "${shorten(written, 60)}"`);
+  return { streams, number, label: `${name}:${streams.length === 1 ? streams.join() : number}` };
+}
+
+interface Filed extends Named {
+  advisories: readonly PackageAdvisory[];
+}
+
+/** The advisories of all the names, with the entries that `wanted` accepts. One that has two of the names counts once. */
+function candidatesAmong(filed: Filed[], main: Named, wanted: (entry: PackageEntry) => boolean): Candidate[] {
+  const candidates = new Map<string, Candidate>();
+  for (const { version, advisories } of filed) {
+    for (const advisory of advisories) {
+      const entries = advisory.entries.filter(wanted);
+      if (entries.length === 0 || candidates.has(uniqueKey(advisory))) continue;
+      candidates.set(
+        uniqueKey(advisory),
+        version === main.version ? { advisory, entries } : { advisory, entries, version },
+      );
+    }
+  }
+  return [...candidates.values()];
+}
+
+/** Gives an RPM version that states no epoch the one that its records use. Without it, every fix would seem newer. */
+function withRecordedEpoch(selection: Selection): Selection {
+  const { ecosystem, candidates, extendedSupport } = selection;
+  if (ecosystem.scheme !== rpm) return selection;
+  const lacksEpoch = (version: string | null | undefined): version is string =>
+    !!version && epochOf(version) === undefined;
+  const epochsOf = (some: Candidate[]): string[] => recordedEpochs(some.flatMap(({ entries }) => entries));
+  const completed = (version: string, [lowest = "0"]: string[]): string =>
+    lowest === "0" ? version : `${lowest}:${version}`;
+
+  const all = [...candidates, ...extendedSupport];
+  const ofOtherName = epochsOf(all.filter(({ version }) => version !== undefined));
+  const complete = (candidate: Candidate): Candidate =>
+    lacksEpoch(candidate.version) ? { ...candidate, version: completed(candidate.version, ofOtherName) } : candidate;
+  const result = { ...selection, candidates: candidates.map(complete), extendedSupport: extendedSupport.map(complete) };
+  if (!lacksEpoch(selection.version)) return result;
+  const epochs = epochsOf(all.filter(({ version }) => version === undefined));
+  // Generators leave out an epoch of zero, so where records use zero, the version is taken at its word.
+  const isAmbiguous = epochs.length > 1 && epochs[0] !== "0";
+  return {
+    ...result,
+    version: completed(selection.version, epochs),
+    highestEpoch: isAmbiguous ? epochs.at(-1) : undefined,
+  };
+}
+
+/**
+ * Gives null where nothing can be looked up, with the reason among the doubts. `namesOtherSources` says that the
+ * package's document names a source package for others of its distribution.
+ */
+export function select(catalogue: AdvisoryIndex, query: Query, namesOtherSources = false): Known<Selection | null> {
+  const { ecosystem, distro, module, arch } = query;
+  const aboutData = catalogue.doubtAbout(ecosystem);
+  // Whatever advisories there are still count beside the doubt, so that a known finding is not lost.
+  if (aboutData && !catalogue.hasAdvisoriesFor(ecosystem)) return { value: null, doubts: [aboutData] };
+  const doubts = aboutData ? [aboutData] : [];
+  const release = releaseOf(catalogue, query);
+  if ("kind" in release) return { value: null, doubts: [...doubts, release] };
+
+  const { streams, label, number } = release;
+  const names = resolveNames(catalogue, query, { streams, namesOtherSources });
+  const keyOf = ({ name }: Named): string => packageKey(ecosystem, name);
+  const filed = names.value.map((named) => ({
+    name: named.name,
+    version: named.version,
+    advisories: catalogue.advisoriesOf(keyOf(named)),
+  }));
+  const fitsArchitecture = (entry: PackageEntry): boolean =>
+    !entry.arch || !arch || architectureName(entry.arch) === arch;
+  const isInRelease = (entry: PackageEntry): boolean =>
+    (entry.stream === null || !streams || streams.includes(entry.stream)) && fitsArchitecture(entry);
+  const hasCandidates = ({ advisories }: Filed): boolean => advisories.some(({ entries }) => entries.some(isInRelease));
+  const main = (filed.length > 1 ? filed.find(hasCandidates) : undefined) ?? filed[0] ?? query.names[0];
+
+  const candidates = candidatesAmong(filed, main, isInRelease);
+  const extendedSupport =
+    ecosystem.name === "Red Hat" && number !== undefined
+      ? candidatesAmong(filed, main, (entry) => isExtendedSupport(entry.stream, number) && fitsArchitecture(entry))
+      : [];
+  const selection = {
+    ecosystem,
+    label,
+    name: main.name,
+    version: main.version,
+    distro,
+    module,
+    candidates,
+    extendedSupport,
+  };
+  const unreadable = names.value.flatMap((named) => catalogue.unreadableFor(keyOf(named)));
+  const quarantined = unreadable
+    .slice(0, 1)
+    .map((id) => doubt("quarantined", `the newest version of ${id} could not be read`));
+  return { value: withRecordedEpoch(selection), doubts: [...doubts, ...names.doubts, ...quarantined] };
+}

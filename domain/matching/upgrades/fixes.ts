@@ -1,0 +1,86 @@
+// The versions that a package can be upgraded to. No registry is asked, so only stated fixes are known to exist.
+import { minorReleaseOfBuild } from "../ecosystems/rpm.js";
+import { match, noticesForMinorRelease } from "../matcher.js";
+import { releaseKey } from "../ranges/bounds.js";
+import { intervalsOf } from "../ranges/intervals.js";
+import type { Candidate, Selection } from "../selection.js";
+import { candidateJudge } from "../verdicts.js";
+
+/** A Maven artifact that is published in several builds of each release names the build at the end of its version. */
+const FLAVOUR = /[.-](jre\d*|android|jdk\d+\w*|java\d+|jakarta|native-mt|groovy-[\d.]+|hadoop\d+)$/i;
+
+/** Gives a fix the installed version's flavour, so that `-jre` is not upgraded to `-android`. */
+function inFlavourOf(installed: string, fix: string): string {
+  const flavour = FLAVOUR.exec(installed)?.[0];
+  if (flavour === undefined) return fix;
+  // A build for an old runtime, such as `.jre7`, is seldom kept up on a later line.
+  const lineOf = (version: string): string | undefined => /^\d+\.\d+/.exec(version)?.[0];
+  const mayBeDropped = /\d/.test(flavour) && !FLAVOUR.test(fix) && lineOf(fix) !== lineOf(installed);
+  return mayBeDropped ? fix : fix.replace(FLAVOUR, "") + flavour;
+}
+
+/** Sorts versions from low to high, and keeps those that are releases from `from` on. */
+export function versionsFrom({ ecosystem: { scheme } }: Selection, versions: Iterable<string>, from: string): string[] {
+  const start = scheme ? releaseKey(from, scheme) : null;
+  if (!scheme || start === null) return [];
+  return [...new Set(versions)]
+    .map((text) => ({ text, key: releaseKey(text, scheme) }))
+    .filter(({ key }) => key !== null && scheme.compare(key, start) >= 0)
+    .sort((a, b) => scheme.compare(a.key, b.key))
+    .map(({ text }) => text);
+}
+
+/** The stated fixes from a version on, lowest first. Those of other module streams are left out. */
+export function statedFixesFrom(selection: Selection, from: string): string[] {
+  const { ecosystem, candidates } = selection;
+  const judgeCandidate = candidateJudge(selection, from);
+  const isAboutThisBuild = (candidate: Candidate): boolean =>
+    candidate.version === undefined && (!ecosystem.filedUnder || judgeCandidate(candidate) !== null);
+  const fixes = [...candidates, ...noticesForMinorRelease(selection, minorReleaseOfBuild(from))]
+    .filter(isAboutThisBuild)
+    .flatMap(({ entries }) => entries.flatMap((entry) => intervalsOf(entry, ecosystem.scheme)))
+    .flatMap(({ fixed }) => fixed?.text ?? []);
+  return versionsFrom(selection, ecosystem.name === "Maven" ? fixes.map((fix) => inFlavourOf(from, fix)) : fixes, from);
+}
+
+/** Gives the test of whether no advisory affects a version. One that no version could be judged by does not count. */
+function clearanceTest(selection: Selection): (version: string) => boolean {
+  if (selection.extendedSupport.length > 0) {
+    return (version) => {
+      const { hits, undecided } = match(selection, version);
+      return hits.length === 0 && undecided.every(({ forEveryVersion }) => forEveryVersion);
+    };
+  }
+  // The advisory that ruled out one version is likely to rule out the next, so it is asked first.
+  let lastObstacle: Candidate | undefined;
+  return (version) => {
+    const judgeCandidate = candidateJudge(selection, version);
+    const rulesOut = (candidate: Candidate): boolean => {
+      const verdict = judgeCandidate(candidate);
+      return verdict?.kind === "affected" || (verdict?.kind === "undecided" && !verdict.forEveryVersion);
+    };
+    if (lastObstacle && rulesOut(lastObstacle)) return false;
+    lastObstacle = selection.candidates.find(rulesOut);
+    return lastObstacle === undefined;
+  };
+}
+
+/** The lowest stated fix, from a version on, that no known advisory affects. Null when there is none. */
+export function lowestClearVersion(selection: Selection, from: string): string | null {
+  return statedFixesFrom(selection, from).find(clearanceTest(selection)) ?? null;
+}
+
+/** Gives `lowestClearVersion` for one package and many starting versions, judging each version only once. */
+export function clearVersionFinder(selection: Selection): (from: string | null) => string | null {
+  const isClear = remembering(clearanceTest(selection));
+  const find = remembering((from: string) => statedFixesFrom(selection, from).find(isClear) ?? null);
+  return (from) => (from === null ? null : find(from));
+}
+
+function remembering<T>(compute: (key: string) => T): (key: string) => T {
+  const results = new Map<string, T>();
+  return (key) => {
+    if (!results.has(key)) results.set(key, compute(key));
+    return results.get(key) as T;
+  };
+}

@@ -1,0 +1,60 @@
+// https://maven.apache.org/pom.html#version-order-specification
+import { compareText } from "../../common/lists.js";
+import { compareDigits, digits, isDigits, type Scheme } from "./scheme.js";
+
+interface Token {
+  separator: string;
+  numeric: boolean;
+  value: string;
+}
+
+const ALIASES = new Map(Object.entries({ cr: "rc", ga: "", final: "", release: "" }));
+/** Only directly before a number. */
+const ABBREVIATIONS = new Map(Object.entries({ a: "alpha", b: "beta", m: "milestone" }));
+const KNOWN_QUALIFIERS = ["alpha", "beta", "milestone", "rc", "snapshot", "", "sp"];
+
+function parse(text: string): Token[] {
+  const tokens: Token[] = [];
+  for (const [, written = "", field = ""] of `.${text.toLowerCase()}`.matchAll(/([.-])([^.-]*)/g)) {
+    const runs = field.match(/\d+|\D+/g) ?? ["0"];
+    runs.forEach((run, index) => {
+      const numeric = isDigits(run);
+      const word = (index < runs.length - 1 ? ABBREVIATIONS.get(run) : undefined) ?? ALIASES.get(run) ?? run;
+      // A change between digits and letters counts as a hyphen.
+      tokens.push({ separator: index === 0 ? written : "-", numeric, value: numeric ? digits(run) : word });
+    });
+  }
+  // Null values go from the end, and from before each hyphen that remains.
+  for (let at = tokens.length - 1; at > 0; at--) {
+    const isNull = tokens[at]?.value === "0" || tokens[at]?.value === "";
+    if (isNull && (tokens[at + 1]?.separator ?? "-") === "-") tokens.splice(at, 1);
+  }
+  return tokens;
+}
+
+function qualifierRank(value: string): number {
+  return KNOWN_QUALIFIERS.includes(value) ? KNOWN_QUALIFIERS.indexOf(value) : KNOWN_QUALIFIERS.length;
+}
+
+function compareTokens(a: Token, b: Token): number {
+  if (a.numeric !== b.numeric) return a.numeric ? 1 : -1;
+  if (!a.numeric && a.separator !== b.separator) return a.separator === "." ? -1 : 1;
+  if (!a.numeric) return qualifierRank(a.value) - qualifierRank(b.value) || compareText(a.value, b.value);
+  return a.separator === b.separator ? compareDigits(a.value, b.value) : a.separator === "." ? 1 : -1;
+}
+
+export const maven: Scheme<Token[]> = {
+  name: "Maven",
+  ordersAnyText: true,
+  parse,
+  isRelease: (text) => /^[\w.+~-]+$/.test(text) && /\d/.test(text) && !/\.[x+]$/.test(text),
+  compare(a, b) {
+    const nullLike = (other: Token): Token => ({ ...other, value: other.numeric ? "0" : "" });
+    for (let at = 0; ; at++) {
+      const either = a[at] ?? b[at];
+      if (!either) return 0;
+      const order = compareTokens(a[at] ?? nullLike(either), b[at] ?? nullLike(either));
+      if (order !== 0) return order;
+    }
+  },
+};

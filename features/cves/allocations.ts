@@ -1,0 +1,57 @@
+import { LRUCache } from "lru-cache";
+import { messageOf } from "../../domain/common/errors.js";
+import { MINUTE, SECOND } from "../../domain/common/time.js";
+import type { CveServices } from "../../sources/clients/cve-services.js";
+
+/** What CVE Services says of an id that the store lacks. `unchecked` proves nothing either way. */
+export type Allocation =
+  { kind: "reserved" | "rejected" | "awaiting_ingest" | "unallocated" } | { kind: "unchecked"; reason: string };
+
+/** The service's limit is shared by all its callers, so this server keeps to a small part of it. */
+const LOOKUPS_PER_SECOND = 20;
+
+export class Allocations {
+  private readonly answers = new LRUCache<string, Allocation>({ max: 50_000, ttl: 5 * MINUTE });
+  private readonly underWay = new Map<string, Promise<Allocation>>();
+  private window = { endsAt: 0, lookups: 0 };
+
+  constructor(readonly upstream: CveServices) {}
+
+  cached(id: string): Allocation | undefined {
+    return this.answers.get(id);
+  }
+
+  async of(id: string): Promise<Allocation> {
+    const known = this.cached(id) ?? this.underWay.get(id);
+    if (known) return known;
+    const asking = this.ask(id).finally(() => this.underWay.delete(id));
+    this.underWay.set(id, asking);
+    return asking;
+  }
+
+  /** Takes one look-up from this second's allowance. */
+  admit(): boolean {
+    if (Date.now() >= this.window.endsAt) this.window = { endsAt: Date.now() + SECOND, lookups: 0 };
+    return ++this.window.lookups <= LOOKUPS_PER_SECOND;
+  }
+
+  private async ask(id: string): Promise<Allocation> {
+    if (this.upstream.offline) return { kind: "unchecked", reason: "this server is offline" };
+    if (!this.admit()) return { kind: "unchecked", reason: "too many look-ups are under way" };
+    try {
+      const state = await this.upstream.stateOf(id);
+      const kind =
+        state === null
+          ? "unallocated"
+          : state === "RESERVED"
+            ? "reserved"
+            : state === "REJECTED"
+              ? "rejected"
+              : "awaiting_ingest";
+      this.answers.set(id, { kind });
+      return { kind };
+    } catch (error) {
+      return { kind: "unchecked", reason: messageOf(error) };
+    }
+  }
+}

@@ -1,0 +1,140 @@
+import { DamagedFile } from "../../buckets/storage/digests.js";
+import { cvePage } from "../../domain/claims/ids.js";
+import { sha256 } from "../../domain/common/canonical-json.js";
+import { type Availability, isUnpublished } from "../../domain/cve/reconcile.js";
+import { unreadableAdvisories } from "../../warehouse/datasets/links.js";
+import { isQuarantined, readRecordBytes } from "../../warehouse/ledger/records.js";
+import { type EpssScore, newestEpssDay, readEpss } from "../exploitation/epss.js";
+import { unreadableKevEntries } from "../packages/unreadable.js";
+import { describeCoverage, perMinute, type ReadContext, requireLoaded, sourceCondition } from "../status/coverage.js";
+import { wireName } from "../wire/names.js";
+import { describeAvailability, placeholderQuality } from "./status.js";
+import { type CveDocument, parseDetails, parsePrimary, readDocument } from "./stored/document.js";
+import { gatherEvidence } from "./stored/evidence.js";
+import { readFacts } from "./stored/facts.js";
+
+/** The sources that a look-up draws on. */
+export const CVE_SOURCES = ["cvelist", "nvd", "forge", "osv", "kev", "epss"];
+
+export interface StoredCve {
+  id: string;
+  availability: Availability;
+  /** Null for a CVE that only EPSS, an exploit index or the tracker knows. */
+  document: CveDocument | null;
+  epss: EpssScore | null;
+}
+
+/** Null when no stored source knows the id. Throws when the store cannot tell. */
+export function findCve(context: ReadContext, id: string): StoredCve | null {
+  const document = readDocument(context.generation, id);
+  const epss = readEpss(context.generation, id);
+  if (document ?? epss ?? readFacts(context.generation, id))
+    return { id, availability: document?.header.availability ?? "partial", document, epss };
+  requireLoaded(context, ...CVE_SOURCES);
+  requireLoaded(context, "cvelist");
+  return null;
+}
+
+/** The sources whose newest word on this CVE is in quarantine, or may be. */
+export function unreadableSources(
+  { generation }: ReadContext,
+  { id, document, epss }: Omit<StoredCve, "availability">,
+): string[] {
+  const unreadable = [
+    ...(document?.header.quarantined ?? []),
+    ...unreadableAdvisories(generation, "cve", id).map((other) => (other.startsWith("GHSA-") ? "forge" : "osv")),
+  ];
+  if (!epss && isQuarantined(generation, "epss", `${newestEpssDay(generation)} ${id}`)) unreadable.push("epss");
+  if (!document?.header.sources.includes("kev") && unreadableKevEntries(generation)(id)) unreadable.push("kev");
+  return unreadable;
+}
+
+/** The sources whose silence on this CVE proves nothing, because they are missing, behind or could not be read. */
+export function coverageGaps(context: ReadContext, cve: Omit<StoredCve, "availability">): string[] {
+  const unreadable = unreadableSources(context, cve);
+  const hasData = (source: string): boolean =>
+    source === "epss" ? cve.epss !== null : cve.document?.header.sources.includes(source) === true;
+  const doubtful = doubtfulSources(context);
+  return CVE_SOURCES.filter(
+    (source) => unreadable.includes(source) || (doubtful.includes(source) && !hasData(source)),
+  ).map(wireName);
+}
+
+const doubtfulSources = perMinute((context) =>
+  CVE_SOURCES.filter((source) => sourceCondition(context, source).state !== "ok"),
+);
+
+const coverageJson = perMinute((context) =>
+  Buffer.from(JSON.stringify(describeCoverage(context, [...CVE_SOURCES, "tracker"]))),
+);
+
+/** The members of a look-up's response, as pieces of JSON. Stored bytes are spliced in unparsed. */
+export function lookupMembers(context: ReadContext, cve: StoredCve): (string | Buffer)[] {
+  const { id, availability, document, epss } = cve;
+  const { records = {}, observedAt = null } = document?.header ?? {};
+  const pieces: (string | Buffer)[] = [`"data":{"cve_id":"${id}","primary":`, document?.primary ?? "null"];
+  // Without its braces, so that its members join those of `data`.
+  if (document) pieces.push(",", document.details.subarray(1, -1));
+  const trackerIssues = document ? [] : (readFacts(context.generation, id)?.issues ?? []);
+  if (trackerIssues.length > 0) pieces.push(`,"pkgset":${JSON.stringify({ trackerIssues })}`);
+  pieces.push(epss ? `,"epss":${JSON.stringify(epss)},"sources":{` : ',"sources":{');
+  let comma = "";
+  for (const [name, hash] of Object.entries(records)) {
+    const record = readRecordBytes(context.generation, hash);
+    if (sha256(record) !== hash)
+      throw new DamagedFile(`The stored ${name} record of ${id} does not match its hash. Run "vulnlake verify".`);
+    pieces.push(`${comma}"${name}":`, record);
+    comma = ",";
+  }
+  const hashes = JSON.stringify(records);
+  const primaryHash = records.cve_list_v5 ? `"${records.cve_list_v5}"` : "null";
+  const fetchedAt = observedAt ?? context.generation.manifest.observedAt ?? context.generation.manifest.createdAt;
+  const indexed = document ? `,"indexed":{"hash":${primaryHash},"sources":${hashes},"observedAt":"${fetchedAt}"}` : "";
+  pieces.push(
+    `}},"availability":"${availability}"${flagMembers(availability, "nvd" in records)},` +
+      `"integrity":{"sources":${hashes},"primaryHash":${primaryHash},"fetchedAt":"${fetchedAt}"${indexed}},` +
+      `"sourceUrl":"${cvePage(id)}","gaps":${JSON.stringify(coverageGaps(context, cve))},"coverage":`,
+    coverageJson(context),
+  );
+  return pieces;
+}
+
+function flagMembers(availability: Availability, nvdPresent: boolean): string {
+  const status = describeAvailability(availability, nvdPresent);
+  if (!status) return "";
+  const flags = isUnpublished(availability)
+    ? { status: { ...status, type: "UNPUBLISHED" }, quality: placeholderQuality }
+    : { status };
+  return `,${JSON.stringify(flags).slice(1, -1)}`;
+}
+
+/** A CVE in a batch. Its severity is the reconciled one, which a CVE without a CVE List record has too. */
+export function batchResult(context: ReadContext, id: string) {
+  const cve = findCve(context, id);
+  const gaps = coverageGaps(context, cve ?? { id, document: null, epss: null });
+  if (!cve || (cve.document?.header.sources.length === 0 && !cve.epss)) {
+    return { found: false, error: "CVE not found", availability: cve?.availability, gaps };
+  }
+  const primary = cve.document && parsePrimary(cve.document);
+  const { canonical, kev } = cve.document ? parseDetails(cve.document) : {};
+  const data = {
+    id,
+    title: canonical?.title ?? null,
+    description: canonical?.description ?? null,
+    severity: canonical?.severity ?? "unknown",
+    cvssScore: canonical?.cvssScore ?? null,
+    cvss: canonical?.scores[0] ?? null,
+    published: canonical?.publishedAt ?? null,
+    modified: canonical?.updatedAt ?? null,
+    references: primary?.references ?? otherReferences(context, id),
+    affected: primary?.affected ?? [],
+    epss: cve.epss ?? undefined,
+    kev,
+  };
+  return { found: true, availability: cve.availability, data, sourceUrl: cvePage(id), gaps };
+}
+
+function otherReferences({ generation }: ReadContext, id: string): object[] {
+  const { nvd, mentions } = gatherEvidence(generation, id);
+  return (nvd ?? mentions[0]?.advisory)?.references ?? [];
+}

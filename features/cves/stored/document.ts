@@ -1,0 +1,104 @@
+// A stored document is three lines of JSON: a small header, `primary`, and the other members of a look-up's `data`.
+// A look-up parses only the header, and splices the rest as bytes.
+import type { KevEntry } from "../../../domain/claims/claims.js";
+import { latest } from "../../../domain/common/time.js";
+import { leadAdvisory } from "../../../domain/cve/evidence.js";
+import type { Availability, ReconciledCve } from "../../../domain/cve/reconcile.js";
+import type { Generation } from "../../../warehouse/generations/generation.js";
+import { addressKey } from "../../../warehouse/ledger/records.js";
+import { DOCUMENTS } from "../../../warehouse/packs.js";
+import { advisoryView, canonicalView, nvdView, primaryView } from "../../wire/cve.js";
+import { wireName } from "../../wire/names.js";
+import type { StoredEvidence } from "./evidence.js";
+import type { IssueSummary } from "./facts.js";
+
+export interface DocumentHeader {
+  availability: Availability;
+  /** When the newest of its records was observed. */
+  observedAt: string | null;
+  /** The hashes of the raw records that a look-up shows, by their name in the response. */
+  records: Record<string, string>;
+  sources: string[];
+  quarantined: string[];
+}
+
+export type Primary = ReturnType<typeof primaryView>;
+
+export interface Details {
+  canonical: ReturnType<typeof canonicalView>;
+  forge?: ReturnType<typeof advisoryView>;
+  osv?: ReturnType<typeof advisoryView>;
+  nvd?: ReturnType<typeof nvdView>;
+  kev?: KevEntry;
+  pkgset?: { trackerIssues: IssueSummary[] };
+  advisories: { id: string; source: string; relation: string; withdrawn: string | null }[];
+}
+
+export interface CveDocument {
+  header: DocumentHeader;
+  primary: Buffer;
+  details: Buffer;
+}
+
+export function encodeDocument(
+  cve: ReconciledCve,
+  evidence: StoredEvidence,
+  issues: IssueSummary[],
+  issueHash: string | undefined,
+): string {
+  const { id, cvelist, nvd, kev, mentions, versions, quarantined } = evidence;
+  const [forge, osv] = [leadAdvisory(evidence, "forge"), leadAdvisory(evidence, "osv")];
+  const shown = [
+    ["cvelist", "cvelist", id],
+    ["forge", "osv", forge?.id],
+    ["osv", "osv", osv?.id],
+    ["nvd", "nvd", id],
+  ] as const;
+  const records: DocumentHeader["records"] = {};
+  for (const [name, source, recordId] of shown) {
+    const version =
+      recordId === undefined ? undefined : versions.get(addressKey({ source, kind: "record", id: recordId }));
+    if (version) records[wireName(name)] = version.hash;
+  }
+  if (issueHash !== undefined) records.pkgset = issueHash;
+  const observedAt = latest([...versions.values()].map(({ timestamp }) => timestamp));
+  const header: DocumentHeader = {
+    availability: cve.availability,
+    observedAt,
+    records,
+    sources: cve.sources,
+    quarantined,
+  };
+  const details: Details = {
+    canonical: canonicalView(cve),
+    forge: forge ? advisoryView(forge) : undefined,
+    osv: osv ? advisoryView(osv) : undefined,
+    nvd: nvd ? nvdView(nvd) : undefined,
+    kev: kev ?? undefined,
+    pkgset: issues.length > 0 ? { trackerIssues: issues } : undefined,
+    advisories: mentions.map(({ advisory: { id, provider: source, withdrawnAt }, relation }) => ({
+      id,
+      source,
+      relation,
+      withdrawn: withdrawnAt,
+    })),
+  };
+  return [header, cvelist && primaryView(cvelist), details].map((line) => JSON.stringify(line)).join("\n");
+}
+
+export function readDocument(generation: Generation, id: string): CveDocument | null {
+  const bytes = generation.pack(DOCUMENTS).get(id);
+  if (!bytes) return null;
+  const first = bytes.indexOf(0x0a);
+  const second = bytes.indexOf(0x0a, first + 1);
+  const header = JSON.parse(bytes.toString("utf8", 0, first)) as DocumentHeader;
+  return { header, primary: bytes.subarray(first + 1, second), details: bytes.subarray(second + 1) };
+}
+
+export function parsePrimary(document: CveDocument): Primary | null {
+  return JSON.parse(document.primary.toString()) as Primary | null;
+}
+
+export function parseDetails(document: CveDocument): Details {
+  return JSON.parse(document.details.toString()) as Details;
+}

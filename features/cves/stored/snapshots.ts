@@ -1,0 +1,38 @@
+// A CVE snapshot in its two homes: the permanent audit buckets, and the history pack that indexes them.
+import type { CveSnapshot } from "../../../domain/cve/history.js";
+import type { Generation } from "../../../warehouse/generations/generation.js";
+import type { AUDIT } from "../../../warehouse/ledger/datasets.js";
+import { HISTORY } from "../../../warehouse/packs.js";
+import { isoText } from "../../../warehouse/sql/database.js";
+
+/** Oldest first. */
+export function readSnapshots(generation: Generation, id: string): CveSnapshot[] {
+  return (generation.pack(HISTORY).json(id) as CveSnapshot[] | null) ?? [];
+}
+
+export function auditRow(id: string, snapshot: CveSnapshot): Record<keyof typeof AUDIT.columns, unknown> {
+  return {
+    cve_id: id,
+    generation: snapshot.generation,
+    observed_at: snapshot.timestamp,
+    backfilled: snapshot.backfilled,
+    change_type: snapshot.changeType,
+    hash: snapshot.hash,
+    state: snapshot.state,
+    availability: snapshot.availability,
+    severity: snapshot.severity,
+    cvss_score: snapshot.cvssScore,
+    cvss_version: snapshot.cvssVersion,
+    cvss_source: snapshot.cvssSource,
+    kev_listed: snapshot.kevListed,
+    sources: snapshot.sources,
+    changes: snapshot.changes,
+  };
+}
+
+/** The inverse of `auditRow`: a SQL expression that gives the snapshot as JSON. */
+export const SNAPSHOT_OF_AUDIT_ROW = `to_json({
+  generation: generation, timestamp: ${isoText("observed_at")}, backfilled: backfilled, state: state,
+  availability: availability, severity: severity, cvssScore: cvss_score, cvssVersion: cvss_version,
+  cvssSource: cvss_source, kevListed: kev_listed, sources: sources, hash: hash,
+  changeType: change_type, changes: changes})::VARCHAR`;

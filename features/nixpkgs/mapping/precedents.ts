@@ -1,0 +1,40 @@
+// The `precedents` pack: `attr/NAME` gives the keys that other CVEs have shown to mean an attribute, each with the lowest
+// CVE id that shows it, and each such key gives its attributes.
+import type { PackWriter } from "../../../buckets/pack/writer.js";
+import { groupBy } from "../../../domain/common/lists.js";
+import type { Precedents } from "../../../domain/nixpkgs/identity/identity-rule.js";
+import type { Generation } from "../../../warehouse/generations/generation.js";
+import { PRECEDENTS } from "../../../warehouse/packs.js";
+
+export interface StoredPrecedent {
+  key: string;
+  attribute: string;
+  cve: string;
+}
+
+const ATTRIBUTE_PREFIX = "attr/";
+
+export function readPrecedents(generation: Generation, attribute: string): Precedents {
+  return new Map(
+    (generation.pack(PRECEDENTS).json(ATTRIBUTE_PREFIX + attribute) ?? []) as [key: string, cve: string][],
+  );
+}
+
+export function attributesWithPrecedent(generation: Generation, key: string): string[] {
+  return (generation.pack(PRECEDENTS).json(key) ?? []) as string[];
+}
+
+export function allPrecedents(generation: Generation): StoredPrecedent[] {
+  const attributes = [...generation.pack(PRECEDENTS).entries()].filter(([name]) => name.startsWith(ATTRIBUTE_PREFIX));
+  return attributes.flatMap(([name, value]) => {
+    const attribute = name.slice(ATTRIBUTE_PREFIX.length);
+    return (JSON.parse(value.toString()) as [string, string][]).map(([key, cve]) => ({ key, attribute, cve }));
+  });
+}
+
+export function writePrecedents(pack: PackWriter, precedents: readonly StoredPrecedent[]): void {
+  for (const [attribute, own] of groupBy(precedents, (one) => one.attribute))
+    pack.putPlain(ATTRIBUTE_PREFIX + attribute, JSON.stringify(own.map(({ key, cve }) => [key, cve]).sort()));
+  for (const [key, own] of groupBy(precedents, (one) => one.key))
+    pack.putPlain(key, JSON.stringify(own.map(({ attribute }) => attribute).sort()));
+}

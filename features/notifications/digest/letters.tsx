@@ -1,0 +1,96 @@
+import { renderToString } from "preact-render-to-string";
+import { counted, printable } from "../../../domain/common/text.js";
+import type { Letter } from "./mailer.js";
+
+// Each message as text and as HTML: one narrow column with inline styles, which is what mail clients agree on.
+
+export interface LetterSection {
+  heading: string;
+  url?: string;
+  lines: string[];
+}
+
+function letter(
+  subject: string,
+  opening: string,
+  sections: LetterSection[],
+  links: [label: string, url: string][],
+): Letter {
+  const blocks = sections.map(({ heading, url, lines }) =>
+    [printable(heading), ...lines.map((line) => `- ${printable(line)}`), url].filter(Boolean).join("\n"),
+  );
+  const page = (
+    <html lang="en">
+      <head>
+        <meta name="viewport" content="width=device-width, initial-scale=1" />
+        <title>{subject}</title>
+      </head>
+      <body style="font: 16px/1.5 sans-serif; max-width: 36em; margin: 0 auto; padding: 16px; overflow-wrap: anywhere">
+        <p>{opening}</p>
+        {sections.map(({ heading, url, lines }) => (
+          <>
+            <h3>{url === undefined ? heading : <a href={url}>{heading}</a>}</h3>
+            <ul>
+              {lines.map((line) => (
+                <li>{line}</li>
+              ))}
+            </ul>
+          </>
+        ))}
+        {links.map(([label, url]) => (
+          <p>
+            <a href={url}>{label}</a>
+          </p>
+        ))}
+      </body>
+    </html>
+  );
+  return {
+    subject,
+    text: `${[opening, ...blocks, ...links.map(([label, url]) => `${label}:\n${url}`)].join("\n\n")}\n`,
+    html: `<!doctype html>${renderToString(page)}`,
+  };
+}
+
+/** It names no follow, since a stranger chose them and may have typed anything. */
+export function confirmationLetter(baseUrl: string, token: string): Letter {
+  const opening =
+    "Somebody asked for a weekly digest of vulnerability changes to be sent to this address. If that was not you, do nothing: the request expires in 48 hours.";
+  return letter(
+    "Confirm your Vulnlake digest",
+    opening,
+    [],
+    [["Review and confirm", `${baseUrl}/digest/confirm/${token}`]],
+  );
+}
+
+export function manageLetter(baseUrl: string, token: string): Letter {
+  return letter(
+    "Your Vulnlake digest",
+    "This address already gets the digest, so nothing was changed.",
+    [],
+    [["Change what you follow", `${baseUrl}/digest/manage/${token}`]],
+  );
+}
+
+export function digestLetter(baseUrl: string, token: string, changed: LetterSection[], unchecked: string[]): Letter {
+  const sections =
+    unchecked.length > 0 ? [...changed, { heading: "Not checked, or not fully", lines: unchecked }] : changed;
+  const links: [string, string][] = [
+    ["Change what you follow", `${baseUrl}/digest/manage/${token}`],
+    ["Unsubscribe", `${baseUrl}/digest/unsubscribe/${token}`],
+  ];
+  return {
+    ...letter(
+      `Vulnlake digest: ${counted(changed.length, "follow")} changed`,
+      "This is what has changed since your last digest.",
+      sections,
+      links,
+    ),
+    // Unfolded, since some servers sign or read it only on one line.
+    headers: {
+      "List-Unsubscribe": { prepared: true, value: `<${baseUrl}/api/v1/notify/unsubscribe/${token}>` },
+      "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
+    },
+  };
+}

@@ -1,0 +1,75 @@
+import { DamagedFile } from "../../../buckets/storage/digests.js";
+import { SEVERITIES } from "../../../domain/claims/severity.js";
+import { Refusal } from "../../../domain/common/errors.js";
+import { preventsNo } from "../../../domain/coverage/doubt.js";
+import { fixedVersionsOf } from "../../../domain/cve/affected.js";
+import type { Follow } from "../../../domain/digest/follows.js";
+import type { CveReading, TakenReading } from "../../../domain/digest/readings.js";
+import { packageKey, splitEcosystem } from "../../../domain/matching/ecosystems/ecosystems.js";
+import { byPackage } from "../../../domain/matching/package-advisory.js";
+import { lastObservedIn } from "../../../warehouse/datasets.js";
+import { addressKey, readTimeline } from "../../../warehouse/ledger/records.js";
+import { clearVersionsText } from "../../cves/dossier/advice.js";
+import { readDossier } from "../../cves/dossier/index.js";
+import { findCve } from "../../cves/lookup.js";
+import { readAdvisory } from "../../cves/stored/evidence.js";
+import { lookUpPackage, verdictOn } from "../../packages/lookup.js";
+import { type ReadContext, requireLoaded } from "../../status/coverage.js";
+import { wireName } from "../../wire/names.js";
+
+const WATCHED = ["kev", "epss", wireName("tracker")];
+
+function readCve(context: ReadContext, id: string): TakenReading {
+  const cve = findCve(context, id) ?? { id, availability: "partial", document: null, epss: null };
+  const { canonical, pkgset, quality } = readDossier(context, cve, "");
+  const { state, cvssScore, title, affectedPackages, evidenceStatus, exploitMaturity: maturity, epss } = canonical;
+  const reading: CveReading = {
+    state,
+    score: cvssScore,
+    fix: evidenceStatus.fixedVersion.status === "unknown" ? undefined : fixedVersionsOf(affectedPackages).slice(0, 3),
+    clear: affectedPackages.flatMap((one) => (one.downstream ? [] : (clearVersionsText(one) ?? [])))[0],
+    kev: maturity.kev ?? undefined,
+    epss: epss?.epss,
+    issues: pkgset.trackerIssues
+      ? Object.fromEntries(pkgset.trackerIssues.map((issue) => [issue.number, issue.state]))
+      : undefined,
+  };
+  return { cve: reading, title, unreached: WATCHED.filter((source) => quality.coverageGaps.includes(source)) };
+}
+
+function readPackage(context: ReadContext, { key: name, ecosystem }: Follow): TakenReading {
+  const { generation } = context;
+  const results = lookUpPackage(context, { name, ecosystem });
+  const { notChecked, doubts } = verdictOn(context, { name, ecosystem }, results);
+  // A follow of every ecosystem is a follow of those that the operator loads.
+  const onTheWhole = doubts.filter((doubt) => preventsNo(doubt) && doubt.kind !== "not_loaded");
+  const advisories = results.flatMap((result) => {
+    return result.hits.map(({ advisory: { id, name: filedName, title, severity } }) => {
+      const key = packageKey(splitEcosystem(result.ecosystem).ecosystem, filedName);
+      const timeline = readTimeline(generation, addressKey({ source: "osv", kind: "record", id }));
+      const first = timeline.find(
+        ({ hash }, at) =>
+          at === timeline.length - 1 || (hash !== null && byPackage(readAdvisory(generation, hash)).has(key)),
+      );
+      return { id, title, severity, since: first?.generation ?? 0 };
+    });
+  });
+  const distinct = [...new Map(advisories.map((advisory) => [advisory.id, advisory])).values()];
+  return {
+    generation: lastObservedIn(generation.manifest),
+    doubts: [...notChecked, ...onTheWhole].map(({ reason }) => reason),
+    advisories: distinct.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)),
+  };
+}
+
+export function takeReading(context: ReadContext, follow: Follow): TakenReading {
+  try {
+    requireLoaded(context, follow.kind === "cve" ? "cvelist" : "osv");
+    return follow.kind === "cve" ? readCve(context, follow.key) : readPackage(context, follow);
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return {
+      unchecked: error instanceof DamagedFile ? "the stored data could not be read" : error.message.replace(/\.$/, ""),
+    };
+  }
+}

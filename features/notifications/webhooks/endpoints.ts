@@ -1,0 +1,37 @@
+// The addresses that receive webhooks, each with how far its deliveries have come.
+import { type Static, Type } from "@sinclair/typebox";
+import { PrivateCollection } from "../../../buckets/private/collection.js";
+import type { Signer } from "../../../buckets/private/secret.js";
+import type { Bucket } from "../../../buckets/storage/bucket.js";
+
+const Texts = Type.Array(Type.String());
+
+const EndpointSchema = Type.Object({
+  id: Type.String(),
+  url: Type.String(),
+  allowPrivate: Type.Boolean(),
+  filter: Type.Object({
+    kinds: Type.Optional(Texts),
+    severities: Type.Optional(Texts),
+    package: Type.Optional(Type.String()),
+  }),
+  /** The number of the last change that it has had. */
+  cursor: Type.Number(),
+  /** By watch, the number of the last event that it has had. */
+  watchCursors: Type.Record(Type.String(), Type.Number()),
+  /** How many attempts in a row have failed. */
+  failures: Type.Number(),
+  lastError: Type.Union([Type.String(), Type.Null()]),
+  retryAt: Type.Number(),
+});
+
+export type WebhookEndpoint = Static<typeof EndpointSchema>;
+
+const ENDPOINTS = new PrivateCollection("webhooks", EndpointSchema);
+
+export const endpointDocument = (bucket: Bucket, id: string) => ENDPOINTS.document(bucket, id);
+
+export const allEndpoints = (bucket: Bucket): Promise<WebhookEndpoint[]> => ENDPOINTS.readAll(bucket);
+
+/** Derives the key that an endpoint's deliveries are signed with, so that it need not be stored. */
+export const signingKey = (sign: Signer, id: string): string => `whsec_${sign("webhook", id).toString("base64")}`;

@@ -1,0 +1,145 @@
+// The stored advisories as the matcher sees them: today's, or those of a past time.
+import { LRUCache } from "lru-cache";
+import type { PartState } from "../../buckets/generations/manifest.js";
+import { doubt, type Doubt } from "../../domain/coverage/doubt.js";
+import { unusableReason } from "../../domain/coverage/health.js";
+import type { AdvisoryIndex } from "../../domain/matching/advisory-index.js";
+import type { BinaryOrigin } from "../../domain/matching/ecosystems/binaries.js";
+import {
+  type Ecosystem,
+  knownEcosystem,
+  packageKey,
+  splitEcosystem,
+  splitPackageKey,
+} from "../../domain/matching/ecosystems/ecosystems.js";
+import type { CveFacts, FactsOfCves } from "../../domain/matching/findings.js";
+import { byPackage, type PackageAdvisory } from "../../domain/matching/package-advisory.js";
+import { isAdvisoryAddress, readLinks, unreadableAdvisories } from "../../warehouse/datasets/links.js";
+import { type Generation, perGeneration } from "../../warehouse/generations/generation.js";
+import { observedBy } from "../../warehouse/ledger/clock.js";
+import { quarantinedInPart, readTimeline } from "../../warehouse/ledger/records.js";
+import { PACKAGES } from "../../warehouse/packs.js";
+import { readAdvisory } from "../cves/stored/evidence.js";
+import { readSnapshots } from "../cves/stored/snapshots.js";
+import { readEpss } from "../exploitation/epss.js";
+import { wasLoaded } from "../status/coverage.js";
+import { unreadableKevEntries } from "./unreadable.js";
+
+export interface StoredAdvisoryIndex extends AdvisoryIndex, FactsOfCves {
+  /** For a past time, how the advisories were chosen. */
+  basis?: "observed" | "published_dates";
+}
+
+const CACHED_CHARACTERS = 48 << 20;
+
+/** The parts of OSV that have had a full copy, by ecosystem. A record from another ecosystem's zip loads nothing. */
+export const loadedParts = perGeneration(({ manifest }) => {
+  const parts = Object.entries(manifest.sources.osv?.parts ?? {}).filter(
+    ([name, { loadedAt }]) => loadedAt !== null && !name.startsWith("["),
+  );
+  return new Map<string, PartState & { part: string }>(
+    parts.map(([part, state]) => [splitEcosystem(part).ecosystem.name, { ...state, part }]),
+  );
+});
+
+export function loadedEcosystems(generation: Generation): Ecosystem[] {
+  return [...loadedParts(generation).keys()].sort().map((name) => splitEcosystem(name).ecosystem);
+}
+
+function remembered<T extends object>(make: (key: string) => T): (key: string) => T {
+  const cache = new LRUCache<string, T>({ max: 100_000, memoMethod: (key) => make(key) });
+  return (key) => cache.memo(key);
+}
+
+// Parsed entries are kept, because their compiled ranges hang on them.
+const everyAdvisory = perGeneration((generation) => {
+  const cache = new LRUCache<string, PackageAdvisory[]>({ maxSize: CACHED_CHARACTERS });
+  return (key: string): PackageAdvisory[] => {
+    const known = cache.get(key);
+    if (known) return known;
+    const text = generation.pack(PACKAGES).text(key) ?? "[]";
+    const advisories = JSON.parse(text) as PackageAdvisory[];
+    cache.set(key, advisories, { size: text.length + key.length + 100 });
+    return advisories;
+  };
+});
+
+function factsAt(generation: Generation, id: string, kevKnown: boolean, time?: string): CveFacts {
+  const history = readSnapshots(generation, id);
+  const known = time === undefined ? history.at(-1) : history.findLast(observedBy(generation.manifest, time));
+  const { severity = "unknown", cvssScore = null, kevListed = false } = known ?? {};
+  const canTellKev = kevKnown && (kevListed || !unreadableKevEntries(generation)(id));
+  return { severity, cvssScore, kev: canTellKev ? kevListed : null, epss: readEpss(generation, id)?.epss ?? null };
+}
+
+function doubtAboutEcosystem(generation: Generation, { name }: Ecosystem): Doubt | null {
+  const loaded = loadedParts(generation).get(name);
+  if (!loaded && !knownEcosystem(name))
+    return doubt("unsupported", `"${name.slice(0, 60)}" is not an ecosystem of OSV`);
+  if (!loaded) return doubt("not_loaded", `the ${name} advisories have not been loaded`);
+  const unusable = unusableReason(
+    loaded.records,
+    generation.manifest.counts[quarantinedInPart("osv", loaded.part)] ?? 0,
+  );
+  return unusable === null ? null : doubt("unusable", `the ${name} feed is unusable: ${unusable}`);
+}
+
+export const currentAdvisoryIndex = perGeneration((generation): StoredAdvisoryIndex => {
+  const kevKnown = wasLoaded(generation.manifest, "kev");
+  const streams = remembered((name) => readLinks(generation, "streams", name));
+  const capitals = remembered((key) => readLinks(generation, "capitals", key));
+  const shortNames = remembered((name) => readLinks(generation, "short", name).map(splitPackageKey));
+  const unreadableFor = (key: string): string[] => unreadableAdvisories(generation, "package", key);
+  return {
+    kevKnown,
+    factsOf: remembered((id) => factsAt(generation, id, kevKnown)),
+    doubtAbout: (ecosystem) => doubtAboutEcosystem(generation, ecosystem),
+    hasAdvisoriesFor: ({ name }) => loadedParts(generation).has(name),
+    streamsOf: ({ name }) => streams(name),
+    advisoriesOf: (key) => everyAdvisory(generation)(key).filter(({ withdrawn }) => withdrawn === null),
+    isFiledUnder: (key) => everyAdvisory(generation)(key).length > 0 || unreadableFor(key).length > 0,
+    unreadableFor,
+    capitalisedNames: (ecosystem, name) => capitals(packageKey(ecosystem, name).toLowerCase()),
+    namesEndingIn: (ecosystem, name) =>
+      shortNames(name).flatMap((key) => (key.ecosystem === ecosystem.name ? [key.name] : [])),
+    originsOfBinary: (ecosystem, name) =>
+      readLinks(generation, "binary", packageKey(ecosystem, name)).map((link) => JSON.parse(link) as BinaryOrigin),
+  };
+});
+
+/** `observed` where every one of `ecosystems` that is loaded had been loaded by then. */
+export function advisoryIndexAt(
+  generation: Generation,
+  time: string,
+  ecosystems: readonly Ecosystem[],
+): StoredAdvisoryIndex {
+  const today = currentAdvisoryIndex(generation);
+  const parts = ecosystems.flatMap(({ name }) => loadedParts(generation).get(name) ?? []);
+  const reached = ({ firstLoadedAt }: PartState): boolean => firstLoadedAt !== null && firstLoadedAt <= time;
+  if (parts.length === 0 || !parts.every(reached)) {
+    const stoodThen = ({ published, modified, withdrawn }: PackageAdvisory): boolean =>
+      (published ?? modified ?? "") <= time && (withdrawn === null || withdrawn > time);
+    return {
+      ...today,
+      basis: "published_dates",
+      advisoriesOf: (key) => everyAdvisory(generation)(key).filter(stoodThen),
+    };
+  }
+  const kevKnown = wasLoaded(generation.manifest, "kev", time);
+  const advisoriesOf = remembered((key) =>
+    readLinks(generation, "package", key)
+      .filter(isAdvisoryAddress)
+      .flatMap((address) => {
+        const hash = readTimeline(generation, address).findLast(observedBy(generation.manifest, time))?.hash;
+        const about = hash ? byPackage(readAdvisory(generation, hash)).get(key) : undefined;
+        return about?.withdrawn === null ? [about] : [];
+      }),
+  );
+  return {
+    ...today,
+    basis: "observed",
+    kevKnown,
+    advisoriesOf,
+    factsOf: remembered((id) => factsAt(generation, id, kevKnown, time)),
+  };
+}

@@ -1,0 +1,65 @@
+// How far the data behind an answer about packages can be trusted.
+import { counted } from "../../domain/common/text.js";
+import { describeDuration, HOUR } from "../../domain/common/time.js";
+import { doubt, type Doubt } from "../../domain/coverage/doubt.js";
+import { ecosystemDataAsOf, isUnusuallySilent } from "../../domain/coverage/freshness.js";
+import type { Coverage, PackageCoverage } from "../../domain/scan/result.js";
+import { sourceNamed } from "../../sources/registry.js";
+import { readLinks } from "../../warehouse/datasets/links.js";
+import type { Generation } from "../../warehouse/generations/generation.js";
+import { collectionName } from "../../warehouse/ledger/records.js";
+import { describeCoverage, perMinute, type ReadContext, sourceCondition } from "../status/coverage.js";
+import { loadedParts } from "./advisory-index.js";
+import { unattributedAdvisories } from "./unreadable.js";
+
+/** Records carry dates such as the year 1 where theirs is not known. */
+const EARLIEST_PLAUSIBLE_MONTH = "1995-01";
+
+function assessEcosystem(context: ReadContext, name: string): Coverage[string] {
+  const osv = sourceCondition(context, "osv");
+  const part = loadedParts(context.generation).get(name);
+  const condition = part && osv.parts[part.part];
+  if (!part || !condition) return { state: "not_loaded", dataAsOf: null, ageHours: null, reason: "never loaded" };
+
+  const firstMonth = readLinks(context.generation, "months", name).find((month) => month >= EARLIEST_PLAUSIBLE_MONTH);
+  const activity = { ...part, oldestAt: firstMonth === undefined ? null : `${firstMonth}-01T00:00:00.000Z` };
+  const dataAsOf = ecosystemDataAsOf(activity, osv.dataAsOf);
+  const age = dataAsOf === null ? 0 : Math.max(0, context.now - Date.parse(dataAsOf));
+  const ages = { dataAsOf, ageHours: dataAsOf === null ? null : Math.floor(age / HOUR) };
+  const hasFallenSilent = isUnusuallySilent(activity, osv.dataAsOf) && age > sourceNamed("osv").tolerance.silentAfter;
+  if (condition.state !== "ok" || !hasFallenSilent)
+    return { state: condition.state, ...ages, reason: condition.reason };
+  return { state: "stale", ...ages, reason: `the newest record is ${describeDuration(age)} old` };
+}
+
+const assessed = perMinute(() => new Map<string, Coverage[string]>());
+
+export function packageCoverage(context: ReadContext, ecosystems: Iterable<string>): PackageCoverage {
+  const known = assessed(context);
+  const conditions = [...new Set(ecosystems)].sort().map((name): [string, Coverage[string]] => {
+    const condition = known.get(name) ?? assessEcosystem(context, name);
+    if (condition.state !== "not_loaded") known.set(name, condition);
+    return [name, condition];
+  });
+  return {
+    sources: describeCoverage(context, ["osv", "kev", "epss"]),
+    ecosystems: Object.fromEntries(conditions),
+    quarantined: context.generation.manifest.counts[collectionName("osv", "quarantined")] ?? 0,
+  };
+}
+
+/** The doubts on an answer as a whole: unreadable records that may name any package, and data that is behind. */
+export function doubtsOnEcosystems(generation: Generation, { ecosystems }: PackageCoverage): Doubt[] {
+  const unattributed = Object.keys(ecosystems).flatMap((name) => {
+    const part = loadedParts(generation).get(name)?.part;
+    const [first, ...others] = part === undefined ? [] : unattributedAdvisories(generation, part);
+    const records = others.length > 0 ? `${counted(others.length + 1, "record")}, such as ${first ?? ""},` : first;
+    return records === undefined
+      ? []
+      : [doubt("quarantined", `${records} could not be read, and may name any ${name} package`)];
+  });
+  const behind = Object.entries(ecosystems)
+    .filter(([, { state }]) => state === "stale" || state === "failing")
+    .map(([name, { reason }]) => doubt("stale", `the ${name} data is not current (${reason ?? ""})`));
+  return [...unattributed, ...behind];
+}

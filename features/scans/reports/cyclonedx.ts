@@ -1,0 +1,89 @@
+// A CycloneDX 1.6 vulnerability disclosure report.
+import { VERSION } from "../../../cli/process/package.js";
+import type { Report } from "../../../cli/scan/report.js";
+import { cvePage, recordPage } from "../../../domain/claims/ids.js";
+import { groupBy } from "../../../domain/common/lists.js";
+import { iso } from "../../../domain/common/time.js";
+import type { Finding } from "../../../domain/matching/findings.js";
+import { adviceOn, labelOf } from "../../../domain/scan/rows.js";
+
+const STATES = {
+  not_affected: "not_affected",
+  fixed: "resolved",
+  affected: "exploitable",
+  under_investigation: "in_triage",
+  partial: "in_triage",
+};
+
+type Value = string | number | boolean | null | undefined;
+
+function properties(values: Record<string, Value>): object[] {
+  return Object.entries(values).flatMap(([name, value]) =>
+    value === null || value === undefined ? [] : [{ name: `vulnlake:${name}`, value: String(value) }],
+  );
+}
+
+function vulnerabilityOf(finding: Finding): object {
+  const { id, cves, summary, severity, cvssScore, fixedIn, lowestClearVersion, kev, epss, malicious, vex } = finding;
+  const { severitySource, cveSeverity, exemption } = finding;
+  const upgrade = lowestClearVersion ?? fixedIn;
+  return {
+    id,
+    source: { name: "OSV", url: recordPage("osv", id) },
+    references: cves
+      .filter((cve) => cve !== id)
+      .map((cve) => ({ id: cve, source: { name: "CVE", url: cvePage(cve) } })),
+    ratings: [{ severity, score: cvssScore ?? undefined }],
+    description: summary ?? undefined,
+    recommendation: upgrade === null ? undefined : `Upgrade to ${upgrade}. ${adviceOn(finding)}`,
+    analysis: vex && { state: STATES[vex.status], detail: vex.detail ?? vex.justification ?? undefined },
+    properties: properties({
+      kev,
+      epss,
+      malicious,
+      fixedIn,
+      lowestClearVersion,
+      severitySource,
+      cveSeverity,
+      exemption: exemption?.kind,
+    }),
+  };
+}
+
+export function toCycloneDx(report: Report, now: number): object {
+  const refOf = (index: number): string => `component-${index + 1}`;
+  const components = report.components.map(({ name, version, purl, status, reason, reasonKind, checkedAs }, index) => ({
+    type: "library",
+    "bom-ref": refOf(index),
+    name: name ?? "unnamed",
+    version: version ?? undefined,
+    purl: purl?.startsWith("pkg:") ? purl : undefined,
+    properties: properties({ status, reason, reasonKind, checkedAs: checkedAs && labelOf({ ...checkedAs, purl }) }),
+  }));
+  const found = report.components.flatMap(({ findings }, index) =>
+    findings.map((finding) => ({ finding, ref: refOf(index) })),
+  );
+  // An entry has one fix and one analysis, so a flaw that differs in those between components has several.
+  const groups = groupBy(found, ({ finding: { id, fixedIn, lowestClearVersion, severity, exemption, vex } }) =>
+    JSON.stringify([id, fixedIn, lowestClearVersion, severity, exemption, vex]),
+  );
+  const vulnerabilities = [...groups.values()].flatMap((group) =>
+    group[0] ? [{ ...vulnerabilityOf(group[0].finding), affects: group.map(({ ref }) => ({ ref })) }] : [],
+  );
+  const ages = Object.entries({ ...report.coverage.sources, ...report.coverage.ecosystems }).map(
+    ([name, { dataAsOf }]) => [`dataAsOf:${name}`, dataAsOf ?? "not loaded"] as const,
+  );
+  const metadata = {
+    timestamp: iso(now),
+    tools: { components: [{ type: "application", name: "Vulnlake", version: VERSION }] },
+    properties: properties({
+      generation: report.generation,
+      sample: report.sample,
+      asOf: report.date,
+      gate: report.gate.reason,
+      ...Object.fromEntries(ages),
+      ...Object.fromEntries(report.doubts.map(({ kind, reason }, index) => [`doubt:${index + 1}:${kind}`, reason])),
+    }),
+  };
+  return { bomFormat: "CycloneDX", specVersion: "1.6", version: 1, metadata, components, vulnerabilities };
+}

@@ -1,0 +1,92 @@
+// What is indexed of each kind of record.
+import { advisorySeverity, cvesNamedBy } from "../../domain/claims/advisory.js";
+import type { Advisory } from "../../domain/claims/claims.js";
+import type { Exploit } from "../../domain/claims/exploits.js";
+import { cveId } from "../../domain/claims/ids.js";
+import { GITHUB } from "../../domain/claims/providers.js";
+import type { AffectedPackage } from "../../domain/cve/affected.js";
+import type { Evidence } from "../../domain/cve/evidence.js";
+import type { ReconciledCve } from "../../domain/cve/reconcile.js";
+import { splitEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
+import type { TrackerIssue } from "../../domain/nixpkgs/issues.js";
+import { facetTerm, pathWords } from "../../domain/search/words.js";
+import { KINDS, type SearchDocument } from "../../warehouse/search/writer.js";
+
+export type DocumentKind = "cve" | "advisory" | "issue";
+
+export const searchKey = (kind: DocumentKind, id: string): string => `${kind[0] ?? ""}${id}`;
+
+const MAX_NAMES = 100;
+
+export function cveSearchDocument(
+  cve: ReconciledCve,
+  { cvelist, nvd, kev }: Evidence,
+  packages: readonly AffectedPackage[],
+  exploits: readonly Exploit[],
+): SearchDocument {
+  // Without a record of its own, a CVE is described by advisories, and those are indexed themselves.
+  const recorded = (cvelist ?? nvd) !== null;
+  const links = new Set([...(cvelist?.references ?? []), ...(nvd?.references ?? [])].map(({ url }) => url));
+  const own = packages.filter(({ ecosystem }) => ecosystem === null || !ecosystem.includes(":")).slice(0, MAX_NAMES);
+  return {
+    flags: KINDS.cve + (cvelist ? KINDS.cvelist : 0) + (nvd ? KINDS.nvd : 0),
+    severity: cve.severity,
+    prior: cve.state === "REJECTED" ? 50 : 120 + (kev ? 40 : 0) + Math.round(20 * Math.log2(1 + exploits.length)),
+    date: cve.publishedAt,
+    nvdDate: nvd?.publishedAt,
+    ids: [cve.id, ...(recorded ? cve.aliases.filter((alias) => cveId(alias) === null) : [])],
+    titles: [cvelist?.title, kev?.vulnerabilityName],
+    names: [
+      ...(recorded ? own.map(({ vendor = "", name }) => `${vendor} ${name}`) : []),
+      ...(kev ? [`${kev.vendorProject} ${kev.product}`] : []),
+    ],
+    descriptions: [
+      cvelist?.description,
+      nvd?.description?.trim() === cvelist?.description?.trim() ? null : nvd?.description,
+    ],
+    hints: [
+      ...[...links].map(pathWords),
+      ...exploits.map(({ index, name }) => pathWords(index === "poc" ? name.replace(/.*\//, "") : name)),
+      kev?.shortDescription,
+    ].join(" "),
+  };
+}
+
+/** A redistributor's record, as opposed to the advisory of the project or its ecosystem. */
+export function isNotice({ affected }: Advisory): boolean {
+  return affected.some(({ ecosystem }) => splitEcosystem(ecosystem).ecosystem.filedUnder !== undefined);
+}
+
+export function advisorySearchDocument(advisory: Advisory): SearchDocument {
+  const notice = isNotice(advisory);
+  const ecosystems = new Set(
+    advisory.affected.flatMap(({ ecosystem }) => [ecosystem, splitEcosystem(ecosystem).ecosystem.name]),
+  );
+  return {
+    flags: (advisory.provider === GITHUB ? KINDS.forge : KINDS.osv) + (notice ? KINDS.notice : 0),
+    severity: advisorySeverity(advisory),
+    prior: notice ? 70 : 100,
+    date: advisory.publishedAt ?? advisory.updatedAt,
+    ids: [...new Set([advisory.id, ...advisory.aliases, ...cvesNamedBy(advisory)])],
+    facets: [...ecosystems].map((ecosystem) => facetTerm("ecosystem", ecosystem)),
+    titles: [advisory.title],
+    names: advisory.affected.map(({ name }) => name),
+    descriptions: [advisory.description],
+    hints: "",
+  };
+}
+
+export function issueSearchDocument(issue: TrackerIssue, body: string): SearchDocument {
+  return {
+    flags: KINDS.tracker,
+    severity: "unknown",
+    prior: 60,
+    date: issue.createdAt,
+    ids: [String(issue.number), ...issue.cves],
+    facets: [facetTerm("state", issue.state)],
+    titles: [issue.title],
+    names: issue.packages,
+    descriptions: [body.replace(/https?:\/\/[^\s)]+/g, " ")],
+    hints: "",
+  };
+}

@@ -1,0 +1,65 @@
+import { NotLoaded } from "../../domain/common/errors.js";
+import { iso } from "../../domain/common/time.js";
+import { Database, literal } from "../../warehouse/sql/database.js";
+import { viewStatements } from "../../warehouse/sql/views.js";
+import { commentStatements, type Described } from "../../warehouse/tables/conveniences.js";
+import type { ReadContext } from "./coverage.js";
+import { describeSources } from "./sources.js";
+
+/** Writes a generation as one DuckDB file that needs nothing else. */
+export async function writeWarehouse(context: ReadContext, path: string): Promise<void> {
+  const { manifest, pathOf } = context.generation;
+  if (manifest.generation === 0) throw new NotLoaded("The store is empty, so there is no warehouse yet.");
+  const database = await Database.open({ temp_directory: `${path}.spill`, preserve_insertion_order: "false" }, path);
+  try {
+    const sources = describeSources(manifest, context.now).map(
+      ({ name, state, dataAsOf, ageHours, records, licence, credit }) => ({
+        name,
+        state,
+        data_as_of: dataAsOf,
+        age_hours: ageHours,
+        records,
+        licence,
+        credit,
+      }),
+    );
+    const shape = JSON.stringify([
+      Object.fromEntries(Object.entries(SOURCE_STAMPS.columns).map(([name, [type]]) => [name, type])),
+    ]);
+    const statements = [
+      ...viewStatements(manifest, pathOf, "TABLE"),
+      `CREATE TABLE sources AS SELECT unnest(from_json(${literal(JSON.stringify(sources))}, ${literal(shape)}), recursive := true)`,
+      `CREATE TABLE stamp AS SELECT ${manifest.generation}::BIGINT AS generation, TIMESTAMP ${literal(iso(context.now))} AS written_at, ${String(manifest.sample)} AS sample`,
+      ...[SOURCE_STAMPS, STAMP].flatMap((table) => commentStatements(table, "TABLE")),
+      "CHECKPOINT",
+    ];
+    await database.run(statements.join(";\n"));
+  } finally {
+    database.close();
+  }
+}
+
+const SOURCE_STAMPS: Described = {
+  name: "sources",
+  about:
+    "Each source's state when this file was written. A table of one that is not loaded is empty, which proves nothing",
+  columns: {
+    name: ["VARCHAR", "The source"],
+    state: ["VARCHAR", "ok, stale, failing or not_loaded"],
+    data_as_of: ["TIMESTAMP", "Its newest record"],
+    age_hours: ["BIGINT", "That record's age"],
+    records: ["BIGINT", "Current records"],
+    licence: ["VARCHAR", "Its terms, which hold for whoever passes this file on"],
+    credit: ["VARCHAR", "Whom to credit"],
+  },
+};
+
+const STAMP: Described = {
+  name: "stamp",
+  about: "Where this file comes from",
+  columns: {
+    generation: ["BIGINT", "The store's generation"],
+    written_at: ["TIMESTAMP", "When it was written"],
+    sample: ["BOOLEAN", "It holds only the bundled sample"],
+  },
+};

@@ -1,0 +1,47 @@
+import { pathToFileURL } from "node:url";
+import type { PlanContext, PlannedPart, SourceContext } from "../source.js";
+import { type FileVersion, shortUrlName } from "./fetcher.js";
+
+export function mirrorUrl(mirror: string): string {
+  return (/^https?:\/\//i.test(mirror) ? mirror : pathToFileURL(mirror).href).replace(/\/+$/, "");
+}
+
+/** Plans a part that is one file of a mirror. Null when the mirror has nothing in that file's folder. */
+export async function planMirrorFile(
+  context: PlanContext<{ stamp?: FileVersion }>,
+  part: string,
+  url: string,
+): Promise<PlannedPart<{ url: string }> | null> {
+  const state = await context.fetcher.probe(url, context.cursor(part)?.stamp ?? null);
+  if (state !== "absent") return state === "changed" ? { part, job: { url } } : { part };
+  const siblings = await context.fetcher.list(url.slice(0, url.lastIndexOf("/")));
+  return siblings.length > 0 ? { part, error: `${shortUrlName(url)} is missing from the mirror` } : null;
+}
+
+/** Lies in a source's folder while "vulnlake mirror" has files of it that it never fetched. */
+export const UNFINISHED = "unfinished.txt";
+
+/** For a source of many files, where one that is absent would otherwise pass for one that does not exist. */
+export async function withUnfinished<Job>(
+  { fetcher, mirror }: SourceContext,
+  parts: PlannedPart<Job>[],
+): Promise<PlannedPart<Job>[] | null> {
+  if ((await fetcher.probe(`${mirror ?? ""}/${UNFINISHED}`, null)) !== "absent")
+    return [
+      ...parts,
+      { part: UNFINISHED, error: 'the mirror lacks files of this source; run "vulnlake mirror" to its end' },
+    ];
+  return parts.length > 0 ? parts : null;
+}
+
+/** Plans a source that is one file, live or in a mirror. */
+export async function planSingleFile(
+  context: PlanContext<{ stamp?: FileVersion }>,
+  mirrorName: string,
+  liveUrl: string,
+): Promise<PlannedPart<{ url: string }>[] | null> {
+  const part = "catalogue";
+  if (context.mirror === null) return [{ part, job: { url: liveUrl } }];
+  const planned = await planMirrorFile(context, part, `${context.mirror}/${mirrorName}`);
+  return planned && [planned];
+}

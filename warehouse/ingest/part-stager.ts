@@ -1,0 +1,232 @@
+import { type PartState, segmentsOf } from "../../buckets/generations/manifest.js";
+import { cveId } from "../../domain/claims/ids.js";
+import { isPresent } from "../../domain/common/lists.js";
+import { counted, shorten } from "../../domain/common/text.js";
+import { DAY, iso, latest } from "../../domain/common/time.js";
+import { BadDownload } from "../../sources/errors.js";
+import {
+  type IdentifiedRecord,
+  rawRecord,
+  type RawRecord,
+  type RecordSink,
+  type Source,
+  type TableFile,
+} from "../../sources/source.js";
+import { definitionOf, type NewFile } from "../datasets.js";
+import type { DatasetWriter } from "../datasets/writer.js";
+import type { Generation } from "../generations/generation.js";
+import { quarantinedRecord, type SeenVersion } from "../ledger/records.js";
+import type { ReportProgress } from "../publish/shard-builder.js";
+import { writeShardFile } from "../publish/shard-files.js";
+import type { StagedRead } from "../publish/work.js";
+import type { TableDataset } from "../tables/definition.js";
+import {
+  fingerprintBytes,
+  type Inventory,
+  inventoryEntry,
+  isEntryFor,
+  loadInventory,
+  modifiedTimeIn,
+  refuseShrinkage,
+  saveInventory,
+} from "./inventory.js";
+import { type ParsedRecord, parseRecord, quarantineReason } from "./parse-record.js";
+import { StagedRecords } from "./staged-records.js";
+import { expectedRows, isNewestFile, writeTableFile } from "./table-files.js";
+
+export interface PartStagerOptions {
+  source: Source;
+  /** What the manifest says about the part, unless it is new. */
+  state: PartState | undefined;
+  /** The newest generation. Only its timelines are read. */
+  generation: Generation;
+  writer: DatasetWriter;
+  allowShrink: boolean;
+  /** Parses even the records whose bytes are unchanged. */
+  full: boolean;
+  progress: ReportProgress;
+}
+
+type StoredRecord = ParsedRecord & { hash: string };
+
+const quarantineId = (name: string): string => cveId(name) ?? shorten(name.toWellFormed(), 200);
+
+/** Receives what a source reads of one part, and writes staged files that hold only what is new. */
+export class PartStager implements RecordSink {
+  private readonly staged: StagedRecords;
+  private readonly tableFiles: NewFile[] = [];
+  private readonly counts = { read: 0, quarantined: 0, warnings: 0 };
+  /** Later times are not believed, because one in the far future would hide a stalled source for good. */
+  private readonly latestPlausibleTime = iso(Date.now() + DAY);
+  private acceptedCopy: StagedRead["copy"] = null;
+  private newestAt: string | null = null;
+  private lastQuarantineReason = "";
+
+  constructor(private readonly options: PartStagerOptions) {
+    this.staged = new StagedRecords(options.source, options.generation, options.writer);
+  }
+
+  async copy(
+    name: string,
+    records: Iterable<RawRecord> | AsyncIterable<RawRecord>,
+    cutAt: string | null,
+  ): Promise<void> {
+    const { state, writer } = this.options;
+    const before = await loadInventory(writer.store, state);
+    const now: Inventory = new Map();
+    for await (const record of records) now.set(...this.takeFromCopy(record, before));
+
+    const readable = [...now.values()].filter(isPresent).length;
+    const missing: Inventory = new Map([...before].filter(([id]) => !now.has(id)));
+    this.checkCopy(name, { total: now.size, readable, missing, hadInventory: before.size > 0 });
+    this.handleMissing(missing, now, readable === now.size);
+    this.acceptedCopy = { records: readable, cutAt, inventory: await saveInventory(writer.store, now) };
+  }
+
+  update(record: RawRecord): IdentifiedRecord | null {
+    return this.take(record, "delta");
+  }
+
+  announce(id: string): void {
+    if (!this.staged.held("record", id))
+      this.staged.add("announced", id, { id }, { via: "delta", revision: null, note: null });
+  }
+
+  quarantine(name: string, bytes: Buffer | null, reason: string, via: SeenVersion["via"] = "copy"): void {
+    const note = shorten(reason, 300);
+    this.counts.quarantined++;
+    this.lastQuarantineReason = note;
+    this.staged.add("quarantined", quarantineId(name), quarantinedRecord(bytes), { via, revision: null, note });
+  }
+
+  async tableFile(tableFile: TableFile): Promise<void> {
+    const { generation, writer, state, allowShrink, progress } = this.options;
+    const { name, label, hasUnreadableRows = false } = tableFile;
+    const table = definitionOf(tableFile.table) as TableDataset;
+    const { file, sha256 } = await writeTableFile(writer, table, tableFile, progress);
+
+    const held = [...segmentsOf(generation.manifest, table.name), ...this.tableFiles];
+    const expected = expectedRows(table, held, label);
+    // One unreadable row is forgiven, so that it cannot make a very small file count as shrunken.
+    if (!allowShrink) refuseShrinkage(name, expected - file.rows - Number(hasUnreadableRows), expected);
+
+    const hashBefore = this.staged.held("record", label)?.hash;
+    const summary = this.take(rawRecord(label, tableFile.record({ rows: file.rows, sha256 })), "copy");
+    if (summary?.hash !== hashBefore) this.tableFiles.push(file);
+    this.counts.read += file.rows - 1;
+    const recordsSoFar = this.acceptedCopy?.records ?? state?.records ?? 0;
+    const records = isNewestFile(table, held, label) ? file.rows : recordsSoFar;
+    this.acceptedCopy = { records, cutAt: null, inventory: null };
+  }
+
+  remove(id: string): void {
+    this.staged.remove("record", id, "copy");
+  }
+
+  revisionOf(id: string): string | null {
+    return this.staged.held("record", id)?.revision ?? null;
+  }
+
+  /** Stores what was staged, and returns where it is. */
+  async finish(): Promise<Pick<StagedRead, "copy" | "newestAt" | "sightings" | "additions" | "counts">> {
+    const { writer } = this.options;
+    return {
+      copy: this.acceptedCopy,
+      newestAt: this.newestAt,
+      sightings: await writeShardFile(writer.store, writer.scratch, this.staged.byAddress),
+      additions: [...this.tableFiles, ...(await writer.flush())],
+      counts: { ...this.counts, sightings: this.staged.byAddress.size },
+    };
+  }
+
+  /** Throws for a full copy that is empty, unreadable or much smaller than the last one. */
+  private checkCopy(
+    name: string,
+    copy: { total: number; readable: number; missing: Inventory; hadInventory: boolean },
+  ): void {
+    const { source, state, allowShrink } = this.options;
+    const { total, readable, missing, hadInventory } = copy;
+    const stored = state?.records ?? 0;
+    const mayBeEmpty = source.mayShrink === true && (allowShrink || stored === 0);
+    if (total === 0 && !mayBeEmpty) {
+      const advice = source.mayShrink ? ". To remove the stored ones, ingest with --allow-shrink" : "";
+      throw new BadDownload(`${name} is empty: it holds no records${advice}`);
+    }
+    if (source.mayShrink) return;
+    if (readable === 0) {
+      const records = counted(total, "record");
+      throw new BadDownload(`none of the ${records} in ${name} can be read: ${this.lastQuarantineReason}`);
+    }
+    const lost = hadInventory ? [...missing.values()].filter(isPresent).length : stored - total;
+    if (!allowShrink) refuseShrinkage(name, lost, stored);
+  }
+
+  /** Deals with the ids that the last full copy had and this one lacks. */
+  private handleMissing(missing: Inventory, now: Inventory, isAllReadable: boolean): void {
+    for (const [id, entry] of missing) {
+      this.staged.remove("quarantined", id, "copy");
+      if (!this.options.source.wholeSet) continue;
+      // An unreadable record may be any of the missing ones. They stay, and are looked for again in the next copy.
+      if (isAllReadable) this.remove(id);
+      else if (entry !== null) now.set(id, entry);
+    }
+  }
+
+  /** Stages one record of a full copy, unless the inventory shows it unchanged. Returns its new inventory entry. */
+  private takeFromCopy(record: RawRecord, before: Inventory): [id: string, entry: string | null] {
+    let { fingerprint } = record;
+    let readOnce = record;
+    if (fingerprint === undefined) {
+      const bytes = record.bytes();
+      fingerprint = fingerprintBytes(bytes);
+      readOnce = { name: record.name, bytes: () => bytes };
+    }
+    const entry = this.options.full ? null : before.get(record.name);
+    if (entry && isEntryFor(entry, fingerprint, this.staged.held("record", record.name)?.hash ?? "")) {
+      this.options.progress(++this.counts.read);
+      this.noteModifiedTime(modifiedTimeIn(entry));
+      return [record.name, entry];
+    }
+    const stored = this.take(readOnce, "copy");
+    if (!stored) return [quarantineId(record.name), null];
+    return [stored.id, inventoryEntry(fingerprint, stored.hash, stored.modifiedAt)];
+  }
+
+  /** Parses and stages one record. Returns null if it had to be quarantined. */
+  private take(record: RawRecord, via: SeenVersion["via"]): StoredRecord | null {
+    this.options.progress(++this.counts.read);
+    const parsed = this.parseOrQuarantine(record, via);
+    if (!parsed) return null;
+    const { id, modifiedAt, warnings, canonical } = parsed;
+    if (warnings.length > 0) this.counts.warnings++;
+    this.noteModifiedTime(modifiedAt);
+
+    const isPlausible = (modifiedAt ?? "") <= this.latestPlausibleTime;
+    const revision = this.options.source.overlappingParts && isPlausible ? modifiedAt : null;
+    const held = via === "delta" ? this.staged.held("record", id) : null;
+    // An upstream's cache can serve a version that is older than the one held.
+    if (held?.hash && revision !== null && revision < (held.revision ?? "")) return { ...parsed, hash: held.hash };
+
+    const hash = this.staged.add("record", id, canonical, { via, revision, note: warnings.join("; ") || null });
+    this.staged.remove("quarantined", id, via);
+    return { ...parsed, hash };
+  }
+
+  private parseOrQuarantine(record: RawRecord, via: SeenVersion["via"]): ParsedRecord | null {
+    let bytes: Buffer | null = null;
+    try {
+      bytes = record.bytes();
+      return parseRecord(this.options.source, bytes);
+    } catch (error) {
+      // A RangeError says that this one record is too large to unpack. Any other failure to unpack spoils the download.
+      if (bytes === null && !(error instanceof RangeError)) throw error;
+      this.quarantine(record.name, bytes, quarantineReason(error), via);
+      return null;
+    }
+  }
+
+  private noteModifiedTime(modifiedAt: string | null): void {
+    if (modifiedAt !== null && modifiedAt <= this.latestPlausibleTime)
+      this.newestAt = latest([this.newestAt, modifiedAt]);
+  }
+}

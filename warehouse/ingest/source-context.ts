@@ -1,0 +1,37 @@
+import type { Manifest, PartState } from "../../buckets/generations/manifest.js";
+import type { IngestRequest } from "../../domain/ingest/request.js";
+import { Fetcher } from "../../sources/http/fetcher.js";
+import { mirrorUrl } from "../../sources/http/mirror.js";
+import type { SourceContext } from "../../sources/source.js";
+import { type Access, upstreamUrl } from "../../sources/upstreams.js";
+
+export function sourceContext(
+  request: Pick<IngestRequest, "origin" | "now">,
+  source: string,
+  access: Access,
+  signal?: AbortSignal,
+): SourceContext {
+  const { origin, now } = request;
+  const mirror = origin.mirror === null ? null : mirrorUrl(origin.mirror);
+  const offline = access.offline || origin.offline || mirror !== null;
+  return {
+    fetcher: new Fetcher({ offline, mirror, pauseFactor: access.pauseFactor, signal }),
+    mirror: mirror === null ? null : `${mirror}/${source}`,
+    url: (name) => upstreamUrl(origin.urls, name),
+    files: origin.files ?? {},
+    access,
+    now: now === undefined ? Date.now() : Date.parse(now),
+  };
+}
+
+/** Null where the part has to be read from the start. */
+export function cursorOf(
+  manifest: Manifest,
+  request: IngestRequest,
+  source: string,
+  part: string,
+): PartState["cursor"] {
+  const state = manifest.sources[source]?.parts[part];
+  const origin = request.origin.mirror === null ? "live" : "mirror";
+  return request.full || state?.origin !== origin ? null : state.cursor;
+}

@@ -1,0 +1,62 @@
+import { canonicalJson, sha256 } from "../../domain/common/canonical-json.js";
+import type { Source } from "../../sources/source.js";
+import type { DatasetWriter } from "../datasets/writer.js";
+import type { Generation } from "../generations/generation.js";
+import {
+  addressKey,
+  collectionName,
+  readTimeline,
+  readVersion,
+  type RecordKind,
+  type SeenVersion,
+} from "../ledger/records.js";
+import { RECORDS } from "../packs.js";
+import type { StagedRecord } from "../publish/work.js";
+
+/** What one read saw of a source that differs from the store, by address. New content goes to the records pack. */
+export class StagedRecords {
+  readonly byAddress = new Map<string, StagedRecord>();
+  private readonly written = new Set<string>();
+  private readonly kindsSeen = new Set<RecordKind>();
+
+  constructor(
+    private readonly source: Source,
+    private readonly generation: Generation,
+    private readonly output: DatasetWriter,
+  ) {}
+
+  /** Gives the content's hash. A buffer is canonical JSON already. */
+  add(kind: RecordKind, id: string, record: Buffer | object, sighting: Omit<StagedRecord, "hash">): string {
+    const canonical = record instanceof Buffer ? record : Buffer.from(canonicalJson(record));
+    const [hash, key] = [sha256(canonical), this.keyOf(kind, id)];
+    const timeline = readTimeline(this.generation, key);
+    if (!this.written.has(hash) && !timeline.some((version) => version.hash === hash)) {
+      this.output.pack(RECORDS).put(hash, canonical);
+      this.written.add(hash);
+    }
+    this.kindsSeen.add(kind);
+    // An unchanged delta still counts: it overrules an older full copy in the same batch.
+    const overrules = sighting.via === "delta" && kind === "record";
+    if (overrules || timeline.at(-1)?.hash !== hash) this.byAddress.set(key, { ...sighting, hash });
+    else this.byAddress.delete(key);
+    return hash;
+  }
+
+  remove(kind: RecordKind, id: string, via: SeenVersion["via"]): void {
+    const anyHeld =
+      this.kindsSeen.has(kind) || Boolean(this.generation.manifest.counts[collectionName(this.source.name, kind)]);
+    if (anyHeld && this.held(kind, id))
+      this.byAddress.set(this.keyOf(kind, id), { hash: null, via, revision: null, note: null });
+  }
+
+  /** The version that will stand if this read is published. */
+  held(kind: RecordKind, id: string): SeenVersion | null {
+    const key = this.keyOf(kind, id);
+    const version = this.byAddress.get(key) ?? readVersion(this.generation, key);
+    return version?.hash ? version : null;
+  }
+
+  private keyOf(kind: RecordKind, id: string): string {
+    return addressKey({ source: this.source.name, kind, id });
+  }
+}

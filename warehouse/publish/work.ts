@@ -1,0 +1,118 @@
+// What passes from staging to publishing, and between the steps of a publish: keys and counts, never records.
+import type { FileRef, Manifest, PartState, Segment } from "../../buckets/generations/manifest.js";
+import type { JsonObject } from "../../domain/common/json.js";
+import type { ObservationTime } from "../../domain/cve/history.js";
+import type { NewFile } from "../datasets.js";
+import type { SeenVersion } from "../ledger/records.js";
+
+export interface StagedRecord extends SeenVersion {
+  note: string | null;
+}
+
+export interface StagedRead {
+  stagedAt: string;
+  /** The hash of the cursor that the read started from. */
+  from: string;
+  cursor: JsonObject;
+  /** Set when a full copy was accepted. */
+  copy: { records: number; inventory: FileRef | null; cutAt: string | null } | null;
+  newestAt: string | null;
+  release: string | null;
+  gone?: boolean;
+  sightings: FileRef | null;
+  additions: NewFile[];
+  counts: { read: number; sightings: number; quarantined: number; warnings: number };
+}
+
+/** With neither `read` nor `error`, the part was found unchanged. */
+export interface StagedPart {
+  part: string;
+  read?: StagedRead;
+  error?: string;
+}
+
+export interface StagedSource {
+  source: string;
+  /** In the order in which their records apply. */
+  parts: StagedPart[];
+  /** Set when not even the parts could be found. */
+  error?: string;
+}
+
+export interface Batch {
+  kind: "batch";
+  id: string;
+  origin: PartState["origin"];
+  time: string;
+  backfilled: boolean;
+  sample: boolean;
+  sources: StagedSource[];
+}
+
+export interface Rebuild {
+  kind: "rebuild";
+  /** It is for an upgrade, and does nothing if another rebuild has come first. */
+  onlyIfOutdated?: boolean;
+  id: string;
+  time: string;
+}
+
+export interface Compaction {
+  kind: "compaction";
+  id: string;
+  merges: { replaced: string[]; merged: NewFile | null; dataset: string }[];
+}
+
+/** What a follower worked out from a generation. */
+export interface FollowerResults {
+  kind: "results";
+  id: string;
+  time: string;
+  follower: string;
+  /** The hash of the cursor that it started from. */
+  from: string;
+  cursor: JsonObject;
+  /** The datasets that it wrote whole. */
+  replaces: string[];
+  derived: ShardResult[];
+}
+
+export type PublishRequest = Batch | Rebuild | Compaction | FollowerResults;
+
+/** A generation in the making. */
+export interface PendingGeneration {
+  id: string;
+  rebuild: boolean;
+  /** The next manifest, before anything is derived. */
+  manifest: Manifest;
+  moment: ObservationTime;
+  /** The parts, as `source/part`, that it adds to a store that has other data. */
+  addedParts?: string[];
+  slices: { source: string; part: string; cutAt: string | null; sightings: FileRef }[];
+  /** The newest EPSS day before this generation. */
+  previousEpss?: Segment;
+  overtaken: string[];
+}
+
+/** What one shard of one step made. */
+export interface ShardResult {
+  additions: NewFile[];
+  /** The keys to derive again, each with the records that name it. */
+  touched: FileRef | null;
+  changes: FileRef | null;
+  /** By collection: new observations, and the change in the number of current records. */
+  observed: Record<string, number>;
+  growth: Record<string, number>;
+  snapshots: number;
+}
+
+export interface PublishReport {
+  generation: number;
+  /** False when there was nothing to record. */
+  published: boolean;
+  snapshots: number;
+  changed: Record<string, number>;
+  /** The parts, as `source/part`, that another ingest moved first, and that were left out. */
+  overtaken: string[];
+  compactionDue: boolean;
+}

@@ -1,0 +1,9 @@
+import { messageOf } from "../../domain/common/errors.js";
+
+/** The message beneath the errors in which Temporal wraps a failure. */
+export function rootMessage(error: unknown): string {
+  const wrappers = ["ActivityFailure", "ChildWorkflowFailure", "WorkflowFailedError", "ServiceError"];
+  return error instanceof Error && wrappers.includes(error.name) && error.cause
+    ? rootMessage(error.cause)
+    : messageOf(error);
+}
