@@ -1,10 +1,10 @@
 import { ApplicationFailure, Context } from "@temporalio/activity";
-import type { Store } from "../buckets/store.js";
 import { Refusal } from "../domain/common/errors.js";
 import { SECOND } from "../domain/common/time.js";
 import type { IngestRequest } from "../domain/ingest/request.js";
+import type { Outbound } from "../features/job-context.js";
 import type { Access } from "../sources/upstreams.js";
-import type { Outbound } from "./context.js";
+import type { DatasetStore } from "../warehouse/datasets/schema.js";
 import { type JobName, JOBS, LIGHT_JOBS, runJob } from "./jobs.js";
 import type { ThreadPools } from "./threads/pools.js";
 import { SharedProgress } from "./threads/shared-progress.js";
@@ -33,7 +33,7 @@ export interface Heartbeat {
 }
 
 export interface ActivityDependencies {
-  store: Store;
+  store: DatasetStore;
   access: Access;
   outbound: Outbound;
   threads: ThreadPools;

@@ -1,4 +1,5 @@
 // The work behind each activity, free of Temporal. Every job is safe to run twice.
+// A job's name is its activity's name, and its result is part of workflow histories, so neither may change.
 import { readLatestManifest } from "../buckets/generations/generations.js";
 import type { FileRef } from "../buckets/generations/manifest.js";
 import { cleanUp, type CleanUpReport } from "../buckets/maintenance/clean-up.js";
@@ -7,7 +8,8 @@ import { messageOf } from "../domain/common/errors.js";
 import { mapConcurrently } from "../domain/common/lists.js";
 import type { IngestRequest } from "../domain/ingest/request.js";
 import type { Shard } from "../domain/ingest/shards.js";
-import { indexEpss } from "../features/exploitation/epss-index.js";
+import { BUILDERS } from "../features/builders.js";
+import type { JobContext } from "../features/job-context.js";
 import { followersDue } from "../features/jobs-due.js";
 import { mapShard } from "../features/nixpkgs/mapping/map.js";
 import { type MapPlan, planMap } from "../features/nixpkgs/mapping/plan.js";
@@ -15,14 +17,17 @@ import { prepareDigest, sendDigests, sendWelcome } from "../features/notificatio
 import { forgetExpired } from "../features/notifications/digest/subscriptions.js";
 import { deliverEvents, hasListeners, prepareDeliveries } from "../features/notifications/webhooks/delivery.js";
 import { recomputeAnswers } from "../features/statistics/recompute.js";
-import { outdatedDatasets, refuseNewerData } from "../warehouse/datasets.js";
+import { pendingUpgrades, refuseNewerData } from "../warehouse/datasets/upgrade.js";
 import { planSource, stagePart } from "../warehouse/ingest/stage.js";
 import { commitPublish } from "../warehouse/publish/commit.js";
 import { mergeSegments } from "../warehouse/publish/compact.js";
-import { reconcileShard } from "../warehouse/publish/derive-keys.js";
+import { deriveKeysShard } from "../warehouse/publish/derive-keys.js";
+import { indexFiles } from "../warehouse/publish/index-files.js";
 import { observeShard } from "../warehouse/publish/observe.js";
-import { checkBackfill, type Prepared, preparePublish } from "../warehouse/publish/prepare.js";
+import { checkBackfill } from "../warehouse/publish/plan-batch.js";
+import { preparePublish } from "../warehouse/publish/prepare.js";
 import { replayShard } from "../warehouse/publish/replay.js";
+import type { StepInput } from "../warehouse/publish/step.js";
 import type {
   Compaction,
   FollowerResults,
@@ -31,20 +36,30 @@ import type {
   PublishRequest,
   ShardResult,
 } from "../warehouse/publish/work.js";
-import type { JobContext } from "./context.js";
 
-/** Mostly waiting, so they run on the main thread and never queue behind a long parse. */
+async function stepInput({ store, progress }: JobContext, file: FileRef): Promise<StepInput> {
+  return { store, builders: BUILDERS, pending: await store.fetchJson<PendingGeneration>(file), progress };
+}
+
+/** These mostly wait, so they run on the main thread and never queue behind a long parse. */
 export const LIGHT_JOBS = {
   async checkStore({ store }: JobContext, { asOf }: IngestRequest): Promise<{ outdated: string[] }> {
     const manifest = await readLatestManifest(store.bucket);
-    refuseNewerData(manifest);
+    refuseNewerData(store.schema, manifest);
     if (asOf !== undefined) checkBackfill(manifest, asOf);
-    return { outdated: outdatedDatasets(manifest) };
+    return { outdated: pendingUpgrades(store.schema, manifest) };
   },
   planSource,
   planFollowUp: async ({ store }: JobContext, eager: boolean) =>
     followersDue(await readLatestManifest(store.bucket), eager),
-  preparePublish: ({ store }: JobContext, work: PublishRequest): Promise<Prepared> => preparePublish(store, work),
+  async preparePublish(
+    { store }: JobContext,
+    request: PublishRequest,
+  ): Promise<{ done: PublishReport } | { draft: FileRef; shards: number; epssChanged: boolean }> {
+    const prepared = await preparePublish(store, BUILDERS, request);
+    if ("done" in prepared) return prepared;
+    return { draft: prepared.file, shards: prepared.shards, epssChanged: prepared.hasFilesToIndex };
+  },
   async cleanUp({ store }: JobContext): Promise<CleanUpReport> {
     await forgetExpired(store.bucket, Date.now());
     return cleanUp(store, Date.now());
@@ -62,24 +77,16 @@ const THREAD_JOBS = {
   prepareDeliveries,
   deliverEvents,
   stagePart,
-  async observe({ store, progress }: JobContext, file: FileRef, shard: Shard): Promise<ShardResult> {
-    const draft = await store.fetchJson<PendingGeneration>(file);
-    return (draft.rebuild ? replayShard : observeShard)(store, draft, shard, progress);
+  async observe(context: JobContext, file: FileRef, shard: Shard): Promise<ShardResult> {
+    const input = await stepInput(context, file);
+    return input.pending.rebuild ? replayShard(input, shard) : observeShard(input, shard);
   },
-  async indexEpss({ store }: JobContext, file: FileRef): Promise<ShardResult> {
-    return indexEpss(store, await store.fetchJson<PendingGeneration>(file));
-  },
-  async reconcile(
-    { store, progress }: JobContext,
-    file: FileRef,
-    observed: ShardResult[],
-    shard: Shard,
-  ): Promise<ShardResult> {
-    return reconcileShard(store, await store.fetchJson<PendingGeneration>(file), observed, shard, progress);
-  },
-  async commitPublish({ store }: JobContext, file: FileRef, derived: ShardResult[]): Promise<PublishReport | null> {
-    return commitPublish(store, await store.fetchJson<PendingGeneration>(file), derived);
-  },
+  indexEpss: async (context: JobContext, file: FileRef): Promise<ShardResult> =>
+    indexFiles(await stepInput(context, file)),
+  reconcile: async (context: JobContext, file: FileRef, observed: ShardResult[], shard: Shard): Promise<ShardResult> =>
+    deriveKeysShard(await stepInput(context, file), observed, shard),
+  commitPublish: async ({ store }: JobContext, file: FileRef, results: ShardResult[]): Promise<PublishReport | null> =>
+    commitPublish(store, await store.fetchJson<PendingGeneration>(file), results),
   recomputeAnswers: ({ store, progress }: JobContext, id: string, time: string): Promise<FollowerResults | null> =>
     recomputeAnswers(store, id, time, progress),
   planMap: ({ store, progress }: JobContext, id: string, time: string): Promise<MapPlan | null> =>
@@ -93,15 +100,16 @@ export const JOBS = { ...LIGHT_JOBS, ...THREAD_JOBS };
 
 export type JobName = keyof typeof JOBS;
 
+/** Runs a job. If it meets a damaged file, repairs this machine's cache and runs the job once more. */
 export async function runJob(name: JobName, context: JobContext, args: unknown[]): Promise<unknown> {
   const job = JOBS[name].bind(JOBS) as (context: JobContext, ...args: unknown[]) => Promise<unknown>;
   try {
     return await job(context, ...args);
   } catch (error) {
     // DuckDB's errors have no class, and name the file at best.
-    const damage = error instanceof DamagedFile || /parquet|thrift|zstd/i.test(messageOf(error));
-    if (!damage) throw error;
-    // Another thread may have mended it already, so the job runs again either way.
+    const isDamage = error instanceof DamagedFile || /parquet|thrift|zstd/i.test(messageOf(error));
+    if (!isDamage) throw error;
+    // Another thread may have repaired it already, so the job runs again either way.
     await context.store.repairCache();
     return job(context, ...args);
   }

@@ -1,7 +1,6 @@
 import Koa from "koa";
 import type { Logger } from "pino";
 import type { Signer } from "../buckets/private/secret.js";
-import type { Store } from "../buckets/store.js";
 import { Allocations } from "../features/cves/allocations.js";
 import { Refreshes } from "../features/cves/refreshes.js";
 import { OnDemandUpstreams } from "../features/nixpkgs/upstreams.js";
@@ -9,6 +8,7 @@ import { Subscribers } from "../features/notifications/digest/subscribers.js";
 import type { WorkflowClient } from "../features/workflow-client.js";
 import { CveServices } from "../sources/clients/cve-services.js";
 import { upstreamUrl } from "../sources/upstreams.js";
+import type { DatasetStore } from "../warehouse/datasets/schema.js";
 import type { GenerationWatcher } from "../warehouse/generations/watcher.js";
 import { clientAddresses } from "./http/client-address.js";
 import type { DocumentThreads } from "./http/documents/pool.js";
@@ -26,7 +26,7 @@ export interface ApiParts {
   watcher: GenerationWatcher;
   documents: DocumentThreads;
   jobs: WorkflowClient;
-  store: Store;
+  store: DatasetStore;
   secret: () => Promise<Signer>;
   log: Logger;
   isStopping: () => boolean;
@@ -42,12 +42,12 @@ export function createServices(settings: ApiSettings, parts: ApiParts): Services
     refreshes: new Refreshes(parts.jobs, parts.watcher),
     subscribers: new Subscribers(settings, parts),
     routes: ROUTES,
+    limiter: new Limiter(settings.limits),
   };
 }
 
 export function createApp(services: Services, scraper?: Scraper): Koa<RequestState> {
-  const { settings, log } = services;
-  const limiter = new Limiter(settings.limits);
+  const { settings, log, limiter } = services;
   const metrics = new Metrics(services, scraper);
   const clientOf = clientAddresses(settings.trustedProxies);
   const app = new Koa<RequestState>();
@@ -62,6 +62,6 @@ export function createApp(services: Services, scraper?: Scraper): Koa<RequestSta
     .use(observe(log, metrics))
     .use(envelope(services))
     .use(limits(limiter))
-    .use(router(services, limiter, metrics))
-    .use(unknownPath(services, limiter));
+    .use(router(services, metrics))
+    .use(unknownPath(services));
 }

@@ -20,6 +20,13 @@ export interface StoreSettings {
   cache: string;
 }
 
+export async function openBucket({ bucket, s3Endpoint }: StoreSettings): Promise<Bucket> {
+  if (!bucket.startsWith("s3://")) return new DirectoryBucket(bucket);
+  // The SDK is slow to load, and most commands never need it.
+  const { S3Bucket } = await import("./storage/s3.js");
+  return new S3Bucket(bucket, s3Endpoint);
+}
+
 /** A bucket together with this machine's copies of its immutable files. */
 export class Store {
   /** The local copies, under the bucket's own keys. */
@@ -34,14 +41,14 @@ export class Store {
     this.cache = new DirectoryBucket(join(cache, sha256(bucket.location).slice(0, 12)));
   }
 
-  static async open({ bucket, s3Endpoint, cache }: StoreSettings): Promise<Store> {
-    if (!bucket.startsWith("s3://")) return new Store(new DirectoryBucket(bucket), cache);
-    // The SDK is slow to load, and most commands never need it.
-    const { S3Bucket } = await import("./storage/s3.js");
-    return new Store(new S3Bucket(bucket, s3Endpoint), cache);
+  static async open(settings: StoreSettings): Promise<Store> {
+    return new Store(await openBucket(settings), settings.cache);
   }
 
-  /** A local path to a file's content. A pack notices its own damage and Parquet does not, so a copy of that is checked once. */
+  /**
+   * Returns a local path to a file's content. A downloaded Parquet file is checked against its hash on first use,
+   * because unlike a pack it does not notice its own damage.
+   */
   fetch(file: FileRef): Promise<string> {
     const isLink = this.bucket instanceof DirectoryBucket;
     return this.local(file, !isLink && file.key.endsWith(".parquet") && !this.fetched.has(file.key));
@@ -52,7 +59,7 @@ export class Store {
     return this.local(file, true);
   }
 
-  /** Checks every copy that was handed out, and fetches the spoilt ones again. */
+  /** Checks every copy that was handed out, and fetches the corrupt ones again. */
   async repairCache(): Promise<void> {
     for (const file of [...this.fetched.values()]) {
       const copy = await unlessMissing(digestFile(join(this.cache.location, file.key)));
@@ -68,11 +75,11 @@ export class Store {
 
   private async local(file: FileRef, hashed: boolean): Promise<string> {
     const cached = join(this.cache.location, file.key);
-    const isSound = async (path: string, whole: boolean): Promise<boolean> =>
+    const isIntact = async (path: string, whole: boolean): Promise<boolean> =>
       whole ? (await digestFile(path)).sha256 === file.sha256 : (await stat(path)).size === file.bytes;
-    const held = await unlessMissing(isSound(cached, hashed));
+    const held = await unlessMissing(isIntact(cached, hashed));
     if (held === false) {
-      // Over the spoilt bytes, so that whoever has the file open is helped too.
+      // Over the corrupt bytes, so that whoever has the file open is helped too.
       const content = checked(file, await this.bucket.stream(file.key), this.bucket.location);
       await this.spooled(content, (path) =>
         pipeline(createReadStream(path), createWriteStream(cached, { flags: "r+" })),
@@ -81,8 +88,8 @@ export class Store {
     }
     const path = held === null ? await this.bucket.download(file.key, cached) : cached;
     if (path === null) throw new DamagedFile(`${file.key} is missing from ${this.bucket.location}.`);
-    // A link is the stored file itself; only a copy can have been spoilt on the way.
-    if (held === null && !(await isSound(path, hashed || !(this.bucket instanceof DirectoryBucket)))) {
+    // A link is the stored file itself; only a copy can have been corrupt on the way.
+    if (held === null && !(await isIntact(path, hashed || !(this.bucket instanceof DirectoryBucket)))) {
       await rm(cached, { force: true });
       throw new DamagedFile(`${file.key} in ${this.bucket.location} is not the file that was published.`);
     }
@@ -90,7 +97,7 @@ export class Store {
     return path;
   }
 
-  /** Stores another store's file under the same key, if it is sound. */
+  /** Stores another store's file under the same key, if it is intact. */
   receive(file: FileRef, chunks: AsyncIterable<Buffer> | null, from: string): Promise<void> {
     return this.spooled(checked(file, chunks, from), (path) => this.bucket.upload(file.key, path));
   }

@@ -2,13 +2,11 @@
 import { Command, Option } from "commander";
 import { namesItsCause } from "../buckets/storage/bucket.js";
 import { codeOf, messageOf, Refusal } from "../domain/common/errors.js";
+import type { Run } from "./commands/run.js";
 import { Lifetime } from "./process/lifetime.js";
 import { VERSION } from "./process/package.js";
-import { GROUPS, resolveSettings, type Settings } from "./settings/settings.js";
+import { GROUPS, resolveSettings } from "./settings/settings.js";
 import { note } from "./terminal/terminal.js";
-
-/** Gives the exit code. */
-export type Run = (settings: Settings, args: string[], lifetime: Lifetime) => Promise<number>;
 
 // Each command loads only what it uses: Temporal, DuckDB and Koa together take most of a second.
 const COMMANDS: [usage: string, does: string, load: () => Promise<{ run: Run }>][] = [

@@ -1,13 +1,20 @@
 import type { Manifest } from "../buckets/generations/manifest.js";
+import { withoutConfidential } from "../warehouse/datasets/confidential.js";
+import { mustStartOver } from "../warehouse/datasets/followers.js";
 import { isMapDue } from "./nixpkgs/mapping/state.js";
 import { loadedSources, recomputeInputs } from "./statistics/recompute.js";
 
-/** Which followers are behind. The statistics wait for their Schedule, unless asked for or a source has just landed. */
-export function followersDue(manifest: Manifest, eager: boolean): { map: boolean; recompute: boolean } {
+/** Whether the statistics must be computed now. After an ordinary change they wait for their Schedule, unless `eager`. */
+function isRecomputeDue(manifest: Manifest, eager: boolean): boolean {
+  const loaded = loadedSources(manifest);
+  if (loaded === "") return false;
   const { inputs, sources = "" } = manifest.followers.recompute ?? {};
-  const [loaded, map] = [loadedSources(manifest), isMapDue(manifest)];
-  return {
-    map,
-    recompute: loaded !== "" && (sources !== loaded || (eager && (map || inputs !== recomputeInputs(manifest)))),
-  };
+  if (sources !== loaded || mustStartOver(manifest, "recompute")) return true;
+  return eager && (isMapDue(manifest) || inputs !== recomputeInputs(manifest));
+}
+
+/** Says which followers are behind. They read only public data, because what they build is exported. */
+export function followersDue(latest: Manifest, eager: boolean): { map: boolean; recompute: boolean } {
+  const manifest = withoutConfidential(latest);
+  return { map: isMapDue(manifest), recompute: isRecomputeDue(manifest, eager) };
 }

@@ -1,12 +1,14 @@
 import type { ClaimKind } from "../domain/claims/kinds.js";
 import { Refusal } from "../domain/common/errors.js";
 import { nearest } from "../domain/common/text.js";
+import type { Origin } from "../domain/ingest/request.js";
 import { channels } from "./channels/index.js";
 import { cvelist } from "./cvelist/index.js";
 import { cwe } from "./cwe/index.js";
 import { epss } from "./epss/index.js";
 import { exploits } from "./exploits/index.js";
 import { kev } from "./kev/index.js";
+import { local } from "./local/index.js";
 import { nixpkgs } from "./nixpkgs/index.js";
 import { nvd } from "./nvd/index.js";
 import { operator } from "./operator/index.js";
@@ -30,6 +32,7 @@ export const SOURCES: readonly Source[] = [
   releases,
   repology,
   operator,
+  local,
 ];
 
 export const SOURCE_NAMES = SOURCES.map(({ name }) => name);
@@ -46,4 +49,15 @@ export function sourceNamed(name: string): Source {
 /** Returns the sources whose records make a kind of claim. */
 export function sourcesClaiming(kind: ClaimKind): Source[] {
   return SOURCES.filter(({ claims }) => claims?.[kind] !== undefined);
+}
+
+/** Whether the operator has given one of the files or folders that a source reads. */
+export function isGiven({ settings = {} }: Source, { files = {} }: Origin): boolean {
+  return Object.keys(settings).some((name) => name in files);
+}
+
+/** Returns the sources that an ingest reads unless it is told otherwise: all that this origin can supply. */
+export function sourcesOfOrigin(origin: Origin): Source[] {
+  const hasUpstreams = origin.mirror !== null || !origin.offline;
+  return SOURCES.filter((source) => isGiven(source, origin) || (hasUpstreams && !source.confidential));
 }

@@ -34,8 +34,8 @@ export interface Source<Job extends object = object, Cursor extends object = obj
   readonly optionalInMirror?: boolean;
   /** The settings that name the operator's files for it. A source that has some needs no upstream, and works offline. */
   readonly settings?: Readonly<Record<string, { takes: "file" | "dir"; help: string }>>;
-  /** Its records are confidential: they are stored apart, and stay out of exports, statistics and the change feed. */
-  readonly isPrivate?: boolean;
+  /** Its records are stored apart from all others, and stay out of exports, statistics and the change feed. */
+  readonly confidential?: boolean;
   /** Each part holds all the advisories of one ecosystem, so that a package without any there is clear. */
   readonly partsAreEcosystems?: boolean;
   /** A full copy may lack any share of the stored records. Elsewhere that is taken for a broken download. */

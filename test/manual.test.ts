@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { SETTINGS } from "../cli/settings/settings.js";
+import { SCHEMA } from "../features/schema.js";
 import { allComments } from "../warehouse/sql/views.js";
 import { vulnlake, vulnlakeJson } from "./support/processes.js";
 import { upWithSample } from "./support/sample.js";
@@ -66,7 +67,7 @@ test("every setting, command and view is in the manual, and no other flag", asyn
   const flags = Object.keys(SETTINGS).map((name) => `--${name}`);
   const commands = [...help.split("Commands:")[1].matchAll(/^ {2}(?!help)([a-z]+)/gm)].map(([, name]) => `\`${name}`);
   const views = [
-    ...allComments("VIEW")
+    ...allComments(SCHEMA, "VIEW")
       .join()
       .matchAll(/COMMENT ON VIEW (\w+)/g),
   ].map(([, name]) => `\`${name}\``);

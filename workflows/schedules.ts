@@ -2,7 +2,7 @@ import type { ScheduleOptions } from "@temporalio/client";
 import { DAY, HOUR, MINUTE } from "../domain/common/time.js";
 import type { IngestRequest } from "../domain/ingest/request.js";
 import type { DigestRequest } from "./notifications/mail.js";
-import type { Maintenance } from "./publish/maintenance.js";
+import type { Maintenance } from "./publish/followers.js";
 
 export type Schedule = Pick<ScheduleOptions, "scheduleId" | "spec" | "action" | "policies">;
 

@@ -1,9 +1,10 @@
 // The entry point of a job thread.
 import { workerData } from "piscina";
-import { Store, type StoreSettings } from "../../buckets/store.js";
+import type { StoreSettings } from "../../buckets/store.js";
 import { Refusal } from "../../domain/common/errors.js";
+import type { Outbound } from "../../features/job-context.js";
+import { openStore } from "../../features/schema.js";
 import type { Access } from "../../sources/upstreams.js";
-import type { Outbound } from "../context.js";
 import { type JobName, runJob } from "../jobs.js";
 import { SharedProgress } from "./shared-progress.js";
 
@@ -23,7 +24,7 @@ export interface ThreadTask {
 export type ThreadResult = { value: unknown } | { refusal: string };
 
 const settings = workerData as ThreadSettings;
-const store = await Store.open(settings.store);
+const store = await openStore(settings.store);
 
 export default async function run({ name, args, gauge: memory }: ThreadTask): Promise<ThreadResult> {
   const gauge = new SharedProgress(memory);

@@ -1,15 +1,14 @@
-// What happens between the router and a handler: cache, limit, validation and one snapshot for the whole request.
+// Serves a route over HTTP: picks one generation for the whole request, and answers from the cache or by `invoke`.
 import type { RouterContext } from "@koa/router";
 import { LRUCache } from "lru-cache";
 import { MINUTE, SECOND } from "../../domain/common/time.js";
-import type { Limiter } from "./limits.js";
-import { enforce } from "./middleware/limits.js";
+import { admit, invoke, type Principal, type RouteInput } from "./invoke.js";
+import { setRateLimitHeaders } from "./middleware/limits.js";
 import type { RequestState } from "./middleware/state.js";
 import { render, type Rendered, send } from "./rendering.js";
 import { readBody, readJsonBody } from "./request-body.js";
 import type { Route } from "./route.js";
 import type { Services } from "./services.js";
-import { queryParser } from "./validation.js";
 
 export type ResponseCache = LRUCache<string, Rendered>;
 
@@ -21,11 +20,31 @@ export function responseCache(): ResponseCache {
   return new LRUCache({ maxSize: CACHE_BYTES, sizeCalculation: ({ bytes }, key) => bytes.length + key.length + 500 });
 }
 
-export type Endpoint = (ctx: RouterContext<RequestState>) => Promise<void>;
+type HttpContext = RouterContext<RequestState>;
 
-export function endpoint(route: Route, services: Services, limiter: Limiter, cache: ResponseCache | null): Endpoint {
-  const parseQuery = queryParser(route);
-  const { cacheSeconds, limit = "default" } = route;
+export type Endpoint = (ctx: HttpContext) => Promise<void>;
+
+function principalOf(route: Route, { state, res }: HttpContext): Principal {
+  return {
+    client: state.client,
+    isLimited: state.underApi || route.limit !== undefined,
+    onAllowance: (allowance) => setRateLimitHeaders(res, allowance),
+  };
+}
+
+function inputOf(route: Route, ctx: HttpContext): RouteInput {
+  return {
+    params: ctx.params,
+    query: () => ctx.query,
+    queryString: ctx.querystring,
+    headers: ctx.req.headers,
+    read: (maxBytes, described) => readBody(ctx.req, maxBytes, described),
+    json: () => readJsonBody(ctx.req, route.maxBodyBytes),
+  };
+}
+
+export function endpoint(route: Route, services: Services, cache: ResponseCache | null): Endpoint {
+  const { cacheSeconds } = route;
   return async (ctx) => {
     const generation = services.watcher.acquire();
     const now = services.settings.now();
@@ -33,30 +52,15 @@ export function endpoint(route: Route, services: Services, limiter: Limiter, cac
       ctx.res.setHeader("X-Vulnlake-Generation", generation.number);
       // With the generation in the key, a new one is visible at once.
       const key = cache && cacheSeconds !== undefined ? `${generation.number} ${ctx.url}` : null;
-      const hit = key === null ? undefined : cache?.get(key);
-      ctx.res.setHeader("X-Cache", hit ? "HIT" : "MISS");
-      if (ctx.state.underApi || route.limit) enforce(ctx, limiter.spend(ctx.state.client, limit, hit ? 0 : 1));
-      if (hit) {
-        await send(ctx, 200, hit, now, true);
+      const cached = key === null ? undefined : cache?.get(key);
+      ctx.res.setHeader("X-Cache", cached ? "HIT" : "MISS");
+      if (cached) {
+        admit(route, principalOf(route, ctx), services.limiter, 0);
+        await send(ctx, 200, cached, now, true);
         return;
       }
-
-      const query = parseQuery(() => ctx.query);
       const context = { generation, now };
-      const read = (maxBytes: number, described: string): Promise<Buffer> => readBody(ctx.req, maxBytes, described);
-      const reply = !route.handle
-        ? await services.documents.answer(route, read, query, context, services.settings.limits)
-        : await route.handle({
-            params: ctx.params,
-            query: { ...query },
-            queryString: ctx.querystring,
-            headers: ctx.req.headers,
-            client: ctx.state.client,
-            read,
-            body: route.body ? await readJsonBody(ctx.req, route.maxBodyBytes) : undefined,
-            context,
-            services,
-          });
+      const reply = await invoke(route, principalOf(route, ctx), inputOf(route, ctx), { context, services });
       const seconds = reply.transient ? undefined : (reply.cacheSeconds ?? cacheSeconds);
       const rendered = render(reply, seconds === undefined ? "no-store" : `public, max-age=${seconds}`);
       if (key !== null && seconds !== undefined)

@@ -1,10 +1,11 @@
+import type { Logger } from "pino";
 import { BucketUnreachable } from "../../buckets/storage/bucket.js";
 import { DamagedFile } from "../../buckets/storage/digests.js";
 import { BadInput, NotBuilt, NotLoaded, RateLimited, RequestFailed } from "../../domain/common/errors.js";
 import { SECOND } from "../../domain/common/time.js";
 import { WorkflowsUnavailable } from "../../features/workflow-client.js";
 import { Unreachable } from "../../sources/errors.js";
-import type { Services } from "./services.js";
+import type { GenerationWatcher } from "../../warehouse/generations/watcher.js";
 
 /** A refusal with its status. `fields` join `success` and `error` in the body. */
 export class ApiError extends Error {
@@ -80,14 +81,14 @@ export function unlessDamaged<T>(code: string, read: () => T): T {
 
 /** Also logs a fault that is the server's own, and has the cache checked, since a spoilt copy may be the cause. */
 export function reportedError(
-  { log, watcher: follower }: Pick<Services, "log" | "watcher">,
+  { log, watcher }: { log: Logger; watcher: GenerationWatcher },
   error: unknown,
   route?: string,
 ): ApiError {
   const told = toApiError(error);
   if (told.status === 500 || told.message === UNREADABLE) {
     log.error({ err: error, route }, "request failed");
-    follower.repairCache();
+    watcher.repairCache();
   }
   return told;
 }

@@ -1,5 +1,5 @@
-import { LRUCache } from "lru-cache";
 import { MINUTE, SECOND } from "../../domain/common/time.js";
+import { type Allowance, RateLimiter } from "../../features/access/rate-limiter.js";
 
 export type LimitProfile = "public" | "private";
 
@@ -19,51 +19,32 @@ export const DOCUMENT_LIMITS: Record<LimitProfile, DocumentLimits> = {
 };
 
 const UNKNOWN_PATHS_PER_MINUTE = 10;
-/** The expensive routes share one tight counter. */
+
+/** The expensive routes share one tight limit, which the specification calls the edge rule. */
 const EDGE = { paths: /^\/api\/v1\/(sbom|cve\/[^/]+\/ai-assessment)/i, requests: 2, window: 10 * SECOND };
 
-export interface Allowance {
-  limit: number;
-  remaining: number;
-  resetsAt: number;
-  exceeded: boolean;
-}
-
-/** Fixed windows per address, in this process. The `private` profile counts nothing. */
+/** The API's limits for each client address. The `private` profile counts nothing. */
 export class Limiter {
-  private readonly windows = new LRUCache<string, { count: number; resetsAt: number }>({ max: 100_000 });
+  private readonly byClass = Object.fromEntries(
+    Object.entries(PER_MINUTE).map(([name, limit]) => [name, new RateLimiter(limit, MINUTE)]),
+  ) as Record<LimitClass, RateLimiter>;
+  private readonly expensiveRoutes = new RateLimiter(EDGE.requests, EDGE.window);
+  private readonly unknownPaths = new RateLimiter(UNKNOWN_PATHS_PER_MINUTE, MINUTE);
 
   constructor(private readonly profile: LimitProfile) {}
 
-  /** With a `cost` of 0 it only reports. */
+  /** Counts a request of one class. With a `cost` of 0 it only reports what is left. */
   spend(client: string, limitClass: LimitClass, cost: 0 | 1): Allowance {
-    return this.count(`${limitClass} ${client}`, PER_MINUTE[limitClass], MINUTE, cost);
+    return this.byClass[limitClass].spend(client, this.profile === "public" ? cost : 0);
   }
 
+  /** Counts a request against the edge rule. Returns null where that does not apply. */
   edge(client: string, path: string): Allowance | null {
-    return this.profile === "public" && EDGE.paths.test(path)
-      ? this.count(`edge ${client}`, EDGE.requests, EDGE.window, 1)
-      : null;
+    return this.profile === "public" && EDGE.paths.test(path) ? this.expensiveRoutes.spend(client) : null;
   }
 
-  /** Counts a request for a path that does not exist. True once there were too many. */
+  /** Counts a request for a path that does not exist, and says whether there have been too many. */
   isProbing(client: string): boolean {
-    return this.count(`unknown ${client}`, UNKNOWN_PATHS_PER_MINUTE, MINUTE, 1).exceeded;
-  }
-
-  private count(key: string, limit: number, length: number, cost: number): Allowance {
-    const now = Date.now();
-    let window = this.windows.get(key);
-    if (!window || window.resetsAt <= now) window = { count: 0, resetsAt: now + length };
-    if (this.profile === "public" && cost > 0) {
-      window.count += cost;
-      this.windows.set(key, window);
-    }
-    return {
-      limit,
-      remaining: Math.max(0, limit - window.count),
-      resetsAt: window.resetsAt,
-      exceeded: cost > 0 && window.count > limit,
-    };
+    return this.profile === "public" && this.unknownPaths.spend(client).exceeded;
   }
 }

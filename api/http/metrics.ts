@@ -14,7 +14,7 @@ export class Metrics {
   private readonly durations: Histogram;
   private readonly cacheHits: Counter;
 
-  constructor({ watcher: follower, settings }: Services, scraper: Scraper = (own) => () => own.metrics()) {
+  constructor({ watcher, settings }: Services, scraper: Scraper = (own) => () => own.metrics()) {
     this.scrape = scraper(this.registry);
     const registers = [this.registry];
     collectDefaultMetrics({ register: this.registry });
@@ -45,14 +45,14 @@ export class Metrics {
     const perSource = (name: string, help: string, value: (source: SourceRow) => number | null): void =>
       gauge(`source_${name}`, help, ["source"], (metric) => {
         metric.reset();
-        for (const source of describeSources(follower.manifest, settings.now())) {
+        for (const source of describeSources(watcher.manifest, settings.now())) {
           const known = value(source);
           if (known !== null) metric.set({ source: source.name }, known);
         }
       });
-    gauge("generation", "The generation being served", [], (metric) => metric.set(follower.manifest.generation));
+    gauge("generation", "The generation being served", [], (metric) => metric.set(watcher.manifest.generation));
     gauge("store_trouble", "1 while the newest generation cannot be had", [], (metric) =>
-      metric.set(Number(follower.lastError !== null)),
+      metric.set(Number(watcher.lastError !== null)),
     );
     perSource("loaded", "1 once a full copy is in", ({ loaded }) => Number(loaded));
     perSource("failing", "1 if the last attempt at any part failed", ({ state }) => Number(state === "failing"));

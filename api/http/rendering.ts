@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import { promisify } from "node:util";
 import { brotliCompress, constants, gzip } from "node:zlib";
 import { iso } from "../../domain/common/time.js";
-import type { Reply } from "./route.js";
+import type { Reply } from "./reply.js";
 
 /** An answer up to its `timestamp`, which alone differs between two sendings. */
 export interface Rendered {

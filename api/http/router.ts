@@ -1,15 +1,15 @@
 import { Router } from "@koa/router";
 import { groupBy } from "../../domain/common/lists.js";
+import { ROUTES } from "../routes/index.js";
 import { PAGES } from "../site/index.js";
 import { errorPage, pageReply } from "../site/page.js";
 import { warehouseDownload } from "../site/warehouse-download.js";
+import { API_PREFIX } from "./declaration.js";
 import { endpoint, type Endpoint, responseCache } from "./endpoint.js";
 import { ApiError } from "./errors.js";
-import type { Limiter } from "./limits.js";
 import type { Metrics } from "./metrics.js";
 import type { Layer, RequestState } from "./middleware/state.js";
 import { render, send } from "./rendering.js";
-import { API_PREFIX } from "./route.js";
 import type { Services } from "./services.js";
 
 interface Mount {
@@ -18,10 +18,10 @@ interface Mount {
   answer: Endpoint;
 }
 
-export function router(services: Services, limiter: Limiter, metrics: Metrics): Layer {
+export function router(services: Services, metrics: Metrics): Layer {
   const cache = services.settings.responseCache ? responseCache() : null;
-  const mounts = [...services.routes, ...PAGES].flatMap((route): Mount[] => {
-    const answer = endpoint(route, services, limiter, cache);
+  const mounts = [...ROUTES, ...PAGES].flatMap((route): Mount[] => {
+    const answer = endpoint(route, services, cache);
     return [...(route.atRoot === "only" ? [] : [API_PREFIX + route.path]), ...(route.atRoot ? [route.path] : [])].map(
       (path) => ({
         path,
@@ -40,7 +40,7 @@ export function router(services: Services, limiter: Limiter, metrics: Metrics): 
   mounts.push({
     path: "/mcp",
     method: "POST",
-    answer: async (ctx) => (await import("../mcp/http.js")).answerMcp(ctx, services, limiter),
+    answer: async (ctx) => (await import("../mcp/http.js")).answerMcp(ctx, services),
   });
 
   // Fixed paths go first, so that GET /cve/batch is a wrong method and not a malformed id.
@@ -84,12 +84,12 @@ function byMethod(path: string, mounts: Mount[]): Endpoint {
   };
 }
 
-export function unknownPath({ settings, watcher: follower }: Services, limiter: Limiter): Layer {
+export function unknownPath({ settings, watcher, limiter }: Services): Layer {
   return async (ctx) => {
     if (!limiter.isProbing(ctx.state.client)) {
       if (!ctx.state.underApi && ctx.get("accept").includes("text/html")) {
         const page = errorPage(new ApiError(404, "There is no page at this address."));
-        return follower
+        return watcher
           .acquire()
           .use((generation) =>
             send(ctx, 404, render(pageReply(page, { generation, now: settings.now() }), "no-store"), 0),

@@ -1,15 +1,15 @@
 import type { Logger } from "pino";
-import type { Store } from "../../buckets/store.js";
 import type { Allocations } from "../../features/cves/allocations.js";
 import type { Refreshes } from "../../features/cves/refreshes.js";
 import type { OnDemandUpstreams } from "../../features/nixpkgs/upstreams.js";
 import type { Subscribers } from "../../features/notifications/digest/subscribers.js";
 import type { WorkflowClient } from "../../features/workflow-client.js";
 import type { Reachable } from "../../sources/http/guarded.js";
+import type { DatasetStore } from "../../warehouse/datasets/schema.js";
 import type { GenerationWatcher } from "../../warehouse/generations/watcher.js";
+import type { RouteDeclaration } from "./declaration.js";
 import type { DocumentThreads } from "./documents/pool.js";
-import type { LimitProfile } from "./limits.js";
-import type { Route } from "./route.js";
+import type { Limiter, LimitProfile } from "./limits.js";
 
 export interface ApiSettings {
   version: string;
@@ -42,8 +42,9 @@ export interface Services {
   jobs: WorkflowClient;
   refreshes: Refreshes;
   subscribers: Subscribers;
-  store: Store;
-  routes: readonly Route[];
+  store: DatasetStore;
+  routes: readonly RouteDeclaration[];
+  limiter: Limiter;
   log: Logger;
   isStopping: () => boolean;
 }

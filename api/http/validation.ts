@@ -4,7 +4,7 @@ import { cveId } from "../../domain/claims/ids.js";
 import { BadInput, badRequest } from "../../domain/common/errors.js";
 import { texts } from "../../domain/common/json.js";
 import { shorten } from "../../domain/common/text.js";
-import type { Route } from "./route.js";
+import type { RouteDeclaration } from "./declaration.js";
 
 const ajv = new Ajv({ coerceTypes: true, useDefaults: true, strict: false });
 
@@ -12,7 +12,7 @@ const ajv = new Ajv({ coerceTypes: true, useDefaults: true, strict: false });
 export function queryParser({
   query: schema,
   strictQuery,
-}: Pick<Route, "query" | "strictQuery">): (query: () => ParsedUrlQuery) => object {
+}: Pick<RouteDeclaration, "query" | "strictQuery">): (query: () => ParsedUrlQuery) => object {
   if (!schema) return () => ({});
   const validate = ajv.compile(schema);
   return (query) => {

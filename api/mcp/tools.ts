@@ -1,13 +1,14 @@
 // The routes that declare a `tool`, as MCP tools.
 import type { TObject, TSchema } from "@sinclair/typebox";
-import { badRequest } from "../../domain/common/errors.js";
+import { badRequest, RateLimited } from "../../domain/common/errors.js";
 import type { JsonObject } from "../../domain/common/json.js";
 import { isPresent } from "../../domain/common/lists.js";
 import { shorten } from "../../domain/common/text.js";
+import { API_PREFIX } from "../http/declaration.js";
+import { invoke, type Principal, type RouteInput } from "../http/invoke.js";
 import { bodyOfReply, render } from "../http/rendering.js";
 import type { Route } from "../http/route.js";
 import type { Services } from "../http/services.js";
-import { queryParser } from "../http/validation.js";
 
 export type ToolRoute = Route & { tool: NonNullable<Route["tool"]> };
 
@@ -33,43 +34,55 @@ export function inputSchemaOf(route: ToolRoute) {
   };
 }
 
-/** Gives the body that the route would send. */
-export async function callTool(route: ToolRoute, given: JsonObject, services: Services): Promise<string> {
+/** Throws for an argument that the tool does not have, or for one that it needs and was not given. */
+function checkArguments(route: ToolRoute, given: JsonObject): void {
   const { properties, required } = inputSchemaOf(route);
   const stray = Object.keys(given).find((name) => !Object.hasOwn(properties, name));
   if (stray !== undefined)
     throw badRequest(
       `There is no argument "${shorten(stray, 40)}". The arguments are ${Object.keys(properties).join(", ")}`,
     );
-  const lacking = required.find((name) => !isPresent(given[name]));
-  if (lacking !== undefined) throw badRequest(`The argument "${lacking}" is missing`);
-  const pick = (schema: TSchema | undefined): [string, unknown][] =>
-    Object.keys((schema as TObject | undefined)?.properties ?? {}).flatMap((name) => {
-      const value = given[argumentName(route, name)];
-      return isPresent(value) ? [[name, value] as [string, unknown]] : [];
-    });
+  const missing = required.find((name) => !isPresent(given[name]));
+  if (missing !== undefined) throw badRequest(`The argument "${missing}" is missing`);
+}
+
+/** Sorts a tool's arguments into the path, the query and the body of its route. */
+function inputOf(route: ToolRoute, given: JsonObject): RouteInput {
+  const argumentsFor = (schema: TSchema | undefined): [string, unknown][] => {
+    const names = Object.keys((schema as TObject | undefined)?.properties ?? {});
+    return names
+      .map((name): [string, unknown] => [name, given[argumentName(route, name)]])
+      .filter(([, value]) => isPresent(value));
+  };
   const asText = (entries: [string, unknown][]) =>
     Object.fromEntries(
       entries.map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]),
     );
-  const query = queryParser(route)(() => asText(pick(route.query)));
-  const body = Object.fromEntries(pick(route.body));
-  const read = (): Promise<Buffer> => Promise.resolve(Buffer.from(JSON.stringify(body)));
+  const body = Object.fromEntries(argumentsFor(route.body));
+  return {
+    params: asText(argumentsFor(route.params)),
+    query: () => asText(argumentsFor(route.query)),
+    queryString: "",
+    headers: {},
+    read: () => Promise.resolve(Buffer.from(JSON.stringify(body))),
+    json: () => Promise.resolve(body),
+  };
+}
+
+/** Calls a tool, and returns the body that its route would send over HTTP. */
+export async function callTool(
+  route: ToolRoute,
+  principal: Principal,
+  given: JsonObject,
+  services: Services,
+): Promise<string> {
+  // Over HTTP the edge rule goes by the path, before routing. Every tool is called at the same path.
+  const edge = services.limiter.edge(principal.client, API_PREFIX + route.path);
+  if (edge?.exceeded) throw new RateLimited(edge.resetsAt - Date.now());
+  checkArguments(route, given);
   return services.watcher.acquire().use(async (generation) => {
     const context = { generation, now: services.settings.now() };
-    const reply = route.handle
-      ? await route.handle({
-          params: asText(pick(route.params)),
-          query: { ...query },
-          queryString: "",
-          headers: {},
-          client: "mcp",
-          read,
-          body,
-          context,
-          services,
-        })
-      : await services.documents.answer(route, read, query, context, services.settings.limits);
+    const reply = await invoke(route, principal, inputOf(route, given), { context, services });
     return bodyOfReply(render(reply, "no-store"), context.now).toString();
   });
 }

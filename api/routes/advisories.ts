@@ -4,7 +4,13 @@ import { badRequest } from "../../domain/common/errors.js";
 import { object } from "../../domain/common/json.js";
 import { findCve } from "../../features/cves/lookup.js";
 import { aliasGroup, findAdvisory, knownUnder, type StoredAdvisory } from "../../features/packages/advisories.js";
-import { describeCoverage, type ReadContext, requireLoaded } from "../../features/status/coverage.js";
+import { ADVISORY_SOURCES } from "../../features/packages/stored/read.js";
+import {
+  advisorySourcesIn,
+  describeCoverage,
+  type ReadContext,
+  requireAdvisories,
+} from "../../features/status/coverage.js";
 import { advisoryView } from "../../features/wire/cve.js";
 import { isQuarantined, readRecord } from "../../warehouse/ledger/records.js";
 import { ApiError } from "../http/errors.js";
@@ -21,16 +27,19 @@ export const AdvisoryParams = Type.Object({
 export const ADVISORY_ERRORS = { 404: "No stored advisory has this id", ...NOT_LOADED };
 
 function absent(context: ReadContext, id: string): ApiError {
-  if (isQuarantined(context.generation, "osv", usualSpelling(id)))
+  if (ADVISORY_SOURCES.some((source) => isQuarantined(context.generation, source, usualSpelling(id))))
     return new ApiError(503, "This record is quarantined: it could not be read", { code: "SOURCE_UNAVAILABLE" });
   const others = knownUnder(context.generation, id).map((advisory) => advisory.id);
   const message = `Vulnerability not found${others.length > 0 ? `, but the following aliases were: ${others.join(", ")}` : ""}`;
-  return new ApiError(404, message, { code: "NOT_INDEXED", coverage: describeCoverage(context, ["osv"]) });
+  return new ApiError(404, message, {
+    code: "NOT_INDEXED",
+    coverage: describeCoverage(context, advisorySourcesIn(context.generation.manifest)),
+  });
 }
 
 function checkId(context: ReadContext, id: string): void {
   if (id.length > MAX_ID_LENGTH) throw badRequest("ID is too long");
-  requireLoaded(context, "osv");
+  requireAdvisories(context);
 }
 
 export function requireAdvisory(context: ReadContext, id: string): StoredAdvisory {
@@ -61,7 +70,7 @@ const osvDetails = defineRoute({
         data: object(readRecord(context.generation, hash)),
         derived: advisoryView(advisory),
         hash,
-        coverage: describeCoverage(context, ["osv"]),
+        coverage: describeCoverage(context, advisorySourcesIn(context.generation.manifest)),
       },
     };
   },
@@ -104,7 +113,11 @@ const aliases = defineRoute({
     const group =
       aliasGroup(context.generation, params.id) ?? (cve !== null && findCve(context, cve) ? alone(cve) : null);
     if (!group) throw absent(context, params.id);
-    return { members: { data: { ...group, coverage: describeCoverage(context, ["osv"]) } } };
+    return {
+      members: {
+        data: { ...group, coverage: describeCoverage(context, advisorySourcesIn(context.generation.manifest)) },
+      },
+    };
   },
 });
 

@@ -36,8 +36,8 @@ const ChannelRow = Type.Object({
 const FALLBACK_KEPT = 15 * MINUTE;
 
 /** By the release calendar. A series whose branch does not exist yet is left out. */
-function branchTips({ upstreams: live }: Services, now: number) {
-  return live.remember("branch tips", FALLBACK_KEPT, async () => {
+function branchTips({ upstreams }: Services, now: number) {
+  return upstreams.remember("branch tips", FALLBACK_KEPT, async () => {
     const names = [
       "nixos-unstable",
       "nixpkgs-unstable",
@@ -45,7 +45,7 @@ function branchTips({ upstreams: live }: Services, now: number) {
     ];
     const tips = await mapConcurrently(names, 1, async (channel) => ({
       channel,
-      commit: await commitNamed(live.github, channel),
+      commit: await commitNamed(upstreams.github, channel),
     }));
     if (!tips[0]?.commit) throw new Unreachable("GitHub does not know the branch nixos-unstable");
     return tips.flatMap(({ channel, commit }) =>

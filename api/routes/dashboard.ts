@@ -12,7 +12,8 @@ import {
 import { type GitHubCaller, identifyGitHubCaller } from "../../features/access/github-caller.js";
 import { fixPull, reviewPull } from "../../features/nixpkgs/pull-requests/review.js";
 import { ApiError } from "../http/errors.js";
-import { defineRoute, type Reply, type RouteRequest } from "../http/route.js";
+import type { Reply } from "../http/reply.js";
+import { defineRoute, type RouteRequest } from "../http/route.js";
 import { Count, envelope, nullable, oneOf, Text, Time } from "../wire/common.js";
 import { LIVE_ERRORS } from "../wire/nixpkgs.js";
 

@@ -7,9 +7,11 @@ import { type Dossier, readDossier } from "../../features/cves/dossier/index.js"
 import { epssHistory, lifeEvents } from "../../features/cves/lifecycle.js";
 import { findCve, lookupMembers, type StoredCve } from "../../features/cves/lookup.js";
 import { gatherEvidence } from "../../features/cves/stored/evidence.js";
-import { NO_FACTS, readFacts } from "../../features/cves/stored/facts.js";
+import { NO_FACTS } from "../../features/cves/stored/facts.js";
+import { readFacts } from "../../features/cves/stored/read.js";
 import { perMinute, type ReadContext } from "../../features/status/coverage.js";
-import { defineRoute, type Reply } from "../http/route.js";
+import type { Reply } from "../http/reply.js";
+import { defineRoute } from "../http/route.js";
 import type { Services } from "../http/services.js";
 import { requireCveId } from "../http/validation.js";
 import { Count, Coverage, envelope, Hash, nullable, oneOf, Text, Texts, Time } from "../wire/common.js";

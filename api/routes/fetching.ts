@@ -1,12 +1,11 @@
 // The routes that fetch an address of the caller's choice.
 import { Type } from "@sinclair/typebox";
 import { buffer } from "node:stream/consumers";
-import { cveIdsIn } from "../../domain/claims/ids.js";
 import { badRequest } from "../../domain/common/errors.js";
 import { object } from "../../domain/common/json.js";
-import { decodeText } from "../../domain/common/text.js";
 import { SECOND } from "../../domain/common/time.js";
 import { nixHashes } from "../../domain/nixpkgs/nar.js";
+import { checkMentions } from "../../features/cves/mentions.js";
 import { prefetch, PREFETCH_OPERATIONS } from "../../features/nixpkgs/prefetch/index.js";
 import { checkUrl, guardedFetch } from "../../sources/http/guarded.js";
 import { ApiError } from "../http/errors.js";
@@ -55,20 +54,7 @@ const verifyFix = defineRoute({
     const page = await services.upstreams.ask(host, () =>
       guardedFetch(query.url, reachable, { maxBytes: MAX_PAGE_BYTES, timeout: 20 * SECOND }, buffer),
     );
-    // A page that only repeats its own address, as a search does, names nothing.
-    const named = cveIdsIn(decodeText(page).replaceAll(query.url, " "));
-    const [mentioned, missing] = [true, false].map((wanted) => ids.filter((id) => named.includes(id) === wanted));
-    return {
-      members: {
-        data: {
-          url: query.url,
-          allMentioned: missing?.length === 0,
-          mentioned,
-          missing,
-          note: "A mention is no proof of a fix, and many fixes name no CVE.",
-        },
-      },
-    };
+    return { members: { data: checkMentions(query.url, page, ids) } };
   },
 });
 
@@ -117,13 +103,17 @@ const prefetchRoute = defineRoute({
     requireOnline(services);
     if (prefetching >= MAX_PREFETCHES)
       throw new ApiError(503, "Too many sources are being fetched", { code: "BUSY" }, { "Retry-After": "10" });
-    const { upstreams: live, settings, store } = services;
+    const { upstreams, settings, store } = services;
     prefetching++;
     const work = () =>
       store.withScratch((scratch) =>
-        prefetch(operation, object(body), { reachable: settings.reachable, url: (name) => live.url(name), scratch }),
+        prefetch(operation, object(body), {
+          reachable: settings.reachable,
+          url: (name) => upstreams.url(name),
+          scratch,
+        }),
       );
-    const { mode, digest } = await live.ask("The source", work).finally(() => prefetching--);
+    const { mode, digest } = await upstreams.ask("The source", work).finally(() => prefetching--);
     return { members: { data: { operation, mode, hash: nixHashes(digest).sri, ...nixHashes(digest) } } };
   },
 });

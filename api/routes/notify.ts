@@ -3,7 +3,8 @@ import { object } from "../../domain/common/json.js";
 import { MAX_FOLLOWS } from "../../domain/digest/follows.js";
 import { subscriptionView } from "../../features/notifications/digest/subscribers.js";
 import type { Subscription } from "../../features/notifications/digest/subscriptions.js";
-import { defineRoute, type Reply } from "../http/route.js";
+import type { Reply } from "../http/reply.js";
+import { defineRoute } from "../http/route.js";
 import { envelope, nullable, oneOf, Text, Time } from "../wire/common.js";
 
 const Follows = Type.Array(

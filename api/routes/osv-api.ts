@@ -6,10 +6,15 @@ import { badRequest, RequestFailed } from "../../domain/common/errors.js";
 import { object } from "../../domain/common/json.js";
 import { sortedSet } from "../../domain/common/lists.js";
 import { matchStatus, preventsNo } from "../../domain/coverage/doubt.js";
-import { doubtsOnEcosystems, packageCoverage } from "../../features/packages/coverage.js";
-import { answerOsvQuery, type OsvAnswer } from "../../features/packages/osv-queries.js";
-import { type ReadContext, requireLoaded } from "../../features/status/coverage.js";
-import { addressKey, readRecordText, readVersion } from "../../warehouse/ledger/records.js";
+import {
+  answerOsvQuery,
+  doubtAboutFeed,
+  kindsOfDoubtOnAll,
+  type OsvAnswer,
+  readRecordsOfHits,
+} from "../../features/packages/osv-queries.js";
+import { type ReadContext, requireAdvisories } from "../../features/status/coverage.js";
+import { readRecordText } from "../../warehouse/ledger/records.js";
 import { ApiError, toApiError } from "../http/errors.js";
 import { defineRoute, type Route } from "../http/route.js";
 import { Text } from "../wire/common.js";
@@ -53,11 +58,7 @@ const osvWire = {
 /** The headers that name the queries which could not be fully judged, and the kinds of doubt on the answer as a whole. */
 function doubtHeaders(context: ReadContext, answers: readonly OsvAnswer[]): Record<string, string> {
   const unjudged = answers.flatMap(({ doubts }, index) => (doubts.some(preventsNo) ? [index] : []));
-  const coverage = packageCoverage(
-    context,
-    answers.flatMap(({ ecosystems }) => ecosystems),
-  );
-  const kinds = sortedSet(doubtsOnEcosystems(context.generation, coverage).map(({ kind }) => kind));
+  const kinds = kindsOfDoubtOnAll(context, answers);
   return {
     ...(unjudged.length > 0 && { "X-Vulnlake-Not-Checked": unjudged.join() }),
     ...(kinds.length > 0 && { "X-Vulnlake-Doubts": kinds.join() }),
@@ -67,7 +68,7 @@ function doubtHeaders(context: ReadContext, answers: readonly OsvAnswer[]): Reco
 /** A strict answer has no member to say that an ecosystem has no usable data, so it refuses the query. */
 function answerIn({ strict }: Dialect, context: ReadContext, query: unknown): OsvAnswer {
   const answer = answerOsvQuery(context, query);
-  const withoutData = answer.doubts.find(({ kind }) => kind === "not_loaded" || kind === "unusable");
+  const withoutData = doubtAboutFeed(answer);
   if (strict && withoutData) throw notChecked(withoutData.reason);
   return answer;
 }
@@ -85,16 +86,13 @@ function queryRoute(dialect: Dialect): Route {
     body: Query,
     response: resultSchema(dialect),
     onDocument({ body, context }) {
-      requireLoaded(context, "osv");
+      requireAdvisories(context);
       const answer = answerIn(dialect, context, body);
       const headers = doubtHeaders(context, [answer]);
       const status = matchStatus(answer);
       if (status === "not_checked") throw notChecked(answer.doubts[0]?.reason ?? "", headers);
       if (status === "no_match") return { json: "{}", headers };
-      const records = sortedSet(answer.value.map(({ advisory }) => advisory.id)).map((id) => {
-        const version = readVersion(context.generation, addressKey({ source: "osv", kind: "record", id }));
-        return readRecordText(context.generation, version?.hash ?? id);
-      });
+      const records = readRecordsOfHits(context.generation, answer.value);
       const caveat = caveatOn(dialect, answer);
       const added = caveat === undefined ? "" : `,"not_checked":${JSON.stringify(caveat)}`;
       return { json: `{"vulns":[${records.join()}]${added}}`, headers };
@@ -118,7 +116,7 @@ function batchRoute(dialect: Dialect): Route {
       const { queries } = object(body);
       if (!Array.isArray(queries)) throw badRequest("invalid query");
       if (queries.length > MAX_QUERIES) throw badRequest("too many queries");
-      requireLoaded(context, "osv");
+      requireAdvisories(context);
       const answers = queries.map((query: unknown, index) => {
         try {
           return answerIn(dialect, context, query);

@@ -1,4 +1,5 @@
 import { Type } from "@sinclair/typebox";
+import { GITHUB } from "../../domain/claims/providers.js";
 import { badRequest, messageOf } from "../../domain/common/errors.js";
 import { parsePurl } from "../../domain/matching/ecosystems/purl.js";
 import { targetOf } from "../../domain/scan/targets.js";
@@ -13,6 +14,7 @@ import {
   vulnerabilityView,
 } from "../../features/packages/lookup.js";
 import { packageMatches } from "../../features/packages/matches.js";
+import { ADVISORY_SOURCES } from "../../features/packages/stored/read.js";
 import { scanTargets } from "../../features/scans/scan.js";
 import { ApiError } from "../http/errors.js";
 import { defineRoute } from "../http/route.js";
@@ -89,7 +91,7 @@ const vulnsByPackage = defineRoute({
         Type.Object({
           cve: Type.String({ description: "The advisory's id where there is no CVE" }),
           confidence: oneOf(["high", "medium", "low"]),
-          source: oneOf(["pkgset-tracker", "osv", "forge"]),
+          source: oneOf(["pkgset-tracker", ...ADVISORY_SOURCES, GITHUB]),
           severity: Severity,
           title: Text,
           affectedVersions: Text,

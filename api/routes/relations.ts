@@ -15,11 +15,7 @@ import { Count, Coverage, envelope, mapOf, MaybeText, nullable, oneOf, Text, Tex
 import { NOT_LOADED } from "./cve-lookup.js";
 
 /** With a token, a GitHub advisory that OSV lacks is read from GitHub. */
-export async function requireRoot(
-  context: ReadContext,
-  { upstreams: live, settings }: Services,
-  id: string,
-): Promise<Root> {
+export async function requireRoot(context: ReadContext, { upstreams, settings }: Services, id: string): Promise<Root> {
   if (!isRelationId(id)) {
     throw new ApiError(400, "This is not an id that has relations", {
       code: "NOT_A_RELATION_ID",
@@ -28,9 +24,9 @@ export async function requireRoot(
   }
   const stored = rootOf(context, id);
   if (stored) return stored;
-  const askable = /^GHSA(-\w{4}){3}$/.test(usualSpelling(id)) && live.github.token !== null && !settings.offline;
+  const askable = /^GHSA(-\w{4}){3}$/.test(usualSpelling(id)) && upstreams.github.token !== null && !settings.offline;
   const advisory = askable
-    ? await gitHubAdvisory(live.github, usualSpelling(id)).catch((error: unknown) =>
+    ? await gitHubAdvisory(upstreams.github, usualSpelling(id)).catch((error: unknown) =>
         Promise.reject(
           new ApiError(503, `GitHub could not be read: ${messageOf(error)}`, { code: "SOURCE_UNAVAILABLE" }),
         ),

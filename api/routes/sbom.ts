@@ -1,7 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { badRequest } from "../../domain/common/errors.js";
 import { isObject, list, object, text, texts } from "../../domain/common/json.js";
-import { sum } from "../../domain/common/lists.js";
 import { instantOrEndOfDay } from "../../domain/common/time.js";
 import { ECOSYSTEMS } from "../../domain/matching/ecosystems/ecosystems.js";
 import { queryOfName } from "../../domain/matching/ecosystems/query.js";
@@ -11,7 +10,7 @@ import { MAX_NESTING } from "../../domain/sbom/document.js";
 import { FORMATS } from "../../domain/sbom/read.js";
 import { type ScanTarget, targetOf } from "../../domain/scan/targets.js";
 import { loadedParts } from "../../features/packages/advisory-index.js";
-import { scanSbom, scanTargets } from "../../features/scans/scan.js";
+import { scanSbom, scanTargets, upgradePlanOf } from "../../features/scans/scan.js";
 import { DOCUMENT_LIMITS } from "../http/limits.js";
 import { defineRoute } from "../http/route.js";
 import { Count, envelope, mapOf, MaybeText, Text, Texts } from "../wire/common.js";
@@ -121,15 +120,7 @@ const remediation = defineRoute({
     const scan = request
       ? scanSbom(context, request.sbom, { ...options, vex: request.vex })
       : scanTargets(context, list(packages).map(packageTarget), options);
-    const { generation, sample, coverage, doubts, plan: upgrades = [] } = scan;
-    const summary = {
-      packages: upgrades.length,
-      upgrades: upgrades.filter(({ target }) => target !== null).length,
-      major: upgrades.filter(({ crossesMajor }) => crossesMajor).length,
-      unfixable: sum(upgrades.map(({ unfixable }) => unfixable.length)),
-      notChecked: upgrades.filter(({ status }) => status === "not_checked").length,
-    };
-    return { data: { generation, sample, coverage, doubts, summary, packages: upgrades } };
+    return { data: upgradePlanOf(scan) };
   },
 });
 

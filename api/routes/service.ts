@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { FORMAT } from "../../buckets/generations/manifest.js";
 import { STATES } from "../../domain/coverage/health.js";
-import { expectedSources, requireLoaded, sourceCondition } from "../../features/status/coverage.js";
+import { expectedSources, listedSources, requireLoaded, sourceCondition } from "../../features/status/coverage.js";
 import { describeSources } from "../../features/status/sources.js";
 import { SOURCE_NAMES } from "../../sources/registry.js";
 import { ApiError } from "../http/errors.js";
@@ -71,12 +71,18 @@ export const health = defineRoute({
       offline: Type.Boolean(),
       store: oneOf(["ok", "behind"], { description: "`behind` while the newest generation cannot be had" }),
       sources: mapOf(oneOf(STATES)),
+      outdated: Type.Optional(
+        Type.Array(Text, { description: "The datasets that cannot be read until a worker has rebuilt them" }),
+      ),
     }),
   }),
-  handle({ context, services: { watcher: follower, settings } }) {
+  handle({ context, services: { watcher, settings } }) {
     const { generation, sample } = context.generation.manifest;
-    const states = Object.fromEntries(SOURCE_NAMES.map((name) => [name, sourceCondition(context, name).state]));
-    const store = follower.lastError === null ? "ok" : "behind";
+    const states = Object.fromEntries(
+      listedSources(context.generation.manifest).map(({ name }) => [name, sourceCondition(context, name).state]),
+    );
+    const store = watcher.lastError === null ? "ok" : "behind";
+    const outdated = context.generation.outdated.map(({ name }) => name);
     const facts = {
       generation,
       sample,
@@ -84,14 +90,16 @@ export const health = defineRoute({
       offline: settings.offline,
       store,
       sources: states,
+      outdated: outdated.length > 0 ? outdated : undefined,
     };
     if (!SOURCE_NAMES.some((name) => sourceCondition(context, name).loaded)) {
       const why =
         store === "ok" ? "No data has been loaded yet" : "The store could not be read; the server's log says why";
       throw new ApiError(503, why, { code: "SOURCE_UNAVAILABLE", status: "empty", ...facts });
     }
-    const sound = store === "ok" && expectedSources(context.generation.manifest).every((name) => states[name] === "ok");
-    return { members: { data: { status: sound ? "ok" : "degraded", ...facts } } };
+    const areSourcesOk = expectedSources(context.generation.manifest).every((name) => states[name] === "ok");
+    const isOk = store === "ok" && areSourcesOk && outdated.length === 0;
+    return { members: { data: { status: isOk ? "ok" : "degraded", ...facts } } };
   },
 });
 

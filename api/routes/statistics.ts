@@ -4,7 +4,7 @@ import { BadInput, NotLoaded } from "../../domain/common/errors.js";
 import { knownEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
 import { recentAdvisories } from "../../features/packages/recent-advisories.js";
 import { computedAnswer } from "../../features/statistics/computed.js";
-import { describeCoverage, requireLoaded } from "../../features/status/coverage.js";
+import { describeCoverage, requireAdvisories } from "../../features/status/coverage.js";
 import { recentGitHubAdvisories } from "../../sources/clients/github/advisories.js";
 import { ApiError } from "../http/errors.js";
 import { defineRoute } from "../http/route.js";
@@ -141,7 +141,7 @@ const ecosystemSeverity = defineRoute({
   cacheSeconds: 1800,
   response: envelope({ data: Type.Object({ ...ecosystemRow, ...computedStamp }) }),
   handle({ params, context }) {
-    requireLoaded(context, "osv");
+    requireAdvisories(context);
     const { ecosystems, ...stamp } = computedAnswer(context, "ecosystems");
     const known = knownEcosystem(params.ecosystem.trim());
     const row = ecosystems?.find(({ ecosystem }) => ecosystem === (known?.name ?? params.ecosystem));
@@ -211,13 +211,13 @@ const ghsa = defineRoute({
       ),
     }),
   }),
-  async handle({ query, services: { upstreams: live } }) {
-    if (live.github.token === null)
+  async handle({ query, services: { upstreams } }) {
+    if (upstreams.github.token === null)
       throw new ApiError(503, "This needs a GitHub token; set --github-token", {
         code: "SOURCE_UNAVAILABLE",
         upstream: "GitHub",
       });
-    const advisories = await live.ask("GitHub", () => recentGitHubAdvisories(live.github, query.limit));
+    const advisories = await upstreams.ask("GitHub", () => recentGitHubAdvisories(upstreams.github, query.limit));
     return { members: { data: { count: advisories.length, advisories } } };
   },
 });

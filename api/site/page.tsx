@@ -3,7 +3,8 @@ import { renderToString } from "preact-render-to-string";
 import { badRequest, NotLoaded } from "../../domain/common/errors.js";
 import { expectedSources, type ReadContext, sourceCondition } from "../../features/status/coverage.js";
 import { type ApiError, reportedError } from "../http/errors.js";
-import type { Reply, Route, RouteRequest } from "../http/route.js";
+import type { Reply } from "../http/reply.js";
+import type { Route, RouteRequest } from "../http/route.js";
 import { Text } from "../wire/common.js";
 
 export interface PageRequest extends Omit<RouteRequest, "query" | "params"> {

@@ -6,7 +6,7 @@ import { ApiError } from "../http/errors.js";
 import type { Services } from "../http/services.js";
 
 /** One at a time, since each takes a core and a copy of the warehouse on disk. */
-export function warehouseDownload({ settings, watcher: follower, store }: Services): Endpoint {
+export function warehouseDownload({ settings, watcher, store }: Services): Endpoint {
   let busy = false;
   return async (ctx) => {
     if (settings.limits !== "private")
@@ -23,7 +23,7 @@ export function warehouseDownload({ settings, watcher: follower, store }: Servic
         ctx.body = file.createReadStream();
         ctx.set({ "Content-Length": String((await file.stat()).size), "Cache-Control": "no-store" });
       });
-    await follower
+    await watcher
       .acquire()
       .use(send)
       .finally(() => (busy = false));

@@ -1,12 +1,12 @@
 import type { TObject, TSchema } from "@sinclair/typebox";
-import { API_PREFIX, type Route } from "../http/route.js";
+import { API_PREFIX, type RouteDeclaration } from "../http/declaration.js";
 import type { ApiSettings } from "../http/services.js";
 import { ErrorBody, Text } from "./common.js";
 
 const SHARED_ERRORS = { 429: "Too many requests", 500: "Internal error" };
 
 /** Every error status that a route may answer with. */
-export function errorsOf(route: Route): Record<number, string> {
+export function errorsOf(route: RouteDeclaration): Record<number, string> {
   const errors: Record<number, string> = { ...SHARED_ERRORS, ...route.errors };
   if (route.params ?? route.query ?? route.body) errors[400] = "Malformed input";
   if (route.body) errors[413] = "The body is too large";
@@ -25,7 +25,7 @@ function parameters(where: "path" | "query", schema: TObject | undefined): objec
 
 const json = (schema: TSchema | { $ref: string }): object => ({ "application/json": { schema } });
 
-function operation(route: Route, baseUrl: string): object {
+function operation(route: RouteDeclaration, baseUrl: string): object {
   const errors = Object.entries(errorsOf(route)).map(([status, description]) => [
     status,
     { description, content: json(route.errorBody ?? { $ref: "#/components/schemas/Error" }) },
@@ -49,9 +49,9 @@ function operation(route: Route, baseUrl: string): object {
   };
 }
 
-export const openApiPath = ({ path }: Route): string => path.replace(/[:*](\w+)/g, "{$1}");
+export const openApiPath = ({ path }: RouteDeclaration): string => path.replace(/[:*](\w+)/g, "{$1}");
 
-export function openApiDocument(routes: readonly Route[], { version, baseUrl }: ApiSettings): object {
+export function openApiDocument(routes: readonly RouteDeclaration[], { version, baseUrl }: ApiSettings): object {
   const paths: Record<string, Record<string, object>> = {};
   for (const route of routes.filter(({ unlisted }) => !unlisted))
     (paths[openApiPath(route)] ??= {})[route.method.toLowerCase()] = operation(route, baseUrl);

@@ -4,9 +4,9 @@ import { counted, shorten } from "../../domain/common/text.js";
 import { upstreamChannel } from "../../domain/nixpkgs/channels.js";
 import { exposureList, type ExposureRow } from "../../features/nixpkgs/exposure.js";
 import { channelFiles } from "../../features/nixpkgs/mapping/attributes.js";
-import type { Run } from "../main.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
 import { say, sayJson, table } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 const PACKAGES_SHOWN = 2;
 

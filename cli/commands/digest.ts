@@ -1,18 +1,18 @@
-import { Store } from "../../buckets/store.js";
 import { mapConcurrently } from "../../domain/common/lists.js";
 import { counted } from "../../domain/common/text.js";
 import { iso } from "../../domain/common/time.js";
 import { maskedAddress } from "../../domain/digest/follows.js";
 import { draftDigests, readFollowed } from "../../features/notifications/digest/digest.js";
-import type { Run } from "../main.js";
+import { openStore } from "../../features/schema.js";
 import type { Settings } from "../settings/settings.js";
 import { clockOf, siteUrl, storeSettings } from "../settings/wiring.js";
 import { Session } from "../temporal/session.js";
 import { refuseFailure } from "../terminal/ingest-run.js";
 import { say, sayJson } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 async function dryRun(settings: Settings): Promise<void> {
-  const store = await Store.open(storeSettings(settings));
+  const store = await openStore(storeSettings(settings));
   const { readings, shards } = await readFollowed(store, iso(clockOf(settings)()), () => undefined);
   const drafts = (
     await mapConcurrently(shards, 1, (shard) => draftDigests(store.bucket, shard, readings, siteUrl(settings)))

@@ -1,13 +1,13 @@
-import { Store } from "../../buckets/store.js";
 import { counted, mebibytes } from "../../domain/common/text.js";
+import { openStore } from "../../features/schema.js";
 import { exportStore } from "../../warehouse/transfer/export.js";
-import type { Run } from "../main.js";
 import { replaceFile } from "../process/replace-file.js";
 import { storeSettings } from "../settings/wiring.js";
 import { progress, say, sayJson } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 export const run: Run = async (settings, [file = ""]) => {
-  const store = await Store.open(storeSettings(settings));
+  const store = await openStore(storeSettings(settings));
   const exported = await replaceFile(file, (draft) =>
     exportStore(store, draft, settings.since ?? 0, (done, total = 0) => progress(`Wrote ${done} of ${total} files`)),
   );

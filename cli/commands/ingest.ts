@@ -1,26 +1,33 @@
 import { readLatestManifest } from "../../buckets/generations/generations.js";
 import { Refusal } from "../../domain/common/errors.js";
 import { iso } from "../../domain/common/time.js";
+import type { Origin } from "../../domain/ingest/request.js";
 import { hasListeners } from "../../features/notifications/webhooks/delivery.js";
 import { unusableParts } from "../../features/status/sources.js";
-import { SOURCE_NAMES, sourceNamed } from "../../sources/registry.js";
-import type { Run } from "../main.js";
+import { isGiven, sourceNamed, sourcesOfOrigin } from "../../sources/registry.js";
+import { originOf } from "../settings/wiring.js";
 import { Session } from "../temporal/session.js";
 import { describeReport, failuresIn, refuseFailure, runIngest } from "../terminal/ingest-run.js";
 import { note, say, sayJson } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
+
+/** Returns the names of the sources to read: those on the command line, or else all that can be read. */
+function chooseSources(named: string[], origin: Origin): string[] {
+  const available = sourcesOfOrigin(origin);
+  const chosen = named.length > 0 ? [...new Set(named.map(sourceNamed))] : available;
+  // A source that reads the operator's files can be named without any, so that those no longer given stop counting.
+  const readsOnlyFiles = chosen.length > 0 && chosen.every(({ settings }) => settings);
+  if (available.length === 0 && !readsOnlyFiles)
+    throw new Refusal("There is nothing to ingest from: --offline is set, and no --mirror is given.");
+  const ungiven = chosen.find((source) => source.confidential && !isGiven(source, origin));
+  if (ungiven)
+    throw new Refusal(`The source ${ungiven.name} needs --${Object.keys(ungiven.settings ?? {}).join(" or --")}.`);
+  return chosen.map(({ name }) => name);
+}
 
 export const run: Run = async (settings, named, lifetime) => {
-  const { mirror, offline, "as-of": asOf } = settings;
-  const ownFiles = (settings.overrides ?? settings["dependency-graph"]) !== null;
-  const isOnlyOperator = named.length > 0 && named.every((name) => sourceNamed(name).name === "operator");
-  if (offline && mirror === null && !ownFiles && !isOnlyOperator)
-    throw new Refusal("There is nothing to ingest from: --offline is set, and no --mirror is given.");
-  const sources =
-    named.length > 0
-      ? [...new Set(named.map((name) => sourceNamed(name).name))]
-      : offline && mirror === null
-        ? ["operator"]
-        : SOURCE_NAMES;
+  const { mirror, "as-of": asOf } = settings;
+  const sources = chooseSources(named, originOf(settings));
   if (asOf !== null && mirror === null)
     throw new Refusal("--as-of needs --mirror: what the live upstreams say is seen now.");
   if (asOf !== null && asOf > iso(Date.now())) throw new Refusal(`--as-of ${asOf} is in the future.`);
@@ -44,8 +51,10 @@ export const run: Run = async (settings, named, lifetime) => {
     await session.run("webhooks", "Deliver webhooks", session.request).catch(refuseFailure);
   if (settings.format === "json") sayJson(report);
   else say(...describeReport(report));
-  if (named.length === 0 && report.sources.every(({ outcome }) => outcome === "skipped")) {
-    throw new Refusal(`${mirror ?? ""} is not a mirror: it has none of the folders ${SOURCE_NAMES.join(", ")}.`);
+  const ofMirror = report.sources.filter(({ source }) => !sourceNamed(source).confidential);
+  if (named.length === 0 && ofMirror.length > 0 && ofMirror.every(({ outcome }) => outcome === "skipped")) {
+    const folders = ofMirror.map(({ source }) => source).join(", ");
+    throw new Refusal(`${mirror ?? ""} is not a mirror: it has none of the folders ${folders}.`);
   }
   for (const line of unusableParts(await readLatestManifest(session.store.bucket), sources)) note(`Warning: ${line}.`);
   const failures = failuresIn(report);

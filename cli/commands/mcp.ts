@@ -3,14 +3,15 @@ import { once } from "node:events";
 import { createServices } from "../../api/app.js";
 import { mcpServer } from "../../api/mcp/server.js";
 import { SECOND } from "../../domain/common/time.js";
-import type { Run } from "../main.js";
 import { apiSettings, openApiParts } from "../server/api-server.js";
 import { siteUrl } from "../settings/wiring.js";
 import { openLog } from "../terminal/log.js";
+import type { Run } from "./run.js";
 
 export const run: Run = async (settings, _, lifetime) => {
   const parts = await openApiParts(settings, openLog(settings, lifetime, "warn"), lifetime);
-  const server = mcpServer(createServices(apiSettings(settings, siteUrl(settings), "private"), parts));
+  const services = createServices(apiSettings(settings, siteUrl(settings), "private"), parts);
+  const server = mcpServer(services, { client: "stdio", isLimited: false });
   await server.connect(new StdioServerTransport());
   await once(process.stdin, "end");
   // Answers that are under way still go out.

@@ -6,9 +6,9 @@ import { SECOND } from "../../domain/common/time.js";
 import { MirrorFolder } from "../../sources/http/mirror-folder.js";
 import { sourceNamed, SOURCES } from "../../sources/registry.js";
 import { sourceContext } from "../../warehouse/ingest/source-context.js";
-import type { Run } from "../main.js";
 import { accessOf, originOf } from "../settings/wiring.js";
 import { note, progress, say, sayJson, table } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 export const run: Run = async (settings, [folder = "", ...named]) => {
   if (settings.offline)

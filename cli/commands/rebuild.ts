@@ -1,15 +1,15 @@
 import { readLatestManifest } from "../../buckets/generations/generations.js";
-import { Store } from "../../buckets/store.js";
 import { NotLoaded } from "../../domain/common/errors.js";
 import { counted } from "../../domain/common/text.js";
-import type { Run } from "../main.js";
+import { openStore } from "../../features/schema.js";
 import { storeSettings } from "../settings/wiring.js";
 import { Session } from "../temporal/session.js";
 import { refuseFailure } from "../terminal/ingest-run.js";
 import { say, sayJson } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 export const run: Run = async (settings, _, lifetime) => {
-  const { bucket } = await Store.open(storeSettings(settings));
+  const { bucket } = await openStore(storeSettings(settings));
   if ((await readLatestManifest(bucket)).generation === 0)
     throw new NotLoaded(`${bucket.location} is empty, so there is nothing to rebuild.`);
   const session = await Session.open(settings, lifetime);

@@ -1,4 +1,3 @@
-import { Store } from "../../buckets/store.js";
 import { NotLoaded } from "../../domain/common/errors.js";
 import { applyGate } from "../../domain/policy/gate.js";
 import { embeddedVex, readVex } from "../../domain/policy/vex/read.js";
@@ -6,10 +5,10 @@ import { hasNamedSubject, readSbom, withSubject } from "../../domain/sbom/read.j
 import type { SbomScan } from "../../domain/scan/result.js";
 import { toCycloneDx } from "../../features/scans/reports/cyclonedx.js";
 import { toSarif } from "../../features/scans/reports/sarif.js";
-import { scanSbom } from "../../features/scans/scan.js";
+import { datasetsToScan, scanSbom } from "../../features/scans/scan.js";
+import { openStore } from "../../features/schema.js";
 import { Generation } from "../../warehouse/generations/generation.js";
-import { EPSS_INDEX, HISTORY, LINKS, PACKAGES, RECORDS, TIMELINES } from "../../warehouse/packs.js";
-import type { Run } from "../main.js";
+import { VERSION } from "../process/package.js";
 import { MAX_COMPONENTS, readInput } from "../scan/inputs.js";
 import { readPolicy } from "../scan/policy.js";
 import { reportLines } from "../scan/table.js";
@@ -17,6 +16,7 @@ import type { Settings } from "../settings/settings.js";
 import { clockOf, storeSettings } from "../settings/wiring.js";
 import { describeEmptyStore } from "../terminal/empty-store.js";
 import { note, say, sayJson } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 async function scan(file: string, settings: Settings): Promise<SbomScan> {
   const { server, at, plan, subject } = settings;
@@ -41,16 +41,8 @@ async function scan(file: string, settings: Settings): Promise<SbomScan> {
       vexFiles.flatMap(({ document }) => document),
     );
   }
-  const store = await Store.open(storeSettings(settings));
-  // The records are most of a store, and only a scan of the past reads them.
-  const generation = await Generation.latest(store, [
-    PACKAGES,
-    LINKS,
-    HISTORY,
-    TIMELINES,
-    EPSS_INDEX,
-    ...(at === null ? [] : [RECORDS]),
-  ]);
+  const store = await openStore(storeSettings(settings));
+  const generation = await Generation.latest(store, datasetsToScan({ at: at ?? undefined }));
   if (generation.number === 0) throw new NotLoaded(describeEmptyStore(store.bucket.location, settings));
   const vex = [input, ...vexFiles].flatMap((one) => one.vex);
   return scanSbom({ generation, now: clockOf(settings)() }, withSubject(input.sbom, subject), {
@@ -68,9 +60,9 @@ export const run: Run = async (settings, [file = "-"]) => {
   else
     sayJson(
       format === "sarif"
-        ? toSarif(report, file)
+        ? toSarif(report, file, VERSION)
         : format === "cyclonedx"
-          ? toCycloneDx(report, clockOf(settings)())
+          ? toCycloneDx(report, clockOf(settings)(), VERSION)
           : report,
     );
   if (report.gate.exitCode === 2) note(`vulnlake: could not scan: ${report.gate.reason}.`);

@@ -2,9 +2,9 @@ import { Refusal } from "../../domain/common/errors.js";
 import { counted, shorten } from "../../domain/common/text.js";
 import { MAX_QUERY_LENGTH } from "../../domain/search/query.js";
 import { searchRecords } from "../../features/search/index.js";
-import type { Run } from "../main.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
 import { say, sayJson, table, terminalWidth } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 export const run: Run = async (settings, words) => {
   const context = await openReadContext(settings);

@@ -1,11 +1,11 @@
 import cluster from "node:cluster";
 import type { Logger } from "pino";
 import type { Scraper } from "../../api/http/metrics.js";
-import type { Run } from "../main.js";
 import type { Lifetime } from "../process/lifetime.js";
 import type { Settings } from "../settings/settings.js";
 import { openLog } from "../terminal/log.js";
 import { say } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 export const run: Run = async (settings, _, lifetime) => {
   const log = openLog(settings, lifetime);

@@ -4,25 +4,25 @@ import { dossierCoverage } from "../../features/cves/dossier/coverage.js";
 import { readDossier } from "../../features/cves/dossier/index.js";
 import { findCve } from "../../features/cves/lookup.js";
 import { findAdvisory } from "../../features/packages/advisories.js";
-import { describeCoverage, requireLoaded } from "../../features/status/coverage.js";
+import { advisorySourcesIn, describeCoverage, requireAdvisories } from "../../features/status/coverage.js";
 import { readRecord } from "../../warehouse/ledger/records.js";
-import type { Run } from "../main.js";
 import { siteUrl } from "../settings/wiring.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
 import { advisoryLines, dossierLines } from "../terminal/show.js";
 import { say, sayJson } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 export const run: Run = async (settings, [written = ""]) => {
   const context = await openReadContext(settings);
   const id = cveId(written);
   if (id === null) {
     if (/^CVE/.test(foldId(written))) throw new Refusal(`"${written}" is not a CVE id. One looks like CVE-2021-44228.`);
-    requireLoaded(context, "osv");
+    requireAdvisories(context);
     const stored = findAdvisory(context.generation, written.slice(0, 200));
     if (!stored) throw new Refusal(`No stored advisory has the id "${written}". Try "vulnlake search".`);
     if (settings.format === "json") sayJson(readRecord(context.generation, stored.hash));
     else say(...advisoryLines(stored.advisory));
-    noteDoubts(context, describeCoverage(context, ["osv"]));
+    noteDoubts(context, describeCoverage(context, advisorySourcesIn(context.generation.manifest)));
     return 0;
   }
   const cve = findCve(context, id);

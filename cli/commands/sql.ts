@@ -14,9 +14,9 @@ import { iso } from "../../domain/common/time.js";
 import { describeCoverage, expectedSources } from "../../features/status/coverage.js";
 import { literal } from "../../warehouse/sql/database.js";
 import { allComments } from "../../warehouse/sql/views.js";
-import type { Run } from "../main.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
 import { say, sayJson, table } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 const LIST_VIEWS = `SELECT view_name AS view, any_value(v.comment) AS about, string_agg(column_name, ', ' ORDER BY column_index) AS columns
   FROM duckdb_views() v JOIN duckdb_columns() ON table_name = view_name WHERE NOT v.internal GROUP BY ALL ORDER BY 1`;
@@ -41,7 +41,7 @@ export const run: Run = async (settings, [given = LIST_VIEWS]) => {
   if ((format === "parquet") !== (output !== null))
     throw new Refusal("--format parquet and --output FILE go together. The other formats go to standard output.");
   const database = await generation.database();
-  if (/duckdb_|information_schema/i.test(query)) await database.run(allComments("VIEW").join(";"));
+  if (/duckdb_|information_schema/i.test(query)) await database.run(allComments(generation.schema, "VIEW").join(";"));
   const statement =
     output === null
       ? query

@@ -1,14 +1,14 @@
 import { readLatestManifest } from "../../buckets/generations/generations.js";
-import { Store } from "../../buckets/store.js";
 import { describeDuration, HOUR } from "../../domain/common/time.js";
+import { openStore } from "../../features/schema.js";
 import { describeSources } from "../../features/status/sources.js";
-import type { Run } from "../main.js";
 import { clockOf, storeSettings } from "../settings/wiring.js";
 import { describeEmptyStore } from "../terminal/empty-store.js";
 import { say, sayJson, table } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 export const run: Run = async (settings) => {
-  const { bucket } = await Store.open(storeSettings(settings));
+  const { bucket } = await openStore(storeSettings(settings));
   const manifest = await readLatestManifest(bucket);
   const { generation, sample, observedAt } = manifest;
   const sources = describeSources(manifest, clockOf(settings)());

@@ -4,9 +4,8 @@ import { readLatestManifest } from "../../buckets/generations/generations.js";
 import { messageOf, Refusal } from "../../domain/common/errors.js";
 import { SECOND } from "../../domain/common/time.js";
 import { assess } from "../../features/status/coverage.js";
-import { SOURCE_NAMES, SOURCES } from "../../sources/registry.js";
-import { outdatedDatasets } from "../../warehouse/datasets.js";
-import type { Run } from "../main.js";
+import { SOURCES, sourcesOfOrigin } from "../../sources/registry.js";
+import { pendingUpgrades } from "../../warehouse/datasets/upgrade.js";
 import { type ApiServer, describeApi, startApi } from "../server/api-server.js";
 import { loadSamplePast, sampleInstead } from "../server/sample-fallback.js";
 import type { Settings } from "../settings/settings.js";
@@ -17,6 +16,7 @@ import { Session } from "../temporal/session.js";
 import { describeReport, failuresIn, runIngest } from "../terminal/ingest-run.js";
 import { openLog } from "../terminal/log.js";
 import { note, say } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 export const run: Run = async (asked, _, lifetime) => {
   if (asked["as-of"] !== null)
@@ -52,10 +52,11 @@ export const run: Run = async (asked, _, lifetime) => {
   const firstLoad = async (): Promise<void> => {
     if (settings.mirror !== null) {
       if (sample) await loadSamplePast(session, settings);
-      const report = await runIngest(session, { ...request, sources: SOURCE_NAMES, recompute: true });
+      const sources = sourcesOfOrigin(request.origin).map(({ name }) => name);
+      const report = await runIngest(session, { ...request, sources, recompute: true });
       say(...describeReport(report), ...failuresIn(report));
-    } else if (outdatedDatasets(await readLatestManifest(session.store.bucket)).length > 0) {
-      await session.run("rebuild", "Derive everything for this release", { ...request, onlyIfOutdated: true });
+    } else if (pendingUpgrades(session.store.schema, await readLatestManifest(session.store.bucket)).length > 0) {
+      await session.run("rebuild", "Derive what this release needs", { ...request, onlyIfOutdated: true });
     }
     if (scheduling && !settings.offline) await announceSources(session, api);
     await api.watcher.refresh();
@@ -77,7 +78,7 @@ function originLine({ mirror, offline }: Settings, sample: boolean): string {
 }
 
 /** Says when each source first lands or fails. */
-async function announceSources(session: Session, { watcher: follower }: ApiServer): Promise<void> {
+async function announceSources(session: Session, { watcher }: ApiServer): Promise<void> {
   const stopProgress = showProgress(session.client, session.name);
   for (
     const awaited = new Set(SOURCES.filter(({ optionalInMirror }) => !optionalInMirror).map(({ name }) => name));
@@ -85,7 +86,7 @@ async function announceSources(session: Session, { watcher: follower }: ApiServe
   ) {
     await sleep(SECOND);
     for (const name of awaited) {
-      const { state, reason } = assess(follower.manifest, name, Date.now());
+      const { state, reason } = assess(watcher.manifest, name, Date.now());
       if (state !== "not_loaded" && awaited.delete(name))
         say(state === "failing" ? `${name} failed, and will be tried again: ${reason ?? ""}` : `${name} is loaded.`);
     }

@@ -1,12 +1,12 @@
-import { Store } from "../../buckets/store.js";
 import { counted, mebibytes } from "../../domain/common/text.js";
+import { openStore } from "../../features/schema.js";
 import { verifyStore } from "../../warehouse/transfer/verify.js";
-import type { Run } from "../main.js";
 import { storeSettings } from "../settings/wiring.js";
 import { progress, say, sayJson } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 export const run: Run = async (settings) => {
-  const store = await Store.open(storeSettings(settings));
+  const store = await openStore(storeSettings(settings));
   const result = await verifyStore(store, (done, total = 0) => progress(`Checked ${done} of ${total} files`));
   const { generation, files, bytes, records, mended, problems } = result;
   const sound = problems.length === 0;

@@ -2,10 +2,10 @@ import { stat } from "node:fs/promises";
 import { mebibytes } from "../../domain/common/text.js";
 import { describeCoverage, expectedSources } from "../../features/status/coverage.js";
 import { writeWarehouse } from "../../features/status/warehouse-file.js";
-import type { Run } from "../main.js";
 import { replaceFile } from "../process/replace-file.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
 import { say, sayJson } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 export const run: Run = async (settings, [file = ""]) => {
   const context = await openReadContext(settings);

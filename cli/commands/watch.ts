@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { Store } from "../../buckets/store.js";
+import type { Store } from "../../buckets/store.js";
 import { cveId, foldId, usualSpelling } from "../../domain/claims/ids.js";
 import { Refusal } from "../../domain/common/errors.js";
 import { counted, shorten } from "../../domain/common/text.js";
@@ -10,13 +10,14 @@ import type { Exposure } from "../../domain/scan/exposure.js";
 import { rescanned, watchedExposure } from "../../features/notifications/watches/rescan.js";
 import { allWatches, watchDocument } from "../../features/notifications/watches/store.js";
 import { scanSbom } from "../../features/scans/scan.js";
-import { describeCoverage } from "../../features/status/coverage.js";
-import type { Run } from "../main.js";
+import { openStore } from "../../features/schema.js";
+import { advisorySourcesIn, describeCoverage } from "../../features/status/coverage.js";
 import { MAX_COMPONENTS, readInput } from "../scan/inputs.js";
 import type { Settings } from "../settings/settings.js";
 import { storeSettings } from "../settings/wiring.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
 import { say, sayJson, table } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 /** Adding a name again replaces its SBOM. What is found today is the baseline, and raises no event. */
 async function add(settings: Settings, { bucket }: Store, file: string): Promise<void> {
@@ -113,13 +114,13 @@ async function exposure(settings: Settings, { bucket }: Store, written: string):
   if (settings.format === "json") sayJson({ cve: id, packageData: watches !== null, watches });
   else if (!watches) say(`No package data exists for ${id}, so it cannot be told which SBOMs it affects.`);
   else say(...exposureLines(id, watches));
-  noteDoubts(context, describeCoverage(context, ["osv"]));
+  noteDoubts(context, describeCoverage(context, advisorySourcesIn(context.generation.manifest)));
   if (watches?.some(({ status }) => status === "affected")) return 1;
   return watches?.every(({ status }) => status === "not_affected") ? 0 : 2;
 }
 
 export const run: Run = async (settings, [action, target]) => {
-  const store = await Store.open(storeSettings(settings));
+  const store = await openStore(storeSettings(settings));
   if (action === "exposure" && target !== undefined) return exposure(settings, store, target);
   if (action === "list") await list(settings, store);
   else if (action === "add" && target !== undefined) await add(settings, store, target);

@@ -1,7 +1,7 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { readLatestManifest } from "../../buckets/generations/generations.js";
 import { openSecret } from "../../buckets/private/secret.js";
-import { Store } from "../../buckets/store.js";
+import type { Store } from "../../buckets/store.js";
 import { messageOf, Refusal } from "../../domain/common/errors.js";
 import { iso } from "../../domain/common/time.js";
 import { CHANGE_KINDS } from "../../domain/ingest/changes.js";
@@ -9,11 +9,12 @@ import { readChangeFilter } from "../../features/notifications/change-feed.js";
 import { allWatches, WATCH_KINDS } from "../../features/notifications/watches/store.js";
 import { postEvent, reachableFor } from "../../features/notifications/webhooks/delivery.js";
 import { allEndpoints, endpointDocument, signingKey } from "../../features/notifications/webhooks/endpoints.js";
+import { openStore } from "../../features/schema.js";
 import { checkUrl } from "../../sources/http/guarded.js";
-import type { Run } from "../main.js";
 import type { Settings } from "../settings/settings.js";
 import { secretFileOf, storeSettings } from "../settings/wiring.js";
 import { say, sayJson, table } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 async function add(settings: Settings, { bucket }: Store, url: string): Promise<void> {
   const filter = readChangeFilter(settings, [...CHANGE_KINDS, ...WATCH_KINDS]);
@@ -61,7 +62,7 @@ async function list(settings: Settings, { bucket }: Store): Promise<void> {
 }
 
 export const run: Run = async (settings, [action, target]) => {
-  const store = await Store.open(storeSettings(settings));
+  const store = await openStore(storeSettings(settings));
   if (action === "list") await list(settings, store);
   else if (action === "add" && target !== undefined) await add(settings, store, target);
   else if ((action === "remove" || action === "test") && target !== undefined) {

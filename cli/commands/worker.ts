@@ -1,9 +1,9 @@
 import { Refusal } from "../../domain/common/errors.js";
-import type { Run } from "../main.js";
 import { runningServer } from "../temporal/dev-server.js";
 import { ensureSchedules } from "../temporal/schedules.js";
 import { Session } from "../temporal/session.js";
 import { say } from "../terminal/terminal.js";
+import type { Run } from "./run.js";
 
 export const run: Run = async (settings, _, lifetime) => {
   const address = settings.temporal ?? (await runningServer(settings))?.address;

@@ -4,8 +4,8 @@ import { describeDuration, HOUR } from "../../domain/common/time.js";
 import { preventsNo } from "../../domain/coverage/doubt.js";
 import { shortName } from "../../domain/matching/ecosystems/ecosystems.js";
 import { type FindingRow, findingRows, labelOf, severityNote } from "../../domain/scan/rows.js";
+import type { Report } from "../../features/scans/reports/report.js";
 import { table } from "../terminal/terminal.js";
-import type { Report } from "./report.js";
 
 const NAMES_SHOWN = 3;
 const REASONS_SHOWN = 15;

@@ -9,8 +9,8 @@ import type { Scraper } from "../../api/http/metrics.js";
 import type { ApiSettings } from "../../api/http/services.js";
 import type { Manifest } from "../../buckets/generations/manifest.js";
 import { lazySecret } from "../../buckets/private/secret.js";
-import { Store } from "../../buckets/store.js";
 import { SECOND } from "../../domain/common/time.js";
+import { openStore } from "../../features/schema.js";
 import { GenerationWatcher } from "../../warehouse/generations/watcher.js";
 import type { Lifetime } from "../process/lifetime.js";
 import { VERSION } from "../process/package.js";
@@ -50,8 +50,8 @@ export function apiSettings(settings: Settings, baseUrl: string, limits: LimitPr
 }
 
 export async function openApiParts(settings: Settings, log: Logger, lifetime: Lifetime): Promise<ApiParts> {
-  const store = await Store.open(storeSettings(settings));
-  const follower = await GenerationWatcher.start(
+  const store = await openStore(storeSettings(settings));
+  const watcher = await GenerationWatcher.start(
     store,
     store.bucket.location.startsWith("s3://") ? LOOK_EVERY.s3 : LOOK_EVERY.directory,
     {
@@ -59,11 +59,11 @@ export async function openApiParts(settings: Settings, log: Logger, lifetime: Li
       failed: (cause) => log.error({ cause }, "the newest generation cannot be had"),
     },
   );
-  lifetime.defer(() => follower.stop());
+  lifetime.defer(() => watcher.stop());
   const documents = new DocumentThreads(storeSettings(settings));
   lifetime.defer(() => documents.close());
   return {
-    watcher: follower,
+    watcher,
     documents,
     store,
     secret: lazySecret(secretFileOf(settings), store.bucket),

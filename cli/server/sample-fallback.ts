@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { readLatestManifest } from "../../buckets/generations/generations.js";
-import { Store } from "../../buckets/store.js";
 import { SECOND } from "../../domain/common/time.js";
 import type { IngestReport } from "../../domain/ingest/request.js";
+import { openStore } from "../../features/schema.js";
 import { Fetcher } from "../../sources/http/fetcher.js";
 import { SOURCE_NAMES } from "../../sources/registry.js";
 import { SAMPLE_EARLIER, writeSample } from "../../sources/sample/index.js";
@@ -34,7 +34,7 @@ async function anyUpstreamAnswers(settings: Settings): Promise<boolean> {
 /** The settings for serving the sample, if there is nothing real to serve and no way to get it. */
 export async function sampleInstead(settings: Settings): Promise<Settings | null> {
   if (!settings["sample-fallback"] || settings.mirror !== null) return null;
-  const { counts } = await readLatestManifest((await Store.open(storeSettings(settings))).bucket);
+  const { counts } = await readLatestManifest((await openStore(storeSettings(settings))).bucket);
   if (Object.values(counts).some((count) => count > 0)) return null;
   if (!settings.offline && (await anyUpstreamAnswers(settings))) return null;
   const data = sampleData(settings);

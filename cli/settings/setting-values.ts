@@ -106,6 +106,11 @@ export const file: Reader<string> = (text) => {
   return pathToFileURL(text).href;
 };
 
+export const folderUrl: Reader<string> = (text) => {
+  if (isDirectory(text) !== true) throw new Error("must be an existing directory");
+  return pathToFileURL(text).href;
+};
+
 export const smtp: Reader<string> = (text) => {
   if (!/^smtps?:\/\//i.test(text) || !URL.canParse(text))
     throw new Error("must be like smtp://HOST:587 or smtps://USER:PASSWORD@HOST");

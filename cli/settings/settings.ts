@@ -5,6 +5,7 @@ import { messageOf, Refusal } from "../../domain/common/errors.js";
 import { nearest, printable } from "../../domain/common/text.js";
 import { VERDICTS } from "../../domain/nixpkgs/packages.js";
 import { FAIL_ON } from "../../domain/policy/policy.js";
+import { SOURCES } from "../../sources/registry.js";
 import { type Upstream, UPSTREAMS } from "../../sources/upstreams.js";
 import * as read from "./setting-values.js";
 
@@ -35,6 +36,14 @@ const upstreamUrls = Object.fromEntries(
     value("url", `another address for ${holds}`, read.url, null),
   ]),
 ) as Record<`${Upstream}-url`, Setting<string | null>>;
+
+/** The settings that the sources declare. Each is read as the URL of a file or a folder. */
+const sourceSettings: object = Object.fromEntries(
+  SOURCES.flatMap(({ settings = {} }) => Object.entries(settings)).map(([name, { takes, help }]) => [
+    name,
+    value(takes, help, takes === "dir" ? read.folderUrl : read.file, null),
+  ]),
+);
 
 const FETCH_HOSTS =
   "github.com .github.com .githubusercontent.com gitlab.com codeberg.org git.sr.ht .gnu.org .kernel.org .sourceforge.net".split(
@@ -83,8 +92,7 @@ export const GROUPS = {
     "nvd-api-key": value("key", "raises NVD's rate limit", read.anyText, null),
     "github-token": value("token", "raises GitHub's rate limit", read.anyText, null),
     contact: value("url", "where Hydra's and Repology's operators can reach you", read.url, null),
-    overrides: value("file", "Nixpkgs candidates to dismiss or call patched", read.file, null),
-    "dependency-graph": value("file", "which attributes each Nixpkgs attribute depends on", read.file, null),
+    ...sourceSettings,
     "pause-factor": value(
       "number",
       "scales the pauses between requests to an upstream (1)",

@@ -1,8 +1,9 @@
 // What the settings mean to the parts that the commands put together.
 import { join } from "node:path";
-import type { Outbound } from "../../activities/context.js";
 import type { StoreSettings } from "../../buckets/store.js";
 import type { Origin } from "../../domain/ingest/request.js";
+import type { Outbound } from "../../features/job-context.js";
+import { SOURCES } from "../../sources/registry.js";
 import { type Access, type Upstream, UPSTREAMS } from "../../sources/upstreams.js";
 import type { Settings } from "./settings.js";
 
@@ -29,8 +30,9 @@ export function originOf(settings: Settings): Origin {
     const url = settings[`${name}-url`];
     return url === null ? [] : [[name, url] as const];
   });
-  const files = (["overrides", "dependency-graph"] as const).flatMap((name) =>
-    settings[name] === null ? [] : [[name, settings[name]] as const],
+  const fileSettings = SOURCES.flatMap((source) => Object.keys(source.settings ?? {}));
+  const files = Object.entries(settings).filter(
+    (entry): entry is [string, string] => fileSettings.includes(entry[0]) && entry[1] !== null,
   );
   return {
     mirror: settings.mirror,

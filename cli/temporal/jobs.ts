@@ -2,12 +2,12 @@ import type { Client } from "@temporalio/client";
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { storeName } from "../../buckets/generations/generations.js";
-import type { Store } from "../../buckets/store.js";
 import { messageOf, Refusal } from "../../domain/common/errors.js";
 import { SECOND } from "../../domain/common/time.js";
 import type { IngestRequest } from "../../domain/ingest/request.js";
 import { type WorkflowClient, WorkflowsUnavailable } from "../../features/workflow-client.js";
 import { Unreachable } from "../../sources/errors.js";
+import type { DatasetStore } from "../../warehouse/datasets/schema.js";
 import { rootMessage } from "../../workflows/support/failures.js";
 import type { Lifetime } from "../process/lifetime.js";
 import type { Settings } from "../settings/settings.js";
@@ -16,7 +16,7 @@ import { originOf } from "../settings/wiring.js";
 const WAIT = 20 * SECOND;
 
 /** Connects on first use, so that a server answers reads while Temporal is down. */
-export function temporalJobs(settings: Settings, store: Store, lifetime: Lifetime): WorkflowClient {
+export function temporalJobs(settings: Settings, store: DatasetStore, lifetime: Lifetime): WorkflowClient {
   const origin = originOf(settings);
   let connected: { address: string; client: Promise<Client> } | undefined;
 

@@ -1,6 +1,6 @@
 import { type Client, ScheduleAlreadyRunning, ScheduleNotFoundError } from "@temporalio/client";
 import type { IngestRequest } from "../../domain/ingest/request.js";
-import { SOURCES } from "../../sources/registry.js";
+import { isGiven, SOURCES, sourcesOfOrigin } from "../../sources/registry.js";
 import type { DigestRequest } from "../../workflows/notifications/mail.js";
 import { digestSchedule, ingestSchedule, maintenanceSchedules, type Schedule } from "../../workflows/schedules.js";
 
@@ -30,9 +30,9 @@ export async function ensureSchedules(
   digest: DigestRequest | null,
   { runNow }: { runNow: boolean },
 ): Promise<void> {
-  const ownFiles = Object.keys(request.origin.files ?? {}).length > 0;
-  const wanted = SOURCES.filter(({ name }) =>
-    name === "operator" ? ownFiles || request.origin.mirror !== null : hasOrigin(request),
+  // A source that reads the operator's files has nothing to poll without them, unless a mirror may hold some.
+  const wanted = sourcesOfOrigin(request.origin).filter(
+    (source) => !source.settings || isGiven(source, request.origin) || request.origin.mirror !== null,
   );
   const ingests = wanted.map((source) => ingestSchedule(request, source));
   await Promise.all([

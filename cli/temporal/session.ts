@@ -1,9 +1,10 @@
 import type { Client, Workflow, WorkflowResultType } from "@temporalio/client";
 import { randomBytes } from "node:crypto";
 import { storeName } from "../../buckets/generations/generations.js";
-import { Store } from "../../buckets/store.js";
 import { iso, SECOND } from "../../domain/common/time.js";
 import type { IngestRequest } from "../../domain/ingest/request.js";
+import { openStore } from "../../features/schema.js";
+import type { DatasetStore } from "../../warehouse/datasets/schema.js";
 import type * as workflows from "../../workflows/index.js";
 import type { DigestRequest } from "../../workflows/notifications/mail.js";
 import type { Lifetime } from "../process/lifetime.js";
@@ -24,7 +25,7 @@ export class Session {
 
   private constructor(
     readonly client: Client,
-    readonly store: Store,
+    readonly store: DatasetStore,
     readonly name: string,
     private readonly address: string,
     private readonly settings: Settings,
@@ -33,7 +34,7 @@ export class Session {
 
   /** Without an address: `--temporal`, else the server that is running for this data, else a new one. */
   static async open(settings: Settings, lifetime: Lifetime, address?: string): Promise<Session> {
-    const store = await Store.open(storeSettings(settings));
+    const store = await openStore(storeSettings(settings));
     const name = await storeName(store.bucket);
     const at =
       address ??

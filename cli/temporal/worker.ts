@@ -4,9 +4,9 @@ import type { Logger } from "pino";
 import { createActivities } from "../../activities/index.js";
 import { ThreadPools } from "../../activities/threads/pools.js";
 import { pruneCache } from "../../buckets/maintenance/clean-up.js";
-import type { Store } from "../../buckets/store.js";
 import { messageOf } from "../../domain/common/errors.js";
 import { HOUR } from "../../domain/common/time.js";
+import type { DatasetStore } from "../../warehouse/datasets/schema.js";
 import type { Lifetime } from "../process/lifetime.js";
 import { PACKAGE_ROOT } from "../process/package.js";
 import type { Settings } from "../settings/settings.js";
@@ -15,7 +15,7 @@ import { securityOf } from "./security.js";
 
 export interface WorkerPlace {
   address: string;
-  store: Store;
+  store: DatasetStore;
   /** The store's name, which is its task queue. */
   name: string;
 }

@@ -1,7 +1,7 @@
 // What the commands that answer from the store have in common.
-import { Store } from "../../buckets/store.js";
 import { NotLoaded } from "../../domain/common/errors.js";
 import { groupBy } from "../../domain/common/lists.js";
+import { openStore } from "../../features/schema.js";
 import type { ReadContext } from "../../features/status/coverage.js";
 import { Generation } from "../../warehouse/generations/generation.js";
 import type { Settings } from "../settings/settings.js";
@@ -10,7 +10,7 @@ import { describeEmptyStore } from "./empty-store.js";
 import { note } from "./terminal.js";
 
 export async function openReadContext(settings: Settings): Promise<ReadContext> {
-  const store = await Store.open(storeSettings(settings));
+  const store = await openStore(storeSettings(settings));
   const generation = await Generation.latest(store);
   if (generation.number === 0) throw new NotLoaded(describeEmptyStore(store.bucket.location, settings));
   return { generation, now: clockOf(settings)() };

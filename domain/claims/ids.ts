@@ -37,11 +37,12 @@ const PAGES: Record<string, string> = {
   nvd: "https://nvd.nist.gov/vuln/detail/",
   kev: "https://www.cisa.gov/known-exploited-vulnerabilities-catalog?field_cve=",
   forge: "https://github.com/advisories/",
+  osv: "https://osv.dev/vulnerability/",
 };
 
-/** A record's page at its source. */
+/** Returns a record's page at its source. An advisory whose provider has no site gets the path of this server's page. */
 export function recordPage(source: string, id: string): string {
-  return (PAGES[source] ?? "https://osv.dev/vulnerability/") + encodeURIComponent(id.toWellFormed());
+  return (PAGES[source] ?? "/advisory/") + encodeURIComponent(id.toWellFormed());
 }
 
 export const cvePage = (id: string): string => recordPage("cvelist", id);

@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { messageOf } from "../../domain/common/errors.js";
 import { MINUTE, SECOND } from "../../domain/common/time.js";
 import type { CveServices } from "../../sources/clients/cve-services.js";
+import { RateLimiter } from "../access/rate-limiter.js";
 
 /** What CVE Services says of an id that the store lacks. `unchecked` proves nothing either way. */
 export type Allocation =
@@ -10,10 +11,17 @@ export type Allocation =
 /** The service's limit is shared by all its callers, so this server keeps to a small part of it. */
 const LOOKUPS_PER_SECOND = 20;
 
+function kindOfState(state: string | null): Exclude<Allocation["kind"], "unchecked"> {
+  if (state === null) return "unallocated";
+  if (state === "RESERVED") return "reserved";
+  return state === "REJECTED" ? "rejected" : "awaiting_ingest";
+}
+
+/** Asks CVE Services about ids that the store does not have, and remembers its answers for a while. */
 export class Allocations {
   private readonly answers = new LRUCache<string, Allocation>({ max: 50_000, ttl: 5 * MINUTE });
   private readonly underWay = new Map<string, Promise<Allocation>>();
-  private window = { endsAt: 0, lookups: 0 };
+  private readonly lookups = new RateLimiter(LOOKUPS_PER_SECOND, SECOND);
 
   constructor(readonly upstream: CveServices) {}
 
@@ -31,8 +39,7 @@ export class Allocations {
 
   /** Takes one look-up from this second's allowance. */
   admit(): boolean {
-    if (Date.now() >= this.window.endsAt) this.window = { endsAt: Date.now() + SECOND, lookups: 0 };
-    return ++this.window.lookups <= LOOKUPS_PER_SECOND;
+    return !this.lookups.spend().exceeded;
   }
 
   private async ask(id: string): Promise<Allocation> {
@@ -40,14 +47,7 @@ export class Allocations {
     if (!this.admit()) return { kind: "unchecked", reason: "too many look-ups are under way" };
     try {
       const state = await this.upstream.stateOf(id);
-      const kind =
-        state === null
-          ? "unallocated"
-          : state === "RESERVED"
-            ? "reserved"
-            : state === "REJECTED"
-              ? "rejected"
-              : "awaiting_ingest";
+      const kind = kindOfState(state);
       this.answers.set(id, { kind });
       return { kind };
     } catch (error) {

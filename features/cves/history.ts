@@ -1,3 +1,4 @@
+import { sourceOfProvider } from "../../domain/claims/providers.js";
 import { iso } from "../../domain/common/time.js";
 import type { CveSnapshot } from "../../domain/cve/history.js";
 import { reconcile } from "../../domain/cve/reconcile.js";
@@ -5,8 +6,9 @@ import { observedBy } from "../../warehouse/ledger/clock.js";
 import { describeCoverage, type ReadContext, requireLoaded, wasLoaded } from "../status/coverage.js";
 import { canonicalView, primaryView } from "../wire/cve.js";
 import { wireName } from "../wire/names.js";
-import { parseDetails, readDocument } from "./stored/document.js";
+import { parseDetails } from "./stored/document.js";
 import { gatherEvidence } from "./stored/evidence.js";
+import { readDocument } from "./stored/read.js";
 import { readSnapshots } from "./stored/snapshots.js";
 
 const AUDITED_SOURCES = ["cvelist", "nvd", "osv", "kev"];
@@ -69,7 +71,7 @@ export function cveHistory(context: ReadContext, id: string, all: boolean) {
 export function cveAt(context: ReadContext, id: string, targetDate: string) {
   const snapshots = auditOf(context, id);
   const gaps = ["cvelist", "nvd", "forge", "osv", "kev"]
-    .filter((source) => !wasLoaded(context.generation.manifest, source === "forge" ? "osv" : source, targetDate))
+    .filter((source) => !wasLoaded(context.generation.manifest, sourceOfProvider(source), targetDate))
     .map(wireName);
   const asked = { cveId: id, targetDate, totalSnapshots: snapshots.length, gaps };
   const then = snapshots.findLast(observedBy(context.generation.manifest, targetDate));

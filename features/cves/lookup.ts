@@ -1,17 +1,18 @@
 import { DamagedFile } from "../../buckets/storage/digests.js";
 import { cvePage } from "../../domain/claims/ids.js";
+import { osvProviderOfId } from "../../domain/claims/providers.js";
 import { sha256 } from "../../domain/common/canonical-json.js";
 import { type Availability, isUnpublished } from "../../domain/cve/reconcile.js";
-import { unreadableAdvisories } from "../../warehouse/datasets/links.js";
 import { isQuarantined, readRecordBytes } from "../../warehouse/ledger/records.js";
 import { type EpssScore, newestEpssDay, readEpss } from "../exploitation/epss.js";
+import { unreadableAdvisories } from "../packages/stored/read.js";
 import { unreadableKevEntries } from "../packages/unreadable.js";
 import { describeCoverage, perMinute, type ReadContext, requireLoaded, sourceCondition } from "../status/coverage.js";
 import { wireName } from "../wire/names.js";
 import { describeAvailability, placeholderQuality } from "./status.js";
-import { type CveDocument, parseDetails, parsePrimary, readDocument } from "./stored/document.js";
+import { type CveDocument, parseDetails, parsePrimary } from "./stored/document.js";
 import { gatherEvidence } from "./stored/evidence.js";
-import { readFacts } from "./stored/facts.js";
+import { readDocument, readFacts } from "./stored/read.js";
 
 /** The sources that a look-up draws on. */
 export const CVE_SOURCES = ["cvelist", "nvd", "forge", "osv", "kev", "epss"];
@@ -42,7 +43,9 @@ export function unreadableSources(
 ): string[] {
   const unreadable = [
     ...(document?.header.quarantined ?? []),
-    ...unreadableAdvisories(generation, "cve", id).map((other) => (other.startsWith("GHSA-") ? "forge" : "osv")),
+    ...unreadableAdvisories(generation, "cve", id).map((other) =>
+      other.source === "osv" ? osvProviderOfId(other.id) : other.source,
+    ),
   ];
   if (!epss && isQuarantined(generation, "epss", `${newestEpssDay(generation)} ${id}`)) unreadable.push("epss");
   if (!document?.header.sources.includes("kev") && unreadableKevEntries(generation)(id)) unreadable.push("kev");
@@ -55,9 +58,9 @@ export function coverageGaps(context: ReadContext, cve: Omit<StoredCve, "availab
   const hasData = (source: string): boolean =>
     source === "epss" ? cve.epss !== null : cve.document?.header.sources.includes(source) === true;
   const doubtful = doubtfulSources(context);
-  return CVE_SOURCES.filter(
-    (source) => unreadable.includes(source) || (doubtful.includes(source) && !hasData(source)),
-  ).map(wireName);
+  return [...new Set([...CVE_SOURCES, ...unreadable])]
+    .filter((source) => unreadable.includes(source) || (doubtful.includes(source) && !hasData(source)))
+    .map(wireName);
 }
 
 const doubtfulSources = perMinute((context) =>

@@ -7,14 +7,16 @@ import { isPresent, sortedSet } from "../../domain/common/lists.js";
 import { describesCve } from "../../domain/cve/evidence.js";
 import { reconcile, type ReconciledCve } from "../../domain/cve/reconcile.js";
 import { sourceNamed } from "../../sources/registry.js";
-import { isAdvisoryAddress, readLinks } from "../../warehouse/datasets/links.js";
+import { readLinks } from "../../warehouse/datasets/links.js";
 import type { Generation } from "../../warehouse/generations/generation.js";
-import { addressKey, parseAddress, readRecord, readTimeline } from "../../warehouse/ledger/records.js";
+import { addressKey, parseAddress } from "../../warehouse/ledger/address.js";
+import { readRecord, readTimeline } from "../../warehouse/ledger/records.js";
+import { advisoryAddress, isAdvisoryAddress, readAdvisory } from "../packages/stored/read.js";
 import { describeCoverage, type ReadContext } from "../status/coverage.js";
 import { cvssView } from "../wire/cve.js";
 import { wireName } from "../wire/names.js";
 import { coverageGaps, CVE_SOURCES, type StoredCve } from "./lookup.js";
-import { FILED_BY_CVE, gatherEvidence, readAdvisory, type StoredEvidence } from "./stored/evidence.js";
+import { FILED_BY_CVE, gatherEvidence, type StoredEvidence } from "./stored/evidence.js";
 
 const MAX_RECORDS = 50;
 const MAX_VERSIONS = 25;
@@ -26,9 +28,7 @@ export function cveProvenance(context: ReadContext, stored: StoredCve) {
   const evidence = gatherEvidence(generation, id);
   const cve = reconcile(evidence);
   const filed = FILED_BY_CVE.map((source) => addressKey({ source, kind: "record", id }));
-  const closestFirst = evidence.mentions.map(({ advisory }) =>
-    addressKey({ source: "osv", kind: "record", id: advisory.id }),
-  );
+  const closestFirst = evidence.mentions.map(({ advisory }) => advisoryAddress(advisory));
   const keys = [
     ...new Set([...filed, ...closestFirst, ...readLinks(generation, "cve", id).filter(isAdvisoryAddress)]),
   ].filter((key) => readTimeline(generation, key).length > 0);
@@ -116,7 +116,7 @@ function recordHistory(generation: Generation, key: string, evidence: StoredEvid
   const { source, id } = parseAddress(key);
   const timeline = readTimeline(generation, key);
   const hash = timeline.at(-1)?.hash ?? null;
-  const carrier = source === "osv" && hash ? readAdvisory(generation, hash).provider : source;
+  const carrier = isAdvisoryAddress(key) && hash ? readAdvisory(generation, key, hash).provider : source;
   const shown = timeline.slice(-MAX_VERSIONS);
   const contents = timeline
     .slice(-MAX_VERSIONS - 1)
@@ -139,8 +139,9 @@ function recordHistory(generation: Generation, key: string, evidence: StoredEvid
     };
   });
   const { licence, credit } = sourceNamed(source).about;
-  const relation =
-    source === "osv" ? (evidence.mentions.find(({ advisory }) => advisory.id === id)?.relation ?? "former") : "self";
+  const relation = isAdvisoryAddress(key)
+    ? (evidence.mentions.find(({ advisory }) => advisoryAddress(advisory) === key)?.relation ?? "former")
+    : "self";
   return {
     source: wireName(carrier),
     recordId: id,

@@ -1,7 +1,8 @@
 import { DAY, iso } from "../../domain/common/time.js";
 import { describeCoverage, lastCheckedAt, type ReadContext, requireLoaded } from "../status/coverage.js";
 import { wireListName } from "../wire/names.js";
-import { parseDetails, parsePrimary, readDocument } from "./stored/document.js";
+import { parseDetails, parsePrimary } from "./stored/document.js";
+import { readDocument } from "./stored/read.js";
 
 const NEWEST = `SELECT id FROM cves WHERE availability IN ('published', 'rejected') AND coalesce(updated_at, published_at) IS NOT NULL
   ORDER BY coalesce(updated_at, published_at) DESC, id DESC LIMIT $1`;
@@ -11,7 +12,7 @@ export async function recentCves(context: ReadContext, limit: number) {
   requireLoaded(context, "cvelist");
   const { generation } = context;
   const source = wireListName("cvelist");
-  const rows = await (await generation.database()).rows<{ id: string }>(NEWEST, [limit]);
+  const rows = await generation.query<{ id: string }>(NEWEST, [limit]);
   const cves = rows.flatMap(({ id }) => {
     const document = readDocument(generation, id);
     const primary = document && parsePrimary(document);

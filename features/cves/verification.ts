@@ -2,7 +2,8 @@ import { canonicalJson, sha256 } from "../../domain/common/canonical-json.js";
 import { diffFields } from "../../domain/common/diff.js";
 import { readCveRecord } from "../../sources/cvelist/record.js";
 import type { Generation } from "../../warehouse/generations/generation.js";
-import { addressKey, readRecord, readVersion } from "../../warehouse/ledger/records.js";
+import { addressKey } from "../../warehouse/ledger/address.js";
+import { readRecord, readVersion } from "../../warehouse/ledger/records.js";
 import { primaryView } from "../wire/cve.js";
 
 function describe(record: unknown) {

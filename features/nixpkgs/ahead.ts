@@ -6,7 +6,7 @@ import type { Evidence } from "../../domain/cve/evidence.js";
 import { reconcile } from "../../domain/cve/reconcile.js";
 import { byConcern, CANDIDATE_NOTE, isInRange, type Mapping } from "../../domain/nixpkgs/packages.js";
 import { gatherEvidence } from "../cves/stored/evidence.js";
-import { readFacts } from "../cves/stored/facts.js";
+import { readFacts } from "../cves/stored/read.js";
 import {
   describeCoverage,
   lastCheckedAt,
@@ -88,9 +88,7 @@ export async function aheadList(context: ReadContext, { tracked, inRange, since:
   if (tracked !== "all") requireLoaded(context, "tracker");
   const { generation, now } = context;
   const since = asked ?? iso(now - WINDOW_DAYS * DAY);
-  const rows = await (
-    await generation.database()
-  ).rows<{ id: string; listed: boolean; concerning: boolean | null }>(
+  const rows = await generation.query<{ id: string; listed: boolean; concerning: boolean | null }>(
     `SELECT id, cve_id IS NOT NULL AS listed, concerning FROM cves LEFT JOIN (SELECT cve_id, bool_or(${IN_RANGE}) AS concerning FROM pkgset_mappings GROUP BY 1) ON id = cve_id
      WHERE published_at >= $1::TIMESTAMP AND availability <> 'rejected' ORDER BY published_at DESC, id DESC`,
     [since],

@@ -10,7 +10,8 @@ import {
   releaseByCalendar,
 } from "../../domain/nixpkgs/channels.js";
 import { type Generation, perGeneration } from "../../warehouse/generations/generation.js";
-import { addressKey, readRecord, readTimeline } from "../../warehouse/ledger/records.js";
+import { addressKey } from "../../warehouse/ledger/address.js";
+import { readRecord, readTimeline } from "../../warehouse/ledger/records.js";
 import { lastCheckedAt, type ReadContext, sourceCondition } from "../status/coverage.js";
 import { wireChannelName } from "../wire/names.js";
 import { channelRow } from "../wire/nixpkgs.js";

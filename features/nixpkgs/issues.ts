@@ -1,6 +1,6 @@
 import type { TrackerIssue } from "../../domain/nixpkgs/issues.js";
 import { perGeneration } from "../../warehouse/generations/generation.js";
-import { ISSUE_INDEX } from "../../warehouse/packs.js";
+import { ISSUE_INDEX } from "./datasets.js";
 
 /** Issues and pull requests by number, newest first. There are few enough to hold them all. */
 export const trackerEntries = perGeneration((generation) => {

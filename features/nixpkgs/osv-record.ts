@@ -2,7 +2,8 @@ import { cvePage } from "../../domain/claims/ids.js";
 import { groupBy, sortedSet } from "../../domain/common/lists.js";
 import { latest } from "../../domain/common/time.js";
 import { CANDIDATE_NOTE, isInRange } from "../../domain/nixpkgs/packages.js";
-import { parseDetails, readDocument } from "../cves/stored/document.js";
+import { parseDetails } from "../cves/stored/document.js";
+import { readDocument } from "../cves/stored/read.js";
 import { describeCoverage, type ReadContext } from "../status/coverage.js";
 import { flatCandidates, IN_RANGE, requireMapped } from "./ahead.js";
 import { readMapping } from "./mapping/state.js";
@@ -53,9 +54,9 @@ export async function osvFeed(
   baseUrl: string,
 ) {
   requireMapped(context);
-  const ids = await (
-    await context.generation.database()
-  ).rows<{ id: string }>(`SELECT DISTINCT cve_id AS id FROM pkgset_mappings WHERE ${IN_RANGE} ORDER BY 1 DESC`);
+  const ids = await context.generation.query<{ id: string }>(
+    `SELECT DISTINCT cve_id AS id FROM pkgset_mappings WHERE ${IN_RANGE} ORDER BY 1 DESC`,
+  );
   const vulns = ids.slice(offset, offset + limit).flatMap(({ id }) => mappingAsOsv(context, id, baseUrl) ?? []);
   return {
     count: vulns.length,

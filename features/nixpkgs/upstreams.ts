@@ -1,13 +1,17 @@
 import { LRUCache } from "lru-cache";
-import { ApiError } from "../../api/http/errors.js";
-import type { ApiSettings } from "../../api/http/services.js";
+import { RequestFailed } from "../../domain/common/errors.js";
 import { GitHub } from "../../sources/clients/github/client.js";
 import { HYDRA_GAP } from "../../sources/clients/hydra.js";
 import { REPOLOGY_GAP } from "../../sources/clients/repology.js";
 import { BadDownload, Unreachable } from "../../sources/errors.js";
 import { Fetcher } from "../../sources/http/fetcher.js";
 import { Paced } from "../../sources/http/paced.js";
-import { type Upstream, upstreamUrl } from "../../sources/upstreams.js";
+import { type Access, type Upstream, upstreamUrl } from "../../sources/upstreams.js";
+
+export interface UpstreamSettings extends Omit<Access, "nvdApiKey"> {
+  /** Upstream addresses that differ from the defaults. */
+  urls: Record<string, string>;
+}
 
 /** The upstreams that are asked on demand. */
 export class OnDemandUpstreams {
@@ -17,7 +21,7 @@ export class OnDemandUpstreams {
   readonly repology: Paced;
   private readonly answers = new LRUCache<string, Promise<unknown>>({ max: 10_000 });
 
-  constructor(private readonly settings: ApiSettings) {
+  constructor(private readonly settings: UpstreamSettings) {
     this.fetcher = new Fetcher({
       offline: settings.offline,
       mirror: null,
@@ -33,17 +37,21 @@ export class OnDemandUpstreams {
     return upstreamUrl(this.settings.urls, name);
   }
 
-  /** Turns an upstream's failure into a 502 that names it. `fields` join the error's body. */
+  /** Turns an upstream's failure into an error that names it. `fields` join the error's body. */
   async ask<T>(upstream: string, work: () => Promise<T>, fields: object = {}): Promise<T> {
     try {
       return await work();
     } catch (error) {
       if (!(error instanceof Unreachable || error instanceof BadDownload)) throw error;
-      throw new ApiError(this.settings.offline ? 503 : 502, `${upstream} could not be read: ${error.message}`, {
-        code: "SOURCE_UNAVAILABLE",
-        upstream,
-        ...fields,
-      });
+      throw new RequestFailed(
+        this.settings.offline ? "unavailable" : "upstream_failed",
+        `${upstream} could not be read: ${error.message}`,
+        {
+          code: "SOURCE_UNAVAILABLE",
+          upstream,
+          ...fields,
+        },
+      );
     }
   }
 

@@ -4,13 +4,14 @@ import { shorten } from "../../domain/common/text.js";
 import { type Change, CHANGE_KINDS } from "../../domain/ingest/changes.js";
 import { packageKey } from "../../domain/matching/ecosystems/ecosystems.js";
 import type { PackageAdvisory } from "../../domain/matching/package-advisory.js";
-import { isAdvisoryAddress, readLinks } from "../../warehouse/datasets/links.js";
+import { readLinks } from "../../warehouse/datasets/links.js";
 import type { Generation } from "../../warehouse/generations/generation.js";
-import { parseAddress } from "../../warehouse/ledger/records.js";
-import { PACKAGES } from "../../warehouse/packs.js";
+import { parseAddress } from "../../warehouse/ledger/address.js";
 import { isoText, literal } from "../../warehouse/sql/database.js";
 import { issuesOfPackage } from "../nixpkgs/tracker.js";
 import { loadedEcosystems } from "../packages/advisory-index.js";
+import { PACKAGES } from "../packages/stored/datasets.js";
+import { isAdvisoryAddress } from "../packages/stored/read.js";
 
 export interface ChangeFilter {
   kinds?: string[];
@@ -84,9 +85,7 @@ export async function changesAfter(
     name !== undefined &&
       `(id IN (SELECT unnest(string_split($2, chr(10))) UNION SELECT cve_id FROM pkgset_mappings WHERE attr = $1) OR (kind = 'pkgset_verdict' AND list_contains((detail->'packages')::VARCHAR[], $1)))`,
   ].filter(Boolean);
-  const rows = await (
-    await generation.database()
-  ).rows<Omit<ChangeEntry, "detail"> & { detail: string }>(
+  const rows = await generation.query<Omit<ChangeEntry, "detail"> & { detail: string }>(
     `SELECT seq::VARCHAR AS cursor, generation::DOUBLE AS generation, ${isoText("observed_at")} AS observedAt, backfilled, kind, id, severity, detail::VARCHAR AS detail
      FROM changes WHERE ${[`seq > ${since}`, conditions.length === 0 ? `seq <= ${since + limit}` : conditions].flat().join(" AND ")} ORDER BY seq LIMIT ${limit}`,
     name === undefined ? [] : [name, idsOfPackage(generation, name).join("\n")],

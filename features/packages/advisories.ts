@@ -2,43 +2,51 @@
 import { cvesAmong } from "../../domain/claims/advisory.js";
 import type { Advisory } from "../../domain/claims/claims.js";
 import { cveId, foldId, usualSpelling } from "../../domain/claims/ids.js";
-import { isPresent, sortedSet } from "../../domain/common/lists.js";
+import { sortedSet } from "../../domain/common/lists.js";
 import { MAX_ALIAS_GROUP } from "../../domain/matching/findings.js";
-import { isAdvisoryAddress, readLinks } from "../../warehouse/datasets/links.js";
+import { readLinks } from "../../warehouse/datasets/links.js";
 import type { Generation } from "../../warehouse/generations/generation.js";
-import { addressKey, parseAddress, readVersion } from "../../warehouse/ledger/records.js";
-import { readAdvisory } from "../cves/stored/evidence.js";
+import { addressKey } from "../../warehouse/ledger/address.js";
+import { readVersion } from "../../warehouse/ledger/records.js";
+import { ADVISORY_SOURCES, isAdvisoryAddress, readAdvisory } from "./stored/read.js";
 
 export interface StoredAdvisory {
   hash: string;
   advisory: Advisory;
 }
 
-export function advisoryById(generation: Generation, id: string): StoredAdvisory | null {
-  const hash = readVersion(generation, addressKey({ source: "osv", kind: "record", id }))?.hash;
-  return hash === undefined ? null : { hash, advisory: readAdvisory(generation, hash) };
+/** Returns the current version of the advisory at an address, or null. */
+export function advisoryAt(generation: Generation, address: string): StoredAdvisory | null {
+  const hash = readVersion(generation, address)?.hash;
+  return hash === undefined ? null : { hash, advisory: readAdvisory(generation, address, hash) };
 }
 
-/** The advisories that have named an id, as they stand now. */
-function naming(generation: Generation, id: string): StoredAdvisory[] {
+/** Returns the advisory with exactly this id. If several sources have one, the first source in the registry wins. */
+export function advisoryById(generation: Generation, id: string): StoredAdvisory | null {
+  for (const source of ADVISORY_SOURCES) {
+    const stored = advisoryAt(generation, addressKey({ source, kind: "record", id }));
+    if (stored) return stored;
+  }
+  return null;
+}
+
+/** Returns the current versions of the advisories that name an id, or ever did. */
+export function advisoriesNaming(generation: Generation, id: string): StoredAdvisory[] {
   const addresses = readLinks(generation, cveId(id) === null ? "alias" : "cve", foldId(id));
-  return addresses
-    .filter(isAdvisoryAddress)
-    .map((address) => advisoryById(generation, parseAddress(address).id))
-    .filter(isPresent);
+  return addresses.filter(isAdvisoryAddress).flatMap((address) => advisoryAt(generation, address) ?? []);
 }
 
 /** In any letter case. Withdrawn advisories stay readable. */
 export function findAdvisory(generation: Generation, id: string): StoredAdvisory | null {
   const exact = advisoryById(generation, id) ?? advisoryById(generation, usualSpelling(id));
-  return exact ?? naming(generation, id).find(({ advisory }) => foldId(advisory.id) === foldId(id)) ?? null;
+  return exact ?? advisoriesNaming(generation, id).find(({ advisory }) => foldId(advisory.id) === foldId(id)) ?? null;
 }
 
 /** The standing advisories that list an id among their aliases. */
 export function knownUnder(generation: Generation, id: string): Advisory[] {
   const listsIt = ({ withdrawnAt, aliases }: Advisory): boolean =>
     withdrawnAt === null && aliases.some((alias) => foldId(alias) === foldId(id));
-  return naming(generation, id)
+  return advisoriesNaming(generation, id)
     .map(({ advisory }) => advisory)
     .filter(listsIt);
 }
@@ -50,7 +58,7 @@ export function aliasGroup(generation: Generation, asked: string) {
   const notices =
     cveId(id) === null
       ? []
-      : naming(generation, id)
+      : advisoriesNaming(generation, id)
           .map(({ advisory }) => advisory)
           .filter(({ withdrawnAt }) => withdrawnAt === null);
   const group = new Set([id]);

@@ -1,6 +1,7 @@
 // The stored advisories as the matcher sees them: today's, or those of a past time.
 import { LRUCache } from "lru-cache";
 import type { PartState } from "../../buckets/generations/manifest.js";
+import { sortedSet, sum } from "../../domain/common/lists.js";
 import { doubt, type Doubt } from "../../domain/coverage/doubt.js";
 import { unusableReason } from "../../domain/coverage/health.js";
 import type { AdvisoryIndex } from "../../domain/matching/advisory-index.js";
@@ -14,15 +15,22 @@ import {
 } from "../../domain/matching/ecosystems/ecosystems.js";
 import type { CveFacts, FactsOfCves } from "../../domain/matching/findings.js";
 import { byPackage, type PackageAdvisory } from "../../domain/matching/package-advisory.js";
-import { isAdvisoryAddress, readLinks, unreadableAdvisories } from "../../warehouse/datasets/links.js";
+import { SOURCES } from "../../sources/registry.js";
+import { readConfidentialLinks, readLinks, readPublicLinks } from "../../warehouse/datasets/links.js";
 import { type Generation, perGeneration } from "../../warehouse/generations/generation.js";
+import { quarantinedInPart } from "../../warehouse/ledger/address.js";
 import { observedBy } from "../../warehouse/ledger/clock.js";
-import { quarantinedInPart, readTimeline } from "../../warehouse/ledger/records.js";
-import { PACKAGES } from "../../warehouse/packs.js";
-import { readAdvisory } from "../cves/stored/evidence.js";
+import { readTimeline } from "../../warehouse/ledger/records.js";
 import { readSnapshots } from "../cves/stored/snapshots.js";
 import { readEpss } from "../exploitation/epss.js";
 import { wasLoaded } from "../status/coverage.js";
+import {
+  ADVISORY_SOURCES,
+  isAdvisoryAddress,
+  readAdvisory,
+  readPackageTexts,
+  unreadableAdvisories,
+} from "./stored/read.js";
 import { unreadableKevEntries } from "./unreadable.js";
 
 export interface StoredAdvisoryIndex extends AdvisoryIndex, FactsOfCves {
@@ -34,16 +42,27 @@ const CACHED_CHARACTERS = 48 << 20;
 
 /** The parts of OSV that have had a full copy, by ecosystem. A record from another ecosystem's zip loads nothing. */
 export const loadedParts = perGeneration(({ manifest }) => {
-  const parts = Object.entries(manifest.sources.osv?.parts ?? {}).filter(
-    ([name, { loadedAt }]) => loadedAt !== null && !name.startsWith("["),
-  );
+  const parts = SOURCES.filter(({ partsAreEcosystems }) => partsAreEcosystems)
+    .flatMap(({ name }) => Object.entries(manifest.sources[name]?.parts ?? {}))
+    .filter(([name, { loadedAt }]) => loadedAt !== null && !name.startsWith("["));
   return new Map<string, PartState & { part: string }>(
     parts.map(([part, state]) => [splitEcosystem(part).ecosystem.name, { ...state, part }]),
   );
 });
 
+/** The names of the ecosystems that confidential advisories are about. Those alone do not make an ecosystem loaded. */
+const confidentialEcosystems = perGeneration((generation) =>
+  ADVISORY_SOURCES.flatMap((source) => readConfidentialLinks(generation, "ecosystems", source)),
+);
+
 export function loadedEcosystems(generation: Generation): Ecosystem[] {
   return [...loadedParts(generation).keys()].sort().map((name) => splitEcosystem(name).ecosystem);
+}
+
+/** Returns every ecosystem in which a look-up can find something. */
+export function ecosystemsWithAdvisories(generation: Generation): Ecosystem[] {
+  const names = sortedSet([...loadedParts(generation).keys(), ...confidentialEcosystems(generation)]);
+  return names.map((name) => splitEcosystem(name).ecosystem);
 }
 
 function remembered<T extends object>(make: (key: string) => T): (key: string) => T {
@@ -57,9 +76,9 @@ const everyAdvisory = perGeneration((generation) => {
   return (key: string): PackageAdvisory[] => {
     const known = cache.get(key);
     if (known) return known;
-    const text = generation.pack(PACKAGES).text(key) ?? "[]";
-    const advisories = JSON.parse(text) as PackageAdvisory[];
-    cache.set(key, advisories, { size: text.length + key.length + 100 });
+    const texts = readPackageTexts(generation, key);
+    const advisories = texts.flatMap((text) => JSON.parse(text) as PackageAdvisory[]);
+    cache.set(key, advisories, { size: sum(texts.map(({ length }) => length)) + key.length + 100 });
     return advisories;
   };
 });
@@ -86,15 +105,19 @@ function doubtAboutEcosystem(generation: Generation, { name }: Ecosystem): Doubt
 
 export const currentAdvisoryIndex = perGeneration((generation): StoredAdvisoryIndex => {
   const kevKnown = wasLoaded(generation.manifest, "kev");
-  const streams = remembered((name) => readLinks(generation, "streams", name));
+  // A release that only a confidential advisory names must not pass for one that the ecosystem's feed covers.
+  const streams = remembered((name) =>
+    (loadedParts(generation).has(name) ? readPublicLinks : readLinks)(generation, "streams", name),
+  );
   const capitals = remembered((key) => readLinks(generation, "capitals", key));
   const shortNames = remembered((name) => readLinks(generation, "short", name).map(splitPackageKey));
-  const unreadableFor = (key: string): string[] => unreadableAdvisories(generation, "package", key);
+  const unreadableFor = (key: string): string[] => unreadableAdvisories(generation, "package", key).map(({ id }) => id);
   return {
     kevKnown,
     factsOf: remembered((id) => factsAt(generation, id, kevKnown)),
     doubtAbout: (ecosystem) => doubtAboutEcosystem(generation, ecosystem),
-    hasAdvisoriesFor: ({ name }) => loadedParts(generation).has(name),
+    hasAdvisoriesFor: ({ name }) =>
+      loadedParts(generation).has(name) || confidentialEcosystems(generation).includes(name),
     streamsOf: ({ name }) => streams(name),
     advisoriesOf: (key) => everyAdvisory(generation)(key).filter(({ withdrawn }) => withdrawn === null),
     isFiledUnder: (key) => everyAdvisory(generation)(key).length > 0 || unreadableFor(key).length > 0,
@@ -131,7 +154,7 @@ export function advisoryIndexAt(
       .filter(isAdvisoryAddress)
       .flatMap((address) => {
         const hash = readTimeline(generation, address).findLast(observedBy(generation.manifest, time))?.hash;
-        const about = hash ? byPackage(readAdvisory(generation, hash)).get(key) : undefined;
+        const about = hash ? byPackage(readAdvisory(generation, address, hash)).get(key) : undefined;
         return about?.withdrawn === null ? [about] : [];
       }),
   );

@@ -4,12 +4,18 @@ import { describeDuration, HOUR } from "../../domain/common/time.js";
 import { doubt, type Doubt } from "../../domain/coverage/doubt.js";
 import { ecosystemDataAsOf, isUnusuallySilent } from "../../domain/coverage/freshness.js";
 import type { Coverage, PackageCoverage } from "../../domain/scan/result.js";
-import { sourceNamed } from "../../sources/registry.js";
-import { readLinks } from "../../warehouse/datasets/links.js";
+import { sourceNamed, sourcesClaiming } from "../../sources/registry.js";
+import { readPublicLinks } from "../../warehouse/datasets/links.js";
 import type { Generation } from "../../warehouse/generations/generation.js";
-import { collectionName } from "../../warehouse/ledger/records.js";
-import { describeCoverage, perMinute, type ReadContext, sourceCondition } from "../status/coverage.js";
+import {
+  advisorySourcesIn,
+  describeCoverage,
+  perMinute,
+  type ReadContext,
+  sourceCondition,
+} from "../status/coverage.js";
 import { loadedParts } from "./advisory-index.js";
+import { countQuarantinedAdvisories } from "./stored/read.js";
 import { unattributedAdvisories } from "./unreadable.js";
 
 /** Records carry dates such as the year 1 where theirs is not known. */
@@ -21,7 +27,9 @@ function assessEcosystem(context: ReadContext, name: string): Coverage[string] {
   const condition = part && osv.parts[part.part];
   if (!part || !condition) return { state: "not_loaded", dataAsOf: null, ageHours: null, reason: "never loaded" };
 
-  const firstMonth = readLinks(context.generation, "months", name).find((month) => month >= EARLIEST_PLAUSIBLE_MONTH);
+  const firstMonth = readPublicLinks(context.generation, "months", name).find(
+    (month) => month >= EARLIEST_PLAUSIBLE_MONTH,
+  );
   const activity = { ...part, oldestAt: firstMonth === undefined ? null : `${firstMonth}-01T00:00:00.000Z` };
   const dataAsOf = ecosystemDataAsOf(activity, osv.dataAsOf);
   const age = dataAsOf === null ? 0 : Math.max(0, context.now - Date.parse(dataAsOf));
@@ -42,17 +50,17 @@ export function packageCoverage(context: ReadContext, ecosystems: Iterable<strin
     return [name, condition];
   });
   return {
-    sources: describeCoverage(context, ["osv", "kev", "epss"]),
+    sources: describeCoverage(context, [...advisorySourcesIn(context.generation.manifest), "kev", "epss"]),
     ecosystems: Object.fromEntries(conditions),
-    quarantined: context.generation.manifest.counts[collectionName("osv", "quarantined")] ?? 0,
+    quarantined: countQuarantinedAdvisories(context.generation.manifest),
   };
 }
 
 /** The doubts on an answer as a whole: unreadable records that may name any package, and data that is behind. */
-export function doubtsOnEcosystems(generation: Generation, { ecosystems }: PackageCoverage): Doubt[] {
+export function doubtsOnEcosystems(generation: Generation, { ecosystems, sources }: PackageCoverage): Doubt[] {
   const unattributed = Object.keys(ecosystems).flatMap((name) => {
     const part = loadedParts(generation).get(name)?.part;
-    const [first, ...others] = part === undefined ? [] : unattributedAdvisories(generation, part);
+    const [first, ...others] = part === undefined ? [] : unattributedAdvisories(generation, "osv", part);
     const records = others.length > 0 ? `${counted(others.length + 1, "record")}, such as ${first ?? ""},` : first;
     return records === undefined
       ? []
@@ -61,5 +69,25 @@ export function doubtsOnEcosystems(generation: Generation, { ecosystems }: Packa
   const behind = Object.entries(ecosystems)
     .filter(([, { state }]) => state === "stale" || state === "failing")
     .map(([name, { reason }]) => doubt("stale", `the ${name} data is not current (${reason ?? ""})`));
-  return [...unattributed, ...behind];
+  return [...unattributed, ...behind, ...doubtsOnOtherSources(generation, sources)];
+}
+
+/** Returns the doubts on the sources of advisories that are not divided by ecosystem, and so may concern any package. */
+function doubtsOnOtherSources(generation: Generation, coverage: Coverage): Doubt[] {
+  const others = sourcesClaiming("advisory").filter(
+    ({ name, partsAreEcosystems }) => !partsAreEcosystems && name in coverage,
+  );
+  return others.flatMap(({ name }) => {
+    const parts = Object.keys(generation.manifest.sources[name]?.parts ?? {});
+    const [unreadable] = parts.flatMap((part) => unattributedAdvisories(generation, name, part));
+    const { state, reason } = coverage[name] ?? {};
+    return [
+      ...(unreadable === undefined
+        ? []
+        : [
+            doubt("quarantined", `${unreadable} of the ${name} advisories could not be read, and may name any package`),
+          ]),
+      ...(state === "ok" ? [] : [doubt("stale", `the ${name} advisories are not current (${reason ?? ""})`)]),
+    ];
+  });
 }

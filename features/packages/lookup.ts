@@ -13,8 +13,8 @@ import { select, type Selection } from "../../domain/matching/selection.js";
 import { clearVersionFinder } from "../../domain/matching/upgrades/fixes.js";
 import { readLinks } from "../../warehouse/datasets/links.js";
 import { perGeneration } from "../../warehouse/generations/generation.js";
-import { type ReadContext, requireLoaded } from "../status/coverage.js";
-import { currentAdvisoryIndex, loadedEcosystems, loadedParts } from "./advisory-index.js";
+import { type ReadContext, requireAdvisories } from "../status/coverage.js";
+import { currentAdvisoryIndex, ecosystemsWithAdvisories, loadedEcosystems, loadedParts } from "./advisory-index.js";
 import { doubtsOnEcosystems, packageCoverage } from "./coverage.js";
 
 export interface PackageRequest {
@@ -55,18 +55,18 @@ export function resolveQuery(context: ReadContext, query: Query): PackageResult 
 
 /** Looks a name up in each loaded ecosystem that has records under it, even if they cannot be read. */
 function lookUpEverywhere(context: ReadContext, { name, version }: PackageRequest): PackageResult[] {
-  const catalogue = currentAdvisoryIndex(context.generation);
+  const index = currentAdvisoryIndex(context.generation);
   const hasRecords = ({ value: selection, doubts }: Known<Selection | null>): boolean =>
     Boolean(selection?.candidates.length) || doubts.some(({ kind }) => kind === "quarantined");
-  const filed = loadedEcosystems(context.generation).filter((one) =>
-    hasRecords(select(catalogue, queryOfName(one.name, name, null))),
+  const filed = ecosystemsWithAdvisories(context.generation).filter((one) =>
+    hasRecords(select(index, queryOfName(one.name, name, null))),
   );
   const results = filed.map((one) => resolveQuery(context, queryOfName(one.name, name, version ?? null)));
   // An unusable feed may hide records under any name.
   const unusable = loadedEcosystems(context.generation)
     .filter((one) => !filed.some((other) => other.name === one.name))
     .flatMap((one) => {
-      const aboutData = catalogue.doubtAbout(one);
+      const aboutData = index.doubtAbout(one);
       const empty = { selection: null, hits: [], undecided: [], lowestClearFrom: () => null };
       return aboutData ? [{ ecosystem: one.name, name, ...empty, doubts: [aboutData] }] : [];
     });
@@ -75,7 +75,7 @@ function lookUpEverywhere(context: ReadContext, { name, version }: PackageReques
 
 /** Looks a name up in the ecosystem asked for, or else in all. Throws where that one ecosystem cannot be asked. */
 export function lookUpPackage(context: ReadContext, request: PackageRequest): PackageResult[] {
-  requireLoaded(context, "osv");
+  requireAdvisories(context);
   const { name, ecosystem, version } = request;
   if (ecosystem === undefined) return lookUpEverywhere(context, request);
   const result = resolveQuery(context, queryOfName(ecosystem, name, version ?? null));
@@ -166,8 +166,8 @@ const PACKAGE_NAMES =
 const namesOf = perGeneration((): { rows?: { ecosystem: string; names: string[] }[] } => ({}));
 
 export async function packageIndex(context: ReadContext) {
-  requireLoaded(context, "osv");
-  const rows = (namesOf(context.generation).rows ??= await (await context.generation.database()).rows(PACKAGE_NAMES));
+  requireAdvisories(context);
+  const rows = (namesOf(context.generation).rows ??= await context.generation.query(PACKAGE_NAMES));
   const packages = [...new Set(rows.flatMap(({ names }) => names))].sort();
   const ecosystems = Object.fromEntries(rows.map(({ ecosystem, names }) => [ecosystem, names.length]));
   return { count: packages.length, packages, ecosystems, coverage: packageCoverage(context, Object.keys(ecosystems)) };

@@ -1,14 +1,20 @@
 // Answers one query of OSV's API.
 import { badRequest, messageOf } from "../../domain/common/errors.js";
 import { object, text } from "../../domain/common/json.js";
+import { sortedSet } from "../../domain/common/lists.js";
 import { doubt, type Doubt, type Known } from "../../domain/coverage/doubt.js";
 import { knownEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
 import { parsePurl, type Purl } from "../../domain/matching/ecosystems/purl.js";
 import { queryOfOsvName, queryOfPurl } from "../../domain/matching/ecosystems/query.js";
 import type { Hit } from "../../domain/matching/matcher.js";
+import { uniqueKey } from "../../domain/matching/package-advisory.js";
+import type { Generation } from "../../warehouse/generations/generation.js";
+import { readRecordText, readVersion } from "../../warehouse/ledger/records.js";
 import type { ReadContext } from "../status/coverage.js";
 import { loadedParts } from "./advisory-index.js";
+import { doubtsOnEcosystems, packageCoverage } from "./coverage.js";
 import { lookUpPackage, type PackageResult, resolveQuery } from "./lookup.js";
+import { addressOfAdvisoryKey } from "./stored/read.js";
 
 export interface OsvAnswer extends Known<Hit[]> {
   /** The ecosystems that it was looked up in. */
@@ -69,4 +75,26 @@ export function answerOsvQuery(context: ReadContext, query: unknown): OsvAnswer 
       doubt("unsupported", "a repository's tags can only be judged with its history, which this server does not have"),
     );
   return answerOf([resolveQuery(context, queryOfOsvName(ecosystem, name, version))]);
+}
+
+/** Returns the stored record of each advisory among some hits, as JSON text, in the order of their ids. */
+export function readRecordsOfHits(generation: Generation, hits: readonly Hit[]): string[] {
+  return sortedSet(hits.map(({ advisory }) => uniqueKey(advisory))).map((key) => {
+    const version = readVersion(generation, addressOfAdvisoryKey(key));
+    return readRecordText(generation, version?.hash ?? key);
+  });
+}
+
+/** Returns the kinds of doubt that concern some answers as a whole, and no one query. */
+export function kindsOfDoubtOnAll(context: ReadContext, answers: readonly OsvAnswer[]): string[] {
+  const coverage = packageCoverage(
+    context,
+    answers.flatMap(({ ecosystems }) => ecosystems),
+  );
+  return sortedSet(doubtsOnEcosystems(context.generation, coverage).map(({ kind }) => kind));
+}
+
+/** Returns the doubt which says that the queried ecosystem has no usable data, if there is one. */
+export function doubtAboutFeed({ doubts }: OsvAnswer): Doubt | undefined {
+  return doubts.find(({ kind }) => kind === "not_loaded" || kind === "unusable");
 }

@@ -1,14 +1,18 @@
 import type { Severity } from "../../domain/claims/severity.js";
 import { HOUR, iso } from "../../domain/common/time.js";
 import { isoText } from "../../warehouse/sql/database.js";
-import { describeCoverage, type ReadContext, requireLoaded } from "../status/coverage.js";
+import {
+  advisorySourcesIn,
+  describeCoverage,
+  type ReadContext,
+  requireAdvisories,
+  requireLoaded,
+} from "../status/coverage.js";
 
 /** By the publishers' own dates. It is read per request, since any number of hours may be asked for. */
 export async function recentAdvisories(context: ReadContext, hours: number, limit: number) {
-  requireLoaded(context, "osv");
-  const rows = await (
-    await context.generation.database()
-  ).rows<{ total: number }>(
+  requireAdvisories(context);
+  const rows = await context.generation.query<{ total: number }>(
     `SELECT id, source, summary, severity, cvss_score AS cvssScore, ${isoText("published_at")} AS publishedAt, aliases, ecosystems, (count(*) OVER ())::DOUBLE AS total
      FROM advisories WHERE withdrawn_at IS NULL AND published_at BETWEEN $1::TIMESTAMP AND $2::TIMESTAMP ORDER BY published_at DESC, id LIMIT $3`,
     [iso(context.now - hours * HOUR), iso(context.now), limit],
@@ -19,7 +23,7 @@ export async function recentAdvisories(context: ReadContext, hours: number, limi
     count: advisories.length,
     total: rows[0]?.total ?? 0,
     advisories,
-    coverage: describeCoverage(context, ["osv"]),
+    coverage: describeCoverage(context, advisorySourcesIn(context.generation.manifest)),
   };
 }
 
@@ -27,7 +31,7 @@ const FEED_LENGTH = 50;
 
 export async function newestCves(context: ReadContext) {
   requireLoaded(context, "cvelist");
-  return (await context.generation.database()).rows<{
+  return context.generation.query<{
     id: string;
     title: string | null;
     description: string | null;

@@ -2,7 +2,8 @@
 import { cveIdsIn } from "../../domain/claims/ids.js";
 import { parseVersionLink, readLinks } from "../../warehouse/datasets/links.js";
 import { type Generation, perGeneration } from "../../warehouse/generations/generation.js";
-import { parseAddress, readVersion } from "../../warehouse/ledger/records.js";
+import { collectionName, parseAddress } from "../../warehouse/ledger/address.js";
+import { readVersion } from "../../warehouse/ledger/records.js";
 
 /** The ids of the records in a list of `unreadable` links, where that version is still the one that stands. */
 function standingIds(generation: Generation, list: string): string[] {
@@ -14,17 +15,19 @@ function standingIds(generation: Generation, list: string): string[] {
 
 const unattributedByPart = perGeneration(() => new Map<string, string[]>());
 
-/** The ids of the records in one part of OSV that are about a package which cannot be told. */
-export function unattributedAdvisories(generation: Generation, part: string): string[] {
+/** Returns the ids of the advisories in one part of a source that are about a package which cannot be told. */
+export function unattributedAdvisories(generation: Generation, source: string, part: string): string[] {
+  const list = `${source}/${part}`;
   const known = unattributedByPart(generation);
-  const ids = known.get(part) ?? standingIds(generation, `osv/${part}`);
-  known.set(part, ids);
+  const ids = known.get(list) ?? standingIds(generation, list);
+  known.set(list, ids);
   return ids;
 }
 
 /** Gives the test of whether a KEV entry that could not be read may be about a CVE. */
 export const unreadableKevEntries = perGeneration((generation): ((cve: string) => boolean) => {
   // An entry is quarantined under what it has in place of a CVE id. If no id shows in that, it may be about any CVE.
-  const named = standingIds(generation, "kev").map(cveIdsIn);
+  const hasAny = Boolean(generation.manifest.counts[collectionName("kev", "quarantined")]);
+  const named = hasAny ? standingIds(generation, "kev").map(cveIdsIn) : [];
   return (cve) => named.some((ids) => ids.length === 0 || ids.includes(cve));
 });

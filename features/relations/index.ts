@@ -4,7 +4,7 @@ import { perGeneration } from "../../warehouse/generations/generation.js";
 import { dossierCoverage } from "../cves/dossier/coverage.js";
 import { readDossier } from "../cves/dossier/index.js";
 import { findCve } from "../cves/lookup.js";
-import { readDocument } from "../cves/stored/document.js";
+import { readDocument } from "../cves/stored/read.js";
 import { advisoryById } from "../packages/advisories.js";
 import { lastCheckedAt, type ReadContext, sourceCondition, storedRelease, wasLoaded } from "../status/coverage.js";
 import { wireName } from "../wire/names.js";

@@ -9,15 +9,16 @@ import {
 } from "../../domain/claims/advisory.js";
 import type { Advisory, CweEntry } from "../../domain/claims/claims.js";
 import { cveId, cvePage, recordPage } from "../../domain/claims/ids.js";
+import { osvProviderOfId } from "../../domain/claims/providers.js";
 import { shorten } from "../../domain/common/text.js";
 import { mentionsOf } from "../../domain/cve/evidence.js";
 import { knownEcosystem, packageKey, splitEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
 import { graphNode, type GraphNode, type Neighbour, towards } from "../../domain/relations/graph.js";
 import { sourceNamed } from "../../sources/registry.js";
-import { isAdvisoryAddress, readLinks } from "../../warehouse/datasets/links.js";
-import { addressKey, parseAddress, readRecord, readVersion } from "../../warehouse/ledger/records.js";
+import { addressKey } from "../../warehouse/ledger/address.js";
+import { readRecord, readVersion } from "../../warehouse/ledger/records.js";
 import type { Dossier } from "../cves/dossier/index.js";
-import { advisoryById, knownUnder } from "../packages/advisories.js";
+import { advisoriesNaming, advisoryById, knownUnder } from "../packages/advisories.js";
 import { newestFirst, type PackageResult } from "../packages/lookup.js";
 import { isNotice } from "../search/documents.js";
 import { type ReadContext, storedRelease } from "../status/coverage.js";
@@ -27,7 +28,7 @@ export function cveNode(id: string): GraphNode {
 }
 
 export function advisoryNode(id: string, advisory: Advisory | undefined): GraphNode {
-  const source = advisory?.provider ?? (id.startsWith("GHSA-") ? "forge" : "osv");
+  const source = advisory?.provider ?? osvProviderOfId(id);
   const details = advisory && {
     severity: advisorySeverity(advisory),
     summary: advisory.title ?? undefined,
@@ -90,9 +91,7 @@ function byId(
 
 /** The advisories that name a CVE. */
 export function indexedAround(context: ReadContext, id: string): Neighbour[] {
-  const advisories = readLinks(context.generation, "cve", id)
-    .filter(isAdvisoryAddress)
-    .flatMap((address) => advisoryById(context.generation, parseAddress(address).id)?.advisory ?? []);
+  const advisories = advisoriesNaming(context.generation, id).map(({ advisory }) => advisory);
   return mentionsOf(id, advisories).flatMap(({ advisory, relation }) => {
     if (advisory.withdrawnAt !== null || relation === "self") return [];
     return edgesToCve(advisory, relation).map(({ type, source, fromCve }) =>

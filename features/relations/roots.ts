@@ -8,7 +8,7 @@ import { CVE_SOURCES, findCve } from "../cves/lookup.js";
 import { findAdvisory, knownUnder } from "../packages/advisories.js";
 import { loadedParts } from "../packages/advisory-index.js";
 import { lookUpPackage } from "../packages/lookup.js";
-import { type ReadContext, requireLoaded } from "../status/coverage.js";
+import { type ReadContext, requireAdvisories, requireLoaded } from "../status/coverage.js";
 import { advisoryNode, aroundPackage, attributeNode, cveNode, cweNode, packageNode } from "./neighbours.js";
 
 export interface Root {
@@ -55,7 +55,7 @@ export function rootOf(context: ReadContext, written: string): Root | null {
   if (cve !== null) return findCve(context, cve) && { node: cveNode(cve) };
   if (cwe !== null) return { node: cweNode(context, cwe, null) };
   if (/^pkgset:/i.test(id)) return { node: attributeNode(id.slice("pkgset:".length)) };
-  requireLoaded(context, "osv");
+  requireAdvisories(context);
   const advisory = findAdvisory(context.generation, id)?.advisory;
   if (advisory) return { node: advisoryNode(advisory.id, advisory) };
   const naming = knownUnder(context.generation, id);

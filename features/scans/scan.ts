@@ -1,4 +1,5 @@
 // Scans an SBOM, or a list of packages, against the store.
+import { sum } from "../../domain/common/lists.js";
 import type { Known } from "../../domain/coverage/doubt.js";
 import { VexApplier } from "../../domain/policy/vex/apply.js";
 import type { VexStatement } from "../../domain/policy/vex/statement.js";
@@ -7,9 +8,15 @@ import { type JudgedTarget, judgeTargets } from "../../domain/scan/judge.js";
 import { byConcern, planOf, scannedComponent, summaryOf } from "../../domain/scan/report.js";
 import type { SbomScan, Scan } from "../../domain/scan/result.js";
 import { type ScanTarget, targetOf, withSubjectListed } from "../../domain/scan/targets.js";
+import type { Dataset } from "../../warehouse/datasets/dataset.js";
+import { LINKS } from "../../warehouse/datasets/links.js";
+import { RECORDS, TIMELINES } from "../../warehouse/ledger/datasets.js";
+import { HISTORY } from "../cves/stored/datasets.js";
+import { EPSS_INDEX } from "../exploitation/datasets.js";
 import { advisoryIndexAt, currentAdvisoryIndex } from "../packages/advisory-index.js";
 import { doubtsOnEcosystems, packageCoverage } from "../packages/coverage.js";
-import { type ReadContext, requireLoaded } from "../status/coverage.js";
+import { PACKAGES } from "../packages/stored/datasets.js";
+import { type ReadContext, requireAdvisories } from "../status/coverage.js";
 
 export interface ScanOptions {
   vex?: readonly VexStatement[];
@@ -17,6 +24,11 @@ export interface ScanOptions {
   at?: string;
   /** Adds an upgrade plan: for every finding, or for those with these ids. */
   plan?: true | readonly string[];
+}
+
+/** Returns the datasets that a scan reads. The records are most of a store, and only a scan of the past needs them. */
+export function datasetsToScan({ at }: Pick<ScanOptions, "at">): Dataset[] {
+  return [PACKAGES, LINKS, HISTORY, TIMELINES, EPSS_INDEX, ...(at === undefined ? [] : [RECORDS])];
 }
 
 type Inventory = Omit<Sbom, "format" | "specVersion">;
@@ -30,13 +42,13 @@ function judge(
   inventory: Inventory,
   { vex = [], at }: ScanOptions,
 ): Judged {
-  requireLoaded(context, "osv");
+  requireAdvisories(context);
   const { generation } = context;
   const queries = targets.flatMap(({ lookups }) => lookups.map(({ query }) => query));
   const ecosystems = [...new Set(queries.flatMap((query) => ("kind" in query ? [] : [query.ecosystem])))];
-  const catalogue = at === undefined ? currentAdvisoryIndex(generation) : advisoryIndexAt(generation, at, ecosystems);
+  const index = at === undefined ? currentAdvisoryIndex(generation) : advisoryIndexAt(generation, at, ecosystems);
   const applier = vex.length > 0 ? new VexApplier(vex, inventory) : null;
-  const marked = judgeTargets(catalogue, targets).map((one) => {
+  const marked = judgeTargets(index, targets).map((one) => {
     if (!applier) return one;
     return {
       ...one,
@@ -48,7 +60,7 @@ function judge(
     ecosystems.map(({ name }) => name),
   );
   const doubts = doubtsOnEcosystems(generation, coverage);
-  return { value: marked, doubts, basis: catalogue.basis, coverage, unappliedVex: applier?.unapplied() };
+  return { value: marked, doubts, basis: index.basis, coverage, unappliedVex: applier?.unapplied() };
 }
 
 function scan(context: ReadContext, targets: readonly ScanTarget[], inventory: Inventory, options: ScanOptions): Scan {
@@ -91,4 +103,16 @@ export function scanSbom(context: ReadContext, document: Sbom, options: ScanOpti
 export function judgeSbom(context: ReadContext, document: Sbom, options: ScanOptions): Known<JudgedTarget[]> {
   const sbom = withSubjectListed(document);
   return judge(context, packagesOf(sbom), sbom, options);
+}
+
+/** Returns the upgrade plan of a scan that was made with one, and a summary of it. */
+export function upgradePlanOf({ generation, sample, coverage, doubts, plan: upgrades = [] }: Scan) {
+  const summary = {
+    packages: upgrades.length,
+    upgrades: upgrades.filter(({ target }) => target !== null).length,
+    major: upgrades.filter(({ crossesMajor }) => crossesMajor).length,
+    unfixable: sum(upgrades.map(({ unfixable }) => unfixable.length)),
+    notChecked: upgrades.filter(({ status }) => status === "not_checked").length,
+  };
+  return { generation, sample, coverage, doubts, summary, packages: upgrades };
 }

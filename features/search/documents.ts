@@ -10,7 +10,8 @@ import type { ReconciledCve } from "../../domain/cve/reconcile.js";
 import { splitEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
 import type { TrackerIssue } from "../../domain/nixpkgs/issues.js";
 import { facetTerm, pathWords } from "../../domain/search/words.js";
-import { KINDS, type SearchDocument } from "../../warehouse/search/writer.js";
+import type { SearchDocument } from "../../warehouse/search/writer.js";
+import { KINDS } from "./kinds.js";
 
 export type DocumentKind = "cve" | "advisory" | "issue";
 
@@ -33,7 +34,7 @@ export function cveSearchDocument(
     severity: cve.severity,
     prior: cve.state === "REJECTED" ? 50 : 120 + (kev ? 40 : 0) + Math.round(20 * Math.log2(1 + exploits.length)),
     date: cve.publishedAt,
-    nvdDate: nvd?.publishedAt,
+    otherDate: nvd?.publishedAt,
     ids: [cve.id, ...(recorded ? cve.aliases.filter((alias) => cveId(alias) === null) : [])],
     titles: [cvelist?.title, kev?.vulnerabilityName],
     names: [
@@ -79,6 +80,7 @@ export function advisorySearchDocument(advisory: Advisory): SearchDocument {
 export function issueSearchDocument(issue: TrackerIssue, body: string): SearchDocument {
   return {
     flags: KINDS.tracker,
+    onlyListedIds: true,
     severity: "unknown",
     prior: 60,
     date: issue.createdAt,

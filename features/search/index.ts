@@ -1,15 +1,18 @@
 import { advisorySeverity, cvesAmong, cvesNamedBy } from "../../domain/claims/advisory.js";
 import { recordPage } from "../../domain/claims/ids.js";
+import { GITHUB, sourceOfProvider } from "../../domain/claims/providers.js";
 import type { Severity } from "../../domain/claims/severity.js";
 import { sortedSet } from "../../domain/common/lists.js";
 import { shorten } from "../../domain/common/text.js";
 import { splitEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
 import type { Generation } from "../../warehouse/generations/generation.js";
-import { collectionName } from "../../warehouse/ledger/records.js";
+import { collectionName } from "../../warehouse/ledger/address.js";
 import { findDocuments } from "../../warehouse/search/find.js";
-import { parseDetails, readDocument } from "../cves/stored/document.js";
+import { parseDetails } from "../cves/stored/document.js";
+import { readDocument } from "../cves/stored/read.js";
 import { trackerEntries } from "../nixpkgs/issues.js";
-import { advisoryById } from "../packages/advisories.js";
+import { advisoryAt } from "../packages/advisories.js";
+import { addressOfAdvisoryKey } from "../packages/stored/read.js";
 import { describeCoverage, type ReadContext, sourceCondition } from "../status/coverage.js";
 import { wireListName } from "../wire/names.js";
 import { isNotice, searchKey } from "./documents.js";
@@ -64,14 +67,14 @@ function cveResult(generation: Generation, id: string, { scope, sources }: Searc
   };
 }
 
-function advisoryResult(generation: Generation, id: string): SearchResult | null {
-  const advisory = advisoryById(generation, id)?.advisory;
+function advisoryResult(generation: Generation, key: string): SearchResult | null {
+  const advisory = advisoryAt(generation, addressOfAdvisoryKey(key))?.advisory;
   if (!advisory) return null;
+  const { id } = advisory;
   const same = cvesAmong([id, ...advisory.aliases]);
   const cves = same.length > 0 ? same : cvesNamedBy(advisory);
   return {
-    type:
-      advisory.provider === "forge" ? "forge-advisory" : isNotice(advisory) ? "distribution-notice" : "osv-advisory",
+    type: advisory.provider === GITHUB ? "forge-advisory" : isNotice(advisory) ? "distribution-notice" : "osv-advisory",
     id,
     cve_id: cves[0] ?? null,
     cves,
@@ -119,7 +122,7 @@ export function searchRecords(context: ReadContext, request: SearchRequest) {
   const incomplete = sources.filter(
     (source) =>
       sourceCondition(context, source).state !== "ok" ||
-      generation.manifest.counts[collectionName(source === "forge" ? "osv" : source, "quarantined")],
+      generation.manifest.counts[collectionName(sourceOfProvider(source), "quarantined")],
   );
   const issues =
     scope === "pkgset" ? keys.flatMap((key) => trackerEntries(generation).get(Number(key.slice(1))) ?? []) : null;

@@ -7,10 +7,10 @@ import { splitEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
 import { type Clause, parseQuery } from "../../domain/search/query.js";
 import { facetTerm } from "../../domain/search/words.js";
 import type { Finder } from "../../warehouse/search/find.js";
-import { KINDS } from "../../warehouse/search/writer.js";
 import { currentAdvisoryIndex } from "../packages/advisory-index.js";
 import { type ReadContext, requireLoaded } from "../status/coverage.js";
 import { wireListName } from "../wire/names.js";
+import { KINDS } from "./kinds.js";
 
 export const SEARCHED = ["tracker", "forge", "osv", "cvelist", "nvd"] as const;
 export type Searched = (typeof SEARCHED)[number];
@@ -138,7 +138,9 @@ export function planSearch(context: ReadContext, request: SearchRequest): Search
     clauses,
     accepts: (flags) => (flags & wanted) !== 0,
     order: sort ?? (scope === "indexed" || filtered ? "upstream" : "date"),
-    nvdOnly: scope === "nvd",
+    inDescriptions: scope === "nvd",
+    byOtherDate: scope === "nvd",
+    lastFlag: KINDS.notice,
     between,
     keep: scope === "pkgset" ? Infinity : request.offset + request.limit,
   };

@@ -1,7 +1,7 @@
 import { NotBuilt } from "../../domain/common/errors.js";
 import { text } from "../../domain/common/json.js";
-import { COMPUTED } from "../../warehouse/packs.js";
 import { type ReadContext, requireLoaded } from "../status/coverage.js";
+import { COMPUTED } from "./datasets.js";
 import type { COMPUTATIONS, ComputedName } from "./recompute.js";
 
 export type Computed<Name extends ComputedName> = Awaited<ReturnType<(typeof COMPUTATIONS)[Name]>> & {

@@ -21,9 +21,13 @@ export async function freshness({ generation, now }: ReadContext) {
   const minutes = (from: string, to: string): string => `date_diff('second', ${from}, ${to}) / 60`;
   const percentile = (value: string, share: number): string =>
     `if(count(${value}) < ${FEWEST_FOR_PERCENTILES}, NULL, round(quantile_cont(${value}, ${share}), 1))`;
-  const rows = await (
-    await generation.database()
-  ).rows<{ name: string; count: number; unmeasurable: number; early: number; upstreamP50Minutes: number | null }>(
+  const rows = await generation.query<{
+    name: string;
+    count: number;
+    unmeasurable: number;
+    early: number;
+    upstreamP50Minutes: number | null;
+  }>(
     `WITH first AS (SELECT source, id, min(observed_at) AS seen, arg_min_null(revision, generation)::TIMESTAMP AS stamped FROM observations
        WHERE kind = 'record' AND source IN ('cvelist', 'nvd', 'osv') GROUP BY ALL HAVING NOT arg_min(backfilled, generation) AND strftime(seen, '%Y-%m') = $1),
      dated AS (SELECT first.*, coalesce(advisories.source, first.source) AS name, coalesce(advisories.published_at, cves.published_at) AS published FROM first
@@ -58,9 +62,7 @@ export async function nvdProgress({ generation }: ReadContext) {
   const done = years.filter(([, { loadedAt }]) => loadedAt !== null);
   const [current] = years.find(([, { loadedAt }]) => loadedAt === null) ?? years.at(-1) ?? [];
   const lastSync = parts.modified?.checkedAt;
-  const [last] = await (
-    await generation.database()
-  ).rows<{ stored: number; updated: number }>(
+  const [last] = await generation.query<{ stored: number; updated: number }>(
     `SELECT ${counting("version = 1")} AS stored, ${counting("version > 1")} AS updated
      FROM (SELECT part, observed_at, row_number() OVER (PARTITION BY id ORDER BY generation) AS version FROM observations WHERE source = 'nvd' AND kind = 'record')
      WHERE part = 'modified' AND observed_at >= $1::TIMESTAMP`,

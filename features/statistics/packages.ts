@@ -5,7 +5,7 @@ import { CURATED_BASIS, curatedDependents, dependentCounter } from "../../domain
 import { fixEstimate, HEALTH_GRADES, healthOf, rebuildRisk, TIERS } from "../../domain/nixpkgs/estimates.js";
 import type { TrackerIssue } from "../../domain/nixpkgs/issues.js";
 import { type Generation, perGeneration } from "../../warehouse/generations/generation.js";
-import { readFacts } from "../cves/stored/facts.js";
+import { readFacts } from "../cves/stored/read.js";
 import { readEpss } from "../exploitation/epss.js";
 import { trackerEntries, trackerIssues } from "../nixpkgs/issues.js";
 import { resolveAttribute } from "../nixpkgs/mapping/attributes.js";

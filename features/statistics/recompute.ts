@@ -1,17 +1,18 @@
 // The answers that are too costly to work out per request.
 import type { Manifest } from "../../buckets/generations/manifest.js";
-import type { Store } from "../../buckets/store.js";
 import { canonicalJson, sha256 } from "../../domain/common/canonical-json.js";
-import { latest } from "../../domain/common/time.js";
+import { iso, latest } from "../../domain/common/time.js";
 import { SOURCE_NAMES } from "../../sources/registry.js";
-import { DatasetWriter } from "../../warehouse/datasets/writer.js";
-import { Generation } from "../../warehouse/generations/generation.js";
-import { COMPUTED } from "../../warehouse/packs.js";
-import { type ReportProgress, ShardBuilder } from "../../warehouse/publish/shard-builder.js";
+import { readManifestToFollow } from "../../warehouse/datasets/followers.js";
+import type { DatasetStore } from "../../warehouse/datasets/schema.js";
+import { DatasetWriter, type ReportProgress } from "../../warehouse/datasets/writer.js";
+import { withGeneration } from "../../warehouse/generations/generation.js";
+import { finishShard } from "../../warehouse/publish/shard-builder.js";
 import { cursorHash } from "../../warehouse/publish/source-state.js";
-import type { FollowerResults } from "../../warehouse/publish/work.js";
+import type { FollowerResults, ShardResult } from "../../warehouse/publish/work.js";
 import { type ReadContext, wasLoaded } from "../status/coverage.js";
 import { monthlyAnalytics } from "./analytics.js";
+import { COMPUTED } from "./datasets.js";
 import { freshness, nvdProgress } from "./ingest-status.js";
 import { fixEtas, packageHealth, rebuildImpact } from "./packages.js";
 import { dataQuality, ecosystemStats, fixRate, severityBreakdown, totals } from "./statistics.js";
@@ -56,45 +57,43 @@ export function loadedSources(manifest: Manifest): string {
   return SOURCE_NAMES.filter((name) => wasLoaded(manifest, name)).join();
 }
 
-/** Null for an empty store. */
+async function writeAnswers(
+  context: ReadContext,
+  writer: DatasetWriter,
+  progress: ReportProgress,
+): Promise<ShardResult> {
+  const computations = Object.entries(COMPUTATIONS);
+  const origin = { computedAt: iso(context.now), generation: context.generation.number };
+  for (const [done, [name, compute]] of computations.entries()) {
+    progress(done, computations.length);
+    const answer = await compute(context);
+    writer.pack(COMPUTED).put(name, JSON.stringify({ ...answer, ...origin }));
+  }
+  return finishShard(writer);
+}
+
+/** Computes every answer from the newest generation. Returns null if there is nothing to compute them from. */
 export async function recomputeAnswers(
-  store: Store,
+  store: DatasetStore,
   id: string,
   time: string,
   progress: ReportProgress,
 ): Promise<FollowerResults | null> {
-  return (await Generation.latest(store)).use((generation) =>
-    DatasetWriter.with(store, generation.number, async (output): Promise<FollowerResults | null> => {
-      const { manifest, number: generationNumber } = generation;
-      if (loadedSources(manifest) === "") return null;
-      const computations = Object.entries(COMPUTATIONS);
-      for (const [done, [name, compute]] of computations.entries()) {
-        progress(done, computations.length);
-        output.pack(COMPUTED).put(
-          name,
-          JSON.stringify({
-            ...(await compute({ generation, now: Date.parse(time) })),
-            computedAt: time,
-            generation: generationNumber,
-          }),
-        );
-      }
-      const cursor = {
-        generation: generationNumber,
-        inputs: recomputeInputs(manifest),
-        sources: loadedSources(manifest),
-      };
-      const derived = [await new ShardBuilder(output).finish()];
-      return {
-        kind: "results",
-        id,
-        time,
-        follower: "recompute",
-        from: cursorHash(manifest.followers.recompute),
-        cursor,
-        replaces: [COMPUTED.name],
-        derived,
-      };
-    }),
+  const manifest = await readManifestToFollow(store);
+  if (!manifest || loadedSources(manifest) === "") return null;
+  const written = await withGeneration(store, { manifest }, (generation) =>
+    DatasetWriter.with(store, { layer: generation.number }, (writer) =>
+      writeAnswers({ generation, now: Date.parse(time) }, writer, progress),
+    ),
   );
+  return {
+    kind: "results",
+    id,
+    time,
+    follower: "recompute",
+    from: cursorHash(manifest.followers.recompute),
+    cursor: { generation: manifest.generation, inputs: recomputeInputs(manifest), sources: loadedSources(manifest) },
+    replaces: [COMPUTED.name],
+    derived: [written],
+  };
 }

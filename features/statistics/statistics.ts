@@ -5,7 +5,7 @@ import { qualityOf } from "../../domain/cve/quality.js";
 import { AVAILABILITIES } from "../../domain/cve/reconcile.js";
 import { ISSUE_STATES } from "../../domain/nixpkgs/issues.js";
 import { SOURCE_NAMES } from "../../sources/registry.js";
-import { collectionName } from "../../warehouse/ledger/records.js";
+import { collectionName } from "../../warehouse/ledger/address.js";
 import type { Row } from "../../warehouse/sql/database.js";
 import { loadedParts } from "../packages/advisory-index.js";
 import { type ReadContext, wasLoaded } from "../status/coverage.js";
@@ -17,7 +17,7 @@ export const SEVERITY_COUNTS = `{${SEVERITIES.map((severity) => `'${severity}': 
 export const STANDING = "availability IN ('published', 'partial')";
 
 async function rowsIf<T = Row>({ generation }: ReadContext, source: string, query: string): Promise<T[] | null> {
-  return wasLoaded(generation.manifest, source) ? (await generation.database()).rows<T>(query) : null;
+  return wasLoaded(generation.manifest, source) ? generation.query<T>(query) : null;
 }
 
 async function rowIf<T = Row>(context: ReadContext, source: string, query: string): Promise<T | null> {

@@ -2,10 +2,12 @@
 import { compareText } from "../../domain/common/lists.js";
 import { DAY, isoDate } from "../../domain/common/time.js";
 import { EPSS_JUMP } from "../../domain/ingest/changes.js";
-import { epssDays } from "../../warehouse/datasets.js";
+import { filesByLabel, type LabelledSegment } from "../../warehouse/datasets/files.js";
 import type { Generation } from "../../warehouse/generations/generation.js";
-import { addressKey, readTimeline } from "../../warehouse/ledger/records.js";
+import { addressKey } from "../../warehouse/ledger/address.js";
+import { readTimeline } from "../../warehouse/ledger/records.js";
 import { parquet } from "../../warehouse/sql/database.js";
+import { EPSS } from "../exploitation/datasets.js";
 import type { ReadContext } from "../status/coverage.js";
 
 const THRESHOLD = 0.5;
@@ -15,8 +17,8 @@ const MAX_TRENDING = 25;
 const TITLE = "coalesce(title, description[:200]) AS title";
 
 /** The days of the newest week, after the last one before it, which is their baseline. */
-function recentEpssDays({ manifest }: Generation): ReturnType<typeof epssDays> {
-  const days = epssDays(manifest);
+function recentEpssDays({ manifest }: Generation): LabelledSegment[] {
+  const days = filesByLabel(manifest, EPSS);
   const start = isoDate(Date.parse(days.at(-1)?.label ?? "1970-01-01") - EPSS_WINDOW_DAYS * DAY);
   return days.slice(
     Math.max(
@@ -31,9 +33,7 @@ export async function thresholdCrossings({ generation }: ReadContext) {
   const about = { threshold: THRESHOLD, since: days[0]?.label ?? null };
   if (days.length < 2) return { ...about, items: null, note: "A rise can be told only once two EPSS days are stored." };
   // It crossed on the day after the last one on which it was not above the threshold.
-  const rows = await (
-    await generation.database()
-  ).rows<{ cve: string; epss: number; dates: string[]; title: string | null }>(
+  const rows = await generation.query<{ cve: string; epss: number; dates: string[]; title: string | null }>(
     `SELECT cve_id AS cve, epss, dates, ${TITLE} FROM epss_latest
      JOIN (SELECT cve_id, list(score_date::VARCHAR) AS dates FROM ${parquet(days.map(generation.pathOf))} WHERE epss > ${THRESHOLD} GROUP BY 1 HAVING count(*) < ${days.length}) USING (cve_id)
      LEFT JOIN cves ON id = cve_id WHERE epss > ${THRESHOLD} AND coalesce(availability, '') <> 'rejected' ORDER BY epss DESC, cve`,
@@ -56,9 +56,7 @@ export async function trending({ generation }: ReadContext) {
   const recent = (column: string, table: string): string =>
     `${column} > (SELECT max(${column}) FROM ${table}) - ${WINDOW_DAYS}`;
   const earlier = baseline ? parquet([generation.pathOf(baseline)]) : "epss_latest";
-  const items = await (
-    await generation.database()
-  ).rows(
+  const items = await generation.query(
     `WITH signals AS (
        FROM (SELECT cve_id, date_added FROM kev WHERE ${recent("date_added", "kev")})
        FULL JOIN (SELECT cve_id, round(new.epss - coalesce(old.epss, 0), 5) AS rise FROM epss_latest new LEFT JOIN ${earlier} old USING (cve_id) WHERE rise >= ${EPSS_JUMP}) USING (cve_id)

@@ -1,12 +1,14 @@
 import type { Manifest } from "../../buckets/generations/manifest.js";
+import { sourceOfProvider } from "../../domain/claims/providers.js";
 import { NotLoaded } from "../../domain/common/errors.js";
 import { isPresent } from "../../domain/common/lists.js";
 import { latest, MINUTE } from "../../domain/common/time.js";
 import { assessSource, type SourceCondition } from "../../domain/coverage/health.js";
 import type { Coverage } from "../../domain/scan/result.js";
-import { sourceNamed, SOURCES } from "../../sources/registry.js";
+import { sourceNamed, SOURCES, sourcesClaiming } from "../../sources/registry.js";
+import type { Source } from "../../sources/source.js";
 import { type Generation, perGeneration } from "../../warehouse/generations/generation.js";
-import { quarantinedInPart } from "../../warehouse/ledger/records.js";
+import { quarantinedInPart } from "../../warehouse/ledger/address.js";
 import { wireName } from "../wire/names.js";
 
 /** A snapshot at a time. Facts come from the first; how far they can be trusted depends on the second. */
@@ -43,7 +45,7 @@ const assessed = perMinute(() => new Map<string, SourceCondition>());
 
 /** `forge` data comes with OSV, and shares its condition. */
 export function sourceCondition(context: ReadContext, name: string): SourceCondition {
-  const source = name === "forge" ? "osv" : name;
+  const source = sourceOfProvider(name);
   const known = assessed(context);
   const condition = known.get(source) ?? assess(context.generation.manifest, source, context.now);
   known.set(source, condition);
@@ -70,6 +72,22 @@ export function requireLoaded(context: ReadContext, ...sources: string[]): void 
       ? `The source ${sources.join()} has not been loaded yet`
       : "No vulnerability data has been loaded yet";
   throw new NotLoaded(`${what}, so this cannot be answered.${failure ? ` The last attempt failed: ${failure}` : ""}`);
+}
+
+/** Throws unless some source of advisories has been loaded. */
+export function requireAdvisories(context: ReadContext): void {
+  const hasAny = sourcesClaiming("advisory").some(({ name }) => sourceCondition(context, name).loaded);
+  if (!hasAny) requireLoaded(context, "osv");
+}
+
+/** Returns the sources that a store's status lists. A confidential one is listed only once it has been given. */
+export function listedSources({ sources }: Manifest): Source[] {
+  return SOURCES.filter(({ name, confidential }) => !confidential || name in sources);
+}
+
+/** Returns the sources of advisories that an answer about packages draws on. */
+export function advisorySourcesIn(manifest: Manifest): string[] {
+  return listedSources(manifest).flatMap(({ name, claims }) => (claims?.advisory ? name : []));
 }
 
 export function lastCheckedAt({ sources }: Manifest, source: string): string | null {

@@ -4,13 +4,12 @@ import { isPresent, sum } from "../../domain/common/lists.js";
 import { MINUTE } from "../../domain/common/time.js";
 import { unusableReason } from "../../domain/coverage/health.js";
 import { EXPLOIT_TERMS } from "../../sources/exploits/record.js";
-import { SOURCES } from "../../sources/registry.js";
-import { collectionName, quarantinedInPart } from "../../warehouse/ledger/records.js";
-import { assess, lastCheckedAt, storedRelease } from "./coverage.js";
+import { collectionName, quarantinedInPart } from "../../warehouse/ledger/address.js";
+import { assess, lastCheckedAt, listedSources, storedRelease } from "./coverage.js";
 
 /** Each source's state, age, last error, counts and terms. Needs only the manifest. */
 export function describeSources(manifest: Manifest, now: number) {
-  return SOURCES.map(({ name, about, every }) => {
+  return listedSources(manifest).map(({ name, about, every }) => {
     const { parts: conditions, ...condition } = assess(manifest, name, now);
     const { parts = {}, failure = null } = manifest.sources[name] ?? {};
     const states = Object.values(parts);

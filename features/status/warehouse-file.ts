@@ -1,14 +1,17 @@
 import { NotLoaded } from "../../domain/common/errors.js";
 import { iso } from "../../domain/common/time.js";
+import { withoutConfidential } from "../../warehouse/datasets/confidential.js";
+import type { Described } from "../../warehouse/datasets/dataset.js";
 import { Database, literal } from "../../warehouse/sql/database.js";
-import { viewStatements } from "../../warehouse/sql/views.js";
-import { commentStatements, type Described } from "../../warehouse/tables/conveniences.js";
+import { commentStatements, viewStatements } from "../../warehouse/sql/views.js";
 import type { ReadContext } from "./coverage.js";
 import { describeSources } from "./sources.js";
 
 /** Writes a generation as one DuckDB file that needs nothing else. */
 export async function writeWarehouse(context: ReadContext, path: string): Promise<void> {
-  const { manifest, pathOf } = context.generation;
+  const { schema, pathOf } = context.generation;
+  // The file is made to be passed on.
+  const manifest = withoutConfidential(context.generation.manifest);
   if (manifest.generation === 0) throw new NotLoaded("The store is empty, so there is no warehouse yet.");
   const database = await Database.open({ temp_directory: `${path}.spill`, preserve_insertion_order: "false" }, path);
   try {
@@ -27,7 +30,7 @@ export async function writeWarehouse(context: ReadContext, path: string): Promis
       Object.fromEntries(Object.entries(SOURCE_STAMPS.columns).map(([name, [type]]) => [name, type])),
     ]);
     const statements = [
-      ...viewStatements(manifest, pathOf, "TABLE"),
+      ...viewStatements(schema, manifest, pathOf, "TABLE"),
       `CREATE TABLE sources AS SELECT unnest(from_json(${literal(JSON.stringify(sources))}, ${literal(shape)}), recursive := true)`,
       `CREATE TABLE stamp AS SELECT ${manifest.generation}::BIGINT AS generation, TIMESTAMP ${literal(iso(context.now))} AS written_at, ${String(manifest.sample)} AS sample`,
       ...[SOURCE_STAMPS, STAMP].flatMap((table) => commentStatements(table, "TABLE")),

@@ -17,9 +17,7 @@ export async function benchDigest({ data }) {
   const cves = await (
     await Generation.latest(await storeIn(data))
   ).use(async (generation) =>
-    (await generation.database()).rows(
-      `SELECT id FROM cves WHERE state = 'PUBLISHED' ORDER BY hash(id) LIMIT ${DISTINCT_FOLLOWS}`,
-    ),
+    generation.query(`SELECT id FROM cves WHERE state = 'PUBLISHED' ORDER BY hash(id) LIMIT ${DISTINCT_FOLLOWS}`),
   );
   const pick = picker(cves.map(({ id }) => id));
   const [temporal, counting, parsing] = [await startTemporal(), await startSmtp({ parse: false }), await startSmtp()];

@@ -108,10 +108,10 @@ for (const [kind, available, place] of [
     test("a publisher that loses the race derives again from the winner, and a retry does nothing", async () => {
       const lake = await Lake.open(place());
       const slow = await lake.stage(kevFiles([kev(ID)]));
-      const commit = await lake.derive(slow);
-      await lake.ingest(cveFiles([cve(ID)]));
-      expect(await commit()).toBeNull();
-      const published = await lake.publish(slow);
+      let commits = 0;
+      const beforeCommit = async () => void (commits++ === 0 && (await lake.ingest(cveFiles([cve(ID)]))));
+      const published = await lake.publish(slow, { beforeCommit });
+      expect(commits).toBe(2);
       expect([published.generation, (await lake.cve(ID)).canonical.sources]).toEqual([2, ["cve_list_v5", "kev"]]);
       expect([await lake.publish(slow), await listGenerations(lake.store.bucket)]).toEqual([published, [1, 2]]);
     });

@@ -13,7 +13,7 @@ import { resolveQuery } from "../../features/packages/lookup.js";
 import { readCurrentRecord } from "../../warehouse/ledger/records.js";
 
 async function idsIn(generation, query) {
-  return (await (await generation.database()).rows(query)).map(({ id }) => id);
+  return (await generation.query(query)).map(({ id }) => id);
 }
 
 /** Each entry of each standing OSV record that names a package. `ownHit` judges a version by that record alone. */

@@ -10,7 +10,6 @@ import { VERSION } from "../../cli/process/package.js";
 import { SETTINGS } from "../../cli/settings/settings.js";
 import { mapConcurrently } from "../../domain/common/lists.js";
 import { SAMPLE_EARLIER, writeSample } from "../../sources/sample/index.js";
-import { outdatedDatasets } from "../../warehouse/datasets.js";
 import { verifyStore } from "../../warehouse/transfer/verify.js";
 import * as workflows from "../../workflows/index.js";
 import { startApi } from "../support/api.js";
@@ -118,16 +117,16 @@ test("this version is pinned, with a history of every workflow", () => {
 });
 
 describe.each(RELEASES)("release %s", (release) => {
-  async function openStore() {
+  async function openPinnedStore() {
     const lake = await Lake.open();
     cpSync(join(import.meta.dirname, release, "store"), lake.data, { recursive: true });
-    if (outdatedDatasets(await lake.manifest()).length > 0)
-      await lake.rebuild().then(() => lake.followUp({ time: NOW }));
+    await lake.upgrade();
+    await lake.followUp({ time: NOW });
     return lake;
   }
 
   test("its store opens whole, answers, and takes more data", async () => {
-    const lake = await openStore();
+    const lake = await openPinnedStore();
     expect((await verifyStore(lake.store, () => undefined)).problems).toEqual([]);
     expect(await storedIn(lake)).toMatchObject(pinned(release, "stored.json"));
     const api = await startApi(lake, { now: () => Date.parse(NOW) });
@@ -142,7 +141,7 @@ describe.each(RELEASES)("release %s", (release) => {
   });
 
   test("its routes, flags, commands and columns are all still there", async () => {
-    const lake = await openStore();
+    const lake = await openPinnedStore();
     const [openapi, now] = [(await (await startApi(lake)).get("/openapi.json")).body, await interfaceOf(lake)];
     expect(breaches(pinned(release, "openapi.json"), openapi)).toEqual([]);
     expect(pinned(release, "interface.json").filter((line) => !now.includes(line))).toEqual([]);

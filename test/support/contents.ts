@@ -1,20 +1,23 @@
 // Everything that a store says, in a form that does not depend on how it is laid out in files.
 import { canonicalJson } from "../../domain/common/canonical-json.js";
-import { TABLES } from "../../warehouse/datasets.js";
-import { COMPUTED, PACKS, SEARCH } from "../../warehouse/packs.js";
+import { SCHEMA } from "../../features/schema.js";
+import { COMPUTED } from "../../features/statistics/datasets.js";
+import { SEARCH } from "../../warehouse/search/dataset.js";
 import { searchStack } from "../../warehouse/search/find.js";
 import { COLUMNS, FLAGS } from "../../warehouse/search/segment.js";
 
 export async function contentsOf(lake) {
   const tables = {};
-  for (const { name } of TABLES)
+  for (const { name } of SCHEMA.tables)
     tables[name] = (await lake.sql(`FROM ${name}`)).map((row) => canonicalJson(row)).sort();
   const packs = await lake.read((generation) =>
     Object.fromEntries(
-      PACKS.filter((pack) => pack !== SEARCH && pack !== COMPUTED).map((pack) => [
-        pack.name,
-        Object.fromEntries([...generation.pack(pack).entries()].map(([key, value]) => [key, String(value)])),
-      ]),
+      SCHEMA.packs
+        .filter((pack) => pack !== SEARCH && pack !== COMPUTED)
+        .map((pack) => [
+          pack.name,
+          Object.fromEntries([...generation.pack(pack).entries()].map(([key, value]) => [key, String(value)])),
+        ]),
     ),
   );
   packs.search = await lake.read(indexedDocuments);

@@ -1,18 +1,22 @@
-// A store driven by the real jobs, in this process. It takes the workflows' steps without a Temporal server.
+// A store driven by the workflows' own steps and the real jobs, in this process and without a Temporal server.
 import { randomUUID } from "node:crypto";
 import { linkSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { JOBS } from "../../activities/jobs.js";
 import { readLatestManifest } from "../../buckets/generations/generations.js";
-import { Store } from "../../buckets/store.js";
 import { Refusal } from "../../domain/common/errors.js";
-import { shardsOf } from "../../domain/ingest/shards.js";
-import { parseDetails, readDocument } from "../../features/cves/stored/document.js";
+import { mapConcurrently } from "../../domain/common/lists.js";
+import { parseDetails } from "../../features/cves/stored/document.js";
+import { readDocument } from "../../features/cves/stored/read.js";
+import { openStore } from "../../features/schema.js";
 import { describeSources } from "../../features/status/sources.js";
 import { SOURCE_NAMES } from "../../sources/registry.js";
 import { writeFiles } from "../../sources/sample/index.js";
 import { Generation } from "../../warehouse/generations/generation.js";
 import { mergeSegments } from "../../warehouse/publish/compact.js";
+import { mapSteps, recomputeSteps } from "../../workflows/steps/followers.js";
+import { batchOf, stageSource } from "../../workflows/steps/ingest.js";
+import { publishSteps } from "../../workflows/steps/publish.js";
 import { scratchFolder } from "./processes.js";
 
 export async function mirrorOf(files) {
@@ -21,10 +25,14 @@ export async function mirrorOf(files) {
   return folder;
 }
 
-function refused(error) {
+/** A refusal goes into the report, as in a workflow. Any other error fails the test. */
+function describeRefusal(error) {
   if (!(error instanceof Refusal)) throw error;
-  return { error: error.message };
+  return error.message;
 }
+
+/** Temporal passes values as JSON. */
+const overTheWire = (value) => (value === undefined ? value : JSON.parse(JSON.stringify(value)));
 
 export class Lake {
   static async open(settings = {}, access = {}) {
@@ -32,7 +40,7 @@ export class Lake {
     const lake = new Lake();
     lake.data = data;
     lake.settings = { bucket: join(data, "bucket"), s3Endpoint: null, cache: join(data, "cache"), ...settings };
-    lake.store = await Store.open(lake.settings);
+    lake.store = await openStore(lake.settings);
     const defaults = { offline: false, nvdApiKey: null, githubToken: null, contact: null, pauseFactor: 0 };
     lake.context = {
       store: lake.store,
@@ -58,49 +66,30 @@ export class Lake {
       origin: { mirror, offline: false, urls: from.urls ?? {}, files: options.files },
       ...options,
     };
-    const staged = [];
-    for (const source of sources) {
-      const planned = await JOBS.planSource(this.context, request, source).catch(refused);
-      if (planned === null) continue;
-      const parts = [];
-      for (const { part, job, error } of Array.isArray(planned) ? planned : []) {
-        const reading = job && JOBS.stagePart(this.context, request, { source, part, job });
-        parts.push({ part, error, ...(await reading?.then((read) => ({ read }), refused)) });
-      }
-      staged.push({ source, parts, error: planned.error });
-    }
-    const time = options.asOf ?? options.now ?? new Date().toISOString();
-    const origin = mirror === null ? "live" : "mirror";
-    const batch = {
-      kind: "batch",
-      id: randomUUID(),
-      origin,
-      time,
-      backfilled: "asOf" in options,
-      sample: false,
-      sources: staged,
-    };
-    // As Temporal would pass it on.
-    return JSON.parse(JSON.stringify(batch));
+    const staged = await mapConcurrently(sources, 1, (source) =>
+      stageSource(this.activitiesWith({}), { request, source }, describeRefusal),
+    );
+    return overTheWire(batchOf(request, randomUUID(), staged));
   }
 
-  /** Everything up to the commit, which the returned function makes. */
-  async derive(work, shardCount = undefined) {
-    const prepared = await JOBS.preparePublish(this.context, work);
-    if (prepared.done) return async () => prepared.done;
-    const { draft, epssChanged } = prepared;
-    const count = shardCount ?? prepared.shards;
-    const shards = shardsOf(count);
-    const derived = [];
-    for (const shard of shards) derived.push(await JOBS.observe(this.context, draft, shard));
-    const observed = [...derived];
-    if (epssChanged) derived.push(await JOBS.indexEpss(this.context, draft));
-    for (const shard of shards) derived.push(await JOBS.reconcile(this.context, draft, observed, shard));
-    return () => JOBS.commitPublish(this.context, draft, derived);
+  /** Gives the activities as a workflow sees them. `wrappers` can step in around some of them, by name. */
+  activitiesWith(wrappers) {
+    const activities = Object.entries(JOBS).map(([name, job]) => {
+      const run = async (...args) => overTheWire(await job(this.context, ...args));
+      return [name, (...args) => (wrappers[name] ? wrappers[name](() => run(...args)) : run(...args))];
+    });
+    return () => Object.fromEntries(activities);
   }
 
-  async publish(work, shardCount = undefined) {
-    return (await this.derive(work, shardCount))();
+  /** `shards` replaces the number of shards that the store would choose. `beforeCommit` runs before each commit. */
+  publish(request, { shards = undefined, beforeCommit = async () => undefined } = {}) {
+    const activitiesFor = this.activitiesWith({
+      preparePublish: (run) => run().then((prepared) => ({ ...prepared, shards: shards ?? prepared.shards })),
+      commitPublish: (run) => beforeCommit().then(run),
+      // The staged files are kept, so that a test can publish a batch twice.
+      discardStaged: async () => undefined,
+    });
+    return publishSteps(activitiesFor, request);
   }
 
   async ingest(from, { shards = undefined, ...options } = {}) {
@@ -108,20 +97,24 @@ export class Lake {
     const errors = batch.sources
       .flatMap(({ error, parts }) => [error, ...parts.map((part) => part.error)])
       .filter(Boolean);
-    return { ...(await this.publish(batch, shards)), errors, batch };
+    return { ...(await this.publish(batch, { shards })), errors, batch };
   }
 
   /** What the ingest workflow does after its publish. */
   async followUp({ time = new Date().toISOString(), recompute = true } = {}) {
-    const plan = await JOBS.planMap(this.context, randomUUID(), time);
-    for (const shard of shardsOf(plan?.shards ?? 0))
-      plan.results.derived.push(await JOBS.mapShard(this.context, plan, shard));
-    if (plan) await this.publish(plan.results);
-    if (recompute) await this.publish(await JOBS.recomputeAnswers(this.context, randomUUID(), time));
+    const run = { activitiesFor: this.activitiesWith({}), publish: (request) => this.publish(request), time };
+    await mapSteps({ ...run, id: randomUUID() });
+    if (recompute) await recomputeSteps({ ...run, id: randomUUID() });
   }
 
-  rebuild(shardCount = undefined) {
-    return this.publish({ kind: "rebuild", id: randomUUID(), time: new Date().toISOString() }, shardCount);
+  rebuild(shards = undefined) {
+    return this.publish({ kind: "rebuild", id: randomUUID(), time: new Date().toISOString() }, { shards });
+  }
+
+  /** The rebuild that a worker runs after an upgrade. */
+  upgrade(options = {}) {
+    const request = { kind: "rebuild", onlyIfOutdated: true, id: randomUUID(), time: new Date().toISOString() };
+    return this.publish(request, options);
   }
 
   async compact(dueAt = 2) {
@@ -142,7 +135,7 @@ export class Lake {
 
   sql(query) {
     return this.read(async (generation) => {
-      const rows = await (await generation.database()).rows(query);
+      const rows = await generation.query(query);
       return JSON.parse(JSON.stringify(rows, (_, value) => (typeof value === "bigint" ? Number(value) : value)));
     });
   }
@@ -165,7 +158,7 @@ export class Lake {
 }
 
 export const storeIn = (data) =>
-  Store.open({ bucket: join(data, "bucket"), s3Endpoint: null, cache: join(data, "cache") });
+  openStore({ bucket: join(data, "bucket"), s3Endpoint: null, cache: join(data, "cache") });
 
 /** Stored files never change, so hard links make a copy. */
 export function linkStore(from, to) {

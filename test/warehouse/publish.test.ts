@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { commitManifest } from "../../buckets/generations/generations.js";
-import { planCompaction } from "../../warehouse/publish/compact.js";
+import { SCHEMA } from "../../features/schema.js";
+import { planCompaction } from "../../warehouse/publish/plan-compaction.js";
 import { advisory, cve, cveFiles, epssDay, ids, kev, kevFiles, osvFiles } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
 
@@ -114,7 +115,10 @@ test("compaction merges the small deltas and leaves a large base alone", () => {
     manifest.datasets.documents.segments = sizes
       .slice(0, count)
       .map((bytes, layer) => ({ key: String(layer), bytes, layer }));
-    return planCompaction(manifest).map(({ segments, isBase }) => [segments.map(({ key }) => key).join(), isBase]);
+    return planCompaction(SCHEMA, manifest).map(({ segments, isBase }) => [
+      segments.map(({ key }) => key).join(),
+      isBase,
+    ]);
   };
   return expect(Promise.all([5, 6].map(manifestOf))).resolves.toEqual([[], [["1,2,3,4,5", false]]]);
 });

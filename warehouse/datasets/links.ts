@@ -1,9 +1,13 @@
-// The `links` pack only ever grows, so it also leads to what named a key in the past.
+// The `links` pack leads from a key, such as a CVE or a package, to the records that name it. A key's list only ever
+// grows, so it also leads to what named the key in the past.
+import { sortedSet } from "../../domain/common/lists.js";
 import type { Generation } from "../generations/generation.js";
-import { collectionName, isQuarantined, parseAddress } from "../ledger/records.js";
-import { LINKS } from "../packs.js";
+import { LEDGER } from "../ledger/datasets.js";
+import { definePack } from "./dataset.js";
 
-/** What a key's list holds, by the key's kind. */
+export const LINKS = definePack({ name: "links", version: 2, inputs: LEDGER, confidential: "same_keys" });
+
+/** The kinds of key, each with what its list holds. */
 export type LinkKind =
   /** The address keys of the advisories, exploits and issues that name a CVE in any way. */
   | "cve"
@@ -21,7 +25,9 @@ export type LinkKind =
   | "streams"
   /** The months in which an ecosystem's advisories were published. */
   | "months"
-  /** For `kev`, or `osv/PART`: the `versionLink` of each record whose subject could not be read. */
+  /** For a confidential source's name: the ecosystems that its advisories are about. */
+  | "ecosystems"
+  /** For a source, or `SOURCE/PART`: the `versionLink` of each record whose subject could not be read. */
   | "unreadable";
 
 /** Names one version of a record. */
@@ -43,18 +49,17 @@ export function parseLinkKey(key: string): [kind: LinkKind, name: string] {
   return [key.slice(0, slash) as LinkKind, key.slice(slash + 1)];
 }
 
+/** Returns a key's list, with what confidential sources add to it. */
 export function readLinks(generation: Generation, kind: LinkKind, name: string): string[] {
+  const links = readPublicLinks(generation, kind, name);
+  const confidential = readConfidentialLinks(generation, kind, name);
+  return confidential.length === 0 ? links : sortedSet([...links, ...confidential]);
+}
+
+export function readPublicLinks(generation: Generation, kind: LinkKind, name: string): string[] {
   return (generation.pack(LINKS).json(linkKey(kind, name)) as string[] | null) ?? [];
 }
 
-/** Quarantined records, exploits and issues are linked too. */
-export function isAdvisoryAddress(address: string): boolean {
-  return address.startsWith("osv/");
-}
-
-/** The ids of the advisories that name a key, or seem to, and whose newest version is in quarantine. */
-export function unreadableAdvisories(generation: Generation, kind: "cve" | "package", name: string): string[] {
-  if (!generation.manifest.counts[collectionName("osv", "quarantined")]) return [];
-  const ids = new Set(readLinks(generation, kind, name).map((address) => parseAddress(address).id));
-  return [...ids].filter((id) => isQuarantined(generation, "osv", id));
+export function readConfidentialLinks(generation: Generation, kind: LinkKind, name: string): string[] {
+  return (generation.confidentialPack(LINKS)?.json(linkKey(kind, name)) as string[] | null | undefined) ?? [];
 }

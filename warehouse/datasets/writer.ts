@@ -1,81 +1,96 @@
+import type { DuckDBValue } from "@duckdb/node-api";
 import { writeFile } from "node:fs/promises";
 import { PackWriter } from "../../buckets/pack/writer.js";
 import { DATA } from "../../buckets/storage/keys.js";
-import type { Scratch, Store } from "../../buckets/store.js";
-import type { Dataset, NewFile } from "../datasets.js";
-import { type PackDataset, SEARCH } from "../packs.js";
+import type { Scratch } from "../../buckets/store.js";
+import { isPresent } from "../../domain/common/lists.js";
+import { SEARCH } from "../search/dataset.js";
 import { SearchWriter } from "../search/writer.js";
 import { Database, pathLiteral } from "../sql/database.js";
 import { columnTypes, TableWriter, writeParquet } from "../sql/writer.js";
-import type { TableDataset } from "../tables/definition.js";
+import { confidentialName, type Scope } from "./confidential.js";
+import type { Dataset, PackDataset, TableDataset } from "./dataset.js";
+import type { NewFile } from "./files.js";
+import type { DatasetStore } from "./schema.js";
 
-/** The new files of one job: a pack or a Parquet file for each dataset that it touches. */
+/** Told how far a job has come. It may throw, to cancel the job. */
+export type ReportProgress = (done: number, total?: number) => void;
+
+export interface WriterOptions {
+  /** The generation that the rows of derived tables are marked with. */
+  layer: number;
+  /** Whose files it writes. The default is public. */
+  scope?: Scope;
+}
+
+/** Writes the new files of one job: a pack or a Parquet file for each dataset that the job touches. */
 export class DatasetWriter {
   private readonly packs = new Map<PackDataset, PackWriter>();
   private readonly tables = new Map<string, { table: TableDataset; writer: TableWriter }>();
   private opened: Promise<Database> | undefined;
-  private indexed: SearchWriter | undefined;
+  private searchWriter: SearchWriter | undefined;
 
   private constructor(
-    readonly store: Store,
+    readonly store: DatasetStore,
     readonly scratch: Scratch,
-    private readonly layer: number,
+    private readonly options: WriterOptions,
   ) {}
 
-  static with<T>(store: Store, layer: number, work: (output: DatasetWriter) => Promise<T>): Promise<T> {
+  /** Runs `work` with a writer, and removes the writer's temporary files afterwards. */
+  static with<T>(store: DatasetStore, options: WriterOptions, work: (writer: DatasetWriter) => Promise<T>): Promise<T> {
     return store.withScratch(async (scratch) => {
-      const output = new DatasetWriter(store, scratch, layer);
+      const writer = new DatasetWriter(store, scratch, options);
       try {
-        return await work(output);
+        return await work(writer);
       } finally {
-        await output.opened?.then((database) => database.close());
+        await writer.opened?.then((database) => database.close());
       }
     });
   }
 
-  /** Jobs already run one to a core. */
+  /** Returns the job's own DuckDB. It gets one thread, because jobs already run one to a core. */
   database(): Promise<Database> {
     return (this.opened ??= Database.open({ threads: "1", temp_directory: this.scratch() }));
   }
 
-  pack(definition: PackDataset): PackWriter {
-    const writer = this.packs.get(definition) ?? new PackWriter(this.scratch(), definition.dictionary);
-    this.packs.set(definition, writer);
+  /** Runs a query in the job's own DuckDB, which has no views. */
+  async query<T>(sql: string, values?: DuckDBValue[]): Promise<T[]> {
+    const database = await this.database();
+    return database.rows<T>(sql, values);
+  }
+
+  pack(dataset: PackDataset): PackWriter {
+    const writer = this.packs.get(dataset) ?? new PackWriter(this.scratch(), dataset.dictionary);
+    this.packs.set(dataset, writer);
     return writer;
   }
 
   table<Name extends string>(table: TableDataset<Name>): TableWriter<Name> {
     const entry = this.tables.get(table.name) ?? {
       table,
-      writer: new TableWriter<string>(table, this.scratch(), this.layer),
+      writer: new TableWriter<string>(table, this.scratch(), this.options.layer),
     };
     this.tables.set(table.name, entry);
     return entry.writer as TableWriter<Name>;
   }
 
   search(): SearchWriter {
-    return (this.indexed ??= new SearchWriter());
+    return (this.searchWriter ??= new SearchWriter());
   }
 
-  /** Stores what was written since the last call. */
+  /** Stores everything that was written since the last call, and returns the files. */
   async flush(): Promise<NewFile[]> {
-    const additions: NewFile[] = [];
-    this.indexed?.writeTo(this.pack(SEARCH));
-    this.indexed = undefined;
-    for (const [definition, writer] of this.packs) {
+    this.searchWriter?.writeTo(this.pack(SEARCH));
+    this.searchWriter = undefined;
+    const files: (NewFile | null)[] = [];
+    for (const [dataset, writer] of this.packs) {
       if (writer.size === 0) continue;
       writer.finish();
-      additions.push(await this.keep(definition, writer.path, writer.size));
-    }
-    for (const { table, writer } of this.tables.values()) {
-      if (writer.size === 0) continue;
-      const path = this.scratch();
-      await writer.finish(await this.database(), path);
-      additions.push(await this.keep(table, path, writer.size));
+      files.push(await this.keep(dataset, writer.path, writer.size));
     }
     this.packs.clear();
-    this.tables.clear();
-    return additions;
+    for (const { table } of [...this.tables.values()]) files.push(await this.flushTable(table));
+    return files.filter(isPresent);
   }
 
   /** Stores the rows that were written to one table. Returns null if there are none. */
@@ -88,20 +103,25 @@ export class DatasetWriter {
     return this.keep(table, path, writer.size);
   }
 
-  /** Stores a table of plain values from headerless CSV, which for many short rows is quicker than `table`. */
+  /** Stores a table of plain values from CSV without a header. For many short rows that is quicker than `table`. */
   async keepCsv(table: TableDataset, csv: Buffer, rows: number): Promise<NewFile> {
-    const [from, to] = [this.scratch(), this.scratch()];
-    await writeFile(from, csv);
-    const read = `read_csv(${pathLiteral(from)}, header = false, auto_detect = false, hive_partitioning = false, columns = ${columnTypes(table)})`;
-    await writeParquet(await this.database(), table, `SELECT * FROM ${read}`, to);
-    return this.keep(table, to, rows);
+    const csvPath = this.scratch();
+    await writeFile(csvPath, csv);
+    const options = `header = false, auto_detect = false, hive_partitioning = false, columns = ${columnTypes(table)}`;
+    const path = this.scratch();
+    await writeParquet(
+      await this.database(),
+      table,
+      `SELECT * FROM read_csv(${pathLiteral(csvPath)}, ${options})`,
+      path,
+    );
+    return this.keep(table, path, rows);
   }
 
+  /** Moves a finished local file into the bucket, as a file of a dataset. */
   async keep({ name, kind }: Dataset, path: string, rows: number): Promise<NewFile> {
-    return {
-      dataset: name,
-      rows,
-      ...(await this.store.keep(path, `${DATA}${name}/`, kind === "pack" ? "pack" : "parquet")),
-    };
+    const dataset = this.options.scope === "confidential" ? confidentialName(name) : name;
+    const file = await this.store.keep(path, `${DATA}${dataset}/`, kind === "pack" ? "pack" : "parquet");
+    return { dataset, rows, ...file };
   }
 }

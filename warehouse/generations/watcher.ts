@@ -1,9 +1,9 @@
 import { readLatestManifest, readManifest } from "../../buckets/generations/generations.js";
 import { EMPTY_MANIFEST, type Manifest, parseManifest } from "../../buckets/generations/manifest.js";
 import { pruneCache } from "../../buckets/maintenance/clean-up.js";
-import type { Store } from "../../buckets/store.js";
 import { messageOf } from "../../domain/common/errors.js";
 import { HOUR, MINUTE } from "../../domain/common/time.js";
+import type { DatasetStore } from "../datasets/schema.js";
 import { Generation } from "./generation.js";
 
 /** The generation last served, so that a server can start while the bucket is down. */
@@ -30,12 +30,12 @@ export class GenerationWatcher {
   private nextRepairAt = 0;
 
   private constructor(
-    private readonly store: Store,
+    private readonly store: DatasetStore,
     private current: Generation,
     private readonly events: WatcherEvents,
   ) {}
 
-  static async start(store: Store, every: number, events: WatcherEvents): Promise<GenerationWatcher> {
+  static async start(store: DatasetStore, every: number, events: WatcherEvents): Promise<GenerationWatcher> {
     const follower = new GenerationWatcher(store, await Generation.open(store, EMPTY_MANIFEST), events);
     await follower.refresh();
     if (follower.lastError !== null) await follower.resumeLastServed().catch(() => undefined);

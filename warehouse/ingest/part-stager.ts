@@ -12,14 +12,12 @@ import {
   type Source,
   type TableFile,
 } from "../../sources/source.js";
-import { definitionOf, type NewFile } from "../datasets.js";
-import type { DatasetWriter } from "../datasets/writer.js";
+import type { NewFile } from "../datasets/files.js";
+import type { DatasetWriter, ReportProgress } from "../datasets/writer.js";
 import type { Generation } from "../generations/generation.js";
 import { quarantinedRecord, type SeenVersion } from "../ledger/records.js";
-import type { ReportProgress } from "../publish/shard-builder.js";
 import { writeShardFile } from "../publish/shard-files.js";
 import type { StagedRead } from "../publish/work.js";
-import type { TableDataset } from "../tables/definition.js";
 import {
   fingerprintBytes,
   type Inventory,
@@ -102,7 +100,8 @@ export class PartStager implements RecordSink {
   async tableFile(tableFile: TableFile): Promise<void> {
     const { generation, writer, state, allowShrink, progress } = this.options;
     const { name, label, hasUnreadableRows = false } = tableFile;
-    const table = definitionOf(tableFile.table) as TableDataset;
+    const table = generation.schema.find(tableFile.table);
+    if (table?.kind !== "table") throw new Error(`There is no table ${tableFile.table}.`);
     const { file, sha256 } = await writeTableFile(writer, table, tableFile, progress);
 
     const held = [...segmentsOf(generation.manifest, table.name), ...this.tableFiles];

@@ -24,8 +24,8 @@ export function sourceContext(
   };
 }
 
-/** Null where the part has to be read from the start. */
-export function cursorOf(
+/** Returns a part's cursor, or null if the part has to be read from the start. */
+export function storedCursor(
   manifest: Manifest,
   request: IngestRequest,
   source: string,

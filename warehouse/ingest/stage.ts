@@ -1,94 +1,140 @@
-import type { JobContext } from "../../activities/context.js";
+// The two jobs of an ingest: finding which parts of a source need reading, and reading one part into staged files.
 import { readLatestManifest } from "../../buckets/generations/generations.js";
+import type { Manifest } from "../../buckets/generations/manifest.js";
 import { DAY, iso, latest } from "../../domain/common/time.js";
 import { type IngestRequest, ON_DEMAND } from "../../domain/ingest/request.js";
 import { BadDownload } from "../../sources/errors.js";
 import { sourceNamed } from "../../sources/registry.js";
-import type { PartOutcome, PlannedPart } from "../../sources/source.js";
-import { DatasetWriter } from "../datasets/writer.js";
-import { Generation } from "../generations/generation.js";
+import type { PartContext, PartOutcome, PlanContext, PlannedPart, Source } from "../../sources/source.js";
+import type { Access } from "../../sources/upstreams.js";
+import { scopeOfSource } from "../datasets/confidential.js";
+import type { DatasetStore } from "../datasets/schema.js";
+import { DatasetWriter, type ReportProgress } from "../datasets/writer.js";
+import { type Generation, withGeneration } from "../generations/generation.js";
+import { LEDGER, TIMELINES } from "../ledger/datasets.js";
 import { readCurrentRecord } from "../ledger/records.js";
-import { ISSUE_INDEX, type PackDataset, RECORDS, TIMELINES } from "../packs.js";
 import { cursorHash } from "../publish/source-state.js";
 import type { StagedRead } from "../publish/work.js";
 import { PartStager } from "./part-stager.js";
-import { cursorOf, sourceContext } from "./source-context.js";
+import { sourceContext, storedCursor } from "./source-context.js";
 
-/** Null when the mirror lacks the source. */
+export interface IngestContext {
+  store: DatasetStore;
+  access: Access;
+  progress: ReportProgress;
+  signal?: AbortSignal;
+}
+
+/** Returns what a source may ask about the store while it plans. */
+function storedState(
+  store: DatasetStore,
+  manifest: Manifest,
+  request: IngestRequest,
+  source: string,
+): PlanContext<object>["stored"] {
+  return {
+    parts: Object.keys(manifest.sources[source]?.parts ?? {}),
+    fromThisOrigin: (part) => storedCursor(manifest, { ...request, full: false }, source, part) !== null,
+    record: (other, id) =>
+      withGeneration(store, { manifest, datasets: LEDGER }, (generation) => readCurrentRecord(generation, other, id)),
+    valuesIn(name) {
+      const pack = store.schema.find(name);
+      if (pack?.kind !== "pack") throw new Error(`There is no pack ${name}.`);
+      return withGeneration(store, { manifest, datasets: [pack] }, (generation) =>
+        [...generation.pack(pack).entries()].map(([, value]): unknown => JSON.parse(value.toString())),
+      );
+    },
+  };
+}
+
+/** Finds a source's parts, and which of them need reading. Returns null when there is nothing to read it from. */
 export async function planSource(
-  { store, access, signal }: JobContext,
+  { store, access, signal }: IngestContext,
   request: IngestRequest,
   name: string,
 ): Promise<PlannedPart[] | null> {
   if (request.only !== undefined && request.origin.mirror === null) return [{ part: ON_DEMAND, job: {} }];
   const manifest = await readLatestManifest(store.bucket);
-  const cursor = (part: string): object | null => cursorOf(manifest, request, name, part);
-  const reading = async <T>(packs: PackDataset[], work: (generation: Generation) => T): Promise<T> =>
-    (await Generation.open(store, manifest, packs)).use(work);
-  const stored = {
-    parts: Object.keys(manifest.sources[name]?.parts ?? {}),
-    fromThisOrigin: (part: string) => cursorOf(manifest, { ...request, full: false }, name, part) !== null,
-    record: (source: string, id: string) =>
-      reading([RECORDS, TIMELINES], (generation) => readCurrentRecord(generation, source, id)),
-    valuesIn: (dataset: string) =>
-      reading([ISSUE_INDEX], (generation) =>
-        [...generation.pack({ ...ISSUE_INDEX, name: dataset }).entries()].map(([, value]): unknown =>
-          JSON.parse(value.toString()),
-        ),
-      ),
-  };
-  const allowShrink = request.allowShrink ?? false;
-  return sourceNamed(name).plan({ ...sourceContext(request, name, access, signal), cursor, allowShrink, stored });
+  return sourceNamed(name).plan({
+    ...sourceContext(request, name, access, signal),
+    cursor: (part) => storedCursor(manifest, request, name, part),
+    allowShrink: request.allowShrink ?? false,
+    stored: storedState(store, manifest, request, name),
+  });
 }
 
-/** An older release would take entries back, and one from the future would hide every later one. */
+/** Throws for a release that is older than the stored one, or dated in the future, where it would hide all later ones. */
 function checkRelease(releasedAt: string | null, held: string | null): void {
   if (releasedAt === null) return;
   if (releasedAt > iso(Date.now() + DAY))
     throw new BadDownload(`the release is dated ${releasedAt}, which is in the future`);
-  if (releasedAt < (held ?? "")) {
+  if (held !== null && releasedAt < held) {
     throw new BadDownload(
-      `the release of ${releasedAt} is older than the stored one, of ${held ?? ""}. To go back to it, ingest with --allow-shrink`,
+      `the release of ${releasedAt} is older than the stored one, of ${held}. To go back to it, ingest with --allow-shrink`,
     );
   }
 }
 
-export async function stagePart(
-  { store, access, progress, signal }: JobContext,
+export interface PartToRead {
+  source: string;
+  part: string;
+  job: object;
+}
+
+async function readPart(
+  source: Source,
+  { part, job }: PartToRead,
   request: IngestRequest,
-  { source: name, part, job }: { source: string; part: string; job: object },
+  context: PartContext<object>,
+): Promise<PartOutcome<object>> {
+  if (part !== ON_DEMAND) return source.read(job, context);
+  await source.readOne?.(request.only ?? "", context);
+  return { cursor: {} };
+}
+
+async function stageWith(
+  { access, progress, signal }: IngestContext,
+  request: IngestRequest,
+  toRead: PartToRead,
+  { generation, writer }: { generation: Generation; writer: DatasetWriter },
 ): Promise<StagedRead> {
-  const source = sourceNamed(name);
   const stagedAt = iso(Date.now());
-  return (await Generation.latest(store, [TIMELINES])).use((generation) =>
-    DatasetWriter.with(store, 0, async (output) => {
-      const state = generation.manifest.sources[name]?.parts[part];
-      const { allowShrink = false, full = false } = request;
-      const sink = new PartStager({ source, state, generation, writer: output, allowShrink, full, progress });
-      const cursor = cursorOf(generation.manifest, request, name, part);
-      const context = { ...sourceContext(request, name, access, signal), cursor, sink, scratch: output.scratch };
-      if (part === ON_DEMAND) await source.readOne?.(request.only ?? "", context);
-      const outcome: PartOutcome<object> = part === ON_DEMAND ? { cursor: {} } : await source.read(job, context);
-      checkRelease(outcome.releasedAt ?? null, allowShrink ? null : (state?.newestAt ?? null));
-      const staged = await sink.finish();
-      return {
-        ...staged,
-        copy:
-          staged.copy ??
-          (outcome.whole
-            ? {
-                records: (generation.manifest.counts[name] ?? 0) + staged.counts.sightings,
-                inventory: null,
-                cutAt: null,
-              }
-            : null),
-        stagedAt,
-        from: cursorHash(state?.cursor),
-        cursor: { ...outcome.cursor },
-        newestAt: latest([staged.newestAt, outcome.releasedAt]),
-        release: outcome.release ?? null,
-        gone: outcome.gone,
-      };
-    }),
+  const source = sourceNamed(toRead.source);
+  const { manifest } = generation;
+  const state = manifest.sources[source.name]?.parts[toRead.part];
+  const { allowShrink = false, full = false } = request;
+  const sink = new PartStager({ source, state, generation, writer, allowShrink, full, progress });
+
+  const outcome = await readPart(source, toRead, request, {
+    ...sourceContext(request, source.name, access, signal),
+    cursor: storedCursor(manifest, request, source.name, toRead.part),
+    sink,
+    scratch: writer.scratch,
+  });
+  checkRelease(outcome.releasedAt ?? null, allowShrink ? null : (state?.newestAt ?? null));
+
+  const staged = await sink.finish();
+  // Updates that have covered everything count as a full copy, so that the part is loaded.
+  const records = (manifest.counts[source.name] ?? 0) + staged.counts.sightings;
+  const asFullCopy = outcome.whole ? { records, inventory: null, cutAt: null } : null;
+  return {
+    ...staged,
+    copy: staged.copy ?? asFullCopy,
+    stagedAt,
+    from: cursorHash(state?.cursor),
+    cursor: { ...outcome.cursor },
+    newestAt: latest([staged.newestAt, outcome.releasedAt]),
+    release: outcome.release ?? null,
+    gone: outcome.gone,
+  };
+}
+
+/** Reads one part, and stores what differs from the newest generation. Nothing changes until a publish takes it in. */
+export function stagePart(context: IngestContext, request: IngestRequest, toRead: PartToRead): Promise<StagedRead> {
+  const { store } = context;
+  return withGeneration(store, { datasets: [TIMELINES] }, (generation) =>
+    DatasetWriter.with(store, { layer: 0, scope: scopeOfSource(toRead.source) }, (writer) =>
+      stageWith(context, request, toRead, { generation, writer }),
+    ),
   );
 }

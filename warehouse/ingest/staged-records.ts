@@ -2,15 +2,9 @@ import { canonicalJson, sha256 } from "../../domain/common/canonical-json.js";
 import type { Source } from "../../sources/source.js";
 import type { DatasetWriter } from "../datasets/writer.js";
 import type { Generation } from "../generations/generation.js";
-import {
-  addressKey,
-  collectionName,
-  readTimeline,
-  readVersion,
-  type RecordKind,
-  type SeenVersion,
-} from "../ledger/records.js";
-import { RECORDS } from "../packs.js";
+import { addressKey, collectionName, type RecordKind } from "../ledger/address.js";
+import { RECORDS } from "../ledger/datasets.js";
+import { readTimeline, readVersion, type SeenVersion } from "../ledger/records.js";
 import type { StagedRecord } from "../publish/work.js";
 
 /** What one read saw of a source that differs from the store, by address. New content goes to the records pack. */
@@ -22,7 +16,7 @@ export class StagedRecords {
   constructor(
     private readonly source: Source,
     private readonly generation: Generation,
-    private readonly output: DatasetWriter,
+    private readonly writer: DatasetWriter,
   ) {}
 
   /** Gives the content's hash. A buffer is canonical JSON already. */
@@ -31,7 +25,7 @@ export class StagedRecords {
     const [hash, key] = [sha256(canonical), this.keyOf(kind, id)];
     const timeline = readTimeline(this.generation, key);
     if (!this.written.has(hash) && !timeline.some((version) => version.hash === hash)) {
-      this.output.pack(RECORDS).put(hash, canonical);
+      this.writer.pack(RECORDS).put(hash, canonical);
       this.written.add(hash);
     }
     this.kindsSeen.add(kind);

@@ -4,10 +4,9 @@ import { sha256 } from "../../domain/common/canonical-json.js";
 import { latest } from "../../domain/common/time.js";
 import { BadDownload } from "../../sources/errors.js";
 import type { TableFile } from "../../sources/source.js";
-import type { NewFile } from "../datasets.js";
-import type { DatasetWriter } from "../datasets/writer.js";
-import type { ReportProgress } from "../publish/shard-builder.js";
-import type { TableDataset } from "../tables/definition.js";
+import type { TableDataset } from "../datasets/dataset.js";
+import type { NewFile } from "../datasets/files.js";
+import type { DatasetWriter, ReportProgress } from "../datasets/writer.js";
 
 export interface WrittenTableFile {
   file: NewFile;

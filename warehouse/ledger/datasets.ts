@@ -1,7 +1,11 @@
-// What is never derived again. A change to these columns is a change of the store's format.
-import { defineTable } from "../tables/definition.js";
+// The ledger: what each source said, and when. Everything else is derived from it. A change to the columns of a
+// permanent table is a change of the store's format.
+import { definePack, defineTable } from "../datasets/dataset.js";
+import type { SqlView } from "../datasets/schema.js";
+import { RECORD_DICTIONARY } from "./dictionary.js";
 
-const WHEN = {
+/** The columns that say when a row was recorded. */
+export const RECORDED_WHEN = {
   generation: ["BIGINT", "The generation that recorded it"],
   observed_at: ["TIMESTAMP", "When it was observed"],
   backfilled: ["BOOLEAN", "The time was given with --as-of"],
@@ -10,12 +14,14 @@ const WHEN = {
 export const OBSERVATIONS = defineTable({
   name: "observations",
   version: 1,
+  confidential: "own_keys",
+  permanent: true,
   about: "Every version of every upstream record that was ever seen",
   columns: {
     source: ["VARCHAR", "The source's name"],
     kind: ["VARCHAR", "record, announced (named by a delta log) or quarantined"],
     id: ["VARCHAR", "The record's id at its source"],
-    ...WHEN,
+    ...RECORDED_WHEN,
     hash: ["VARCHAR", "SHA-256 of the record's RFC 8785 form; null for a removal"],
     part: ["VARCHAR", "The ecosystem, year or feed that it came in"],
     via: ["VARCHAR", "copy or delta"],
@@ -28,10 +34,11 @@ export const OBSERVATIONS = defineTable({
 export const CHANGES = defineTable({
   name: "changes",
   version: 1,
+  permanent: true,
   about: "What each generation changed, numbered without gaps",
   columns: {
     seq: ["BIGINT", "Counts up from 1"],
-    ...WHEN,
+    ...RECORDED_WHEN,
     kind: ["VARCHAR", "What happened, such as cve_rescored or kev_added"],
     id: ["VARCHAR", "The CVE, advisory or EPSS day"],
     severity: ["VARCHAR", "Its severity afterwards"],
@@ -40,47 +47,32 @@ export const CHANGES = defineTable({
   orderBy: "seq",
 });
 
-export const AUDIT = defineTable({
-  name: "cve_audit",
+/** Every version of every record, as RFC 8785 JSON, by its SHA-256. */
+export const RECORDS = definePack({
+  name: "records",
   version: 1,
-  about: "Every snapshot of every CVE; each month is also a view cve_audit_YYYY_MM",
-  columns: {
-    cve_id: ["VARCHAR", "The CVE"],
-    ...WHEN,
-    change_type: ["VARCHAR", "created, updated or severity_changed"],
-    hash: ["VARCHAR", "SHA-256 of the tracked fields"],
-    state: ["VARCHAR", "The record's state then"],
-    availability: ["VARCHAR", "Its availability then"],
-    severity: ["VARCHAR", "Its severity then"],
-    cvss_score: ["DOUBLE", "Its score then"],
-    cvss_version: ["VARCHAR", "That score's CVSS version"],
-    cvss_source: ["VARCHAR", "That score's author"],
-    kev_listed: ["BOOLEAN", "KEV was known to list it"],
-    sources: ["VARCHAR[]", "The sources that had data"],
-    changes: ["JSON", "The fields that differ from the snapshot before"],
-  },
-  orderBy: "cve_id, generation",
+  confidential: "own_keys",
+  permanent: true,
+  dictionary: RECORD_DICTIONARY,
 });
 
-export function auditBucket(timestamp: string): typeof AUDIT {
-  return { ...AUDIT, name: `${AUDIT.name}_${timestamp.slice(0, 4)}_${timestamp.slice(5, 7)}` };
-}
+/** The observations again, as each record's versions by its address. */
+export const TIMELINES = definePack({ name: "timelines", version: 1, confidential: "own_keys" });
 
-export function isAuditBucket(dataset: string): boolean {
-  return /^cve_audit_\d{4}_\d\d$/.test(dataset);
-}
+/** The inputs of a dataset that is built from records. */
+export const LEDGER = [RECORDS, TIMELINES];
 
-/** One file a day, labelled with its date. A corrected day is a further file, and the last one counts. */
-export const EPSS = defineTable({
-  name: "epss",
-  wholeFiles: "series",
-  version: 1,
-  about: "EPSS scores for every stored day; a CVE without a row has no score, not a score of zero",
+export const QUARANTINE_VIEW: SqlView = {
+  name: "quarantine",
+  about: "The records whose newest version could not be read",
+  query: `SELECT source, part, id, observed_at, note AS reason, hash FROM observations
+      WHERE kind = 'quarantined' QUALIFY generation = max(generation) OVER (PARTITION BY source, id) AND hash IS NOT NULL`,
   columns: {
-    cve_id: ["VARCHAR", "The CVE"],
-    score_date: ["DATE", "The day that FIRST scored"],
-    epss: ["DOUBLE", "Probability of exploitation in the next 30 days"],
-    percentile: ["DOUBLE", "Its rank among all scored CVEs"],
+    source: ["VARCHAR", "The source's name"],
+    part: ["VARCHAR", "The part that it came in"],
+    id: ["VARCHAR", "Its id, or its place"],
+    observed_at: ["TIMESTAMP", "When it was met"],
+    reason: ["VARCHAR", "Why it could not be read"],
+    hash: ["VARCHAR", "Of its stored bytes"],
   },
-  orderBy: "cve_id",
-});
+};

@@ -1,43 +1,23 @@
 // Stored records and their versions over time.
+import { type Manifest, segmentsOf } from "../../buckets/generations/manifest.js";
 import { DamagedFile } from "../../buckets/storage/digests.js";
 import { object, text } from "../../domain/common/json.js";
 import { iso } from "../../domain/common/time.js";
 import type { ObservationTime } from "../../domain/cve/history.js";
+import { confidentialName } from "../datasets/confidential.js";
+import type { RowOf } from "../datasets/dataset.js";
 import type { Generation } from "../generations/generation.js";
-import { RECORDS, TIMELINES } from "../packs.js";
-
-export type RecordKind = "record" | "announced" | "quarantined";
-
-/** A collection is a source's records, or the ids that it announced, or what was quarantined from it. */
-export function collectionName(source: string, kind: RecordKind): string {
-  return kind === "record" ? source : `${source}.${kind}`;
-}
-
-/** The key in a manifest's counts for the quarantined records of one part of a source. */
-export function quarantinedInPart(source: string, part: string): string {
-  return `${collectionName(source, "quarantined")}/${part}`;
-}
-
-export interface RecordAddress {
-  source: string;
-  kind: RecordKind;
-  id: string;
-}
-
-export function addressKey({ source, kind, id }: RecordAddress): string {
-  return `${collectionName(source, kind)}/${id}`;
-}
-
-export function parseAddress(key: string): RecordAddress {
-  const slash = key.indexOf("/");
-  const [source = "", kind = "record"] = key.slice(0, slash).split(".");
-  return { source, kind: kind as RecordKind, id: key.slice(slash + 1) };
-}
+import { isoText } from "../sql/database.js";
+import { tableQuery } from "../sql/views.js";
+import { addressKey, collectionName, type RecordAddress } from "./address.js";
+import { OBSERVATIONS, RECORDS, TIMELINES } from "./datasets.js";
 
 export interface SeenVersion {
-  /** Null for a removal. */
+  /** The hash of the record, or null if the source removed it. */
   hash: string | null;
+  /** Whether it came in a full copy of its part, or alone. */
   via: "copy" | "delta";
+  /** The time that the upstream gives for this version, where parts overlap. */
   revision: string | null;
 }
 
@@ -47,7 +27,7 @@ export interface RecordVersion extends ObservationTime, SeenVersion {
 
 export type PresentVersion = RecordVersion & { hash: string };
 
-// There is one timeline per record, so its size matters.
+// A version is stored as a list and not as an object, because there is one timeline for every record.
 type StoredVersion = [
   generation: number,
   time: number,
@@ -67,7 +47,7 @@ export function encodeTimeline(versions: readonly RecordVersion[]): string {
   );
 }
 
-/** Oldest first. */
+/** Returns every version of the record at an address, oldest first. */
 export function readTimeline(generation: Generation, key: string): RecordVersion[] {
   return storedTimeline(generation, key).map(decodeVersion);
 }
@@ -76,7 +56,7 @@ function storedTimeline(generation: Generation, key: string): StoredVersion[] {
   return (generation.pack(TIMELINES).json(key) as StoredVersion[] | null) ?? [];
 }
 
-// Most versions that are read together were observed together.
+// The last time that was formatted is remembered, because most versions that are read together share theirs.
 let lastObserved = { time: NaN, timestamp: "" };
 
 function decodeVersion([generation, time, backfilled, hash, part, delta, revision]: StoredVersion): RecordVersion {
@@ -92,7 +72,7 @@ function decodeVersion([generation, time, backfilled, hash, part, delta, revisio
   };
 }
 
-/** The version that stood in a generation: by default, the snapshot's own. */
+/** Returns a record's current version, or the one that it had in an earlier generation. Null if it had none. */
 export function readVersion(generation: Generation, key: string, generationNumber = Infinity): PresentVersion | null {
   const stored = storedTimeline(generation, key).findLast(([recordedIn]) => recordedIn <= generationNumber);
   return stored?.[3] ? (decodeVersion(stored) as PresentVersion) : null;
@@ -119,7 +99,7 @@ export function isQuarantined(generation: Generation, source: string, id: string
   return any && readVersion(generation, addressKey({ source, kind: "quarantined", id })) !== null;
 }
 
-/** Null when the source has no such record now. */
+/** Returns the current version of a source's record, or null if there is none. */
 export function readCurrentRecord(generation: Generation, source: string, id: string): unknown {
   const version = readVersion(generation, addressKey({ source, kind: "record", id }));
   return version && readRecord(generation, version.hash);
@@ -132,4 +112,26 @@ export function quarantinedRecord(bytes: Buffer | null): object {
 
 export function readQuarantinedBytes(generation: Generation, hash: string): Buffer {
   return Buffer.from(text(object(readRecord(generation, hash)).base64) ?? "", "base64");
+}
+
+/** Returns the generation of the newest observation. After an import it is the exporting store's number for it. */
+export function lastObservedIn(manifest: Manifest): number {
+  const files = [OBSERVATIONS.name, confidentialName(OBSERVATIONS.name)].flatMap((name) => segmentsOf(manifest, name));
+  return Math.max(0, ...files.map(({ layer }) => layer));
+}
+
+export function observationRow(
+  { source, kind, id }: RecordAddress,
+  { generation, timestamp, backfilled, hash, part, via, revision }: RecordVersion,
+  note: string | null,
+): RowOf<typeof OBSERVATIONS> {
+  return { source, kind, id, generation, observed_at: timestamp, backfilled, hash, part, via, revision, note };
+}
+
+/** Returns the query for the observations that meet a condition, each a `RecordAddress` and a `RecordVersion`. */
+export function observationsQuery(generation: Generation, condition: string): string {
+  const observations = tableQuery(OBSERVATIONS, generation.files(OBSERVATIONS).flat(), generation.pathOf);
+  return `SELECT source, kind, id, generation::DOUBLE AS generation, ${isoText("observed_at")} AS timestamp, backfilled,
+      hash, part, via, revision
+    FROM (${observations}) WHERE ${condition} ORDER BY source, kind, id, generation`;
 }

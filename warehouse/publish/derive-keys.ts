@@ -1,55 +1,58 @@
-// The second step of a publish: everything that the changed records name is derived again.
-import type { Store } from "../../buckets/store.js";
+// The second step of a publish: every key that a changed record names is built again.
 import { compareText, sortedSet } from "../../domain/common/lists.js";
 import type { Shard } from "../../domain/ingest/shards.js";
-import { deriveCve } from "../../features/cves/stored/tables.js";
-import { derivePackage } from "../../features/packages/stored/tables.js";
-import { withNewFiles } from "../datasets.js";
-import { parseLinkKey, readLinks } from "../datasets/links.js";
-import { DatasetWriter } from "../datasets/writer.js";
-import { Generation } from "../generations/generation.js";
-import { FACTS, HISTORY, LINKS, PACKAGES, RECORDS, TIMELINES } from "../packs.js";
-import { type ReportProgress, ShardBuilder, type Touch } from "./shard-builder.js";
+import { withInputs } from "../datasets/dataset.js";
+import { withNewFiles } from "../datasets/files.js";
+import { LINKS, parseLinkKey, readPublicLinks } from "../datasets/links.js";
+import { SEARCH } from "../search/dataset.js";
+import type { DirtyKeyEntry, ShardBuilder } from "./shard-builder.js";
 import { readShardFile } from "./shard-files.js";
-import type { PendingGeneration, ShardResult } from "./work.js";
+import { runStep, type StepInput } from "./step.js";
+import type { ShardResult } from "./work.js";
 
-export async function reconcileShard(
-  store: Store,
-  { manifest, moment, rebuild, addedParts = [] }: PendingGeneration,
-  observed: readonly ShardResult[],
-  shard: Shard,
-  progress: ReportProgress,
-): Promise<ShardResult> {
-  const touched = new Map<string, Touch[]>();
-  for (const file of observed.flatMap((derived) => derived.touched ?? [])) {
-    for (const [key, touch] of await readShardFile<Touch>(store, file, shard))
-      touched.set(key, [...(touched.get(key) ?? []), touch]);
+/** Reads one shard's dirty keys from the files of the first step, in the order of the keys. */
+async function readDirtyKeys({ writer, scope }: ShardBuilder, firstStep: readonly ShardResult[], shard: Shard) {
+  const dirty = new Map<string, DirtyKeyEntry[]>();
+  const files = firstStep.flatMap((result) => (scope === "public" ? result.touched : result.confidentialTouched) ?? []);
+  for (const file of files) {
+    for (const [key, entry] of await readShardFile<DirtyKeyEntry>(writer.store, file, shard))
+      dirty.set(key, [...(dirty.get(key) ?? []), entry]);
   }
-  const soFar = withNewFiles(
-    manifest,
-    observed.flatMap(({ additions }) => additions),
-  );
-  const generation = await Generation.open(store, soFar, [RECORDS, TIMELINES, LINKS, HISTORY, PACKAGES, FACTS]);
-  return generation.use(() =>
-    DatasetWriter.with(store, moment.generation, (output) => {
-      const into = new ShardBuilder(output);
-      let done = 0;
-      for (const [key, touches] of [...touched].sort(([a], [b]) => compareText(a, b))) {
-        progress(done++, touched.size);
-        const [kind, name] = parseLinkKey(key);
-        const known = readLinks(generation, kind, name);
-        const links = sortedSet([...known, ...touches.flatMap(([added]) => added)]);
-        if (links.length > known.length) output.pack(LINKS).put(key, JSON.stringify(links));
-        if (kind === "cve") deriveCve({ id: name, links, moment, rebuild, addedParts }, generation, into);
-        if (kind === "package")
-          derivePackage(
-            name,
-            touches.flatMap(([, updates]) => updates),
-            generation,
-            into,
-          );
+  return [...dirty].sort(([a], [b]) => compareText(a, b));
+}
+
+/** Adds the new links to a key's list, and gives the key to the builders. */
+function deriveKey(build: ShardBuilder, key: string, entries: DirtyKeyEntry[]): void {
+  const [kind, name] = parseLinkKey(key);
+  const known = readPublicLinks(build.generation, kind, name);
+  const links = sortedSet([...known, ...entries.flatMap(([added]) => added)]);
+  if (links.length > known.length) build.writer.pack(LINKS).put(key, JSON.stringify(links));
+  build.buildKey(kind, { name, links, updates: entries.flatMap(([, updates]) => updates) });
+}
+
+export function deriveKeysShard(
+  input: StepInput,
+  firstStep: readonly ShardResult[],
+  shard: Shard,
+): Promise<ShardResult> {
+  const { store, pending, progress } = input;
+  return runStep(input, {
+    manifest: withNewFiles(
+      store.schema,
+      pending.manifest,
+      firstStep.flatMap(({ additions }) => additions),
+    ),
+    reads(builders) {
+      const builtByKey = builders.filter(({ keys }) => keys).map(({ dataset }) => dataset);
+      // Builders look values up in packs. Tables and the search index are only written.
+      return withInputs([LINKS, ...builtByKey]).filter((dataset) => dataset.kind === "pack" && dataset !== SEARCH);
+    },
+    async run(build) {
+      const dirty = await readDirtyKeys(build, firstStep, shard);
+      for (const [done, [key, entries]] of dirty.entries()) {
+        progress(done, dirty.length);
+        deriveKey(build, key, entries);
       }
-      return into.finish();
-    }),
-  );
+    },
+  });
 }

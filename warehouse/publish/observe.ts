@@ -1,88 +1,88 @@
-// The first step of a publish: staged sightings become observations, where they differ from what is held.
+// The first step of a publish: each staged record that differs from the stored one becomes an observation.
 import type { Manifest } from "../../buckets/generations/manifest.js";
-import type { Store } from "../../buckets/store.js";
 import { compareText } from "../../domain/common/lists.js";
 import type { Shard } from "../../domain/ingest/shards.js";
-import { DatasetWriter } from "../datasets/writer.js";
-import { Generation } from "../generations/generation.js";
+import { scopeOfSource } from "../datasets/confidential.js";
+import { parseAddress } from "../ledger/address.js";
 import { observedBy } from "../ledger/clock.js";
-import { OBSERVATIONS } from "../ledger/datasets.js";
-import { collectionName, encodeTimeline, parseAddress, readTimeline, type RecordVersion } from "../ledger/records.js";
-import { RECORDS, TIMELINES } from "../packs.js";
-import { deriveRecord } from "./derive-record.js";
-import { type ReportProgress, ShardBuilder } from "./shard-builder.js";
+import { LEDGER, OBSERVATIONS, TIMELINES } from "../ledger/datasets.js";
+import { encodeTimeline, observationRow, readTimeline, type RecordVersion } from "../ledger/records.js";
+import type { ShardBuilder } from "./shard-builder.js";
 import { readShardFile } from "./shard-files.js";
-import type { PendingGeneration, ShardResult, StagedRecord } from "./work.js";
+import { runStep, type StepInput } from "./step.js";
+import type { ShardResult, StagedRecord } from "./work.js";
 
-interface Candidate extends StagedRecord {
+/** A staged version of a record, with the read that it came from. */
+interface OfferedVersion extends StagedRecord {
   part: string;
+  /** For a version from a full copy, when that copy was made. */
   cutAt: string | null;
 }
 
-export async function observeShard(
-  store: Store,
-  draft: PendingGeneration,
+/** Reads one shard's staged versions, by address and in the order of the reads. */
+async function readOffered(
+  { writer, pending, scope }: ShardBuilder,
   shard: Shard,
-  progress: ReportProgress,
-): Promise<ShardResult> {
-  const candidates = new Map<string, Candidate[]>();
-  for (const { part, cutAt, sightings } of draft.slices) {
-    for (const [key, sighting] of await readShardFile<StagedRecord>(store, sightings, shard)) {
-      candidates.set(key, [...(candidates.get(key) ?? []), Object.assign(sighting, { part, cutAt })]);
-    }
+): Promise<Map<string, OfferedVersion[]>> {
+  const offered = new Map<string, OfferedVersion[]>();
+  for (const { source, part, cutAt, sightings } of pending.slices) {
+    if (scopeOfSource(source) !== scope) continue;
+    for (const [key, staged] of await readShardFile<StagedRecord>(writer.store, sightings, shard))
+      offered.set(key, [...(offered.get(key) ?? []), Object.assign(staged, { part, cutAt })]);
   }
-  const { generation: generationNumber, timestamp, backfilled } = draft.moment;
-  const generation = await Generation.open(store, draft.manifest, [RECORDS, TIMELINES]);
-  return generation.use(() =>
-    DatasetWriter.with(store, generationNumber, (output) => {
-      const into = new ShardBuilder(output);
-      let done = 0;
-      for (const [key, offered] of [...candidates].sort(([a], [b]) => compareText(a, b))) {
-        progress(done++, candidates.size);
-        const timeline = readTimeline(generation, key);
-        const head = timeline.at(-1);
-        const winner = choose(draft.manifest, head, offered);
-        if (!winner || winner.hash === (head?.hash ?? null)) continue;
-        const { hash, part, via, revision, note } = winner;
-        const { source, kind, id } = parseAddress(key);
-        output
-          .table(OBSERVATIONS)
-          .add({
-            source,
-            kind,
-            id,
-            generation: generationNumber,
-            observed_at: timestamp,
-            backfilled,
-            hash,
-            part,
-            via,
-            revision,
-            note,
-          });
-        timeline.push({ generation: generationNumber, timestamp, backfilled, hash, part, via, revision });
-        output.pack(TIMELINES).put(key, encodeTimeline(timeline));
-        const collection = collectionName(source, kind);
-        into.observed[collection] = (into.observed[collection] ?? 0) + 1;
-        const versions = { current: hash, part, replaced: head?.hash ?? null, replacedPart: head?.part };
-        deriveRecord({ source, kind, id, ...versions }, generation, into);
-      }
-      return into.finish();
-    }),
-  );
+  return offered;
 }
 
-/** The last sighting wins, unless it would roll the record back. */
-function choose(manifest: Manifest, head: RecordVersion | undefined, offered: Candidate[]): Candidate | undefined {
-  let winner: Candidate | undefined;
-  for (const candidate of offered) {
-    const { via, cutAt, part, revision } = candidate;
-    const held = winner ?? head;
-    const cutBeforeDelta =
-      via === "copy" && cutAt !== null && head?.via === "delta" && !observedBy(manifest, cutAt)(head);
-    const olderInOtherPart =
+/** Picks the last offered version that would not take the record back to an older state. */
+function chooseVersion(
+  manifest: Manifest,
+  stored: RecordVersion | undefined,
+  offered: OfferedVersion[],
+): OfferedVersion | undefined {
+  let chosen: OfferedVersion | undefined;
+  for (const version of offered) {
+    const { via, cutAt, part, revision } = version;
+    const held = chosen ?? stored;
+    const isCopyFromBeforeDelta =
+      via === "copy" && cutAt !== null && stored?.via === "delta" && !observedBy(manifest, cutAt)(stored);
+    const isOlderThanOtherPart =
       held !== undefined && held.part !== part && revision !== null && revision < (held.revision ?? "");
-    if (!cutBeforeDelta && !olderInOtherPart) winner = candidate;
+    if (!isCopyFromBeforeDelta && !isOlderThanOtherPart) chosen = version;
   }
-  return winner;
+  return chosen;
+}
+
+/** Records one address's new version, if it has one, and gives the change to the builders. */
+function observe(build: ShardBuilder, key: string, offered: OfferedVersion[]): void {
+  const { generation, writer, pending } = build;
+  const timeline = readTimeline(generation, key);
+  const stored = timeline.at(-1);
+  const chosen = chooseVersion(pending.manifest, stored, offered);
+  if (!chosen || chosen.hash === (stored?.hash ?? null)) return;
+
+  const address = parseAddress(key);
+  const { hash, part, via, revision, note } = chosen;
+  const { generation: number, timestamp, backfilled } = pending.moment;
+  const version = { generation: number, timestamp, backfilled, hash, part, via, revision };
+  timeline.push(version);
+  writer.table(OBSERVATIONS).add(observationRow(address, version, note));
+  writer.pack(TIMELINES).put(key, encodeTimeline(timeline));
+  build.countObservation(address);
+  build.countVersion(address, stored, -1);
+  build.countVersion(address, version, 1);
+  build.buildRecord({ address, timeline: timeline.slice(-2), isNew: true, isRebuild: false });
+}
+
+export function observeShard(input: StepInput, shard: Shard): Promise<ShardResult> {
+  return runStep(input, {
+    manifest: input.pending.manifest,
+    reads: () => LEDGER,
+    async run(build) {
+      const offered = [...(await readOffered(build, shard))].sort(([a], [b]) => compareText(a, b));
+      for (const [done, [key, versions]] of offered.entries()) {
+        input.progress(done, offered.length);
+        observe(build, key, versions);
+      }
+    },
+  });
 }

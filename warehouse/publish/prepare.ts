@@ -1,165 +1,139 @@
-// The opening of a publish: works out the next manifest, and how much deriving it needs.
+// The opening of a publish: works out the next manifest, and whether anything must be built for it.
 import { commitManifest, readLatestManifest } from "../../buckets/generations/generations.js";
-import { type FileRef, type Manifest, type PartState, segmentsOf } from "../../buckets/generations/manifest.js";
-import { STAGED_FILE_USABLE } from "../../buckets/maintenance/clean-up.js";
-import { digest } from "../../buckets/storage/digests.js";
+import type { FileRef, Manifest } from "../../buckets/generations/manifest.js";
 import { STAGING } from "../../buckets/storage/keys.js";
-import type { Store } from "../../buckets/store.js";
-import { NotLoaded, Refusal } from "../../domain/common/errors.js";
-import { sum } from "../../domain/common/lists.js";
+import { NotBuilt, NotLoaded } from "../../domain/common/errors.js";
 import { iso } from "../../domain/common/time.js";
 import { shardCount } from "../../domain/ingest/shards.js";
-import { indexedEpssDays } from "../../features/exploitation/epss.js";
-import {
-  epssDays,
-  outdatedDatasets,
-  refuseNewerData,
-  withCurrentChannels,
-  withNewFiles,
-  withoutDerived,
-} from "../datasets.js";
-import { observationTime, withClockCorrected } from "../ledger/clock.js";
-import { OBSERVATIONS } from "../ledger/datasets.js";
-import { EPSS_INDEX } from "../packs.js";
+import { outdatedMessage } from "../datasets/outdated-message.js";
+import type { DatasetStore } from "../datasets/schema.js";
+import { pendingUpgrades, refuseNewerData, withEmptied } from "../datasets/upgrade.js";
+import { withClockCorrected } from "../ledger/clock.js";
+import type { Builder } from "./builder.js";
 import { commitPublish, finishManifest, publishReport } from "./commit.js";
 import { withMerges } from "./compact.js";
-import { draftResults } from "./results.js";
-import { isOvertaken, isWorthRecording, nextSources } from "./source-state.js";
-import type { Batch, PendingGeneration, PublishReport, PublishRequest, Rebuild } from "./work.js";
+import { hasFilesToIndex, newestIndexedFiles, withoutUnwantedIndexes } from "./index-files.js";
+import { planBatch } from "./plan-batch.js";
+import { planRebuild } from "./plan-rebuild.js";
+import { planResults } from "./results.js";
+import { isWorthRecording } from "./source-state.js";
+import type {
+  Batch,
+  Compaction,
+  FollowerResults,
+  PublishPlan,
+  PublishReport,
+  PublishRequest,
+  Rebuild,
+} from "./work.js";
 
-export type Prepared = { done: PublishReport } | { draft: FileRef; shards: number; epssChanged: boolean };
+/** Either the publish is over, or its steps are still to run on the pending generation in `file`. */
+export type Prepared = { done: PublishReport } | { file: FileRef; shards: number; hasFilesToIndex: boolean };
 
 /** Bounds a shard's memory, and gives a second core work early. */
 const RECORDS_PER_SHARD = 20_000;
 
-export function checkBackfill({ observedAt }: Manifest, asOf: string): void {
-  if (observedAt !== null && asOf < observedAt) {
-    throw new Refusal(
-      `--as-of ${asOf} is before the store's newest observation, ${observedAt}. Load archives oldest first, into a new store.`,
-    );
-  }
+interface Publisher {
+  store: DatasetStore;
+  builders: readonly Builder[];
+  /** The newest generation. */
+  base: Manifest;
 }
 
-export async function preparePublish(store: Store, work: PublishRequest): Promise<Prepared> {
-  for (;;) {
-    const base = await readLatestManifest(store.bucket);
-    if (base.batches.some(({ id }) => id === work.id)) return { done: publishReport(base, work.id, []) };
-    refuseNewerData(base);
-    // Every Schedule that fires after an upgrade asks for the rebuild, and only the first needs it.
-    const isDone = work.kind === "rebuild" && work.onlyIfOutdated && outdatedDatasets(base).length === 0;
-    if (isDone) return { done: publishReport(base, work.id, []) };
-    const following = { ...(base.generation === 0 ? withoutDerived(base) : base), generation: base.generation + 1 };
-    const next = withClockCorrected(following, Date.now());
-    if (work.kind === "results") {
-      const draft = draftResults(next, work);
-      const done = draft ? await commitPublish(store, draft, work.derived) : publishReport(base, work.id, []);
-      if (done) return { done };
-      continue;
-    }
-    const { draft, records } =
-      work.kind === "batch"
-        ? draftBatch(next, work)
-        : work.kind === "rebuild"
-          ? await draftRebuild(store, next, work)
-          : { draft: null, records: 0 };
-    if (draft && records > 0) return openDraft(store, base, draft, records);
-
-    const manifest = draft?.manifest ?? (work.kind === "compaction" ? withMerges(next, work) : next);
-    const overtaken = draft?.overtaken ?? [];
-    const worthIt = work.kind === "batch" ? isWorthRecording(base.sources, manifest.sources) : manifest !== next;
-    if (!worthIt) return { done: publishReport(base, work.id, overtaken) };
-    const final = finishManifest(manifest, { id: work.id, snapshots: 0, changed: {} });
-    if (await commitManifest(store.bucket, final)) return { done: publishReport(final, work.id, overtaken) };
-  }
+/** Returns the manifest that follows `base`, before anything is added to it. */
+function nextManifest({ store, base }: Publisher): Manifest {
+  const started = base.generation === 0 ? withEmptied(base, store.schema.derived) : base;
+  return withClockCorrected({ ...started, generation: base.generation + 1 }, Date.now());
 }
 
-async function openDraft(store: Store, base: Manifest, draft: PendingGeneration, records: number): Promise<Prepared> {
-  const wanted = indexedEpssDays(draft.manifest).map(({ key }) => key);
-  const segments = segmentsOf(draft.manifest, EPSS_INDEX.name).filter(({ label = "" }) => wanted.includes(label));
-  const epssChanged = segments.length < wanted.length;
-  const manifest = {
-    ...draft.manifest,
-    createdAt: iso(Date.now()),
-    datasets: { ...draft.manifest.datasets, [EPSS_INDEX.name]: { version: EPSS_INDEX.version, segments } },
-  };
-  const shards = shardCount(records, RECORDS_PER_SHARD);
+/** Commits a manifest for which nothing had to be built. Returns null if another publisher was first. */
+async function commitAsItIs(
+  { store }: Publisher,
+  manifest: Manifest,
+  id: string,
+  overtaken: string[] = [],
+): Promise<Prepared | null> {
+  const final = finishManifest(store.schema, manifest, { id, snapshots: 0, changed: {} });
+  const isCommitted = await commitManifest(store.bucket, final);
+  return isCommitted ? { done: publishReport(store.schema, final, id, overtaken) } : null;
+}
+
+/** Reports on the newest generation, for a request that adds nothing to it. */
+function unchanged({ store, base }: Publisher, id: string, overtaken: string[] = []): Prepared {
+  return { done: publishReport(store.schema, base, id, overtaken) };
+}
+
+/** Stores a pending generation where the steps can read it. */
+async function startSteps({ store, builders, base }: Publisher, { pending, records }: PublishPlan): Promise<Prepared> {
+  const manifest = { ...withoutUnwantedIndexes(pending.manifest, builders), createdAt: iso(Date.now()) };
+  const previousFiles = pending.rebuild ? undefined : newestIndexedFiles(base, builders);
   return {
-    draft: await store.keepJson(
-      { ...draft, manifest, previousEpss: draft.rebuild ? undefined : epssDays(base).at(-1) },
-      STAGING,
-    ),
-    shards,
-    epssChanged,
+    file: await store.keepJson({ ...pending, manifest, previousFiles }, STAGING),
+    shards: shardCount(records, RECORDS_PER_SHARD),
+    hasFilesToIndex: hasFilesToIndex(manifest, builders),
   };
 }
 
-/** The parts that this batch loads for the first time into a store that has other data, as `source/part`. */
-function addedParts(before: Manifest, after: Manifest["sources"]): string[] {
-  if (before.observedAt === null) return [];
-  return Object.entries(after).flatMap(([source, { parts }]) => {
-    const isNew = ([part, { firstLoadedAt }]: [string, PartState]): boolean =>
-      firstLoadedAt !== null && !before.sources[source]?.parts[part]?.firstLoadedAt;
-    return Object.entries(parts)
-      .filter(isNew)
-      .map(([part]) => `${source}/${part}`);
-  });
+async function prepareBatch(publisher: Publisher, batch: Batch): Promise<Prepared | null> {
+  const { store, base } = publisher;
+  const [outdated] = pendingUpgrades(store.schema, base);
+  if (outdated !== undefined) throw new NotBuilt(outdatedMessage(outdated));
+  const plan = planBatch(store.schema, nextManifest(publisher), batch);
+  if (plan.records > 0) return startSteps(publisher, plan);
+  const { manifest, overtaken } = plan.pending;
+  if (!isWorthRecording(base.sources, manifest.sources)) return unchanged(publisher, batch.id, overtaken);
+  return commitAsItIs(publisher, manifest, batch.id, overtaken);
 }
 
-function draftBatch(next: Manifest, batch: Batch): { draft: PendingGeneration; records: number } {
-  if (batch.backfilled) checkBackfill(next, batch.time);
-  const overtaken: string[] = [];
-  const sources = batch.sources.map(({ parts, ...source }) => ({
-    ...source,
-    parts: parts.filter(({ part, read }) => {
-      const lost = read !== undefined && isOvertaken(next.sources[source.source]?.parts[part], read);
-      if (lost) overtaken.push(`${source.source}/${part}`);
-      return !lost;
-    }),
-  }));
-  const reads = sources.flatMap(({ source, parts }) =>
-    parts.flatMap(({ part, read }) => (read ? [{ source, part, ...read }] : [])),
-  );
-  const expired = reads.find(({ stagedAt }) => stagedAt < iso(Date.now() - STAGED_FILE_USABLE));
-  if (expired)
-    throw new Refusal(`${expired.source} was staged at ${expired.stagedAt}, more than 24 hours ago. Ingest it again.`);
-  const moment = observationTime(next, batch.time, batch.backfilled);
-  const moved = {
-    ...next,
-    sample: next.sample || batch.sample,
-    sources: nextSources(next.sources, { ...batch, sources, observedAt: moment.timestamp }),
-  };
-  const draft = {
-    id: batch.id,
-    rebuild: false,
-    manifest: withCurrentChannels(
-      withNewFiles(
-        moved,
-        reads.flatMap(({ additions }) => additions),
-      ),
-    ),
-    moment,
-    addedParts: addedParts(next, moved.sources),
-    slices: reads.flatMap(({ source, part, copy, sightings }) =>
-      sightings ? [{ source, part, cutAt: copy?.cutAt ?? null, sightings }] : [],
-    ),
-    overtaken,
-  };
-  return { draft, records: sum(reads.map(({ counts }) => counts.sightings)) };
-}
-
-async function draftRebuild(
-  store: Store,
-  next: Manifest,
-  { id, time }: Rebuild,
-): Promise<{ draft: PendingGeneration; records: number }> {
-  if (next.generation === 1)
+async function prepareRebuild(publisher: Publisher, rebuild: Rebuild): Promise<Prepared | null> {
+  const { store, builders, base } = publisher;
+  // Every Schedule that fires after an upgrade asks for the rebuild, and only the first needs it.
+  if (rebuild.onlyIfOutdated && pendingUpgrades(store.schema, base).length === 0)
+    return unchanged(publisher, rebuild.id);
+  if (base.generation === 0)
     throw new NotLoaded('The store is empty, so there is nothing to rebuild. Run "vulnlake ingest".');
-  const manifest = structuredClone({ ...withoutDerived(next), counts: {} });
-  // An inventory only saves work, so a damaged one is dropped; the part's next full copy makes another.
-  for (const part of Object.values(manifest.sources).flatMap(({ parts }) => Object.values(parts))) {
-    const stored = part.inventory && (await store.bucket.stream(part.inventory.key));
-    if (!stored || (await digest(stored)).sha256 !== part.inventory?.sha256) part.inventory = null;
+  const plan = await planRebuild(store, builders, nextManifest(publisher), rebuild);
+  return plan.records > 0 ? startSteps(publisher, plan) : commitAsItIs(publisher, plan.pending.manifest, rebuild.id);
+}
+
+async function prepareResults(publisher: Publisher, results: FollowerResults): Promise<Prepared | null> {
+  const pending = planResults(publisher.store.schema, nextManifest(publisher), results);
+  if (!pending) return unchanged(publisher, results.id);
+  const done = await commitPublish(publisher.store, pending, results.derived);
+  return done && { done };
+}
+
+async function prepareCompaction(publisher: Publisher, compaction: Compaction): Promise<Prepared | null> {
+  const next = nextManifest(publisher);
+  const merged = withMerges(next, compaction);
+  return merged === next ? unchanged(publisher, compaction.id) : commitAsItIs(publisher, merged, compaction.id);
+}
+
+function prepare(publisher: Publisher, request: PublishRequest): Promise<Prepared | null> {
+  switch (request.kind) {
+    case "batch":
+      return prepareBatch(publisher, request);
+    case "rebuild":
+      return prepareRebuild(publisher, request);
+    case "results":
+      return prepareResults(publisher, request);
+    case "compaction":
+      return prepareCompaction(publisher, request);
   }
-  const draft = { id, rebuild: true, manifest, moment: observationTime(next, time, false), slices: [], overtaken: [] };
-  return { draft, records: sum(segmentsOf(next, OBSERVATIONS.name).map(({ rows }) => rows)) };
+}
+
+/** Prepares a request on top of the newest generation, and again if another publisher takes the next number first. */
+export async function preparePublish(
+  store: DatasetStore,
+  builders: readonly Builder[],
+  request: PublishRequest,
+): Promise<Prepared> {
+  for (;;) {
+    const publisher = { store, builders, base: await readLatestManifest(store.bucket) };
+    // A retry finds that its request was published already.
+    if (publisher.base.batches.some(({ id }) => id === request.id)) return unchanged(publisher, request.id);
+    refuseNewerData(store.schema, publisher.base);
+    const prepared = await prepare(publisher, request);
+    if (prepared) return prepared;
+  }
 }

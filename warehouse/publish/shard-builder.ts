@@ -1,58 +1,126 @@
 import { STAGING } from "../../buckets/storage/keys.js";
+import type { ClaimKind } from "../../domain/claims/kinds.js";
+import { decodeText } from "../../domain/common/text.js";
 import type { Change } from "../../domain/ingest/changes.js";
+import { SOURCES } from "../../sources/registry.js";
+import type { Source } from "../../sources/source.js";
+import type { Scope } from "../datasets/confidential.js";
 import { linkKey, type LinkKind } from "../datasets/links.js";
 import type { DatasetWriter } from "../datasets/writer.js";
-import type { RecordAddress } from "../ledger/records.js";
+import type { Generation } from "../generations/generation.js";
+import { collectionName, quarantinedInPart, type RecordAddress } from "../ledger/address.js";
+import { readClaim } from "../ledger/claims.js";
+import { readQuarantinedBytes, type RecordVersion } from "../ledger/records.js";
+import type { BuildContext, Builder, DirtyKey } from "./builder.js";
+import { type ObservedChange, RecordChange } from "./record-change.js";
 import { writeShardFile } from "./shard-files.js";
-import type { ShardResult } from "./work.js";
+import type { PendingGeneration, ShardResult } from "./work.js";
 
-/** Told how far a job has come. It may throw, to cancel the job. */
-export type ReportProgress = (done: number, total?: number) => void;
+/** What passes from the first step of a publish to the second, for one key. */
+export type DirtyKeyEntry = [links: string[], updates: unknown[]];
 
-export interface RecordChange extends RecordAddress {
-  /** The hash of the version that stands now, or null after a removal. */
-  current: string | null;
-  /** The version that the derived data still reflects. */
-  replaced: string | null;
-  /** The parts of the source that those two versions came from. */
-  part: string;
-  replacedPart?: string;
-  /** In a rebuild, every earlier version; `changes` then stays as it is. */
-  replayed?: string[];
+/** Returns the result of a job that only wrote files and events. */
+export async function finishShard(writer: DatasetWriter, changes: readonly Change[] = []): Promise<ShardResult> {
+  return {
+    additions: await writer.flush(),
+    touched: null,
+    changes: changes.length > 0 ? await writer.store.keepJson(changes, STAGING) : null,
+    observed: {},
+    growth: {},
+    snapshots: 0,
+  };
 }
 
-export type Touch = [links: string[], updates: unknown[]];
+/** Runs the builders of one scope for one shard of one step, and collects what they make. */
+export class ShardBuilder implements BuildContext {
+  private readonly changes: Change[] = [];
+  private readonly dirty = new Map<string, { links: Set<string>; updates: unknown[] }>();
+  private readonly observed: Record<string, number> = {};
+  private readonly growth: Record<string, number> = {};
+  private snapshots = 0;
 
-/** Collects the results of one shard. */
-export class ShardBuilder {
-  readonly changes: Change[] = [];
-  readonly observed: Record<string, number> = {};
-  readonly growth: Record<string, number> = {};
-  snapshots = 0;
-  private readonly touched = new Map<string, { links: Set<string>; updates: unknown[] }>();
+  constructor(
+    readonly generation: Generation,
+    readonly writer: DatasetWriter,
+    readonly pending: PendingGeneration,
+    readonly builders: readonly Builder[],
+    readonly scope: Scope,
+  ) {}
 
-  constructor(readonly output: DatasetWriter) {}
+  markDirty(kind: LinkKind, name: string, link?: string): void {
+    const entry = this.dirtyEntry(kind, name);
+    if (link !== undefined) entry.links.add(link);
+  }
 
-  /** Has a key derived again in the next step. `link` joins its list, and `update` goes to whatever derives it. */
-  touch(kind: LinkKind, name: string, link?: string, update?: unknown): void {
-    const key = linkKey(kind, name);
-    const touch = this.touched.get(key) ?? { links: new Set(), updates: [] };
-    if (link !== undefined) touch.links.add(link);
-    if (update !== undefined) touch.updates.push(update);
-    this.touched.set(key, touch);
+  sendUpdate(kind: LinkKind, name: string, update: unknown): void {
+    this.dirtyEntry(kind, name).updates.push(update);
+  }
+
+  logChange(change: Change): void {
+    // The change feed is part of every export.
+    if (this.scope === "public") this.changes.push(change);
+  }
+
+  countSnapshot(): void {
+    this.snapshots++;
+  }
+
+  /** Counts a new observation for the report. */
+  countObservation({ source, kind }: RecordAddress): void {
+    const collection = collectionName(source, kind);
+    this.observed[collection] = (this.observed[collection] ?? 0) + 1;
+  }
+
+  /** Adds a version to the manifest's counts of current records, or with `by` -1 takes it out. */
+  countVersion({ source, kind }: RecordAddress, version: RecordVersion | undefined, by: 1 | -1): void {
+    const growth = version?.hash ? by : 0;
+    const collection = collectionName(source, kind);
+    this.growth[collection] = (this.growth[collection] ?? 0) + growth;
+    if (kind !== "quarantined" || !version?.hash) return;
+    const ofPart = quarantinedInPart(source, version.part);
+    this.growth[ofPart] = (this.growth[ofPart] ?? 0) + by;
+  }
+
+  /** Gives a changed record to the builders of each kind of claim that its source makes. */
+  buildRecord(observed: ObservedChange): void {
+    // A store may hold records of a source that this release does not have.
+    const source = SOURCES.find(({ name }) => name === observed.address.source);
+    if (!source?.claims) return;
+    for (const kind of Object.keys(source.claims) as ClaimKind[]) {
+      if (observed.address.kind === "record") this.buildClaim(source, kind, observed);
+      else this.buildUnreadable(source, kind, observed);
+    }
+  }
+
+  buildKey(kind: LinkKind, key: DirtyKey): void {
+    for (const { keys } of this.builders) keys?.[kind]?.(key, this);
   }
 
   async finish(): Promise<ShardResult> {
-    const { store, scratch } = this.output;
-    const touches = new Map<string, Touch>();
-    for (const [key, { links, updates }] of this.touched) touches.set(key, [[...links], updates]);
-    return {
-      additions: await this.output.flush(),
-      touched: await writeShardFile(store, scratch, touches),
-      changes: this.changes.length > 0 ? await store.keepJson(this.changes, STAGING) : null,
-      observed: this.observed,
-      growth: this.growth,
-      snapshots: this.snapshots,
-    };
+    const { writer, observed, growth, snapshots } = this;
+    const entries = new Map<string, DirtyKeyEntry>();
+    for (const [key, { links, updates }] of this.dirty) entries.set(key, [[...links], updates]);
+    const touched = await writeShardFile(writer.store, writer.scratch, entries);
+    return { ...(await finishShard(writer, this.changes)), touched, observed, growth, snapshots };
+  }
+
+  // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- it ties the claim to its builders
+  private buildClaim<Kind extends ClaimKind>(source: Source, kind: Kind, observed: ObservedChange): void {
+    const change = new RecordChange(source, observed, (hash) => readClaim(this.generation, { source, kind, hash }));
+    for (const { records } of this.builders) records?.[kind]?.(change, this);
+  }
+
+  private buildUnreadable(source: Source, kind: ClaimKind, observed: ObservedChange): void {
+    const change = new RecordChange(source, observed, (hash) =>
+      decodeText(readQuarantinedBytes(this.generation, hash)),
+    );
+    for (const { unreadable } of this.builders) unreadable?.[kind]?.(change, this);
+  }
+
+  private dirtyEntry(kind: LinkKind, name: string): { links: Set<string>; updates: unknown[] } {
+    const key = linkKey(kind, name);
+    const entry = this.dirty.get(key) ?? { links: new Set(), updates: [] };
+    this.dirty.set(key, entry);
+    return entry;
   }
 }

@@ -1,102 +1,115 @@
-// How a batch moves the cursors and health of its sources.
+// Works out how a batch moves the cursors and the health of its sources.
 import type { Manifest, PartState, SourceState } from "../../buckets/generations/manifest.js";
 import { canonicalJson, sha256 } from "../../domain/common/canonical-json.js";
 import { HOUR, latest } from "../../domain/common/time.js";
 import type { Failure } from "../../domain/coverage/health.js";
 import { ON_DEMAND } from "../../domain/ingest/request.js";
-import type { Batch, StagedPart, StagedRead } from "./work.js";
+import type { Batch, StagedPart, StagedRead, StagedSource } from "./work.js";
 
 /** A poll that finds nothing new makes a generation only this often, to record that it happened. */
 const CONFIRM_EVERY = HOUR;
 
-/** Its observations are never dated before the newest one, so they can be later than its `time`. */
+/** A batch with the time of its observations. That is never before the store's newest, so it can be after `time`. */
 type TimedBatch = Batch & { observedAt: string };
+
+const NEW_PART = {
+  cursor: null,
+  inventory: null,
+  release: null,
+  checkedAt: null,
+  loadedAt: null,
+  firstLoadedAt: null,
+  newestAt: null,
+  records: 0,
+};
 
 export function cursorHash(cursor: PartState["cursor"] | undefined): string {
   return sha256(canonicalJson(cursor ?? null));
 }
 
-/** Another ingest moved the part after this read began, so the read was compared with data that is gone. */
+/** Whether another ingest moved a part after this read began, so that the read was compared with data that is gone. */
 export function isOvertaken(state: PartState | undefined, read: StagedRead): boolean {
-  return ![read.from, cursorHash(read.cursor)].includes(cursorHash(state?.cursor));
+  const current = cursorHash(state?.cursor);
+  return current !== read.from && current !== cursorHash(read.cursor);
 }
 
-function failureAt(before: Failure | null | undefined, message: string | undefined, at: string): Failure | null {
+/** Returns the failure to record: none after a success, and otherwise one that says since when it has been failing. */
+function nextFailure(before: Failure | null | undefined, message: string | undefined, at: string): Failure | null {
   return message === undefined ? null : { message, at, since: before?.since ?? at };
 }
 
-function nextPart(
-  before: PartState | undefined,
-  { read, error }: StagedPart,
-  { origin, time, observedAt }: TimedBatch,
-): PartState {
-  const empty = {
-    cursor: null,
-    inventory: null,
-    release: null,
-    checkedAt: null,
-    loadedAt: null,
-    firstLoadedAt: null,
-    newestAt: null,
-    records: 0,
-  };
-  const state = { ...empty, origin, ...before, failure: failureAt(before?.failure, error, time) };
-  if (error !== undefined) return state;
-  if (!read) return { ...state, checkedAt: time };
-  return {
+/** Returns the time of a part's newest record after a read. */
+function nextNewestAt(state: PartState, read: StagedRead, origin: PartState["origin"]): string | null {
+  // A mirror's full copy is all there is, so an older copy makes the data older. Anything else only adds records.
+  const isWholeMirrorCopy = origin === "mirror" && Boolean(read.copy?.inventory);
+  return isWholeMirrorCopy ? read.newestAt : latest([state.newestAt, read.newestAt]);
+}
+
+function afterRead(state: PartState, read: StagedRead, { origin, time, observedAt }: TimedBatch): PartState {
+  const checked = {
     ...state,
-    ...(read.copy && {
-      loadedAt: time,
-      firstLoadedAt: state.firstLoadedAt ?? observedAt,
-      records: read.copy.records,
-      inventory: read.copy.inventory,
-    }),
     origin,
     checkedAt: time,
     cursor: read.cursor,
-    // A mirror's copy is all there is, so an older one makes the data older. EPSS days only add up.
-    newestAt: origin === "mirror" && read.copy?.inventory ? read.newestAt : latest([state.newestAt, read.newestAt]),
+    newestAt: nextNewestAt(state, read, origin),
     release: read.release ?? state.release,
   };
+  if (!read.copy) return checked;
+  const { records, inventory } = read.copy;
+  return { ...checked, loadedAt: time, firstLoadedAt: state.firstLoadedAt ?? observedAt, records, inventory };
 }
 
+function nextPart(before: PartState | undefined, { read, error }: StagedPart, batch: TimedBatch): PartState {
+  const failure = nextFailure(before?.failure, error, batch.time);
+  const state = { ...NEW_PART, origin: batch.origin, ...before, failure };
+  if (failure) return state;
+  return read ? afterRead(state, read, batch) : { ...state, checkedAt: batch.time };
+}
+
+function nextSource(before: SourceState | undefined, { parts, error }: StagedSource, batch: TimedBatch): SourceState {
+  const states = new Map(Object.entries(before?.parts ?? {}));
+  // A part that never worked and is no longer planned is forgotten, or it would keep its source failing.
+  for (const [name, { checkedAt }] of states) {
+    const mayStillExist = error !== undefined || parts.some(({ part }) => part === name);
+    if (checkedAt === null && !mayStillExist) states.delete(name);
+  }
+  for (const staged of parts) {
+    if (staged.read?.gone) states.delete(staged.part);
+    else states.set(staged.part, nextPart(states.get(staged.part), staged, batch));
+  }
+  return { parts: Object.fromEntries(states), failure: nextFailure(before?.failure, error, batch.time) };
+}
+
+/** Returns every source's state after a batch. */
 export function nextSources(before: Manifest["sources"], batch: TimedBatch): Manifest["sources"] {
-  const sources = { ...before };
-  for (const { source, parts, error } of batch.sources) {
-    if (parts.some(({ part }) => part === ON_DEMAND)) continue;
-    // A part that only ever failed, and is no longer there, would keep its source failing.
-    const isPlanned = (name: string): boolean => error !== undefined || parts.some(({ part }) => part === name);
-    const kept = Object.entries(before[source]?.parts ?? {}).filter(
-      ([name, { checkedAt }]) => checkedAt !== null || isPlanned(name),
-    );
-    const next: SourceState = {
-      parts: Object.fromEntries(kept),
-      failure: failureAt(before[source]?.failure, error, batch.time),
-    };
-    for (const staged of parts) next.parts[staged.part] = nextPart(next.parts[staged.part], staged, batch);
-    const gone = parts.filter(({ read }) => read?.gone).map(({ part }) => part);
-    sources[source] = {
-      ...next,
-      parts: Object.fromEntries(Object.entries(next.parts).filter(([name]) => !gone.includes(name))),
-    };
+  const sources = new Map(Object.entries(before));
+  for (const staged of batch.sources) {
+    // Reading one CVE on request says nothing about its source as a whole.
+    if (staged.parts.some(({ part }) => part === ON_DEMAND)) continue;
+    sources.set(staged.source, nextSource(before[staged.source], staged, batch));
   }
   // A source whose last part has gone is as if it had never been loaded.
-  const isEmptied = (source: string, { parts, failure }: SourceState): boolean =>
-    Object.keys(parts).length === 0 && failure === null && source in before;
-  return Object.fromEntries(Object.entries(sources).filter(([source, state]) => !isEmptied(source, state)));
+  for (const [name, { parts, failure }] of sources)
+    if (name in before && Object.keys(parts).length === 0 && failure === null) sources.delete(name);
+  return Object.fromEntries(sources);
 }
 
-/** False when only the times of checks differ, and not by much. */
+/** Splits the sources' states into the times of their last attempts, and everything else as text. */
+function splitOffCheckTimes(sources: Manifest["sources"]): { checkTimes: number[]; rest: string } {
+  const checkTimes: number[] = [];
+  const inFixedOrder: unknown = JSON.parse(canonicalJson(sources));
+  const rest = JSON.stringify(inFixedOrder, (member, value: unknown) => {
+    const isCheckTime = (member === "checkedAt" || member === "at") && typeof value === "string";
+    if (isCheckTime) checkTimes.push(Date.parse(value));
+    return isCheckTime ? "" : value;
+  });
+  return { checkTimes, rest };
+}
+
+/** Whether a batch without new records deserves a generation: something has changed, or a check is an hour newer. */
 export function isWorthRecording(before: Manifest["sources"], after: Manifest["sources"]): boolean {
-  const times = (sources: Manifest["sources"]): { rest: string; checks: number[] } => {
-    const checks: number[] = [];
-    const rest = JSON.stringify(JSON.parse(canonicalJson(sources)), (name, value: unknown) => {
-      if ((name !== "checkedAt" && name !== "at") || typeof value !== "string") return value;
-      checks.push(Date.parse(value));
-      return "";
-    });
-    return { rest, checks };
-  };
-  const [old, now] = [times(before), times(after)];
-  return old.rest !== now.rest || now.checks.some((check, index) => check - (old.checks[index] ?? 0) >= CONFIRM_EVERY);
+  const old = splitOffCheckTimes(before);
+  const now = splitOffCheckTimes(after);
+  if (old.rest !== now.rest) return true;
+  return now.checkTimes.some((time, index) => time - (old.checkTimes[index] ?? 0) >= CONFIRM_EVERY);
 }

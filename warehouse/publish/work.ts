@@ -1,8 +1,9 @@
 // What passes from staging to publishing, and between the steps of a publish: keys and counts, never records.
+// These values are part of workflow histories, so their members keep their names.
 import type { FileRef, Manifest, PartState, Segment } from "../../buckets/generations/manifest.js";
 import type { JsonObject } from "../../domain/common/json.js";
 import type { ObservationTime } from "../../domain/cve/history.js";
-import type { NewFile } from "../datasets.js";
+import type { NewFile } from "../datasets/files.js";
 import type { SeenVersion } from "../ledger/records.js";
 
 export interface StagedRecord extends SeenVersion {
@@ -19,6 +20,7 @@ export interface StagedRead {
   newestAt: string | null;
   release: string | null;
   gone?: boolean;
+  /** The file of staged records, by address. */
   sightings: FileRef | null;
   additions: NewFile[];
   counts: { read: number; sightings: number; quarantined: number; warnings: number };
@@ -88,9 +90,12 @@ export interface PendingGeneration {
   moment: ObservationTime;
   /** The parts, as `source/part`, that it adds to a store that has other data. */
   addedParts?: string[];
+  /** The files of staged records, one for each part that was read. */
   slices: { source: string; part: string; cutAt: string | null; sightings: FileRef }[];
-  /** The newest EPSS day before this generation. */
-  previousEpss?: Segment;
+  /** For each index of whole files, the file that was newest before this generation. */
+  previousFiles?: Record<string, Segment | undefined>;
+  /** In the rebuild for an upgrade, the names of the datasets that it builds. */
+  only?: string[];
   overtaken: string[];
 }
 
@@ -99,6 +104,8 @@ export interface ShardResult {
   additions: NewFile[];
   /** The keys to derive again, each with the records that name it. */
   touched: FileRef | null;
+  /** The same for the keys that confidential records name. */
+  confidentialTouched?: FileRef | null;
   changes: FileRef | null;
   /** By collection: new observations, and the change in the number of current records. */
   observed: Record<string, number>;
@@ -115,4 +122,10 @@ export interface PublishReport {
   /** The parts, as `source/part`, that another ingest moved first, and that were left out. */
   overtaken: string[];
   compactionDue: boolean;
+}
+
+export interface PublishPlan {
+  pending: PendingGeneration;
+  /** How many records its steps will go over. With none, they need not run. */
+  records: number;
 }

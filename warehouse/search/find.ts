@@ -1,22 +1,21 @@
 // Runs a query over a generation's segments.
-import { segmentsOf } from "../../buckets/generations/manifest.js";
+import type { Segment } from "../../buckets/generations/manifest.js";
 import { compareText, sum } from "../../domain/common/lists.js";
 import type { Clause } from "../../domain/search/query.js";
 import { type Generation, perGeneration } from "../generations/generation.js";
-import { SEARCH } from "../packs.js";
+import { SEARCH } from "./dataset.js";
 import { stackSegments } from "./layers.js";
 import {
   DATE,
   FLAGS,
   IN_DESCRIPTION,
   MAX_IMPACT,
-  NVD_DATE,
+  OTHER_DATE,
   type Postings,
   PRIOR,
   SearchSegment,
   SEVERITY,
 } from "./segment.js";
-import { KINDS } from "./writer.js";
 
 export interface Finder {
   clauses: readonly Clause[];
@@ -24,8 +23,12 @@ export interface Finder {
   accepts: (flags: number) => boolean;
   /** `upstream` is by date, with redistributors' notices after all the rest. */
   order: "date" | "severity" | "relevance" | "upstream";
-  /** Looks only into descriptions, and goes by NVD's dates. */
-  nvdOnly: boolean;
+  /** Looks only into descriptions. */
+  inDescriptions: boolean;
+  /** Goes by each document's other date. */
+  byOtherDate: boolean;
+  /** The flag of the documents that the order `upstream` puts last. */
+  lastFlag: number;
   /** Inclusive, in seconds. A document without a date is outside any range. */
   between: [number, number] | null;
   /** How many of the first are wanted. */
@@ -40,12 +43,14 @@ const ABOVE_ANY_DATE = 2 ** 32;
 let loaded = new Map<string, SearchSegment>();
 
 export const searchStack = perGeneration((generation) => {
-  const files = segmentsOf(generation.manifest, SEARCH.name).map((file) => ({
+  const open = (file: Segment) => ({
     ...file,
     segment: loaded.get(file.key) ?? new SearchSegment(generation.pathOf(file)),
-  }));
-  loaded = new Map(files.map(({ key, segment }) => [key, segment]));
-  return stackSegments(files);
+  });
+  // The public and the confidential files each have layers of their own.
+  const stacks = generation.files(SEARCH).map((files) => files.map(open));
+  loaded = new Map(stacks.flat().map(({ key, segment }) => [key, segment]));
+  return stacks.flatMap(stackSegments);
 });
 
 /** How many clauses each document of one segment has matched so far, and its score. */
@@ -130,7 +135,7 @@ class Tally {
 /** The number of matches, and the keys of the first. */
 export function findDocuments(
   generation: Generation,
-  { clauses, accepts, order, nvdOnly, between, keep }: Finder,
+  { clauses, accepts, order, inDescriptions, byOtherDate, lastFlag, between, keep }: Finder,
 ): { total: number; keys: string[] } {
   let kept: { rank: number; key: string }[] = [];
   let [total, threshold] = [0, -Infinity];
@@ -140,14 +145,14 @@ export function findDocuments(
   };
   const wanted = Array.from({ length: 128 }, (_, flags) => accepts(flags));
   for (const { segment, replaced } of searchStack(generation)) {
-    const tally = new Tally(segment, nvdOnly ? IN_DESCRIPTION : 0);
+    const tally = new Tally(segment, inDescriptions ? IN_DESCRIPTION : 0);
     for (const clause of clauses) {
       tally.apply(clause);
       if (tally.standing.length === 0) break;
     }
     for (const document of tally.standing) {
       const flags = segment.column(document, FLAGS);
-      const date = segment.column(document, nvdOnly ? NVD_DATE : DATE);
+      const date = segment.column(document, byOtherDate ? OTHER_DATE : DATE);
       if (replaced[document] || !wanted[flags] || (between && (date === 0 || date < between[0] || date > between[1])))
         continue;
       total++;
@@ -157,7 +162,7 @@ export function findDocuments(
           : order === "severity"
             ? -segment.column(document, SEVERITY)
             : order === "upstream"
-              ? -(flags & KINDS.notice)
+              ? -(flags & lastFlag)
               : 0;
       const rank = lead * ABOVE_ANY_DATE + date;
       if (rank >= threshold && kept.push({ rank, key: segment.keys.at(document) }) > 2 * keep + 64) trim();

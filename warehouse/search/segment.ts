@@ -15,7 +15,7 @@ import type { PackWriter } from "../../buckets/pack/writer.js";
 import { DamagedFile } from "../../buckets/storage/digests.js";
 import { ByteReader, ByteWriter } from "./bytes.js";
 
-export const [FLAGS, SEVERITY, PRIOR, DATE, NVD_DATE, KEY_HASH, COLUMNS] = [0, 1, 2, 3, 4, 5, 6];
+export const [FLAGS, SEVERITY, PRIOR, DATE, OTHER_DATE, KEY_HASH, COLUMNS] = [0, 1, 2, 3, 4, 5, 6];
 export const IN_DESCRIPTION = 32;
 export const MAX_IMPACT = 31;
 

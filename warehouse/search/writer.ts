@@ -6,16 +6,15 @@ import { SECOND } from "../../domain/common/time.js";
 import { idTerm, wordsOf } from "../../domain/search/words.js";
 import { IN_DESCRIPTION, MAX_IMPACT, SegmentEncoder } from "./segment.js";
 
-export const KINDS = { cvelist: 1, nvd: 2, forge: 4, osv: 8, tracker: 16, cve: 32, notice: 64 };
-
 export interface SearchDocument {
-  /** A sum of KINDS. */
+  /** Up to seven bits by which a search chooses among documents. At least one is set. */
   flags: number;
   severity: Severity;
   /** How much it matters whatever the query, in percent. */
   prior: number;
   date: string | null;
-  nvdDate?: string | null;
+  /** A second date, which a search can go by in place of the first. */
+  otherDate?: string | null;
   /** Its own id, then its other ids. */
   ids: string[];
   facets?: string[];
@@ -24,6 +23,8 @@ export interface SearchDocument {
   descriptions: (string | null | undefined)[];
   /** Words of links and exploit names. They have no positions, so they form no phrase. */
   hints: string;
+  /** Set if a CVE id in its text must not find it, because only `ids` says what it is about. */
+  onlyListedIds?: true;
 }
 
 const [OWN_ID, OTHER_ID, TITLE, NAME, DESCRIPTION, HINT] = [0, 1, 2, 3, 4, 5];
@@ -59,14 +60,27 @@ export class SearchWriter {
 
   add(
     key: string,
-    { flags, severity, prior, date, nvdDate, ids, facets = [], titles, names, descriptions, hints }: SearchDocument,
+    {
+      flags,
+      severity,
+      prior,
+      date,
+      otherDate,
+      ids,
+      facets = [],
+      titles,
+      names,
+      descriptions,
+      hints,
+      onlyListedIds,
+    }: SearchDocument,
   ): void {
     const document = this.encoder.document(key, [
       flags,
       SEVERITIES.indexOf(severity),
       prior,
       secondsOf(date),
-      secondsOf(nvdDate),
+      secondsOf(otherDate),
       keyHash(key),
     ]);
     let position = 0;
@@ -84,8 +98,7 @@ export class SearchWriter {
     addTexts(TITLE, titles);
     addTexts(NAME, names);
     for (const word of wordsOf(`${ids[0] ?? ""} ${hints.slice(0, MAX_TEXT)}`)) this.token(word, document, HINT);
-    // The tracker's ids are the mapped ones only.
-    const prose = flags & KINDS.tracker ? "" : [...titles, ...descriptions].join(" ");
+    const prose = onlyListedIds ? "" : [...titles, ...descriptions].join(" ");
     if (/cve.\d/i.test(prose)) for (const id of cveIdsIn(prose)) this.token(idTerm(id), document, DESCRIPTION);
   }
 

@@ -1,4 +1,6 @@
 import type { DuckDBConnection, DuckDBInstance, DuckDBValue } from "@duckdb/node-api";
+import { messageOf, NotBuilt } from "../../domain/common/errors.js";
+import { outdatedMessageIn } from "../datasets/outdated-message.js";
 
 export type Row = Record<string, unknown>;
 
@@ -38,6 +40,9 @@ export class Database {
     const connection = await this.instance.connect();
     try {
       return await work(connection);
+    } catch (error) {
+      const outdated = outdatedMessageIn(messageOf(error));
+      throw outdated === undefined ? error : new NotBuilt(outdated);
     } finally {
       connection.closeSync();
     }

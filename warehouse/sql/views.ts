@@ -1,13 +1,14 @@
 import { type Manifest, type Segment, segmentsOf } from "../../buckets/generations/manifest.js";
-import { epssDays, TABLES } from "../datasets.js";
-import { AUDIT, EPSS, isAuditBucket } from "../ledger/datasets.js";
-import { AS_OF_MACRO, commentStatements, CONVENIENCES } from "../tables/conveniences.js";
-import type { TableDataset } from "../tables/definition.js";
-import { parquet } from "./database.js";
+import type { Described, TableDataset } from "../datasets/dataset.js";
+import { filesByLabel } from "../datasets/files.js";
+import { outdatedMessage } from "../datasets/outdated-message.js";
+import type { Schema } from "../datasets/schema.js";
+import { outdatedDatasets } from "../datasets/upgrade.js";
+import { literal, parquet } from "./database.js";
 
 type PathOf = (segment: Segment) => string;
 
-/** The rows of a table's files that no later layer has replaced, with the bookkeeping columns. */
+/** Returns the query for the rows of a table's files that no later layer has replaced, with the hidden columns. */
 export function currentRows(table: TableDataset, segments: readonly Segment[], pathOf: PathOf): string {
   const from = (some: readonly Segment[]): string => parquet(some.map(pathOf));
   const base = segments.filter(({ layer }) => layer === segments[0]?.layer);
@@ -19,41 +20,73 @@ export function currentRows(table: TableDataset, segments: readonly Segment[], p
     UNION ALL SELECT * FROM ${deltas} QUALIFY _layer = max(_layer) OVER (PARTITION BY "${owner}")`;
 }
 
+/** Returns a query that has a table's columns, and one row of nulls wherever `condition` holds. */
+function nullRow({ columns }: TableDataset, condition: string): string {
+  const nulls = Object.entries(columns).map(([name, [type]]) => `NULL::${type} AS "${name}"`);
+  return `SELECT ${nulls.join(", ")} WHERE ${condition}`;
+}
+
+/** Returns the query for a table's visible rows and columns in some of its files. */
 export function tableQuery(table: TableDataset, segments: readonly Segment[], pathOf: PathOf): string {
-  const columns = Object.entries(table.columns);
-  if (segments.length === 0)
-    return `SELECT ${columns.map(([name, [type]]) => `NULL::${type} AS "${name}"`).join(", ")} WHERE false`;
-  const names = columns.map(([name]) => `"${name}"`).join(", ");
-  return `SELECT ${names} FROM (${currentRows(table, segments, pathOf)})${table.owner === undefined ? "" : " WHERE NOT _gone"}`;
+  if (segments.length === 0) return nullRow(table, "false");
+  const columns = Object.keys(table.columns).map((name) => `"${name}"`);
+  const withoutRemoved = table.owner === undefined ? "" : " WHERE NOT _gone";
+  return `SELECT ${columns.join(", ")} FROM (${currentRows(table, segments, pathOf)})${withoutRemoved}`;
 }
 
-export function filesOfTable(manifest: Manifest, table: TableDataset): Segment[] {
-  if (table === EPSS) return epssDays(manifest);
-  const datasets = table === AUDIT ? Object.keys(manifest.datasets).filter(isAuditBucket) : [table.name];
-  return datasets.flatMap((name) => segmentsOf(manifest, name));
+/** Returns the query for all of a table. That of an outdated table raises an error, so it cannot pass for an empty one. */
+function wholeTableQuery(schema: Schema, manifest: Manifest, table: TableDataset, pathOf: PathOf): string {
+  if (outdatedDatasets(schema, manifest).includes(table))
+    return nullRow(table, `error(${literal(outdatedMessage(table.name))})`);
+  if (table.wholeFiles === "series") return tableQuery(table, filesByLabel(manifest, table), pathOf);
+  const stored = schema.storedNames(manifest, table).map((name) => segmentsOf(manifest, name));
+  if (table.permanent || stored.length < 2) return tableQuery(table, stored.flat(), pathOf);
+  // The public and the confidential files each have layers of their own.
+  return stored.map((files) => tableQuery(table, files, pathOf)).join(" UNION ALL ");
 }
 
-/** The statements that give a generation its views. With `TABLE`, the stored tables are copied in. */
-export function viewStatements(manifest: Manifest, pathOf: PathOf, kind: "VIEW" | "TABLE" = "VIEW"): string[] {
-  const months = kind === "VIEW" ? Object.keys(manifest.datasets).filter(isAuditBucket) : [];
+/** Returns the statements that give a generation its views. With `TABLE`, the stored tables are copied in. */
+export function viewStatements(
+  schema: Schema,
+  manifest: Manifest,
+  pathOf: PathOf,
+  kind: "VIEW" | "TABLE" = "VIEW",
+): string[] {
+  const statements: string[] = [];
+  for (const table of schema.tables) {
+    statements.push(`CREATE ${kind} ${table.name} AS ${wholeTableQuery(schema, manifest, table, pathOf)}`);
+    if (table.newestView) {
+      const newest = filesByLabel(manifest, table).slice(-1);
+      statements.push(`CREATE ${kind} ${table.newestView.name} AS ${tableQuery(table, newest, pathOf)}`);
+    }
+    const months = table.monthly && kind === "VIEW" ? schema.storedNames(manifest, table) : [];
+    for (const month of months)
+      statements.push(`CREATE VIEW ${month} AS ${tableQuery(table, segmentsOf(manifest, month), pathOf)}`);
+  }
   return [
-    ...TABLES.map(
-      (table) => `CREATE ${kind} ${table.name} AS ${tableQuery(table, filesOfTable(manifest, table), pathOf)}`,
-    ),
-    `CREATE ${kind} ${EPSS_LATEST.name} AS ${tableQuery(EPSS, epssDays(manifest).slice(-1), pathOf)}`,
-    ...months.map((name) => `CREATE VIEW ${name} AS ${tableQuery(AUDIT, segmentsOf(manifest, name), pathOf)}`),
-    ...CONVENIENCES.map(({ name, query }) => `CREATE VIEW ${name} AS ${query}`),
-    AS_OF_MACRO,
-    ...(kind === "TABLE" ? allComments(kind) : []),
+    ...statements,
+    ...schema.parts.views.map(({ name, query }) => `CREATE VIEW ${name} AS ${query}`),
+    ...schema.parts.macros,
+    ...(kind === "TABLE" ? allComments(schema, kind) : []),
   ];
 }
 
-const EPSS_LATEST = { ...EPSS, name: "epss_latest", about: "The EPSS scores of the newest stored day" };
-
-/** A server leaves them out, since only people read them. */
-export function allComments(kind: "VIEW" | "TABLE"): string[] {
+/** Returns the statements that describe every view and column. A server leaves them out, since only people read them. */
+export function allComments(schema: Schema, kind: "VIEW" | "TABLE"): string[] {
+  const tables = schema.tables.flatMap((table) =>
+    table.newestView ? [table, { ...table, ...table.newestView }] : [table],
+  );
   return [
-    ...[...TABLES, EPSS_LATEST].flatMap((table) => commentStatements(table, kind)),
-    ...CONVENIENCES.flatMap((view) => commentStatements(view, "VIEW")),
+    ...tables.flatMap((table) => commentStatements(table, kind)),
+    ...schema.parts.views.flatMap((view) => commentStatements(view, "VIEW")),
+  ];
+}
+
+export function commentStatements({ name, about, columns }: Described, kind: "VIEW" | "TABLE"): string[] {
+  return [
+    `COMMENT ON ${kind} ${name} IS ${literal(about)}`,
+    ...Object.entries(columns).map(
+      ([column, [, meaning]]) => `COMMENT ON COLUMN ${name}."${column}" IS ${literal(meaning)}`,
+    ),
   ];
 }

@@ -1,5 +1,5 @@
 import { SpoolFile } from "../../buckets/storage/spool-file.js";
-import { storedColumns, type TableDataset } from "../tables/definition.js";
+import { HIDDEN_OWNER, storedColumns, type TableDataset } from "../datasets/dataset.js";
 import { type Database, literal, pathLiteral } from "./database.js";
 
 const BATCH_CHARACTERS = 1 << 16;
@@ -38,7 +38,8 @@ export class TableWriter<Name extends string = string> {
 
   /** Gives an owner these rows in place of those it may have had. */
   replace(owner: string, rows: Record<Name, unknown>[], mayHaveRows: boolean): void {
-    for (const row of rows) this.write(row);
+    const isOwnerHidden = this.table.owner === HIDDEN_OWNER;
+    for (const row of rows) this.write(isOwnerHidden ? { ...row, [HIDDEN_OWNER]: owner } : row);
     if (rows.length === 0 && mayHaveRows) this.write({ [this.table.owner ?? ""]: owner, _gone: true });
   }
 

@@ -1,16 +1,16 @@
 // An export is a tar file: CONTENTS first, and then data files under their keys.
-// It holds no subscribers, webhooks or watches.
+// It holds no subscribers, webhooks or watches, and nothing from a confidential source.
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { pack } from "tar-stream";
 import { readLatestManifest } from "../../buckets/generations/generations.js";
 import { filesOf, type Manifest } from "../../buckets/generations/manifest.js";
 import { checked } from "../../buckets/storage/digests.js";
-import type { Store } from "../../buckets/store.js";
 import { NotLoaded, Refusal } from "../../domain/common/errors.js";
 import { sum } from "../../domain/common/lists.js";
-import { withoutOperatorFiles } from "../../features/nixpkgs/mapping/state.js";
-import type { ReportProgress } from "../publish/shard-builder.js";
+import { withoutConfidential } from "../datasets/confidential.js";
+import type { DatasetStore } from "../datasets/schema.js";
+import type { ReportProgress } from "../datasets/writer.js";
 
 export const CONTENTS = "vulnlake-export.json";
 
@@ -27,12 +27,12 @@ export interface Transferred {
 }
 
 export async function exportStore(
-  store: Store,
+  store: DatasetStore,
   path: string,
   since: number,
   progress: ReportProgress,
 ): Promise<Transferred> {
-  const manifest = withoutOperatorFiles(await readLatestManifest(store.bucket));
+  const manifest = store.schema.parts.forTransfer(withoutConfidential(await readLatestManifest(store.bucket)));
   const { generation } = manifest;
   if (generation === 0)
     throw new NotLoaded(`There is no store in ${store.bucket.location}, so there is nothing to export.`);

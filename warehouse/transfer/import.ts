@@ -7,17 +7,17 @@ import { importedFiles, keepImported } from "../../buckets/generations/imported.
 import { type FileRef, filesOf, type Manifest, parseManifest, segmentsOf } from "../../buckets/generations/manifest.js";
 import { checkKey, namesItsCause } from "../../buckets/storage/bucket.js";
 import { DATA } from "../../buckets/storage/keys.js";
-import type { Store } from "../../buckets/store.js";
 import { messageOf, Refusal } from "../../domain/common/errors.js";
 import { object } from "../../domain/common/json.js";
 import { counted } from "../../domain/common/text.js";
-import { withoutOperatorFiles } from "../../features/nixpkgs/mapping/state.js";
-import { lastObservedIn, refuseNewerData, withoutDerived } from "../datasets.js";
-import { DatasetWriter } from "../datasets/writer.js";
-import { Generation } from "../generations/generation.js";
+import { withConfidentialFrom, withoutConfidential } from "../datasets/confidential.js";
+import type { DatasetStore, Schema } from "../datasets/schema.js";
+import { refuseNewerData } from "../datasets/upgrade.js";
+import { DatasetWriter, type ReportProgress } from "../datasets/writer.js";
+import { withGeneration } from "../generations/generation.js";
 import { OBSERVATIONS } from "../ledger/datasets.js";
+import { lastObservedIn } from "../ledger/records.js";
 import { finishManifest } from "../publish/commit.js";
-import type { ReportProgress } from "../publish/shard-builder.js";
 import { tableQuery } from "../sql/views.js";
 import { type Contents, CONTENTS, type Transferred } from "./export.js";
 
@@ -30,18 +30,18 @@ export interface Imported extends Transferred {
   changes: number;
 }
 
-function readContents(bytes: Buffer, name: string): Contents {
+function readContents(schema: Schema, bytes: Buffer, name: string): Contents {
   const { since, manifest: stated } = object(JSON.parse(bytes.toString()));
   const manifest = parseManifest(Buffer.from(JSON.stringify(stated ?? null)), `in ${name}`);
   const stray = filesOf(manifest).find(({ key }) => !checkKey(key).startsWith(DATA));
   if (stray) throw new Refusal(`${name} names ${stray.key}, which is no data file.`);
-  refuseNewerData(manifest);
-  return { since: Number(since), manifest: withoutOperatorFiles(manifest) };
+  refuseNewerData(schema, manifest);
+  return { since: Number(since), manifest: schema.parts.forTransfer(withoutConfidential(manifest)) };
 }
 
 /** Stores the files that the bucket lacks. Until a generation names them, they change nothing. */
 async function unpack(
-  store: Store,
+  store: DatasetStore,
   name: string,
   progress: ReportProgress,
 ): Promise<Contents & Omit<Transferred, "generation">> {
@@ -59,7 +59,7 @@ async function unpack(
       const wanted = lacking.get(key);
       if (!contents) {
         if (key !== CONTENTS || size > MAX_CONTENTS_BYTES) break;
-        contents = readContents(await buffer(entry), name);
+        contents = readContents(store.schema, await buffer(entry), name);
         for (const one of filesOf(contents.manifest)) if (!held.has(one.key)) lacking.set(one.key, one);
         const { since } = contents;
         if ([...lacking.values()].some(({ addedIn = Infinity }) => addedIn <= since))
@@ -84,31 +84,29 @@ async function unpack(
   return { ...contents, ...taken };
 }
 
-/** Tells one history from another, however compaction has arranged its files. */
-async function historyMark(store: Store, manifest: Manifest, upTo: number): Promise<string> {
-  return (await Generation.open(store, withoutDerived(manifest), [OBSERVATIONS])).use(({ pathOf }) =>
-    DatasetWriter.with(store, 0, async (output) => {
+/** Returns a checksum of the observations up to a generation. It does not depend on how compaction has arranged them. */
+function historyChecksum(store: DatasetStore, manifest: Manifest, upTo: number): Promise<string> {
+  return withGeneration(store, { manifest, datasets: [OBSERVATIONS] }, ({ pathOf }) =>
+    DatasetWriter.with(store, { layer: 0 }, async (writer) => {
       const rows = tableQuery(OBSERVATIONS, segmentsOf(manifest, OBSERVATIONS.name), pathOf);
-      const mark = "concat(count(*), ' ', sum(hash(source, kind, id, generation, observed_at, hash)))";
-      return JSON.stringify(
-        await (await output.database()).rows(`SELECT ${mark} FROM (${rows}) WHERE generation <= ${upTo}`),
-      );
+      const checksum = "concat(count(*), ' ', sum(hash(source, kind, id, generation, observed_at, hash)))";
+      return JSON.stringify(await writer.query(`SELECT ${checksum} FROM (${rows}) WHERE generation <= ${upTo}`));
     }),
   );
 }
 
 /** The export must go on from what the store has, or history would be lost and change cursors would mean something else. */
-async function refuseLoss(store: Store, base: Manifest, manifest: Manifest, name: string): Promise<void> {
+async function refuseLoss(store: DatasetStore, base: Manifest, manifest: Manifest, name: string): Promise<void> {
   const upTo = lastObservedIn(base);
   if (upTo === 0) return;
-  const continues = (await historyMark(store, base, upTo)) === (await historyMark(store, manifest, upTo));
+  const continues = (await historyChecksum(store, base, upTo)) === (await historyChecksum(store, manifest, upTo));
   if (continues && manifest.lastChange >= base.lastChange) return;
   throw new Refusal(
     `This store has observations that ${name} lacks: the export is older, or the store was filled from elsewhere. Import a newer export, or import into an empty store.`,
   );
 }
 
-export async function importStore(store: Store, path: string, progress: ReportProgress): Promise<Imported> {
+export async function importStore(store: DatasetStore, path: string, progress: ReportProgress): Promise<Imported> {
   const { manifest, files, bytes } = await unpack(store, path, progress);
   const id = `import-${manifest.generation}-${manifest.createdAt}`;
   const outcome = { files, bytes, exported: manifest.generation };
@@ -116,16 +114,19 @@ export async function importStore(store: Store, path: string, progress: ReportPr
     const base = await readLatestManifest(store.bucket);
     if (base.batches.some((batch) => batch.id === id))
       return { ...outcome, generation: base.generation, published: false, changes: 0 };
-    await refuseLoss(store, base, manifest, path);
+    await refuseLoss(store, withoutConfidential(base), manifest, path);
     await keepImported(store.bucket, filesOf(manifest));
     // Never below the export's own number, which its rows carry.
-    const next = { ...structuredClone(manifest), generation: Math.max(base.generation + 1, manifest.generation) };
+    const next = {
+      ...structuredClone(withConfidentialFrom(manifest, base)),
+      generation: Math.max(base.generation + 1, manifest.generation),
+    };
     const ages = new Map(filesOf(base).map(({ key, addedIn }) => [key, addedIn]));
     for (const file of filesOf(next)) file.addedIn = ages.get(file.key);
     if (
       !(await commitManifest(
         store.bucket,
-        finishManifest(next, { id, snapshots: 0, changed: {} }),
+        finishManifest(store.schema, next, { id, snapshots: 0, changed: {} }),
         base.generation + 1,
       ))
     )

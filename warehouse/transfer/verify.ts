@@ -1,14 +1,14 @@
 import { readLatestManifest } from "../../buckets/generations/generations.js";
 import { type FileRef, filesOf, type Manifest } from "../../buckets/generations/manifest.js";
 import { digest } from "../../buckets/storage/digests.js";
-import type { Store } from "../../buckets/store.js";
 import { sha256 } from "../../domain/common/canonical-json.js";
 import { messageOf, NotLoaded } from "../../domain/common/errors.js";
 import { mapConcurrently, sum } from "../../domain/common/lists.js";
-import { withoutDerived } from "../datasets.js";
+import type { DatasetStore } from "../datasets/schema.js";
+import { withEmptied, withPermanenceMarked } from "../datasets/upgrade.js";
+import type { ReportProgress } from "../datasets/writer.js";
 import { Generation } from "../generations/generation.js";
-import { RECORDS } from "../packs.js";
-import type { ReportProgress } from "../publish/shard-builder.js";
+import { RECORDS } from "../ledger/datasets.js";
 
 export interface Problem {
   /** Only a back-up can restore permanent data. A rebuild mends the rest. */
@@ -27,12 +27,12 @@ export interface Verification {
 }
 
 /** Checks every file of the newest generation in the bucket, every record against its hash, and the change log. */
-export async function verifyStore(store: Store, progress: ReportProgress): Promise<Verification> {
+export async function verifyStore(store: DatasetStore, progress: ReportProgress): Promise<Verification> {
   const manifest = await readLatestManifest(store.bucket);
   if (manifest.generation === 0)
     throw new NotLoaded(`There is no store in ${store.bucket.location}, so there is nothing to verify.`);
   const files = filesOf(manifest);
-  const permanent = withoutDerived(manifest);
+  const permanent = withEmptied(withPermanenceMarked(store.schema, manifest), store.schema.derived);
   const permanentKeys = new Set(filesOf({ ...permanent, sources: {} }).map(({ key }) => key));
   const bytes = sum(files.map((file) => file.bytes));
   const result: Verification = {
@@ -67,7 +67,7 @@ async function faultOf(chunks: AsyncIterable<Buffer> | null, file: FileRef): Pro
   return found.sha256 === file.sha256 ? null : "does not match its SHA-256";
 }
 
-async function contentFaults(store: Store, manifest: Manifest, result: Verification): Promise<string[]> {
+async function contentFaults(store: DatasetStore, manifest: Manifest, result: Verification): Promise<string[]> {
   return (await Generation.open(store, manifest)).use(async (generation) => {
     const faults: string[] = [];
     const database = await generation.database();

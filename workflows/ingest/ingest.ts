@@ -11,11 +11,11 @@ import {
 } from "@temporalio/workflow";
 import type { Published, StagedSource } from "../../activities/index.js";
 import { isPresent, sortedSet, sum } from "../../domain/common/lists.js";
-import { iso } from "../../domain/common/time.js";
 import type { IngestReport, IngestRequest, SourceReport } from "../../domain/ingest/request.js";
-import { runDueFollowers } from "../publish/follow-up.js";
+import { runDueFollowers } from "../publish/followers.js";
 import { rebuild } from "../publish/maintenance.js";
 import { publishInTurn } from "../publish/publish.js";
+import { batchOf } from "../steps/ingest.js";
 import { activitiesFor } from "../support/activities.js";
 import { startWhenIdIsFree } from "../support/exclusive.js";
 import { rootMessage } from "../support/failures.js";
@@ -55,15 +55,7 @@ export async function ingest(request: IngestRequest): Promise<IngestReport> {
   }
   const results = await Promise.all(children.map(({ result }) => result));
 
-  const generation = await publishInTurn(request.store, {
-    kind: "batch",
-    id: workflowInfo().runId,
-    origin: request.origin.mirror === null ? "live" : "mirror",
-    time: request.asOf ?? request.now ?? iso(Date.now()),
-    backfilled: request.asOf !== undefined,
-    sample: request.sample ?? false,
-    sources: results.filter(isPresent),
-  });
+  const generation = await publishInTurn(request.store, batchOf(request, workflowInfo().runId, results));
 
   const reports = await Promise.all(
     children.map(async ({ source, handle }, index) => {

@@ -2,7 +2,7 @@ import { ApplicationFailure, executeChild, proxyActivities } from "@temporalio/w
 import type { Activities } from "../../activities/index.js";
 import { groupBy, mapConcurrently, sum } from "../../domain/common/lists.js";
 import { iso } from "../../domain/common/time.js";
-import type { Maintenance } from "../publish/maintenance.js";
+import type { Maintenance } from "../publish/followers.js";
 import { activitiesFor } from "../support/activities.js";
 import { startWhenIdIsFree } from "../support/exclusive.js";
 import { rootMessage } from "../support/failures.js";

@@ -1,7 +1,7 @@
 import { executeChild } from "@temporalio/workflow";
 import { mapConcurrently } from "../../domain/common/lists.js";
 import { iso } from "../../domain/common/time.js";
-import type { Maintenance } from "../publish/maintenance.js";
+import type { Maintenance } from "../publish/followers.js";
 import { activitiesFor } from "../support/activities.js";
 import { startWhenIdIsFree } from "../support/exclusive.js";
 

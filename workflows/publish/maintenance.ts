@@ -2,15 +2,10 @@ import { workflowInfo } from "@temporalio/workflow";
 import type { Activities, Published } from "../../activities/index.js";
 import { iso } from "../../domain/common/time.js";
 import { activitiesFor } from "../support/activities.js";
-import { runDueFollowers } from "./follow-up.js";
+import { type Maintenance, runDueFollowers } from "./followers.js";
 import { publishInTurn } from "./publish.js";
 
-export interface Maintenance {
-  store: string;
-  now?: string;
-}
-
-/** Derives everything again from the permanent data. */
+/** Derives everything again from the permanent data, or with `onlyIfOutdated` only what an upgrade has outdated. */
 export async function rebuild({
   store,
   now,

@@ -2,10 +2,11 @@ import { Piscina } from "piscina";
 import type { StoreSettings } from "../../../buckets/store.js";
 import { MINUTE } from "../../../domain/common/time.js";
 import type { ReadContext } from "../../../features/status/coverage.js";
+import type { RouteDeclaration } from "../declaration.js";
 import { ApiError } from "../errors.js";
 import { DOCUMENT_LIMITS, type LimitProfile } from "../limits.js";
-import type { Reply, Route } from "../route.js";
-import type { DocumentResult, DocumentTask } from "./thread.js";
+import type { Reply } from "../reply.js";
+import type { DocumentResult, DocumentTask } from "./messages.js";
 
 /** Two, so that one huge scan does not hold up the ordinary ones. */
 const THREADS = 2;
@@ -29,7 +30,7 @@ export class DocumentThreads {
   }
 
   async answer(
-    { operationId }: Route,
+    { operationId }: RouteDeclaration,
     read: (maxBytes: number, limit: string) => Promise<Buffer>,
     query: object,
     { generation, now }: ReadContext,

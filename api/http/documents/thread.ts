@@ -1,31 +1,17 @@
 // The entry point of a thread that handles users' documents.
 import { workerData } from "piscina";
 import type { Manifest } from "../../../buckets/generations/manifest.js";
-import { Store, type StoreSettings } from "../../../buckets/store.js";
+import type { StoreSettings } from "../../../buckets/store.js";
 import { parseDocument } from "../../../domain/sbom/document.js";
+import { openStore } from "../../../features/schema.js";
 import { Generation } from "../../../warehouse/generations/generation.js";
-import { PACKS } from "../../../warehouse/packs.js";
 import { OSV_API_ROUTES } from "../../routes/osv-api.js";
 import { SBOM_ROUTES } from "../../routes/sbom.js";
-import { type ApiError, toApiError } from "../errors.js";
-import { DOCUMENT_LIMITS, type LimitProfile } from "../limits.js";
+import { toApiError } from "../errors.js";
+import { DOCUMENT_LIMITS } from "../limits.js";
+import type { DocumentResult, DocumentTask } from "./messages.js";
 
-export interface DocumentTask {
-  operationId: string;
-  query: object;
-  body: Uint8Array;
-  generation: number;
-  /** As JSON, which is parsed only when the generation is new to this thread. */
-  manifest: string;
-  now: number;
-  profile: LimitProfile;
-}
-
-export type DocumentResult =
-  | { json: string; stamped: boolean; headers?: Record<string, string> }
-  | { failure: ConstructorParameters<typeof ApiError> };
-
-const store = await Store.open(workerData as StoreSettings);
+const store = await openStore(workerData as StoreSettings);
 // Kept between tasks for its caches. A thread takes one task at a time.
 let generation: Generation | undefined;
 
@@ -40,7 +26,7 @@ export default async function run({
 }: DocumentTask): Promise<DocumentResult> {
   try {
     if (generation?.number !== generationNumber) {
-      const next = await Generation.open(store, JSON.parse(manifest) as Manifest, PACKS);
+      const next = await Generation.open(store, JSON.parse(manifest) as Manifest, store.schema.packs);
       generation?.release();
       generation = next;
     }

@@ -1,26 +1,17 @@
+import type { ServerResponse } from "node:http";
 import { SECOND } from "../../../domain/common/time.js";
-import { ApiError } from "../errors.js";
-import type { Allowance, Limiter } from "../limits.js";
-import type { Layer, RequestContext } from "./state.js";
+import type { Allowance } from "../../../features/access/rate-limiter.js";
+import type { Limiter } from "../limits.js";
+import type { Layer } from "./state.js";
 
 function secondsLeft({ resetsAt }: Allowance): number {
   return Math.max(1, Math.ceil((resetsAt - Date.now()) / SECOND));
 }
 
-/** Sets the rate-limit headers, and refuses a request that is over the limit. */
-export function enforce({ res }: Pick<RequestContext, "res">, allowance: Allowance): void {
-  res.setHeader("X-RateLimit-Limit", allowance.limit);
-  res.setHeader("X-RateLimit-Remaining", allowance.remaining);
-  res.setHeader("X-RateLimit-Reset", Math.ceil(allowance.resetsAt / SECOND));
-  if (!allowance.exceeded) return;
-  const retryAfter = secondsLeft(allowance);
-  const hint = `This server runs with --limits public, which allows ${allowance.limit} such requests a minute.`;
-  throw new ApiError(
-    429,
-    "Too many requests",
-    { code: "RATE_LIMITED", retryAfter, hint },
-    { "Retry-After": String(retryAfter) },
-  );
+export function setRateLimitHeaders(res: ServerResponse, { limit, remaining, resetsAt }: Allowance): void {
+  res.setHeader("X-RateLimit-Limit", limit);
+  res.setHeader("X-RateLimit-Remaining", remaining);
+  res.setHeader("X-RateLimit-Reset", Math.ceil(resetsAt / SECOND));
 }
 
 /** The edge rule, and the headers for those answers under `/api/` that no route gives. */
@@ -37,7 +28,7 @@ export function limits(limiter: Limiter): Layer {
       ctx.body = `Too many requests. With --limits public, these routes allow ${edge.limit} requests in 10 seconds.\n`;
     } finally {
       if (ctx.state.underApi && !ctx.res.hasHeader("X-RateLimit-Limit"))
-        enforce(ctx, limiter.spend(ctx.state.client, "default", 0));
+        setRateLimitHeaders(ctx.res, limiter.spend(ctx.state.client, "default", 0));
     }
   };
 }

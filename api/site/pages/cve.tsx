@@ -9,12 +9,14 @@ import { lifeEvents } from "../../../features/cves/lifecycle.js";
 import { findCve } from "../../../features/cves/lookup.js";
 import { describeAvailability } from "../../../features/cves/status.js";
 import { gatherEvidence } from "../../../features/cves/stored/evidence.js";
-import { NO_FACTS, readFacts } from "../../../features/cves/stored/facts.js";
+import { NO_FACTS } from "../../../features/cves/stored/facts.js";
+import { readFacts } from "../../../features/cves/stored/read.js";
 import { readEpssSeries } from "../../../features/exploitation/epss.js";
 import { wireName } from "../../../features/wire/names.js";
 import { EXPLOIT_TERMS } from "../../../sources/exploits/record.js";
 import { requireCveId } from "../../http/validation.js";
 import { allocatedCve } from "../../routes/cve-lookup.js";
+import { authorName } from "../authors.js";
 import { EpssPlot } from "../charts.js";
 import { definePage } from "../page.js";
 import {
@@ -34,16 +36,7 @@ import {
 import { FixCard } from "./cve-fixes.js";
 import { pastCve, Timeline } from "./cve-history.js";
 
-const AUTHOR_NAMES: Record<string, string> = {
-  cve_list_v5: "the CNA",
-  nvd: "NVD",
-  forge: "GitHub",
-  adp: "CISA",
-  osv: "OSV",
-};
 const MAX_CANDIDATE_ROWS = 200;
-
-export const authorName = (key: string | null): string => AUTHOR_NAMES[key ?? ""] ?? key ?? "";
 
 function Verdict({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
   const { severity, cvssScore, cvssSource, evidenceStatus, exploitMaturity: maturity, kev, epss } = canonical;

@@ -5,7 +5,7 @@ import { text } from "../../../domain/common/json.js";
 import { nonEmptyLines } from "../../../domain/common/text.js";
 import { type Follow, followLabel, maskedAddress } from "../../../domain/digest/follows.js";
 import type { Subscription } from "../../../features/notifications/digest/subscriptions.js";
-import { API_PREFIX } from "../../http/route.js";
+import { API_PREFIX } from "../../http/declaration.js";
 import { definePage, formOf, type Page, type PageRequest, seeOther } from "../page.js";
 import { dayOf, Facts } from "../parts.js";
 

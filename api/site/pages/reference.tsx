@@ -1,5 +1,5 @@
 import { compareText } from "../../../domain/common/lists.js";
-import { API_PREFIX } from "../../http/route.js";
+import { API_PREFIX } from "../../http/declaration.js";
 import { openApiDocument } from "../../wire/openapi.js";
 import { definePage } from "../page.js";
 import { Facts } from "../parts.js";

@@ -20,8 +20,8 @@ export function SourceTable({ context, only = SOURCE_NAMES }: { context: ReadCon
 }
 
 export const statusPage = definePage({ path: "/status" }, ({ context, services }) => {
-  const terms = SOURCES.flatMap(({ name, about }) =>
-    name === "exploits" ? Object.values(EXPLOIT_TERMS) : name === "operator" ? [] : [about],
+  const terms = SOURCES.filter(({ settings }) => !settings).flatMap(({ name, about }) =>
+    name === "exploits" ? Object.values(EXPLOIT_TERMS) : [about],
   );
   return {
     title: "Sources",

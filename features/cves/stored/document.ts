@@ -4,9 +4,7 @@ import type { KevEntry } from "../../../domain/claims/claims.js";
 import { latest } from "../../../domain/common/time.js";
 import { leadAdvisory } from "../../../domain/cve/evidence.js";
 import type { Availability, ReconciledCve } from "../../../domain/cve/reconcile.js";
-import type { Generation } from "../../../warehouse/generations/generation.js";
-import { addressKey } from "../../../warehouse/ledger/records.js";
-import { DOCUMENTS } from "../../../warehouse/packs.js";
+import { addressKey } from "../../../warehouse/ledger/address.js";
 import { advisoryView, canonicalView, nvdView, primaryView } from "../../wire/cve.js";
 import { wireName } from "../../wire/names.js";
 import type { StoredEvidence } from "./evidence.js";
@@ -86,19 +84,20 @@ export function encodeDocument(
   return [header, cvelist && primaryView(cvelist), details].map((line) => JSON.stringify(line)).join("\n");
 }
 
-export function readDocument(generation: Generation, id: string): CveDocument | null {
-  const bytes = generation.pack(DOCUMENTS).get(id);
-  if (!bytes) return null;
-  const first = bytes.indexOf(0x0a);
-  const second = bytes.indexOf(0x0a, first + 1);
-  const header = JSON.parse(bytes.toString("utf8", 0, first)) as DocumentHeader;
-  return { header, primary: bytes.subarray(first + 1, second), details: bytes.subarray(second + 1) };
-}
-
 export function parsePrimary(document: CveDocument): Primary | null {
   return JSON.parse(document.primary.toString()) as Primary | null;
 }
 
 export function parseDetails(document: CveDocument): Details {
   return JSON.parse(document.details.toString()) as Details;
+}
+
+export function splitDocument(bytes: Buffer): CveDocument {
+  const endOfHeader = bytes.indexOf(0x0a);
+  const endOfPrimary = bytes.indexOf(0x0a, endOfHeader + 1);
+  return {
+    header: JSON.parse(bytes.toString("utf8", 0, endOfHeader)) as DocumentHeader,
+    primary: bytes.subarray(endOfHeader + 1, endOfPrimary),
+    details: bytes.subarray(endOfPrimary + 1),
+  };
 }

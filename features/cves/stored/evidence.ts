@@ -1,84 +1,68 @@
-import { LRUCache } from "lru-cache";
-import type { Advisory } from "../../../domain/claims/claims.js";
+// Gathers what the sources say about one CVE.
+import type { ClaimTypes } from "../../../domain/claims/kinds.js";
 import { type Evidence, mentionsOf } from "../../../domain/cve/evidence.js";
-import { readCveRecord } from "../../../sources/cvelist/record.js";
-import { readKevEntry } from "../../../sources/kev/record.js";
-import { readNvdRecord } from "../../../sources/nvd/record.js";
-import { readOsvRecord } from "../../../sources/osv/record.js";
-import { isAdvisoryAddress, readLinks } from "../../../warehouse/datasets/links.js";
+import { sourcesClaiming } from "../../../sources/registry.js";
+import { readLinks } from "../../../warehouse/datasets/links.js";
 import type { Generation } from "../../../warehouse/generations/generation.js";
-import {
-  addressKey,
-  type PresentVersion,
-  readRecord,
-  readRecordText,
-  readVersion,
-} from "../../../warehouse/ledger/records.js";
+import { addressKey, type RecordKind } from "../../../warehouse/ledger/address.js";
+import { readClaim } from "../../../warehouse/ledger/claims.js";
+import { type PresentVersion, readVersion } from "../../../warehouse/ledger/records.js";
+import { isAdvisoryAddress, readBriefAdvisory } from "../../packages/stored/read.js";
+
+/** The kinds of claim whose records are filed under the CVE's own id. */
+const KINDS_FILED_BY_CVE = ["cveRecord", "cveAnalysis", "knownExploited"] as const;
+
+const SOURCES_BY_KIND = new Map(KINDS_FILED_BY_CVE.map((kind) => [kind, sourcesClaiming(kind)]));
 
 /** The sources that file their records under the CVE's own id. */
-export const FILED_BY_CVE = ["cvelist", "nvd", "kev"] as const;
+export const FILED_BY_CVE = [...SOURCES_BY_KIND.values()].flat().map(({ name }) => name);
 
 export interface StoredEvidence extends Evidence {
-  /** The version behind each claim, by address key. */
+  /** The version behind each claim, by address. */
   versions: Map<string, PresentVersion>;
-  /** The sources whose latest word on this CVE could not be read. */
+  /** The sources whose newest record of this CVE could not be read. */
   quarantined: string[];
 }
 
-const advisories = new LRUCache<string, Advisory>({ maxSize: 16 << 20 });
-
-export function readAdvisory(generation: Generation, hash: string): Advisory {
-  const known = advisories.get(hash);
-  if (known) return known;
-  const text = readRecordText(generation, hash);
-  const advisory = readOsvRecord(JSON.parse(text));
-  advisories.set(hash, advisory, { size: text.length });
-  return advisory;
+export interface EvidenceOptions {
+  /** The number of an earlier generation, for what was known then. */
+  generation?: number;
+  /** The addresses of the records that name the CVE, if the caller has them or wants only some. */
+  links?: string[];
 }
 
-// A distribution's notice names many CVEs, and would be parsed for each.
-const briefs = new LRUCache<string, Advisory>({ maxSize: 48 << 20 });
-
-/** Without the lists of versions, which are most of a record and say nothing about a CVE. */
-function briefOfAdvisory(generation: Generation, hash: string): Advisory {
-  const known = briefs.get(hash);
-  if (known) return known;
-  const brief = readOsvRecord(readRecord(generation, hash), { brief: true });
-  briefs.set(hash, brief, {
-    size: 600 + (brief.description?.length ?? 0) + 150 * brief.references.length + 400 * brief.affected.length,
-  });
-  return brief;
-}
-
-/** What the sources said about a CVE in a generation: by default, the snapshot's own. */
-export function gatherEvidence(
-  generation: Generation,
-  id: string,
-  { generation: generationNumber = Infinity, links = readLinks(generation, "cve", id) } = {},
-): StoredEvidence {
+export function gatherEvidence(generation: Generation, id: string, options: EvidenceOptions = {}): StoredEvidence {
   const versions = new Map<string, PresentVersion>();
-  const find = (key: string): string | null => {
-    const version = readVersion(generation, key, generationNumber);
-    if (version) versions.set(key, version);
-    return version?.hash ?? null;
+  /** Returns the hash of the version at an address, and notes that version. */
+  const findHash = (address: string): string | undefined => {
+    const version = readVersion(generation, address, options.generation);
+    if (version) versions.set(address, version);
+    return version?.hash;
   };
-  const read = <T>(source: string, parse: (record: unknown) => T): T | null => {
-    const hash = find(addressKey({ source, kind: "record", id }));
-    return hash === null ? null : parse(readRecord(generation, hash));
+  const has = (source: string, kind: RecordKind): boolean => findHash(addressKey({ source, kind, id })) !== undefined;
+  /** Returns the claim of the first source that has one of a kind. */
+  const findClaim = <Kind extends (typeof KINDS_FILED_BY_CVE)[number]>(kind: Kind): ClaimTypes[Kind] | null => {
+    for (const source of SOURCES_BY_KIND.get(kind) ?? []) {
+      const hash = findHash(addressKey({ source: source.name, kind: "record", id }));
+      if (hash !== undefined) return readClaim(generation, { source, kind, hash });
+    }
+    return null;
   };
-  const linked = links
-    .filter(isAdvisoryAddress)
-    .flatMap((key) => find(key) ?? [])
-    .map((hash) => briefOfAdvisory(generation, hash));
-  const quarantined = FILED_BY_CVE.filter((source) => find(addressKey({ source, kind: "quarantined", id })) !== null);
-  const announced =
-    quarantined.includes("cvelist") || find(addressKey({ source: "cvelist", kind: "announced", id })) !== null;
+
+  const links = options.links ?? readLinks(generation, "cve", id);
+  const advisories = links.filter(isAdvisoryAddress).flatMap((address) => {
+    const hash = findHash(address);
+    return hash === undefined ? [] : [readBriefAdvisory(generation, address, hash)];
+  });
+  const quarantined = FILED_BY_CVE.filter((source) => has(source, "quarantined"));
+  const authorities = SOURCES_BY_KIND.get("cveRecord") ?? [];
+  const announced = authorities.some(({ name }) => quarantined.includes(name) || has(name, "announced"));
   return {
     id,
-    cvelist: read("cvelist", readCveRecord),
-    nvd: read("nvd", readNvdRecord),
-    kev: read("kev", readKevEntry),
-    mentions: mentionsOf(id, linked),
+    cvelist: findClaim("cveRecord"),
+    nvd: findClaim("cveAnalysis"),
+    kev: findClaim("knownExploited"),
+    mentions: mentionsOf(id, advisories),
     announced,
     versions,
     quarantined,

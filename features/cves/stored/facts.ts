@@ -1,13 +1,12 @@
 // What a dossier needs beyond a CVE's document. It is a pack of its own, so that a plain look-up does not unpack it.
 import type { CveListClaim } from "../../../domain/claims/claims.js";
 import { type ExploitSummaries, summariseExploits } from "../../../domain/claims/exploits.js";
+import { sourceOfProvider } from "../../../domain/claims/providers.js";
 import { sha256 } from "../../../domain/common/canonical-json.js";
 import { shorten } from "../../../domain/common/text.js";
 import type { affectedBy, AffectedPackage, FixEvidence } from "../../../domain/cve/affected.js";
 import type { TrackerIssue } from "../../../domain/nixpkgs/issues.js";
-import type { Generation } from "../../../warehouse/generations/generation.js";
-import { addressKey } from "../../../warehouse/ledger/records.js";
-import { FACTS } from "../../../warehouse/packs.js";
+import { addressKey } from "../../../warehouse/ledger/address.js";
 import { FILED_BY_CVE, type StoredEvidence } from "./evidence.js";
 import type { Signals } from "./signals.js";
 
@@ -65,7 +64,8 @@ export function dossierFacts(
     if (version) records.push([carrier, recordId, version.hash, version.timestamp]);
   };
   for (const source of FILED_BY_CVE) addRecord(source, source, id);
-  for (const { advisory } of mentions.slice(0, MAX_ADVISORY_RECORDS)) addRecord(advisory.provider, "osv", advisory.id);
+  for (const { advisory } of mentions.slice(0, MAX_ADVISORY_RECORDS))
+    addRecord(advisory.provider, sourceOfProvider(advisory.provider), advisory.id);
   return {
     generation: [...versions.values()].reduce((newest, { generation }) => Math.max(newest, generation), 0),
     assigner: cvelist?.assigner,
@@ -96,8 +96,4 @@ export function dossierFacts(
     ),
     unreadable: signals.unreadable,
   };
-}
-
-export function readFacts(generation: Generation, id: string): DossierFacts | null {
-  return generation.pack(FACTS).json(id) as DossierFacts | null;
 }

@@ -1,53 +1,67 @@
-// The records that name a CVE without describing it: exploits and tracker issues.
+// Gathers the records that name a CVE without describing it: exploits and tracker issues.
 import { LRUCache } from "lru-cache";
 import { type Exploit, indexOfExploit } from "../../../domain/claims/exploits.js";
 import type { TrackerIssue } from "../../../domain/nixpkgs/issues.js";
-import { readExploitEntry } from "../../../sources/exploits/record.js";
-import { readIssue } from "../../../sources/tracker/record.js";
+import { sourcesClaiming } from "../../../sources/registry.js";
+import type { Source } from "../../../sources/source.js";
 import { readLinks } from "../../../warehouse/datasets/links.js";
 import type { Generation } from "../../../warehouse/generations/generation.js";
-import { parseAddress, readRecord, readVersion } from "../../../warehouse/ledger/records.js";
+import { parseAddress } from "../../../warehouse/ledger/address.js";
+import { readClaim } from "../../../warehouse/ledger/claims.js";
+import { readVersion } from "../../../warehouse/ledger/records.js";
 
 export interface Signals {
   exploits: Exploit[];
-  /** Newest first. Pull requests are left out. */
+  /** The issues, newest first. Pull requests are left out. */
   issues: TrackerIssue[];
-  /** The records' hashes, by exploit index or `tracker`. */
+  newestIssueHash?: string;
+  /** The records' hashes, by exploit index or by source. */
   hashes: Map<string, string[]>;
+  /** The exploit indexes and sources where a record that names the CVE is in quarantine. */
   unreadable: string[];
 }
 
-// A roundup names dozens of CVEs, and would be parsed for each.
+// A roundup names dozens of CVEs, and would otherwise be parsed for each.
 const parsedIssues = new LRUCache<string, TrackerIssue>({ max: 5000 });
 
-export function issueOf(generation: Generation, hash: string): TrackerIssue {
-  const issue = parsedIssues.get(hash) ?? readIssue(readRecord(generation, hash));
-  parsedIssues.set(hash, issue);
+function readIssueClaim(generation: Generation, source: Source, hash: string): TrackerIssue {
+  const key = `${hash} ${source.parserVersion}`;
+  const issue = parsedIssues.get(key) ?? readClaim(generation, { source, kind: "issue", hash });
+  parsedIssues.set(key, issue);
   return issue;
 }
 
+const SIGNAL_SOURCES = new Map(
+  [...sourcesClaiming("exploits"), ...sourcesClaiming("issue")].map((source) => [source.name, source]),
+);
+
 export function gatherSignals(generation: Generation, cve: string, links = readLinks(generation, "cve", cve)): Signals {
   const signals: Signals = { exploits: [], issues: [], hashes: new Map(), unreadable: [] };
+  const issueHashes = new Map<TrackerIssue | undefined, string>();
   for (const link of links) {
-    const { source, kind, id } = parseAddress(link);
-    const hash = source === "osv" ? undefined : readVersion(generation, link)?.hash;
-    if (hash === undefined) continue;
-    const origin = indexOfExploit(id) ?? source;
+    const { source: name, kind, id } = parseAddress(link);
+    const source = SIGNAL_SOURCES.get(name);
+    const hash = source && readVersion(generation, link)?.hash;
+    if (!source || hash === undefined) continue;
+    const origin = indexOfExploit(id) ?? name;
     if (kind === "quarantined") {
       signals.unreadable.push(origin);
       continue;
     }
-    if (source === "tracker") {
-      const issue = issueOf(generation, hash);
+    // Links are never removed, so a linked record may no longer name the CVE.
+    if (source.claims?.issue) {
+      const issue = readIssueClaim(generation, source, hash);
       if (issue.isPull || !issue.cves.includes(cve)) continue;
       signals.issues.push(issue);
+      issueHashes.set(issue, hash);
     } else {
-      const entry = readExploitEntry(readRecord(generation, hash));
+      const entry = readClaim(generation, { source, kind: "exploits", hash });
       if (!entry.cves.includes(cve)) continue;
       for (const exploit of entry.exploits) signals.exploits.push(exploit);
     }
     signals.hashes.set(origin, [...(signals.hashes.get(origin) ?? []), hash]);
   }
   signals.issues.sort((a, b) => b.number - a.number);
+  signals.newestIssueHash = issueHashes.get(signals.issues[0]);
   return signals;
 }

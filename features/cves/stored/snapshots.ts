@@ -1,9 +1,8 @@
 // A CVE snapshot in its two homes: the permanent audit buckets, and the history pack that indexes them.
 import type { CveSnapshot } from "../../../domain/cve/history.js";
 import type { Generation } from "../../../warehouse/generations/generation.js";
-import type { AUDIT } from "../../../warehouse/ledger/datasets.js";
-import { HISTORY } from "../../../warehouse/packs.js";
 import { isoText } from "../../../warehouse/sql/database.js";
+import { type AUDIT, HISTORY } from "./datasets.js";
 
 /** Oldest first. */
 export function readSnapshots(generation: Generation, id: string): CveSnapshot[] {

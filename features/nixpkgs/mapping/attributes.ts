@@ -5,12 +5,10 @@ import { compareText } from "../../../domain/common/lists.js";
 import { nameKey } from "../../../domain/nixpkgs/identity/names.js";
 import { keysOfPackage } from "../../../domain/nixpkgs/identity/profile.js";
 import type { NixPackage } from "../../../domain/nixpkgs/packages.js";
-import type { DatasetWriter } from "../../../warehouse/datasets/writer.js";
+import type { DatasetWriter, ReportProgress } from "../../../warehouse/datasets/writer.js";
 import type { Generation } from "../../../warehouse/generations/generation.js";
-import { ATTRIBUTES } from "../../../warehouse/packs.js";
-import type { ReportProgress } from "../../../warehouse/publish/shard-builder.js";
 import { parquet } from "../../../warehouse/sql/database.js";
-import { CHANNEL_PACKAGES } from "../../../warehouse/tables/pkgset.js";
+import { ATTRIBUTES, CHANNEL_PACKAGES } from "../datasets.js";
 
 /** The file that counts for each channel. */
 export function channelFiles(manifest: Manifest): Segment[] {
@@ -49,10 +47,10 @@ const BY_ATTRIBUTE = (from: string): string => `
 /** Writes the pack anew, and gives the hashes of the keys whose packages have changed. */
 export async function indexAttributes(
   generation: Generation,
-  output: DatasetWriter,
+  writer: DatasetWriter,
   progress: ReportProgress,
 ): Promise<number[]> {
-  const [before, pack] = [generation.pack(ATTRIBUTES), output.pack(ATTRIBUTES)];
+  const [before, pack] = [generation.pack(ATTRIBUTES), writer.pack(ATTRIBUTES)];
   const byKey = new Map<string, string[]>();
   const hashes = new Set<number>();
   const changed = new Set<number>();
@@ -62,7 +60,7 @@ export async function indexAttributes(
   const seen = new Set<string>();
   const files = channelFiles(generation.manifest).map(generation.pathOf);
   const batches =
-    files.length === 0 ? [] : (await output.database()).stream<[string, string]>(BY_ATTRIBUTE(parquet(files)));
+    files.length === 0 ? [] : (await writer.database()).stream<[string, string]>(BY_ATTRIBUTE(parquet(files)));
   for await (const rows of batches) {
     for (const [attribute, json] of rows) {
       progress(seen.add(`attr/${attribute}`).size);

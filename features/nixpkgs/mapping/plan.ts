@@ -3,187 +3,206 @@ import { type FileRef, type Manifest, segmentsOf } from "../../../buckets/genera
 import { firstAtLeast } from "../../../buckets/pack/file.js";
 import { keyHash } from "../../../buckets/pack/format.js";
 import { STAGING } from "../../../buckets/storage/keys.js";
-import type { Store } from "../../../buckets/store.js";
 import { object } from "../../../domain/common/json.js";
 import { shardCount } from "../../../domain/ingest/shards.js";
 import type { Override } from "../../../domain/nixpkgs/packages.js";
-import { withNewFiles } from "../../../warehouse/datasets.js";
-import { DatasetWriter } from "../../../warehouse/datasets/writer.js";
-import { Generation } from "../../../warehouse/generations/generation.js";
+import { type PackDataset, withInputs } from "../../../warehouse/datasets/dataset.js";
+import { withNewFiles } from "../../../warehouse/datasets/files.js";
+import { mustStartOver, readManifestToFollow } from "../../../warehouse/datasets/followers.js";
+import type { DatasetStore } from "../../../warehouse/datasets/schema.js";
+import { withEmptied } from "../../../warehouse/datasets/upgrade.js";
+import { DatasetWriter, type ReportProgress } from "../../../warehouse/datasets/writer.js";
+import { type Generation, withGeneration } from "../../../warehouse/generations/generation.js";
+import { LEDGER } from "../../../warehouse/ledger/datasets.js";
 import { readRecord } from "../../../warehouse/ledger/records.js";
-import {
-  ATTRIBUTES,
-  MAPPING_INDEX,
-  type PackDataset,
-  PRECEDENTS,
-  RECORDS,
-  TIMELINES,
-} from "../../../warehouse/packs.js";
-import { type ReportProgress, ShardBuilder } from "../../../warehouse/publish/shard-builder.js";
+import { finishShard } from "../../../warehouse/publish/shard-builder.js";
 import { writeShardFile } from "../../../warehouse/publish/shard-files.js";
 import { cursorHash } from "../../../warehouse/publish/source-state.js";
 import type { FollowerResults, ShardResult } from "../../../warehouse/publish/work.js";
 import { currentRows } from "../../../warehouse/sql/views.js";
-import { CHANNEL_PACKAGES, CVE_KEYS } from "../../../warehouse/tables/pkgset.js";
+import { ATTRIBUTES, CVE_KEYS, MAPPING_INDEX, PRECEDENTS } from "../datasets.js";
 import { indexAttributes } from "./attributes.js";
 import { learnPrecedents, type SubjectReader } from "./learn.js";
 import { writePrecedents } from "./precedents.js";
 import { channelFilesHash, isMapDue, mapCursor, type MapCursor, operatorFile, quietUpTo } from "./state.js";
 
 export interface MapPlan {
-  /** The generation that is mapped, with the new attributes and precedents. */
+  /** The manifest of the generation that is mapped, with the new attributes and precedents. */
   manifest: FileRef;
+  /** The ids of the CVEs to map, or null if there are none. */
   due: FileRef | null;
   shards: number;
   /** A CVE whose records are all from this generation or before raises no event. */
   quietUpTo?: number;
+  /** What is published once the shards' results have joined it. */
   results: FollowerResults;
 }
 
 const CVES_PER_SHARD = 6000;
 
-/** A CVE with the hashes of its keys, whether it changed since the last run, and its subject where that was asked for. */
-type KeyRow = [cve: string, hashes: number[], changed: boolean, summary: string | null];
+/** A CVE with the hashes of its keys, whether it changed since the last run, and its subject if that was asked for. */
+type KeyRow = [cve: string, hashes: number[], changed: boolean, subject: string | null];
 
-/** One run's work, as it is put together. */
+type HashTest = (hash: number) => boolean;
+
+/** Returns the test of whether some package has a key with a given hash. */
+function packageKeyTest(generation: Generation): HashTest {
+  const stored = generation.pack(ATTRIBUTES).get("hashes") ?? [];
+  const hashes = new Uint32Array(new Uint8Array(stored).buffer);
+  return (hash) => hashes[firstAtLeast(hashes, hash)] === hash;
+}
+
+/** Puts one run's work together. */
 class Planner {
-  private readonly before: MapCursor | undefined;
-  /** The manifest with the packs that this run has written anew. */
-  manifest: Manifest;
-  readonly replaced: string[] = [];
-  readonly derived: ShardResult[] = [];
+  /** How far the last run came. Without it, everything counts as changed. */
+  private readonly lastRun: MapCursor | undefined;
   /** The hashes of the keys whose packages or precedents have changed. */
   private readonly changedKeys = new Set<number>();
+  /** The manifest with the packs that this run has written anew. */
+  manifest: Manifest;
+  readonly replacedPacks: string[] = [];
+  readonly written: ShardResult[] = [];
 
   constructor(
     private readonly generation: Generation,
-    private readonly output: DatasetWriter,
+    private readonly writer: DatasetWriter,
     private readonly progress: ReportProgress,
   ) {
     this.manifest = generation.manifest;
-    this.before = mapCursor(generation.manifest);
+    this.lastRun = mustStartOver(this.manifest, "map") ? undefined : mapCursor(this.manifest);
   }
 
   private get haveChannelsMoved(): boolean {
-    return this.before?.channels !== channelFilesHash(this.generation.manifest);
+    return this.lastRun?.channels !== channelFilesHash(this.generation.manifest);
   }
 
-  /** The CVEs that changed and may concern a package, and those that share a key with a package or precedent that changed. */
-  async dueCves(): Promise<string[]> {
-    if (this.haveChannelsMoved) {
-      for (const hash of await indexAttributes(this.generation, this.output, this.progress)) this.changedKeys.add(hash);
-      await this.replace(ATTRIBUTES);
-    }
-    const indexed = await Generation.open(this.output.store, this.manifest, [ATTRIBUTES, PRECEDENTS]);
-    return indexed.use(async () => {
-      const hashes = new Uint32Array(new Uint8Array(indexed.pack(ATTRIBUTES).get("hashes") ?? []).buffer);
-      const isPackageKey = (hash: number): boolean => hashes[firstAtLeast(hashes, hash)] === hash;
-      const precedentKeys = await this.learn(indexed, isPackageKey);
-      const due: string[] = [];
-      for await (const [cve, keys, changed] of this.keyRows(
-        this.changedKeys.size > 0 || this.haveChannelsMoved ? "all" : "changed",
-      )) {
-        const mayMatch = (): boolean =>
-          keys.some((key) => isPackageKey(key) || precedentKeys.has(key)) ||
-          this.generation.pack(MAPPING_INDEX).get(cve) !== null;
-        if ((changed && mayMatch()) || keys.some((key) => this.changedKeys.has(key))) due.push(cve);
-      }
-      return due;
+  /** Brings the attributes and the precedents up to date, and returns the CVEs that must be mapped again. */
+  async findDueCves(): Promise<string[]> {
+    if (this.haveChannelsMoved) await this.indexChannels();
+    const opened = { manifest: this.manifest, datasets: [ATTRIBUTES, PRECEDENTS] };
+    return withGeneration(this.writer.store, opened, async (indexed) => {
+      const isPackageKey = packageKeyTest(indexed);
+      const precedentKeys = await this.updatePrecedents(indexed, isPackageKey);
+      const due = await this.cvesToMap((hash) => isPackageKey(hash) || precedentKeys.has(hash));
+      return [...due, ...this.overriddenCves()];
     });
   }
 
-  /** The CVEs of the overrides before and after, if those have changed. */
-  overriddenCves(): string[] {
+  private async indexChannels(): Promise<void> {
+    for (const hash of await indexAttributes(this.generation, this.writer, this.progress)) this.changedKeys.add(hash);
+    await this.replacePack(ATTRIBUTES);
+  }
+
+  /** Writes the precedents anew if they have changed, and returns the hashes of their keys. */
+  private async updatePrecedents(indexed: Generation, isPackageKey: HashTest): Promise<Set<number>> {
+    const readSubjects: SubjectReader = (which) => this.subjects(which, isPackageKey);
+    const { precedents, changedKeys } = await learnPrecedents(indexed, readSubjects, this.haveChannelsMoved);
+    for (const key of changedKeys) this.changedKeys.add(keyHash(key));
+    if (changedKeys.length > 0) {
+      writePrecedents(this.writer.pack(PRECEDENTS), precedents);
+      await this.replacePack(PRECEDENTS);
+    }
+    return new Set(precedents.map(({ key }) => keyHash(key)));
+  }
+
+  /** Returns the changed CVEs that may concern a package, and all CVEs that have a key whose packages have changed. */
+  private async cvesToMap(leadsToPackage: HashTest): Promise<string[]> {
+    const wasMapped = (cve: string): boolean => this.generation.pack(MAPPING_INDEX).get(cve) !== null;
+    const which = this.changedKeys.size > 0 || this.haveChannelsMoved ? "all" : "changed";
+    const due: string[] = [];
+    for await (const [cve, keys, hasChanged] of this.keyRows(which, "NULL")) {
+      const isDueItself = hasChanged && (keys.some(leadsToPackage) || wasMapped(cve));
+      if (isDueItself || keys.some((key) => this.changedKeys.has(key))) due.push(cve);
+    }
+    return due;
+  }
+
+  /** If the operator's overrides have changed, returns the CVEs that they named before or name now. */
+  private overriddenCves(): string[] {
     const overrides = operatorFile(this.generation, "overrides");
-    const earlierHash = this.before?.overrides ?? null;
+    const earlierHash = this.lastRun?.overrides ?? null;
     if ((overrides?.hash ?? null) === earlierHash) return [];
     const earlier = earlierHash === null ? [] : object(readRecord(this.generation, earlierHash)).content;
     return ([earlier, overrides?.content ?? []].flat() as Override[]).map(({ cve }) => cve);
   }
 
-  /** Writes the precedents anew if they have changed, and gives the hashes of their keys. */
-  private async learn(indexed: Generation, isPackageKey: (hash: number) => boolean): Promise<Set<number>> {
-    const rows = this.keyRows.bind(this);
-    const readSubjects: SubjectReader = async function* (which) {
-      for await (const [cve, keys, , summary] of rows(which, "subject"))
-        yield { cve, summary: keys.some(isPackageKey) ? summary : null };
-    };
-    const { precedents, changedKeys } = await learnPrecedents(indexed, readSubjects, this.haveChannelsMoved);
-    for (const key of changedKeys) this.changedKeys.add(keyHash(key));
-    if (changedKeys.length > 0) {
-      writePrecedents(this.output.pack(PRECEDENTS), precedents);
-      await this.replace(PRECEDENTS);
-    }
-    return new Set(precedents.map(({ key }) => keyHash(key)));
+  private async *subjects(which: "all" | "changed", isPackageKey: HashTest): ReturnType<SubjectReader> {
+    for await (const [cve, keys, , subject] of this.keyRows(which, "subject"))
+      yield { cve, summary: keys.some(isPackageKey) ? subject : null };
   }
 
-  private async *keyRows(which: "all" | "changed", summary: "subject" | "NULL" = "NULL"): AsyncIterable<KeyRow> {
-    const mapped = this.before?.generation ?? 0;
-    const files = segmentsOf(this.manifest, CVE_KEYS.name).filter(({ layer }) => which === "all" || layer > mapped);
+  /** Streams `cve_keys`. `subject` is the SQL for a row's last value: that column is large, so it is read only if needed. */
+  private async *keyRows(which: "all" | "changed", subject: "subject" | "NULL"): AsyncIterable<KeyRow> {
+    const mappedUpTo = this.lastRun?.generation ?? 0;
+    const files = segmentsOf(this.manifest, CVE_KEYS.name).filter(({ layer }) => which === "all" || layer > mappedUpTo);
     if (files.length === 0) return;
-    const query = `SELECT cve_id, hashes, _layer > ${mapped}, ${summary} FROM (${currentRows(CVE_KEYS, files, this.generation.pathOf)})`;
+    const rows = currentRows(CVE_KEYS, files, this.generation.pathOf);
+    const database = await this.writer.database();
     let done = 0;
-    for await (const rows of (await this.output.database()).stream<KeyRow>(query)) {
-      this.progress((done += rows.length));
-      yield* rows;
+    for await (const batch of database.stream<KeyRow>(
+      `SELECT cve_id, hashes, _layer > ${mappedUpTo}, ${subject} FROM (${rows})`,
+    )) {
+      done += batch.length;
+      this.progress(done);
+      yield* batch;
     }
   }
 
   /** Makes what has been written since the last call the whole of a pack. */
-  private async replace({ name, version }: PackDataset): Promise<void> {
-    const derived = await new ShardBuilder(this.output).finish();
-    const datasets = { ...this.manifest.datasets, [name]: { version, segments: [] } };
-    this.manifest = withNewFiles({ ...this.manifest, datasets }, derived.additions);
-    this.replaced.push(name);
-    this.derived.push(derived);
+  private async replacePack(pack: PackDataset): Promise<void> {
+    const result = await finishShard(this.writer);
+    this.manifest = withNewFiles(this.generation.schema, withEmptied(this.manifest, [pack]), result.additions);
+    this.replacedPacks.push(pack.name);
+    this.written.push(result);
   }
 }
 
-/** Null when every CVE is mapped already. */
+async function makePlan(
+  generation: Generation,
+  writer: DatasetWriter,
+  { id, time, progress }: { id: string; time: string; progress: ReportProgress },
+): Promise<MapPlan> {
+  const { manifest } = generation;
+  const planner = new Planner(generation, writer, progress);
+  const dueCves = await planner.findDueCves();
+  const due = new Map(dueCves.map((cve) => [cve, null]));
+  const cursor = {
+    generation: generation.number,
+    channels: channelFilesHash(manifest),
+    overrides: operatorFile(generation, "overrides")?.hash ?? null,
+    at: time,
+  } satisfies MapCursor;
+  return {
+    manifest: await writer.store.keepJson(planner.manifest, STAGING),
+    due: await writeShardFile(writer.store, writer.scratch, due),
+    shards: shardCount(due.size, CVES_PER_SHARD),
+    quietUpTo: quietUpTo(manifest),
+    results: {
+      kind: "results",
+      id,
+      time,
+      follower: "map",
+      from: cursorHash(manifest.followers.map),
+      cursor,
+      replaces: planner.replacedPacks,
+      derived: planner.written,
+    },
+  };
+}
+
+/** Plans a run of the map workflow. Returns null if every CVE is mapped already. */
 export async function planMap(
-  store: Store,
+  store: DatasetStore,
   id: string,
   time: string,
   progress: ReportProgress,
 ): Promise<MapPlan | null> {
-  const generation = await Generation.latest(store, [
-    RECORDS,
-    TIMELINES,
-    ATTRIBUTES,
-    CVE_KEYS,
-    CHANNEL_PACKAGES,
-    MAPPING_INDEX,
-  ]);
-  return generation.use(() =>
-    DatasetWriter.with(store, generation.number, async (output) => {
-      const { manifest, number: generationNumber } = generation;
-      if (!isMapDue(manifest)) return null;
-      const planner = new Planner(generation, output, progress);
-      const due = new Map([...(await planner.dueCves()), ...planner.overriddenCves()].map((cve) => [cve, null]));
-      const overrides = operatorFile(generation, "overrides")?.hash ?? null;
-      const cursor = {
-        generation: generationNumber,
-        channels: channelFilesHash(manifest),
-        overrides,
-        at: time,
-      } satisfies MapCursor;
-      const { replaced: replaces, derived } = planner;
-      return {
-        manifest: await store.keepJson(planner.manifest, STAGING),
-        due: await writeShardFile(store, output.scratch, due),
-        shards: shardCount(due.size, CVES_PER_SHARD),
-        quietUpTo: quietUpTo(manifest),
-        results: {
-          kind: "results",
-          id,
-          time,
-          follower: "map",
-          from: cursorHash(manifest.followers.map),
-          cursor,
-          replaces,
-          derived,
-        },
-      };
-    }),
+  const manifest = await readManifestToFollow(store);
+  if (!manifest || !isMapDue(manifest)) return null;
+  const datasets = [...LEDGER, ...withInputs([ATTRIBUTES, PRECEDENTS]), MAPPING_INDEX];
+  return withGeneration(store, { manifest, datasets }, (generation) =>
+    DatasetWriter.with(store, { layer: generation.number }, (writer) =>
+      makePlan(generation, writer, { id, time, progress }),
+    ),
   );
 }

@@ -4,7 +4,7 @@ import type { PackWriter } from "../../../buckets/pack/writer.js";
 import { groupBy } from "../../../domain/common/lists.js";
 import type { Precedents } from "../../../domain/nixpkgs/identity/identity-rule.js";
 import type { Generation } from "../../../warehouse/generations/generation.js";
-import { PRECEDENTS } from "../../../warehouse/packs.js";
+import { PRECEDENTS } from "../datasets.js";
 
 export interface StoredPrecedent {
   key: string;

@@ -3,10 +3,11 @@ import { type Manifest, segmentsOf } from "../../../buckets/generations/manifest
 import { sha256 } from "../../../domain/common/canonical-json.js";
 import { object } from "../../../domain/common/json.js";
 import type { Mapping } from "../../../domain/nixpkgs/packages.js";
+import { cursorBeforeRebuild, mustStartOver } from "../../../warehouse/datasets/followers.js";
 import type { Generation } from "../../../warehouse/generations/generation.js";
-import { addressKey, readRecord, readVersion } from "../../../warehouse/ledger/records.js";
-import { MAPPING_INDEX } from "../../../warehouse/packs.js";
-import { CVE_KEYS } from "../../../warehouse/tables/pkgset.js";
+import { addressKey } from "../../../warehouse/ledger/address.js";
+import { readRecord, readVersion } from "../../../warehouse/ledger/records.js";
+import { CVE_KEYS, MAPPING_INDEX } from "../datasets.js";
 import { channelFiles } from "./attributes.js";
 
 export interface MapCursor {
@@ -49,6 +50,7 @@ export function operatorFile(
 export function isMapDue(manifest: Manifest): boolean {
   const cursor = mapCursor(manifest);
   if (!cursor) return channelFiles(manifest).length > 0;
+  if (mustStartOver(manifest, "map")) return true;
   const overridden = manifest.batches.some(
     ({ generation, changed }) => generation > cursor.generation && changed.operator,
   );
@@ -67,8 +69,8 @@ export function isMapDue(manifest: Manifest): boolean {
  */
 export function quietUpTo(manifest: Manifest): number {
   const cursor = mapCursor(manifest);
-  if (cursor) return cursor.imported ? cursor.generation : 0;
-  const earlier = manifest.followers.mapBeforeRebuild as MapCursor | undefined;
+  if (cursor && !mustStartOver(manifest, "map")) return cursor.imported ? cursor.generation : 0;
+  const earlier = cursor ?? (cursorBeforeRebuild(manifest, "map") as MapCursor | undefined);
   if (earlier) return earlier.channels === channelFilesHash(manifest) ? earlier.generation : 0;
   const addedIn = Math.min(...channelFiles(manifest).map(({ layer }) => layer));
   return addedIn === 1 ? 0 : addedIn;

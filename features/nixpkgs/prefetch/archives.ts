@@ -3,14 +3,12 @@ import { once } from "node:events";
 import { createReadStream } from "node:fs";
 import { pipeline, Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import { setImmediate as nextTurn } from "node:timers/promises";
-import { createGunzip } from "node:zlib";
+import { crc32, createGunzip } from "node:zlib";
+import type { Entry as ZipEntry, ZipFile } from "yauzl";
 import { SpoolFile } from "../../../buckets/storage/spool-file.js";
 import { BadInput, messageOf } from "../../../domain/common/errors.js";
-import { sum } from "../../../domain/common/lists.js";
 import { shorten } from "../../../domain/common/text.js";
 import { narDirectory, type NarDirectory, type NarFile, type NarNode } from "../../../domain/nixpkgs/nar.js";
-import { ZipArchive } from "../../../sources/formats/zip.js";
 
 // An archive as a tree. No name from it ever reaches the file system: contents go to one spool file.
 
@@ -118,19 +116,38 @@ async function readTar(path: string, head: string, tree: Tree, spool: SpoolFile)
   }
 }
 
-function readZip(path: string, tree: Tree, spool: SpoolFile): Promise<void> {
-  return ZipArchive.with("The archive", path, async (zip) => {
-    tree.charge(sum(zip.members.map(({ size }) => size)));
-    for (const member of zip.members) {
-      const [content, start] = [zip.content(member), spool.length];
-      if (member.path.endsWith("/")) tree.add(member.path, narDirectory());
-      else if (member.mode >> 12 === 0o12) tree.add(member.path, { type: "symlink", target: content.toString() });
-      else tree.add(member.path, spooled(spool.path, start, content.length, (member.mode & 0o100) !== 0));
-      spool.append(content);
-      // Other requests get their turn.
-      await nextTurn();
-    }
-  });
+/** Adds one member of a zip to the tree. The library checks that it unpacks to the size that it states. */
+async function addZipMember(zip: ZipFile, member: ZipEntry, tree: Tree, spool: SpoolFile): Promise<void> {
+  const name = member.fileNameRaw.toString();
+  const mode = member.externalFileAttributes >>> 16;
+  if (name.endsWith("/")) {
+    tree.add(name, narDirectory());
+    return;
+  }
+  const isLink = mode >> 12 === 0o12;
+  const linkTarget: Buffer[] = [];
+  const start = spool.length;
+  let checksum = 0;
+  for await (const chunk of (await zip.openReadStreamPromise(member)) as AsyncIterable<Buffer>) {
+    checksum = crc32(chunk, checksum);
+    if (isLink) linkTarget.push(chunk);
+    else spool.append(chunk);
+  }
+  if (checksum !== member.crc32) throw new Error(`${shorten(name, 80)} does not match its checksum`);
+  if (isLink) tree.add(name, { type: "symlink", target: Buffer.concat(linkTarget).toString() });
+  else tree.add(name, spooled(spool.path, start, spool.length - start, (mode & 0o100) !== 0));
+}
+
+async function readZip(path: string, tree: Tree, spool: SpoolFile): Promise<void> {
+  const { openPromise } = await import("yauzl");
+  // The names stay bytes, as Nix takes them. The tree refuses those that are unsafe.
+  const zip = await openPromise(path, { decodeStrings: false });
+  let unpacked = 0;
+  for await (const member of zip.eachEntry()) {
+    unpacked += member.uncompressedSize;
+    tree.charge(unpacked);
+    await addZipMember(zip, member, tree, spool);
+  }
 }
 
 /** As `fetchzip` does it: the single top folder is stripped, and a single top file stays inside the root. */

@@ -1,17 +1,17 @@
 // The mail jobs. Their arguments and results hold no address and no token.
-import type { JobContext } from "../../../activities/context.js";
 import type { FileRef } from "../../../buckets/generations/manifest.js";
 import { openSecret } from "../../../buckets/private/secret.js";
 import type { Bucket } from "../../../buckets/storage/bucket.js";
 import { STAGING } from "../../../buckets/storage/keys.js";
-import type { Store } from "../../../buckets/store.js";
 import { mapConcurrently } from "../../../domain/common/lists.js";
 import { shorten } from "../../../domain/common/text.js";
 import { DAY, isoDate } from "../../../domain/common/time.js";
 import { followKey, followLabel } from "../../../domain/digest/follows.js";
 import { newsOf, type TakenReading } from "../../../domain/digest/readings.js";
+import type { DatasetStore } from "../../../warehouse/datasets/schema.js";
+import type { ReportProgress } from "../../../warehouse/datasets/writer.js";
 import { Generation } from "../../../warehouse/generations/generation.js";
-import type { ReportProgress } from "../../../warehouse/publish/shard-builder.js";
+import type { JobContext } from "../../job-context.js";
 import { confirmationLetter, digestLetter, type LetterSection, manageLetter } from "./letters.js";
 import { MAIL_CONNECTIONS, MailFailure, withMailer } from "./mailer.js";
 import { takeReading } from "./readings.js";
@@ -60,7 +60,7 @@ export async function sendWelcome({ store, outbound }: JobContext, id: string, b
 
 /** Reads each distinct follow once, all from one generation. */
 export async function readFollowed(
-  store: Store,
+  store: DatasetStore,
   time: string,
   progress: ReportProgress,
 ): Promise<{ readings: Map<string, TakenReading>; shards: number[] }> {

@@ -6,15 +6,14 @@ import { fixedVersionsOf } from "../../../domain/cve/affected.js";
 import type { Follow } from "../../../domain/digest/follows.js";
 import type { CveReading, TakenReading } from "../../../domain/digest/readings.js";
 import { packageKey, splitEcosystem } from "../../../domain/matching/ecosystems/ecosystems.js";
-import { byPackage } from "../../../domain/matching/package-advisory.js";
-import { lastObservedIn } from "../../../warehouse/datasets.js";
-import { addressKey, readTimeline } from "../../../warehouse/ledger/records.js";
+import { byPackage, uniqueKey } from "../../../domain/matching/package-advisory.js";
+import { lastObservedIn, readTimeline } from "../../../warehouse/ledger/records.js";
 import { clearVersionsText } from "../../cves/dossier/advice.js";
 import { readDossier } from "../../cves/dossier/index.js";
 import { findCve } from "../../cves/lookup.js";
-import { readAdvisory } from "../../cves/stored/evidence.js";
 import { lookUpPackage, verdictOn } from "../../packages/lookup.js";
-import { type ReadContext, requireLoaded } from "../../status/coverage.js";
+import { addressOfAdvisoryKey, readAdvisory } from "../../packages/stored/read.js";
+import { type ReadContext, requireAdvisories, requireLoaded } from "../../status/coverage.js";
 import { wireName } from "../../wire/names.js";
 
 const WATCHED = ["kev", "epss", wireName("tracker")];
@@ -44,12 +43,14 @@ function readPackage(context: ReadContext, { key: name, ecosystem }: Follow): Ta
   // A follow of every ecosystem is a follow of those that the operator loads.
   const onTheWhole = doubts.filter((doubt) => preventsNo(doubt) && doubt.kind !== "not_loaded");
   const advisories = results.flatMap((result) => {
-    return result.hits.map(({ advisory: { id, name: filedName, title, severity } }) => {
+    return result.hits.map(({ advisory }) => {
+      const { id, name: filedName, title, severity } = advisory;
+      const address = addressOfAdvisoryKey(uniqueKey(advisory));
       const key = packageKey(splitEcosystem(result.ecosystem).ecosystem, filedName);
-      const timeline = readTimeline(generation, addressKey({ source: "osv", kind: "record", id }));
+      const timeline = readTimeline(generation, address);
       const first = timeline.find(
         ({ hash }, at) =>
-          at === timeline.length - 1 || (hash !== null && byPackage(readAdvisory(generation, hash)).has(key)),
+          at === timeline.length - 1 || (hash !== null && byPackage(readAdvisory(generation, address, hash)).has(key)),
       );
       return { id, title, severity, since: first?.generation ?? 0 };
     });
@@ -64,7 +65,8 @@ function readPackage(context: ReadContext, { key: name, ecosystem }: Follow): Ta
 
 export function takeReading(context: ReadContext, follow: Follow): TakenReading {
   try {
-    requireLoaded(context, follow.kind === "cve" ? "cvelist" : "osv");
+    if (follow.kind === "cve") requireLoaded(context, "cvelist");
+    else requireAdvisories(context);
     return follow.kind === "cve" ? readCve(context, follow.key) : readPackage(context, follow);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

@@ -1,16 +1,14 @@
 // The states of a digest subscription. Every step is one atomic update, so servers that race leave one result.
-import { LRUCache } from "lru-cache";
 import { randomUUID, timingSafeEqual } from "node:crypto";
-import type { ApiParts } from "../../../api/app.js";
-import { ApiError } from "../../../api/http/errors.js";
-import type { ApiSettings } from "../../../api/http/services.js";
 import type { Signer } from "../../../buckets/private/secret.js";
-import { badRequest } from "../../../domain/common/errors.js";
-import { DAY, HOUR, SECOND } from "../../../domain/common/time.js";
+import type { Store } from "../../../buckets/store.js";
+import { badRequest, RequestFailed } from "../../../domain/common/errors.js";
+import { DAY, HOUR } from "../../../domain/common/time.js";
 import { type Follow, followKey, maskedAddress, readAddress, readFollows } from "../../../domain/digest/follows.js";
 import { newsOf } from "../../../domain/digest/readings.js";
+import { RateLimiter } from "../../access/rate-limiter.js";
 import type { ReadContext } from "../../status/coverage.js";
-import { WorkflowsUnavailable } from "../../workflow-client.js";
+import { type WorkflowClient, WorkflowsUnavailable } from "../../workflow-client.js";
 import { takeReading } from "./readings.js";
 import {
   documentOfSubscriber,
@@ -25,19 +23,21 @@ import {
 const SUBSCRIBES_A_DAY = 10;
 const MAILS_A_DAY = 3;
 
-const unknownToken = (): ApiError =>
-  new ApiError(404, "This link was never issued, has expired, or was used already", { code: "TOKEN_UNKNOWN" });
+const unknownToken = (): RequestFailed =>
+  new RequestFailed("not_found", "This link was never issued, has expired, or was used already", {
+    code: "TOKEN_UNKNOWN",
+  });
 
 export function subscriptionView({ address, status, follows, lastDigestAt }: Subscription) {
   return { email: maskedAddress(address), status, follows, lastDigestAt };
 }
 
 export class Subscribers {
-  private readonly requests = new LRUCache<string, { count: number }>({ max: 100_000, ttl: DAY });
+  private readonly requests = new RateLimiter(SUBSCRIBES_A_DAY, DAY);
 
   constructor(
-    private readonly settings: ApiSettings,
-    private readonly parts: ApiParts,
+    private readonly settings: { baseUrl: string; sendsMail: boolean; now(): number },
+    private readonly parts: { store: Store; jobs: WorkflowClient; secret: () => Promise<Signer> },
   ) {}
 
   /** Whatever the address's state, the caller learns nothing of it. */
@@ -45,7 +45,7 @@ export class Subscribers {
     const sign = await this.signer();
     const [address, follows] = [readAddress(email), readFollows(asked)];
     if (follows.length === 0) throw badRequest("Follow at least one CVE or package");
-    this.admit(client);
+    this.requests.require(client);
     const [id, now, nonce] = [subscriberId(sign, address), this.settings.now(), randomUUID()];
     const document = documentOfSubscriber(this.parts.store.bucket, id);
     let attempt = null as { before: SubscriptionShard[string] | undefined } | null;
@@ -93,7 +93,7 @@ export class Subscribers {
       });
       throw error instanceof WorkflowsUnavailable
         ? error
-        : new ApiError(502, "The confirmation email could not be sent, so nothing has changed", {
+        : new RequestFailed("upstream_failed", "The confirmation email could not be sent, so nothing has changed", {
             code: "MAIL_FAILED",
           });
     }
@@ -129,7 +129,7 @@ export class Subscribers {
   async resubscribe(token: string): Promise<Subscription> {
     const { subscription } = await this.change(token, "link", (current) => {
       if (current.status !== "unsubscribed")
-        throw new ApiError(409, "This subscription is not unsubscribed", { code: "NOT_UNSUBSCRIBED" });
+        throw new RequestFailed("conflict", "This subscription is not unsubscribed", { code: "NOT_UNSUBSCRIBED" });
       return { ...current, status: "subscribed", since: this.settings.now() };
     });
     return subscription;
@@ -141,21 +141,10 @@ export class Subscribers {
 
   private signer(): Promise<Signer> {
     if (!this.settings.sendsMail)
-      throw new ApiError(503, "This server sends no email; its operator can set --smtp", { code: "MAIL_UNAVAILABLE" });
+      throw new RequestFailed("unavailable", "This server sends no email; its operator can set --smtp", {
+        code: "MAIL_UNAVAILABLE",
+      });
     return this.parts.secret();
-  }
-
-  private admit(client: string): void {
-    const counter = this.requests.get(client) ?? { count: 0 };
-    if (counter.count++ === 0) this.requests.set(client, counter);
-    const retryAfter = Math.ceil(this.requests.getRemainingTTL(client) / SECOND);
-    if (counter.count > SUBSCRIBES_A_DAY)
-      throw new ApiError(
-        429,
-        "Too many requests",
-        { code: "RATE_LIMITED", retryAfter },
-        { "Retry-After": String(retryAfter) },
-      );
   }
 
   private async change(

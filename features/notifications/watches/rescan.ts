@@ -9,7 +9,7 @@ import { type Exposure, exposureTo } from "../../../domain/scan/exposure.js";
 import { gatherEvidence } from "../../cves/stored/evidence.js";
 import { aliasGroup, findAdvisory } from "../../packages/advisories.js";
 import { judgeSbom, scanSbom } from "../../scans/scan.js";
-import { type ReadContext, requireLoaded } from "../../status/coverage.js";
+import { type ReadContext, requireAdvisories } from "../../status/coverage.js";
 import type { Watch } from "./store.js";
 
 const EVENTS_KEPT = 90 * DAY;
@@ -72,7 +72,7 @@ export function watchedExposure(
   watches: readonly Watch[],
   id: string,
 ): (Exposure & { watch: string })[] | null {
-  requireLoaded(context, "osv");
+  requireAdvisories(context);
   const ids = idsOfFlaw(context, id);
   return (
     ids &&

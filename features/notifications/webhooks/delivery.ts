@@ -1,4 +1,3 @@
-import type { JobContext } from "../../../activities/context.js";
 import { readLatestManifest } from "../../../buckets/generations/generations.js";
 import { openSecret, type Signer } from "../../../buckets/private/secret.js";
 import { BadInput } from "../../../domain/common/errors.js";
@@ -7,6 +6,7 @@ import { shortName } from "../../../domain/matching/ecosystems/ecosystems.js";
 import { Unreachable } from "../../../sources/errors.js";
 import { guardedFetch, type Reachable } from "../../../sources/http/guarded.js";
 import { Generation } from "../../../warehouse/generations/generation.js";
+import type { JobContext } from "../../job-context.js";
 import { type ChangeEntry, type ChangeFilter, changesAfter } from "../change-feed.js";
 import { rescanned } from "../watches/rescan.js";
 import { allWatches, watchDocument, type WatchEvent } from "../watches/store.js";

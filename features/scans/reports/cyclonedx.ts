@@ -1,11 +1,10 @@
 // A CycloneDX 1.6 vulnerability disclosure report.
-import { VERSION } from "../../../cli/process/package.js";
-import type { Report } from "../../../cli/scan/report.js";
 import { cvePage, recordPage } from "../../../domain/claims/ids.js";
 import { groupBy } from "../../../domain/common/lists.js";
 import { iso } from "../../../domain/common/time.js";
 import type { Finding } from "../../../domain/matching/findings.js";
 import { adviceOn, labelOf } from "../../../domain/scan/rows.js";
+import type { Report } from "./report.js";
 
 const STATES = {
   not_affected: "not_affected",
@@ -50,7 +49,7 @@ function vulnerabilityOf(finding: Finding): object {
   };
 }
 
-export function toCycloneDx(report: Report, now: number): object {
+export function toCycloneDx(report: Report, now: number, toolVersion: string): object {
   const refOf = (index: number): string => `component-${index + 1}`;
   const components = report.components.map(({ name, version, purl, status, reason, reasonKind, checkedAs }, index) => ({
     type: "library",
@@ -75,7 +74,7 @@ export function toCycloneDx(report: Report, now: number): object {
   );
   const metadata = {
     timestamp: iso(now),
-    tools: { components: [{ type: "application", name: "Vulnlake", version: VERSION }] },
+    tools: { components: [{ type: "application", name: "Vulnlake", version: toolVersion }] },
     properties: properties({
       generation: report.generation,
       sample: report.sample,

@@ -1,13 +1,12 @@
 // SARIF 2.1.0, with what GitHub code scanning reads.
 import { isAbsolute, relative } from "node:path";
-import { VERSION } from "../../../cli/process/package.js";
-import type { Report } from "../../../cli/scan/report.js";
 import { recordPage } from "../../../domain/claims/ids.js";
 import { sha256 } from "../../../domain/common/canonical-json.js";
 import { preventsNo } from "../../../domain/coverage/doubt.js";
 import { DECISIONS } from "../../../domain/policy/excuses.js";
 import type { GatedFinding } from "../../../domain/policy/gate.js";
 import { adviceOn, labelOf } from "../../../domain/scan/rows.js";
+import type { Report } from "./report.js";
 
 /** Stands in for a missing score, within each band. */
 const BAND_SCORES = { critical: 9, high: 7, medium: 4, low: 1, unknown: null };
@@ -26,7 +25,7 @@ function ruleOf({ id, summary, severity, cvssScore, distributionRating, maliciou
   return { id, shortDescription: plain(summary ?? id), helpUri: recordPage("osv", id), properties };
 }
 
-export function toSarif(report: Report, file: string): object {
+export function toSarif(report: Report, file: string, toolVersion: string): object {
   const uri =
     file === "-"
       ? "stdin"
@@ -87,7 +86,7 @@ export function toSarif(report: Report, file: string): object {
   ];
   const { gate, summary, coverage, doubts, sample, generation } = report;
   const run = {
-    tool: { driver: { name: "Vulnlake", version: VERSION, rules: [...rules.values()] } },
+    tool: { driver: { name: "Vulnlake", version: toolVersion, rules: [...rules.values()] } },
     invocations: [
       {
         executionSuccessful: gate.exitCode !== 2,

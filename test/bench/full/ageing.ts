@@ -1,5 +1,5 @@
 import { mapConcurrently, sum } from "../../../domain/common/lists.js";
-import { DUE_AT_LAYERS } from "../../../warehouse/publish/compact.js";
+import { DUE_AT_LAYERS } from "../../../warehouse/publish/plan-compaction.js";
 import { Lake, linkStore } from "../../support/lake.js";
 import { serve } from "../../support/processes.js";
 import { latencies, picker, warmPageCache } from "../load.js";

@@ -1,0 +1,59 @@
+// The one way into a route, for the API, the site and MCP alike. Limits and validation are checked here and nowhere else.
+import type { ParsedUrlQuery } from "node:querystring";
+import { RateLimited } from "../../domain/common/errors.js";
+import type { Allowance } from "../../features/access/rate-limiter.js";
+import type { Limiter } from "./limits.js";
+import type { Reply } from "./reply.js";
+import type { Route, RouteRequest } from "./route.js";
+import { queryParser } from "./validation.js";
+
+/** Who is calling. */
+export interface Principal {
+  /** The address that limits count against. */
+  client: string;
+  /** False for a call that counts against no limit, such as a load balancer's probe. */
+  isLimited: boolean;
+  /** Told what is left of the route's limit, before a call over it is refused. */
+  onAllowance?(allowance: Allowance): void;
+}
+
+/** A call as it arrived, before anything is validated. */
+export interface RouteInput extends Pick<RouteRequest, "params" | "queryString" | "headers" | "read"> {
+  query(): ParsedUrlQuery;
+  /** Reads and parses the body. It is called only for a route that declares one. */
+  json(): Promise<unknown>;
+}
+
+const queryParsers = new WeakMap<Route, ReturnType<typeof queryParser>>();
+
+function parseQuery(route: Route, input: RouteInput): object {
+  const parse = queryParsers.get(route) ?? queryParser(route);
+  queryParsers.set(route, parse);
+  return parse(() => input.query());
+}
+
+/** Counts a call against its route's limit, and throws if it is over. With a `cost` of 0 it only reports. */
+export function admit({ limit = "default" }: Route, principal: Principal, limiter: Limiter, cost: 0 | 1 = 1): void {
+  if (!principal.isLimited) return;
+  const allowance = limiter.spend(principal.client, limit, cost);
+  principal.onAllowance?.(allowance);
+  if (!allowance.exceeded) return;
+  const hint = `This server runs with --limits public, which allows ${allowance.limit} such requests a minute.`;
+  throw new RateLimited(allowance.resetsAt - Date.now(), hint);
+}
+
+/** Admits a call, validates it, and runs the route's handler on one generation. */
+export async function invoke(
+  route: Route,
+  principal: Principal,
+  input: RouteInput,
+  { context, services }: Pick<RouteRequest, "context" | "services">,
+): Promise<Reply> {
+  admit(route, principal, services.limiter);
+  const query = parseQuery(route, input);
+  const { params, queryString, headers, read } = input;
+  if (!route.handle) return services.documents.answer(route, read, query, context, services.settings.limits);
+  const body = route.body ? await input.json() : undefined;
+  const { client } = principal;
+  return route.handle({ params, query: { ...query }, queryString, headers, client, read, body, context, services });
+}

@@ -1,0 +1,63 @@
+// What GitHub says about Nixpkgs' pull requests. A failure is an error, and never reads as "no".
+import { RequestFailed } from "../../../domain/common/errors.js";
+import { MINUTE } from "../../../domain/common/time.js";
+import type { GitHub } from "../../../sources/clients/github/client.js";
+import { fixStatus } from "../../../sources/clients/github/fix-status.js";
+import { backportsOf, pullNumbered, searchPulls } from "../../../sources/clients/github/nixpkgs.js";
+import { Unreachable } from "../../../sources/errors.js";
+import type { OnDemandUpstreams } from "../upstreams.js";
+
+/** How long an answer from GitHub is used again. */
+export const GITHUB_KEPT = 15 * MINUTE;
+
+/** Says whether a merged pull request that mentions a CVE has reached each channel. */
+export function readFixStatus(
+  upstreams: OnDemandUpstreams,
+  cve: string,
+  readRevisions: () => Promise<Parameters<typeof fixStatus>[2]>,
+) {
+  return upstreams.ask("GitHub", async () => {
+    const revisions = await readRevisions();
+    const read = () => fixStatus(upstreams.github, cve, revisions);
+    return upstreams.remember(`fix ${cve} ${JSON.stringify(revisions)}`, GITHUB_KEPT, read, ({ partial }) => !partial);
+  });
+}
+
+async function fetchBackports(github: GitHub, prNumber: string) {
+  const pull = await pullNumbered(github, Number(prNumber));
+  if (!pull) throw new RequestFailed("not_found", "Nixpkgs has no such pull request", { code: "NOT_FOUND" });
+  const { backports, complete } = await backportsOf(github, pull);
+  if (!complete && backports.length === 0) throw new Unreachable("its search was incomplete");
+  // The last backport to a branch stands for it, so merged ones are sorted after the others, and then by age.
+  const byBranch = backports
+    .sort((a, b) => Number(a.merged) - Number(b.merged) || a.number - b.number)
+    .map(
+      ({ targetBranch, number, title, url, state, merged, mergedAt, mergeCommit }) =>
+        [targetBranch, { number, title, url, state, merged, mergedAt, mergeCommit }] as const,
+    );
+  const { merged, mergedAt, mergeCommit, targetBranch, title } = pull;
+  return {
+    merged,
+    prNumber,
+    mergedAt,
+    mergeCommit,
+    targetBranch,
+    title,
+    backports: Object.fromEntries(byBranch),
+    partial: !complete,
+  };
+}
+
+/** Returns a pull request with its backports, by branch. */
+export function readBackports(upstreams: OnDemandUpstreams, prNumber: string) {
+  const read = () => fetchBackports(upstreams.github, prNumber);
+  return upstreams.ask("GitHub", () =>
+    upstreams.remember(`backports ${prNumber}`, GITHUB_KEPT, read, ({ partial }) => !partial),
+  );
+}
+
+/** Returns the newest pull requests whose title names a package. */
+export function readPullsNaming(upstreams: OnDemandUpstreams, name: string) {
+  const read = () => searchPulls(upstreams.github, `in:title "${name}"`);
+  return upstreams.ask("GitHub", () => upstreams.remember(`pulls ${name}`, GITHUB_KEPT, read));
+}
