@@ -3,23 +3,26 @@ import type { BinaryOrigin } from "./ecosystems/binaries.js";
 import type { Ecosystem } from "./ecosystems/ecosystems.js";
 import type { PackageAdvisory } from "./package-advisory.js";
 
-/** The advisories as they stood at some time. A `key` is what `packageKey` gives. */
+/** Looks up the advisories as they were at one time. A `key` is what `packageKey` returns. */
 export interface AdvisoryIndex {
-  /** Why silence about an ecosystem's packages proves nothing, or null. */
+  /** Returns why finding no advisory in this ecosystem proves nothing, or null if there is no such reason. */
   doubtAbout(ecosystem: Ecosystem): Doubt | null;
-  /** Whether a look-up in an ecosystem can find anything: its feed was loaded, or the operator has advisories for it. */
+  /**
+   * Tells whether a look-up can find anything: the ecosystem's feed was loaded, or the operator has advisories for it.
+   */
   hasAdvisoriesFor(ecosystem: Ecosystem): boolean;
-  /** Every stream that a record has named. */
+  /** Returns every stream that a record has named. A stream is what follows the colon in `Ubuntu:22.04:LTS`. */
   streamsOf(ecosystem: Ecosystem): readonly string[];
-  /** Without the withdrawn ones. */
+  /** Returns a package's advisories, except the withdrawn ones. */
   advisoriesOf(key: string): readonly PackageAdvisory[];
-  /** Whether any record is filed under this package, whatever its date and even if it is withdrawn. */
+  /** Tells whether any record is filed under this package, whatever its date and even if it is withdrawn. */
   isFiledUnder(key: string): boolean;
-  /** The ids of the records that name this package, and whose newest version could not be read. */
+  /** Returns the ids of the records that name this package, and whose newest version could not be read. */
   unreadableFor(key: string): readonly string[];
-  /** The names with capitals that records use, and that equal this one in lower case. */
+  /** Returns the names with capitals that records use, and that equal this one in lower case. */
   capitalisedNames(ecosystem: Ecosystem, name: string): readonly string[];
-  /** The full names that end in a short one, such as `org.apache.logging.log4j:log4j-core` for `log4j-core`. */
+  /** Returns the full names that end in a short one, such as `org.apache.logging.log4j:log4j-core` for `log4j-core`. */
   namesEndingIn(ecosystem: Ecosystem, shortName: string): readonly string[];
+  /** Returns the source packages that records say a distribution's binary package is built from. */
   originsOfBinary(ecosystem: Ecosystem, name: string): readonly BinaryOrigin[];
 }

@@ -1,3 +1,4 @@
+// Turns a package's hits into findings. A finding is one flaw in one component, with its severity and its fix.
 import { bySeverity, isDismissiveRating, type Severity, severityOfRating, worstRating } from "../claims/severity.js";
 import { compareText, sortedSet } from "../common/lists.js";
 import type { Ecosystem } from "./ecosystems/ecosystems.js";
@@ -8,7 +9,7 @@ import type { Scheme } from "./versions/scheme.js";
 
 export const MAX_ALIAS_GROUP = 32;
 
-/** What other sources say of a CVE. Null where they could not tell. */
+/** What other sources say of a CVE. A member is null where they could not tell. */
 export interface CveFacts {
   severity: Severity;
   cvssScore: number | null;
@@ -24,8 +25,9 @@ export interface FactsOfCves {
 
 export const VEX_STATUSES = ["not_affected", "affected", "fixed", "under_investigation", "partial"] as const;
 
+/** What VEX statements say about a finding. */
 export interface VexMark {
-  /** `partial` when the statements cover only some of a notice's CVEs. */
+  /** The status is `partial` when the statements clear only some of a notice's CVEs. */
   status: (typeof VEX_STATUSES)[number];
   justification: string | null;
   detail: string | null;
@@ -33,7 +35,7 @@ export interface VexMark {
 
 export const EXEMPTION_KINDS = ["unimportant", "negligible", "kernel_headers"] as const;
 
-/** Why a finding passes the gate unless that is strict. */
+/** Why a finding passes the gate unless the policy is strict. */
 export interface Exemption {
   kind: (typeof EXEMPTION_KINDS)[number];
   reason: string;
@@ -47,7 +49,7 @@ export interface Finding extends CveFacts {
   aliasesTruncated?: true;
   cves: string[];
   summary: string | null;
-  /** Who gave the severity: a distribution by its name, `advisory` or `cve`. Null when it is unknown. */
+  /** Who gave the severity: a distribution by its name, `advisory` or `cve`. It is null for an unknown severity. */
   severitySource: string | null;
   /** The distribution's own word for the severity. */
   distributionRating?: string;
@@ -55,7 +57,7 @@ export interface Finding extends CveFacts {
   cveSeverity?: Severity;
   affectedRange: string;
   fixedIn: string | null;
-  /** The lowest later version that no known advisory affects. Null when none is known. */
+  /** The lowest later version that no known advisory affects, or null when none is known. */
   lowestClearVersion: string | null;
   malicious: boolean;
   exemption?: Exemption;
@@ -64,6 +66,7 @@ export interface Finding extends CveFacts {
 
 type Rated = Pick<CveFacts, "severity" | "cvssScore">;
 
+/** Returns the most severe of some ratings, and of equally severe ones that with the highest score. */
 function worst(rated: readonly Rated[]): Rated | undefined {
   const known = rated.filter(({ severity }) => severity !== "unknown");
   return known.sort((a, b) => bySeverity(a.severity, b.severity) || (b.cvssScore ?? 0) - (a.cvssScore ?? 0))[0];
@@ -71,14 +74,14 @@ function worst(rated: readonly Rated[]): Rated | undefined {
 
 type Rating = Pick<Finding, keyof Rated | "severitySource" | "distributionRating" | "cveSeverity" | "exemption">;
 
-/** A distribution's own rating comes first, then the advisories' scores, then those of the CVEs. */
+/** Rates a flaw. A distribution's own rating comes first, then the advisories' scores, then those of the CVEs. */
 function rate({ hits, cves }: Flaw, ecosystem: Ecosystem, facts: readonly CveFacts[]): Rating {
-  // A notice is rated by the worst of all its CVEs, so it speaks for some of them only where no other record does.
+  // A notice is rated by the worst of all its CVEs, so it rates a few of them only where no other record does.
   const aboutTheseCves = hits.filter((hit) => hit.cves.length <= cves.length);
-  const speaking = aboutTheseCves.length > 0 ? aboutTheseCves : hits;
-  const ofAdvisories = worst(speaking.map(({ advisory }) => advisory));
+  const ratingHits = aboutTheseCves.length > 0 ? aboutTheseCves : hits;
+  const ofAdvisories = worst(ratingHits.map(({ advisory }) => advisory));
   const ofCves = worst(facts);
-  const word = ecosystem.filedUnder && worstRating(speaking.map(({ rating }) => rating));
+  const word = ecosystem.filedUnder && worstRating(ratingHits.map(({ rating }) => rating));
 
   const scored = ofAdvisories ?? ofCves;
   const severity = word ? severityOfRating(word) : (scored?.severity ?? "unknown");
@@ -95,7 +98,10 @@ function rate({ hits, cves }: Flaw, ecosystem: Ecosystem, facts: readonly CveFac
   };
 }
 
-/** The hit with the last fix, since any earlier one leaves an advisory standing. A build's own stream comes first. */
+/**
+ * Returns the hit with the highest fix, since a lower fix is still affected by that advisory. If some hits come from
+ * the build's own extended-support stream, only those count.
+ */
 function hitWithLastFix(hits: readonly Hit[], scheme: Scheme | undefined): Hit | undefined {
   const ofOwnStream = hits.filter(({ fromOwnStream }) => fromOwnStream);
   const fixed = (ofOwnStream.length > 0 ? ofOwnStream : hits).filter(({ fixedIn }) => fixedIn !== null);
@@ -106,6 +112,7 @@ function hitWithLastFix(hits: readonly Hit[], scheme: Scheme | undefined): Hit |
   });
 }
 
+/** Returns a flaw's other ids. A list that is too long is cut, and then keeps its CVEs first. */
 function aliasesOf({ id, hits, cves }: Flaw): Pick<Finding, "aliases" | "aliasesTruncated"> {
   // A notice that joined the flaw through a CVE is among its advisories, but is no alias of it.
   const lead = hits.find(({ advisory }) => advisory.id === id)?.advisory;
@@ -118,13 +125,16 @@ function aliasesOf({ id, hits, cves }: Flaw): Pick<Finding, "aliases" | "aliases
   return { aliases: [...cvesFirst].slice(0, MAX_ALIAS_GROUP - 1), aliasesTruncated: true };
 }
 
-/** True if KEV lists any of the CVEs, and false only if it is known to list none. */
+/** Returns true if KEV lists any of the CVEs, false if it is known to list none, and otherwise null. */
 function isInKev(facts: readonly CveFacts[], kevKnown: boolean): boolean | null {
   if (facts.some(({ kev }) => kev)) return true;
   return kevKnown && facts.every(({ kev }) => kev === false) ? false : null;
 }
 
-/** A package's findings, most urgent first. `lowestClearFrom` gives the lowest clear version from a fix on. */
+/**
+ * Returns a package's findings, most urgent first. `lowestClearFrom` gives the lowest version, at or above a fix, that
+ * no advisory affects.
+ */
 export function findingsOf(
   hits: readonly Hit[],
   ecosystem: Ecosystem,
@@ -154,7 +164,10 @@ export function findingsOf(
   return findings.sort(byUrgency);
 }
 
-/** Malicious, then exploited, then by severity and likelihood. Exempt findings come last. */
+/**
+ * Orders findings: malicious ones first and exempt ones last, and between them by whether they are known to be
+ * exploited, by severity, by EPSS and by CVSS score.
+ */
 export function byUrgency(a: Finding, b: Finding): number {
   return (
     Number(b.malicious) - Number(a.malicious) ||
@@ -167,14 +180,14 @@ export function byUrgency(a: Finding, b: Finding): number {
   );
 }
 
-/** Every id by which a user can name a finding, in upper case. */
+/** Returns every id by which a user can name a finding, in upper case. */
 export function idsOfFinding({ id, advisories, aliases, cves }: Finding): string[] {
   return [...new Set([id, ...advisories, ...aliases, ...cves].map((name) => name.toUpperCase()))];
 }
 
 /**
- * How far some ids, in upper case, speak for a finding. Any of its records or aliases is enough. The CVEs of a notice
- * are separate flaws, so all of them are needed.
+ * Tells how much of a finding some ids, in upper case, cover. The id of any of its advisories or aliases covers all of
+ * it. The CVEs of a notice are separate flaws, so it takes all of them to cover the finding.
  */
 export function coverageBy(ids: ReadonlySet<string>, finding: Finding): "all" | "some" | "none" {
   if ([...finding.advisories, ...finding.aliases].some((id) => ids.has(id.toUpperCase()))) return "all";
@@ -183,6 +196,7 @@ export function coverageBy(ids: ReadonlySet<string>, finding: Finding): "all" | 
   return named === finding.cves.length ? "all" : "some";
 }
 
-export function isCleared(mark: VexMark | undefined): boolean {
-  return mark?.status === "not_affected" || mark?.status === "fixed";
+/** Tells whether VEX says that a finding does not apply, or has been fixed. */
+export function isCleared(vex: VexMark | undefined): boolean {
+  return vex?.status === "not_affected" || vex?.status === "fixed";
 }

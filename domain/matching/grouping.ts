@@ -4,14 +4,14 @@ import type { Ecosystem } from "./ecosystems/ecosystems.js";
 import type { Hit } from "./matcher.js";
 
 export interface Flaw {
-  /** Unique among the package's flaws. It is the id of one of the records, where one is free. */
+  /** An id that no other flaw of the package has: that of one of its records, or a CVE's if those are all taken. */
   id: string;
-  /** Every record that describes it or takes it in, the leading one first. */
+  /** The hits of every record that describes or covers the flaw, in the order of `byLead`. */
   hits: Hit[];
   cves: string[];
 }
 
-/** Joins the records that are aliases of one another. */
+/** Groups the hits whose records are aliases of one another, directly or through others (a union-find). */
 export function groupByAlias(hits: readonly Hit[]): Hit[][] {
   const parents = new Map<string, string>();
   const rootOf = (id: string): string => {
@@ -27,7 +27,10 @@ export function groupByAlias(hits: readonly Hit[]): Hit[][] {
   return [...groupBy(hits, ({ advisory }) => rootOf(advisory.id)).values()];
 }
 
-/** GitHub's record leads, since it has a title and a rating. Then a record of one CVE leads before a notice. */
+/**
+ * Orders hits by which record should name the flaw. GitHub's leads, since it has a title and a rating. After it, the
+ * record of one CVE comes before a notice.
+ */
 function byLead(a: Hit, b: Hit): number {
   const isGitHub = ({ advisory }: Hit): number => Number(advisory.id.startsWith("GHSA-"));
   const isNamedForCve = ({ advisory }: Hit): number => Number(advisory.id.includes("CVE-"));
@@ -40,28 +43,26 @@ function byLead(a: Hit, b: Hit): number {
   );
 }
 
-/**
- * Aliases make one flaw, and so do one provider's records about one CVE. A notice therefore joins the record of each
- * CVE that it takes in. The CVEs that are named by exactly the same records stay together, as one flaw.
- */
-export function groupIntoFlaws(hits: readonly Hit[], ecosystem: Ecosystem): Flaw[] {
-  const groups = groupByAlias(hits).map((group) => group.sort(byLead));
+type UnnamedFlaw = Omit<Flaw, "id">;
+
+/** Returns the flaws that have CVEs, given the groups of aliases. */
+function flawsWithCves(groups: Hit[][], ecosystem: Ecosystem): UnnamedFlaw[] {
   // All of a distribution's records are its own. Elsewhere the id's prefix names the provider.
   const providerOf = ([lead]: Hit[]): string => (ecosystem.filedUnder ? "" : (lead?.advisory.id.split("-")[0] ?? ""));
+  // A mention says that the group at `index` names a CVE.
   const mentions = groups.flatMap((group, index) =>
     sortedSet(group.flatMap(({ cves }) => cves)).map((cve) => ({ cve, index, key: `${providerOf(group)} ${cve}` })),
   );
-  const perCve = [...groupBy(mentions, ({ key }) => key).values()];
-  const sharingRecords = groupBy(perCve, (ofCve) => ofCve.map(({ index }) => index).join());
-
-  const flaws = [...sharingRecords.values()].map((together) => ({
+  const mentionsPerCve = [...groupBy(mentions, ({ key }) => key).values()];
+  const cvesBySetOfGroups = groupBy(mentionsPerCve, (ofCve) => ofCve.map(({ index }) => index).join());
+  return [...cvesBySetOfGroups.values()].map((together) => ({
     hits: (together[0] ?? []).flatMap(({ index }) => groups[index] ?? []).sort(byLead),
     cves: sortedSet(together.flat().map(({ cve }) => cve)),
   }));
-  const withoutCve = groups.filter((group) => group.every(({ cves }) => cves.length === 0));
-  flaws.push(...withoutCve.map((group) => ({ hits: group, cves: [] })));
+}
 
-  // The flaws with the fewest records choose their ids first, since they have the least choice.
+/** Gives each flaw an id. The flaws with the fewest records choose first, since they have the least choice. */
+function assignIds(flaws: UnnamedFlaw[]): Flaw[] {
   const taken = new Set<string>();
   return flaws
     .sort((a, b) => a.hits.length - b.hits.length)
@@ -70,4 +71,18 @@ export function groupIntoFlaws(hits: readonly Hit[], ecosystem: Ecosystem): Flaw
       taken.add(id);
       return { id, ...flaw };
     });
+}
+
+/**
+ * Groups a package's hits into flaws. Aliases make one flaw, and so do one provider's records about one CVE. A notice
+ * therefore joins the record of each CVE that it covers. CVEs that are named by exactly the same records stay together,
+ * as one flaw.
+ */
+export function groupIntoFlaws(hits: readonly Hit[], ecosystem: Ecosystem): Flaw[] {
+  const groups = groupByAlias(hits).map((group) => group.sort(byLead));
+  const flaws = flawsWithCves(groups, ecosystem);
+  for (const group of groups) {
+    if (group.every(({ cves }) => cves.length === 0)) flaws.push({ hits: group, cves: [] });
+  }
+  return assignIds(flaws);
 }

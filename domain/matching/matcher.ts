@@ -1,4 +1,4 @@
-// The one matcher behind every route and command: which of a package's advisories hold a version.
+// Finds which of a package's advisories affect a version. Every route and command matches through this file.
 import { isDismissiveRating, worstRating } from "../claims/severity.js";
 import { sortedSet } from "../common/lists.js";
 import { counted, shorten } from "../common/text.js";
@@ -13,6 +13,7 @@ import type { Candidate, Selection } from "./selection.js";
 import { candidateJudge } from "./verdicts.js";
 import type { Scheme } from "./versions/scheme.js";
 
+/** An advisory that affects the version. */
 export interface Hit {
   advisory: PackageAdvisory;
   /** Those of the advisory's CVEs that concern this build. */
@@ -21,7 +22,7 @@ export interface Hit {
   range: string;
   /** The distribution's own rating. */
   rating?: string;
-  /** It comes from the extended-support stream that the build belongs to. */
+  /** Set when the hit comes from the extended-support stream that the build belongs to. */
   fromOwnStream?: true;
 }
 
@@ -31,12 +32,12 @@ export interface Matches {
   undecided: (Undecided & { advisory: PackageAdvisory })[];
 }
 
-/** The CVEs of a candidate, narrowed to its entries where each of them says which are its own. */
+/** Returns the CVEs of a candidate, narrowed to its entries where each of them says which are its own. */
 function cvesOfCandidate({ advisory, entries }: Candidate): string[] {
   return entries.every(({ cves }) => cves) ? sortedSet(entries.flatMap(({ cves = [] }) => cves)) : advisory.cves;
 }
 
-/** The distribution's rating of some entries. It dismisses the flaw only if all of them do. */
+/** Returns the distribution's rating of some entries. It dismisses the flaw only if all of them do. */
 function ratingOfEntries(entries: Candidate["entries"]): string | undefined {
   const ratings = entries.flatMap(({ rating }) => rating ?? []);
   const rating = ratings.length > 1 ? worstRating(ratings) : ratings[0];
@@ -45,12 +46,15 @@ function ratingOfEntries(entries: Candidate["entries"]): string | undefined {
 
 const MAX_AMENDMENTS = 20;
 
-/** The first fix that leaves an advisory behind. A record that was amended may start a new range at its own earlier fix. */
-function lastingFix(entries: Candidate["entries"], fix: string, scheme: Scheme | undefined, steps = 0): string {
+/**
+ * Returns the first fix, from `fix` on, that the advisory itself does not call affected. A record that was amended may
+ * start a new range at its own earlier fix. Where that range has no fix, the earlier one is returned.
+ */
+function firstUnaffectedFix(entries: Candidate["entries"], fix: string, scheme: Scheme | undefined, steps = 0): string {
   if (entries.flatMap((entry) => intervalsOf(entry, scheme)).length < 2) return fix;
   const verdict = judgeVersion(entries, new Installed(fix), scheme);
   const next = verdict.kind === "affected" ? verdict.interval?.fixed?.text : undefined;
-  return next === undefined || steps === MAX_AMENDMENTS ? fix : lastingFix(entries, next, scheme, steps + 1);
+  return next === undefined || steps === MAX_AMENDMENTS ? fix : firstUnaffectedFix(entries, next, scheme, steps + 1);
 }
 
 function hitOf(candidate: Candidate, { interval, entries }: Affected, version: string, ecosystem: Ecosystem): Hit {
@@ -60,13 +64,17 @@ function hitOf(candidate: Candidate, { interval, entries }: Affected, version: s
     advisory,
     cves: cvesOfCandidate({ advisory, entries }),
     // A distribution's other entries are for other streams, whose fixes this build cannot take.
-    fixedIn: fix === null || ecosystem.filedUnder ? fix : lastingFix(candidate.entries, fix, ecosystem.scheme),
+    fixedIn: fix === null || ecosystem.filedUnder ? fix : firstUnaffectedFix(candidate.entries, fix, ecosystem.scheme),
     range: interval ? describeInterval(interval) : `=${version}`,
     rating: ratingOfEntries(entries),
   };
 }
 
-function judgeAll(selection: Selection, candidates: Candidate[], version: string): Matches & { clear: Candidate[] } {
+function judgeCandidates(
+  selection: Selection,
+  candidates: Candidate[],
+  version: string,
+): Matches & { clear: Candidate[] } {
   const judgeCandidate = candidateJudge(selection, version);
   const result: Matches & { clear: Candidate[] } = { hits: [], undecided: [], clear: [] };
   for (const candidate of candidates) {
@@ -79,7 +87,7 @@ function judgeAll(selection: Selection, candidates: Candidate[], version: string
   return result;
 }
 
-/** The extended-support notices for one minor release. */
+/** Returns the extended-support notices for one minor release. */
 export function noticesForMinorRelease({ extendedSupport }: Selection, minorRelease: string | undefined): Candidate[] {
   return extendedSupport.flatMap((candidate) => {
     const entries = candidate.entries.filter((entry) => minorReleaseOfEntry(entry) === minorRelease);
@@ -87,14 +95,17 @@ export function noticesForMinorRelease({ extendedSupport }: Selection, minorRele
   });
 }
 
-/** A build of an extended-support stream is cleared of a CVE by that stream's fix. Without one, the main notice stands. */
+/**
+ * Corrects the main stream's matches for a build of an extended-support stream. That stream's fix clears the build of a
+ * CVE. Where the stream has no fix, the main stream's notice still applies.
+ */
 function withExtendedSupport(main: Matches, selection: Selection, version: string): Matches {
   const builtFor = minorReleaseOfBuild(version);
-  const own = judgeAll(selection, noticesForMinorRelease(selection, builtFor), version);
+  const own = judgeCandidates(selection, noticesForMinorRelease(selection, builtFor), version);
   const fixedCves = new Set(own.clear.flatMap(cvesOfCandidate));
   for (const cve of own.hits.flatMap(({ cves }) => cves)) fixedCves.delete(cve);
   const fixedNotices = new Set(own.clear.map(({ advisory }) => advisory.id));
-  const standing = main.hits.flatMap((hit) => {
+  const unfixed = main.hits.flatMap((hit) => {
     const cves = hit.cves.filter((cve) => !fixedCves.has(cve));
     const isFixed = fixedNotices.has(hit.advisory.id) || (cves.length === 0 && hit.cves.length > 0);
     return isFixed ? [] : [{ ...hit, cves }];
@@ -103,17 +114,23 @@ function withExtendedSupport(main: Matches, selection: Selection, version: strin
   const installedOn = /\d+\.\d+/.exec(selection.distro ?? "")?.[0] ?? builtFor;
   const ownHits = installedOn === builtFor ? own.hits.map((hit): Hit => ({ ...hit, fromOwnStream: true })) : [];
   const isOwn = ({ advisory }: Hit): boolean => ownHits.some((hit) => hit.advisory.id === advisory.id);
-  return { hits: [...ownHits, ...standing.filter((hit) => !isOwn(hit))], undecided: main.undecided };
+  return { hits: [...ownHits, ...unfixed.filter((hit) => !isOwn(hit))], undecided: main.undecided };
 }
 
-/** Judges a version by every advisory of a package. Without a version, only those that cover every version are hits. */
+/**
+ * Judges a version by every advisory of a package. Without a version, only the advisories that cover every version are
+ * hits.
+ */
 export function match(selection: Selection, version: string | null): Matches {
-  const { hits, undecided } = judgeAll(selection, selection.candidates, version ?? "");
+  const { hits, undecided } = judgeCandidates(selection, selection.candidates, version ?? "");
   if (selection.extendedSupport.length === 0 || version === null) return { hits, undecided };
   return withExtendedSupport({ hits, undecided }, selection, version);
 }
 
-/** Every advisory of a package as a hit, with all of its ranges and its last fix. It answers a question without a version. */
+/**
+ * Returns every advisory of a package as a hit, with all of its ranges and its last fix. This answers a question that
+ * names no version.
+ */
 export function everyHit({ candidates, ecosystem }: Selection): Hit[] {
   return candidates.map((candidate) => {
     const { advisory, entries } = candidate;
@@ -128,7 +145,7 @@ export function everyHit({ candidates, ecosystem }: Selection): Hit[] {
   });
 }
 
-/** Why there may be more hits than a match of the selection's own version found. */
+/** Returns the reasons why there may be more hits than a match of the selection's own version found. */
 export function doubtsOfMatch({ ecosystem: { scheme }, version }: Selection, { undecided }: Matches): Doubt[] {
   if (version === null) return [doubt("no_version", "no version is given")];
   // With no advisory filed, a version that cannot be ordered makes no difference, but is still not a version.

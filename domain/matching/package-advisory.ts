@@ -1,4 +1,4 @@
-// What an advisory says about one package: all that matching needs, without the record.
+// What an advisory says about one package. This is all that matching needs, so the whole record need not be loaded.
 import { advisorySeverity, cvesAmong, reportsMalware } from "../claims/advisory.js";
 import type { Advisory, AffectedEntry } from "../claims/claims.js";
 import { bestScore } from "../claims/cvss.js";
@@ -8,7 +8,7 @@ import { type Ecosystem, packageKey, splitEcosystem } from "./ecosystems/ecosyst
 
 export interface PackageAdvisory {
   id: string;
-  /** Its `advisoryKey`, where that is not its id. */
+  /** The advisory's `advisoryKey`. It is left out where it equals the id. */
   key?: string;
   /** The package as this record spells it. */
   name: string;
@@ -19,26 +19,30 @@ export interface PackageAdvisory {
   modified: string | null;
   withdrawn: string | null;
   aliases: string[];
-  /** The CVEs that it is, or as a notice takes in. */
+  /**
+   * The CVEs that the advisory describes. A notice, which is a distribution's announcement of an update, may cover
+   * many.
+   */
   cves: string[];
   malicious: boolean;
   entries: PackageEntry[];
 }
 
-/** Returns what tells an advisory from all others, which its id alone may not. */
+/** Returns the key that identifies an advisory among all others, which its id alone may not do. */
 export const uniqueKey = ({ id, key }: PackageAdvisory): string => key ?? id;
 
+/** One of an advisory's statements about a package: its ranges and listed versions in one stream. */
 export interface PackageEntry extends Pick<
   AffectedEntry,
   "ranges" | "rating" | "arch" | "modules" | "cves" | "malformed"
 > {
-  /** Null where it holds for the whole ecosystem. */
+  /** The stream that the entry is about, such as `12` in `Debian:12`, or null for the whole ecosystem. */
   stream: string | null;
-  /** One a line. A distribution lists hundreds, and one string is much quicker to load than as many. */
+  /** The listed versions, one a line. A distribution lists hundreds, and one string is much quicker to load. */
   versions: string;
 }
 
-/** The CVEs that a record is about, as they count for a package of this ecosystem. */
+/** Returns the CVEs that a record is about, as they count for a package of this ecosystem. */
 function cvesOf(advisory: Advisory, ecosystem: Ecosystem): string[] {
   const sameFlaw = [advisory.id, ...advisory.aliases, ...advisory.upstream];
   if (!ecosystem.filedUnder) return cvesAmong(sameFlaw);
@@ -61,9 +65,9 @@ export function byPackage(advisory: Advisory): Map<string, PackageAdvisory> {
   for (const entry of advisory.affected) {
     const { name, ranges, versions, arch, modules, malformed } = entry;
     const { ecosystem, stream } = splitEcosystem(entry.ecosystem);
-    const filedUnder = packageKey(ecosystem, name);
+    const keyOfPackage = packageKey(ecosystem, name);
     cves ??= cvesOf(advisory, ecosystem);
-    const about = packages.get(filedUnder) ?? {
+    const about = packages.get(keyOfPackage) ?? {
       id,
       key: key === id ? undefined : key,
       name,
@@ -89,7 +93,7 @@ export function byPackage(advisory: Advisory): Map<string, PackageAdvisory> {
       cves: entry.cves,
       malformed,
     });
-    packages.set(filedUnder, about);
+    packages.set(keyOfPackage, about);
   }
   return packages;
 }

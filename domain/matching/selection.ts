@@ -14,10 +14,14 @@ import { rpm } from "./versions/rpm.js";
 export interface Candidate {
   advisory: PackageAdvisory;
   entries: PackageEntry[];
-  /** Set when it is filed under another of the package's names, which has this version of its own. */
+  /**
+   * The version to judge it at. It is set only when the advisory is filed under another of the package's names, such as
+   * its source package, and that has a different version.
+   */
   version?: string | null;
 }
 
+/** A package, with the advisories that may affect it. */
 export interface Selection extends Named, Pick<Query, "distro" | "module"> {
   ecosystem: Ecosystem;
   /** The ecosystem with its release, such as `Debian:11`. */
@@ -30,14 +34,15 @@ export interface Selection extends Named, Pick<Query, "distro" | "module"> {
 }
 
 interface Release {
-  /** Null stands for all of the ecosystem's streams. */
+  /** The streams that belong to the release, or null for all of the ecosystem's streams. */
   streams: string[] | null;
   label: string;
   /** Its number, where a release and not one exact stream was asked for. */
   number?: string;
 }
 
-function releaseOf(catalogue: AdvisoryIndex, { ecosystem, stream, distro, names }: Query): Release | Doubt {
+/** Finds the streams of the release that a query asks about, or returns the doubt that says why it cannot. */
+function resolveRelease(index: AdvisoryIndex, { ecosystem, stream, distro, names }: Query): Release | Doubt {
   const { name, releases } = ecosystem;
   const [{ version }] = names;
   const written = stream ?? distro ?? releases?.inVersion?.exec(version ?? "")?.[1] ?? null;
@@ -48,9 +53,9 @@ function releaseOf(catalogue: AdvisoryIndex, { ecosystem, stream, distro, names 
       `${name} files its records by product and release, and none is given; add a distro qualifier`,
     );
   }
-  const known = catalogue.streamsOf(ecosystem);
+  const known = index.streamsOf(ecosystem);
   if (stream !== null && known.includes(stream)) return { streams: [stream], label: `${name}:${stream}` };
-  // A stream of another product must not be mistaken for a release because it holds a number.
+  // A stream of another product must not be mistaken for a release because it contains a number.
   const number = stream?.includes(":") ? releases.ofStream(stream) : releases.ofDistro(written);
   const streams = known.filter((candidate) => number !== null && releases.ofStream(candidate) === number);
   if (number === null || streams.length === 0)
@@ -62,7 +67,10 @@ interface Filed extends Named {
   advisories: readonly PackageAdvisory[];
 }
 
-/** The advisories of all the names, with the entries that `wanted` accepts. One that has two of the names counts once. */
+/**
+ * Returns the advisories of all the names, each with the entries that `wanted` accepts. An advisory that is filed under
+ * two of the names counts once.
+ */
 function candidatesAmong(filed: Filed[], main: Named, wanted: (entry: PackageEntry) => boolean): Candidate[] {
   const candidates = new Map<string, Candidate>();
   for (const { version, advisories } of filed) {
@@ -78,58 +86,76 @@ function candidatesAmong(filed: Filed[], main: Named, wanted: (entry: PackageEnt
   return [...candidates.values()];
 }
 
+function hasNoEpoch(version: string | null | undefined): version is string {
+  return !!version && epochOf(version) === undefined;
+}
+
+function epochsOf(candidates: Candidate[]): string[] {
+  return recordedEpochs(candidates.flatMap(({ entries }) => entries));
+}
+
+function withLowestEpoch(version: string, [lowest = "0"]: string[]): string {
+  return lowest === "0" ? version : `${lowest}:${version}`;
+}
+
 /** Gives an RPM version that states no epoch the one that its records use. Without it, every fix would seem newer. */
 function withRecordedEpoch(selection: Selection): Selection {
   const { ecosystem, candidates, extendedSupport } = selection;
   if (ecosystem.scheme !== rpm) return selection;
-  const lacksEpoch = (version: string | null | undefined): version is string =>
-    !!version && epochOf(version) === undefined;
-  const epochsOf = (some: Candidate[]): string[] => recordedEpochs(some.flatMap(({ entries }) => entries));
-  const completed = (version: string, [lowest = "0"]: string[]): string =>
-    lowest === "0" ? version : `${lowest}:${version}`;
-
   const all = [...candidates, ...extendedSupport];
-  const ofOtherName = epochsOf(all.filter(({ version }) => version !== undefined));
+
+  // The candidates that have a version of their own take their epoch from one another.
+  const otherEpochs = epochsOf(all.filter(({ version }) => version !== undefined));
   const complete = (candidate: Candidate): Candidate =>
-    lacksEpoch(candidate.version) ? { ...candidate, version: completed(candidate.version, ofOtherName) } : candidate;
+    hasNoEpoch(candidate.version)
+      ? { ...candidate, version: withLowestEpoch(candidate.version, otherEpochs) }
+      : candidate;
   const result = { ...selection, candidates: candidates.map(complete), extendedSupport: extendedSupport.map(complete) };
-  if (!lacksEpoch(selection.version)) return result;
+  if (!hasNoEpoch(selection.version)) return result;
+
   const epochs = epochsOf(all.filter(({ version }) => version === undefined));
-  // Generators leave out an epoch of zero, so where records use zero, the version is taken at its word.
+  // Generators leave out an epoch of zero, so where records use zero, the version is taken as written.
   const isAmbiguous = epochs.length > 1 && epochs[0] !== "0";
   return {
     ...result,
-    version: completed(selection.version, epochs),
+    version: withLowestEpoch(selection.version, epochs),
     highestEpoch: isAmbiguous ? epochs.at(-1) : undefined,
   };
 }
 
+/** Returns a doubt about the first record that is filed under one of the names and could not be read, if any is. */
+function quarantineDoubts(index: AdvisoryIndex, ecosystem: Ecosystem, names: Named[]): Doubt[] {
+  const [id] = names.flatMap(({ name }) => index.unreadableFor(packageKey(ecosystem, name)));
+  return id === undefined ? [] : [doubt("quarantined", `the newest version of ${id} could not be read`)];
+}
+
 /**
- * Gives null where nothing can be looked up, with the reason among the doubts. `namesOtherSources` says that the
- * package's document names a source package for others of its distribution.
+ * Selects the advisories for a query. The value is null where nothing can be looked up, and the doubts then say why.
+ * `namesOtherSources` says that the package's SBOM names a source package for others of its distribution.
  */
-export function select(catalogue: AdvisoryIndex, query: Query, namesOtherSources = false): Known<Selection | null> {
+export function select(index: AdvisoryIndex, query: Query, namesOtherSources = false): Known<Selection | null> {
   const { ecosystem, distro, module, arch } = query;
-  const aboutData = catalogue.doubtAbout(ecosystem);
+  const aboutData = index.doubtAbout(ecosystem);
   // Whatever advisories there are still count beside the doubt, so that a known finding is not lost.
-  if (aboutData && !catalogue.hasAdvisoriesFor(ecosystem)) return { value: null, doubts: [aboutData] };
+  if (aboutData && !index.hasAdvisoriesFor(ecosystem)) return { value: null, doubts: [aboutData] };
   const doubts = aboutData ? [aboutData] : [];
-  const release = releaseOf(catalogue, query);
+  const release = resolveRelease(index, query);
   if ("kind" in release) return { value: null, doubts: [...doubts, release] };
 
   const { streams, label, number } = release;
-  const names = resolveNames(catalogue, query, { streams, namesOtherSources });
+  const names = resolveNames(index, query, { streams, namesOtherSources });
   const keyOf = ({ name }: Named): string => packageKey(ecosystem, name);
   const filed = names.value.map((named) => ({
     name: named.name,
     version: named.version,
-    advisories: catalogue.advisoriesOf(keyOf(named)),
+    advisories: index.advisoriesOf(keyOf(named)),
   }));
   const fitsArchitecture = (entry: PackageEntry): boolean =>
     !entry.arch || !arch || architectureName(entry.arch) === arch;
   const isInRelease = (entry: PackageEntry): boolean =>
     (entry.stream === null || !streams || streams.includes(entry.stream)) && fitsArchitecture(entry);
   const hasCandidates = ({ advisories }: Filed): boolean => advisories.some(({ entries }) => entries.some(isInRelease));
+  // The package goes by the first of its names that has an advisory in the release.
   const main = (filed.length > 1 ? filed.find(hasCandidates) : undefined) ?? filed[0] ?? query.names[0];
 
   const candidates = candidatesAmong(filed, main, isInRelease);
@@ -147,9 +173,6 @@ export function select(catalogue: AdvisoryIndex, query: Query, namesOtherSources
     candidates,
     extendedSupport,
   };
-  const unreadable = names.value.flatMap((named) => catalogue.unreadableFor(keyOf(named)));
-  const quarantined = unreadable
-    .slice(0, 1)
-    .map((id) => doubt("quarantined", `the newest version of ${id} could not be read`));
+  const quarantined = quarantineDoubts(index, ecosystem, names.value);
   return { value: withRecordedEpoch(selection), doubts: [...doubts, ...names.doubts, ...quarantined] };
 }

@@ -1,25 +1,32 @@
 // Applies the range judge to one advisory, with the rules that particular ecosystems add to it.
 import { epochOf, withoutEpoch } from "./ecosystems/distributions.js";
 import { isSameModuleStream } from "./ecosystems/rpm.js";
+import { getOrCompute } from "./memoize.js";
 import { Installed } from "./ranges/bounds.js";
-import { judgeVersion, type Undecided, type Verdict } from "./ranges/judge.js";
+import { judgeVersion, undecidedForThisVersion, type Verdict } from "./ranges/judge.js";
 import type { Candidate, Selection } from "./selection.js";
 import { rpm } from "./versions/rpm.js";
 
-/** Gives null for an advisory that is about other builds of the package, and so says nothing about this one. */
+/**
+ * Judges one advisory at a fixed version. It returns null for an advisory that is about other builds of the package,
+ * and so says nothing about this one.
+ */
 type CandidateJudge = (candidate: Candidate) => Verdict | null;
-
-const undecided = (reason: string): Undecided => ({ kind: "undecided", reason, forEveryVersion: false });
 
 const GO_PSEUDO_VERSION = /[-.](\d{4})(\d\d)(\d\d)(\d\d)(\d\d)(\d\d)-[\da-f]{12}/;
 
+/** Returns the commit time in a Go version `v0.0.0-DATE-COMMIT`, or null for any other version. */
+function commitTimeOf(version: string): string | null {
+  const fields = /^v?0\.0\.0-/.test(version) ? GO_PSEUDO_VERSION.exec(version) : null;
+  return fields && `${fields.slice(1, 4).join("-")}T${fields.slice(4).join(":")}`;
+}
+
 /**
- * A Go version `v0.0.0-DATE-COMMIT` sorts below every release, but tools also write it for any untagged build. If the
- * commit is newer than the advisory, it may well hold the fix.
+ * Returns the judge for a Go module. A version `v0.0.0-DATE-COMMIT` sorts below every release, but tools also write it
+ * for any untagged build. If the commit is newer than the advisory, it may well contain the fix.
  */
 function judgeGoModule({ name, ecosystem }: Selection, installed: Installed): CandidateJudge {
-  const [, ...stamp] = (/^v?0\.0\.0-/.test(installed.text) && GO_PSEUDO_VERSION.exec(installed.text)) || [];
-  const committedAt = stamp.length > 0 ? `${stamp.slice(0, 3).join("-")}T${stamp.slice(3).join(":")}` : null;
+  const committedAt = commitTimeOf(installed.text);
   // A module whose path ends in /v2 or higher has no version 0, so there the number is only a placeholder.
   const isPlaceholder = /^v?0\.0\.0(-|$)/.test(installed.text) && /\/v([2-9]|\d\d)$/.test(name);
   return ({ advisory, entries }) => {
@@ -27,34 +34,44 @@ function judgeGoModule({ name, ecosystem }: Selection, installed: Installed): Ca
     const isAfterAdvisory = committedAt !== null && advisory.published !== null && committedAt > advisory.published;
     const end = verdict.kind === "affected" ? verdict.interval?.fixed : undefined;
     if (isAfterAdvisory && end && !GO_PSEUDO_VERSION.test(end.text))
-      return undecided(`the commit is newer than the advisory, and cannot be ordered against its fix ${end.text}`);
+      return undecidedForThisVersion(
+        `the commit is newer than the advisory, and cannot be ordered against its fix ${end.text}`,
+      );
     if (isPlaceholder && !isAfterAdvisory && verdict.kind === "clear")
-      return undecided("version 0 is a placeholder for a module whose path names a later major version");
+      return undecidedForThisVersion("version 0 is a placeholder for a module whose path names a later major version");
     return verdict;
   };
 }
 
-/** An RPM is held only against the entries of its own module stream, and under each epoch that it may have. */
-function judgeRpm({ candidates, module, highestEpoch, version: own }: Selection, installed: Installed): CandidateJudge {
+/**
+ * Returns the judge for an RPM. It uses only the entries of the build's own module stream, and gives "undecided" where
+ * the verdict depends on a module stream or an epoch that is not known.
+ */
+function judgeRpm(selection: Selection, installed: Installed): CandidateJudge {
+  const { candidates, module, highestEpoch } = selection;
   const knownModules = new Set(candidates.flatMap(({ entries }) => entries.flatMap(({ modules = [] }) => modules)));
   const build = { version: installed.text, module, knownModules };
-  const hasAssumedEpoch = highestEpoch !== undefined && installed.text === own;
+  // A version that stated no epoch was given the lowest that the records use. The highest must give the same verdict.
+  const hasAssumedEpoch = highestEpoch !== undefined && installed.text === selection.version;
   const withHighestEpoch = hasAssumedEpoch ? new Installed(`${highestEpoch}:${withoutEpoch(installed.text)}`) : null;
   return ({ entries }) => {
     const sameStream = entries.filter((entry) => isSameModuleStream(entry, build) === true);
-    const unknownStream = entries.filter((entry) => isSameModuleStream(entry, build) === null);
-    const verdict = sameStream.length > 0 ? judgeVersion(sameStream, installed, rpm) : null;
-    if (verdict && withHighestEpoch && judgeVersion(sameStream, withHighestEpoch, rpm).kind !== verdict.kind)
-      return undecided(
-        `the version has no epoch, and records use ${epochOf(installed.text) ?? "0"} to ${highestEpoch ?? ""}`,
-      );
-    if (verdict ?? unknownStream.length === 0) return verdict;
-    const isInRange = judgeVersion(unknownStream, installed, rpm).kind !== "clear";
-    return isInRange ? undecided("it is for one module stream, and the package's own is not given") : null;
+    if (sameStream.length === 0) {
+      const unknownStream = entries.filter((entry) => isSameModuleStream(entry, build) === null);
+      if (unknownStream.length === 0 || judgeVersion(unknownStream, installed, rpm).kind === "clear") return null;
+      return undecidedForThisVersion("it is for one module stream, and the package's own is not given");
+    }
+    const verdict = judgeVersion(sameStream, installed, rpm);
+    if (!withHighestEpoch || judgeVersion(sameStream, withHighestEpoch, rpm).kind === verdict.kind) return verdict;
+    const epochs = `${epochOf(installed.text) ?? "0"} to ${highestEpoch ?? ""}`;
+    return undecidedForThisVersion(`the version has no epoch, and records use ${epochs}`);
   };
 }
 
-/** A build from Ubuntu Pro is judged by Pro's entries where a record has some, since the main stream never gets that fix. */
+/**
+ * Returns the judge for an Ubuntu package. A build from Ubuntu Pro is judged by Pro's entries where a record has some,
+ * since the main stream never gets that fix.
+ */
 function judgeUbuntuPackage({ ecosystem }: Selection, installed: Installed): CandidateJudge {
   const isProBuild = /[+~]esm\d/.test(installed.text);
   return ({ entries }) => {
@@ -63,7 +80,7 @@ function judgeUbuntuPackage({ ecosystem }: Selection, installed: Installed): Can
   };
 }
 
-function judgeOfEcosystem(selection: Selection, version: string): CandidateJudge {
+function judgeAtVersion(version: string, selection: Selection): CandidateJudge {
   const { name, scheme } = selection.ecosystem;
   const installed = new Installed(version);
   if (scheme === rpm) return judgeRpm(selection, installed);
@@ -72,15 +89,16 @@ function judgeOfEcosystem(selection: Selection, version: string): CandidateJudge
   return ({ entries }) => judgeVersion(entries, installed, scheme);
 }
 
-/** Gives the function that judges each of a selection's advisories at one version. */
+/**
+ * Returns the function that judges each of a selection's advisories at one version. A candidate that has a version of
+ * its own is judged at that one instead.
+ */
 export function candidateJudge(selection: Selection, version: string): CandidateJudge {
-  const atMainVersion = judgeOfEcosystem(selection, version);
+  const atMainVersion = judgeAtVersion(version, selection);
   const atOtherVersions = new Map<string, CandidateJudge>();
   return (candidate) => {
     if (candidate.version === undefined) return atMainVersion(candidate);
-    const other = candidate.version ?? "";
-    const judgeThere = atOtherVersions.get(other) ?? judgeOfEcosystem(selection, other);
-    atOtherVersions.set(other, judgeThere);
-    return judgeThere(candidate);
+    const atOwnVersion = getOrCompute(atOtherVersions, candidate.version ?? "", judgeAtVersion, selection);
+    return atOwnVersion(candidate);
   };
 }

@@ -10,14 +10,14 @@ interface KnownFinding {
   kev: boolean;
 }
 
-/** The findings by package, whatever its version. */
+/** The findings of the earlier scan by package, whatever the package's version. */
 export type Baseline = ReadonlyMap<string, KnownFinding[]>;
 
 function keyOf({ ecosystem, name }: Pick<ScannedComponent, "ecosystem" | "name">): string {
   return `${ecosystem?.replace(/:.*/, "") ?? ""} ${name ?? ""}`;
 }
 
-/** Takes the JSON output of an earlier scan, from the command or the API. */
+/** Reads a baseline from the JSON output of an earlier scan, by the command or the API. */
 export function readBaseline(document: unknown): Baseline {
   const { components, summary } = object(object(document).data ?? document);
   if (!Array.isArray(components) || !("findings" in object(summary)))
@@ -35,7 +35,7 @@ export function readBaseline(document: unknown): Baseline {
   return baseline;
 }
 
-/** Whether the baseline had a finding. One that has since entered KEV is news, and does not count as known. */
+/** Tells whether the baseline had a finding. One that has since entered KEV counts as new. */
 export function isInBaseline(finding: Finding, component: ScannedComponent, baseline: Baseline): boolean {
   // Several findings can share a notice, so where both have CVEs, those must agree too.
   const isSameFlaw = ({ ids, cves }: KnownFinding): boolean =>

@@ -1,4 +1,4 @@
-// Why one finding does not fail the gate.
+// Decides whether one finding fails the gate. An excuse is the reason why it does not.
 import { bySeverity } from "../claims/severity.js";
 import { type Finding, isCleared } from "../matching/findings.js";
 import type { ScannedComponent } from "../scan/result.js";
@@ -15,6 +15,7 @@ export interface Excuse {
   reason: string;
 }
 
+/** Returns the excuse that somebody's decision gives a finding, if any does. */
 function decisionOn(finding: Finding, component: ScannedComponent, policy: Policy): Excuse | null {
   if (isCleared(finding.vex)) return { kind: "vex", reason: `VEX: ${finding.vex?.status ?? ""}` };
   const ignore = ignoreFor(finding, component, policy.ignores);
@@ -23,6 +24,7 @@ function decisionOn(finding: Finding, component: ScannedComponent, policy: Polic
   return isInBaseline(finding, component, policy.baseline) ? { kind: "baseline", reason: "in the baseline" } : null;
 }
 
+/** Returns an excuse if a finding reaches none of the policy's thresholds. Without thresholds there is none. */
 function excuseByThreshold({ severity, kev }: Finding, policy: Policy): Excuse | null {
   if (policy.kev && kev) return null;
   if (policy.severity === null) {
@@ -35,7 +37,7 @@ function excuseByThreshold({ severity, kev }: Finding, policy: Policy): Excuse |
     : null;
 }
 
-/** Null when the finding fails. A malicious package always does. */
+/** Returns the reason why a finding passes the gate, or null if it fails. A malicious package always fails. */
 export function excuseFor(finding: Finding, component: ScannedComponent, policy: Policy): Excuse | null {
   if (finding.malicious) return null;
   const decision = decisionOn(finding, component, policy);

@@ -1,4 +1,5 @@
-// The gate's verdict on a scan: it passes, it fails, or the scan cannot be relied on.
+// The gate gives its verdict on a scan. The first of these that applies decides the exit code: 2 if the scan cannot be
+// relied on at all, 1 if something fails the policy, 2 if missing data could hide a failure, and otherwise 0.
 import { counted } from "../common/text.js";
 import { describeDuration } from "../common/time.js";
 import { type Doubt, DOUBT_KINDS, meansNoData, preventsNo } from "../coverage/doubt.js";
@@ -20,8 +21,9 @@ export interface GatedComponent extends ScannedComponent {
 }
 
 export interface Gate {
-  /** 0 passes, 1 fails, and 2 could not tell. */
+  /** The code is 0 if the scan passes, 1 if it fails, and 2 if the gate could not tell. */
   exitCode: 0 | 1 | 2;
+  /** The number of findings that fail. */
   failing: number;
   reason: string;
   reasonKind: (typeof GATE_REASON_KINDS)[number];
@@ -42,12 +44,15 @@ function gateComponent(component: ScannedComponent, policy: Policy): GatedCompon
   return { ...component, findings };
 }
 
-/** The subject alone does not count where the SBOM lists more, since it is seldom a published package. */
+/**
+ * Returns a cause if no component was checked. Where the SBOM lists more than its subject, a subject without findings
+ * does not count, since it is seldom a published package.
+ */
 function nothingChecked({ components }: Scan): Cause | null {
   if (components.length === 0) return { kind: "nothing_checked", reason: "the SBOM lists no components" };
-  const counts = ({ status, subject }: ScannedComponent): boolean =>
+  const countsAsChecked = ({ status, subject }: ScannedComponent): boolean =>
     status === "affected" || (status === "no_match" && (!subject || components.every((one) => one.subject)));
-  if (components.some(counts)) return null;
+  if (components.some(countsAsChecked)) return null;
   const withoutData = components.flatMap(({ doubts = [] }) => doubts).find(meansNoData);
   return {
     kind: "nothing_checked",
@@ -75,6 +80,7 @@ function tooOld({ coverage }: Scan, { maxAge, kev }: Policy, now: number): Cause
   return null;
 }
 
+/** Returns the reasons why a scan fails: its failing findings, and what was not checked if the policy forbids that. */
 function failures(scan: Scan, components: GatedComponent[], policy: Policy): Cause[] {
   const flaws = new Set<string>();
   for (const component of components) {
@@ -90,7 +96,7 @@ function failures(scan: Scan, components: GatedComponent[], policy: Policy): Cau
   return [...causes, ...scan.doubts.filter(preventsNo).slice(0, 1)];
 }
 
-/** Why a scan that nothing fails still cannot pass. */
+/** Returns why a scan in which nothing fails still cannot pass, or null if it can. */
 function obstacleToPassing(components: GatedComponent[], policy: Policy): Doubt | null {
   const withoutData = policy.allowUnloaded
     ? undefined
@@ -117,6 +123,7 @@ function verdictOn(scan: Scan, components: GatedComponent[], policy: Policy, now
   return verdict(0, { kind: "passed", reason });
 }
 
+/** Returns a scan with the gate's verdict, and with each finding saying whether it fails or how it is excused. */
 export function applyGate<S extends Scan>(scan: S, policy: Policy, now: number): Gated<S> {
   const components = scan.components.map((component) => gateComponent(component, policy));
   const failing = components.flatMap(({ findings }) => findings).filter(({ fails }) => fails).length;

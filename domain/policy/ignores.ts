@@ -11,7 +11,7 @@ import { packageIdOf, purlCovers } from "./vex/products.js";
 
 export interface Ignore {
   id: string;
-  /** A package's name, or its purl with or without the version. Null for every package. */
+  /** A package's name, or its purl with or without the version. It is null for an entry about every package. */
   package: string | null;
   reason: string;
   expires: string;
@@ -19,6 +19,7 @@ export interface Ignore {
 
 const FIELDS = ["id", "package", "reason", "expires"];
 
+/** Reads the entries of an ignore file, expired ones included. Throws `BadInput` if any entry is malformed. */
 export function readIgnores(document: unknown): Ignore[] {
   const entries = Array.isArray(document) ? document : object(document).ignore;
   if (!Array.isArray(entries))
@@ -41,7 +42,7 @@ export function readIgnores(document: unknown): Ignore[] {
   });
 }
 
-/** Whether an entry names a component: by its purl, or by its own or its source's name in any spelling of it. */
+/** Tells whether an entry names a component: by its purl, or by any spelling of its own or its source's name. */
 function isAbout({ package: named }: Ignore, component: ScannedComponent): boolean {
   if (named === null || named === component.purl) return true;
   const stated = purlOrNull(named);
@@ -52,7 +53,7 @@ function isAbout({ package: named }: Ignore, component: ScannedComponent): boole
   return names.some((name) => name && packageKey(ecosystem, name) === packageKey(ecosystem, named));
 }
 
-/** The entry that lets a finding pass. For a notice, the entries together must name all of its CVEs. */
+/** Returns the entry that lets a finding pass. For a notice, the entries together must name all of its CVEs. */
 export function ignoreFor(
   finding: Finding,
   component: ScannedComponent,
@@ -61,7 +62,7 @@ export function ignoreFor(
   const naming = ignores.filter(
     (ignore) => coverageBy(new Set([ignore.id]), finding) !== "none" && isAbout(ignore, component),
   );
-  return naming.length > 0 && coverageBy(new Set(naming.map(({ id }) => id)), finding) === "all"
-    ? naming[0]
-    : undefined;
+  if (naming.length === 0) return undefined;
+  const ignoredIds = new Set(naming.map(({ id }) => id));
+  return coverageBy(ignoredIds, finding) === "all" ? naming[0] : undefined;
 }

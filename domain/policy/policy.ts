@@ -1,4 +1,4 @@
-// What a team lets through its gate.
+// A policy says what a team lets through its gate.
 import { SEVERITIES, type Severity, severityOfLabel } from "../claims/severity.js";
 import type { Baseline } from "./baseline.js";
 import type { Ignore } from "./ignores.js";
@@ -8,18 +8,21 @@ export const FAIL_ON = ["critical", "high", "medium", "moderate", "low", "kev", 
 export interface Policy {
   /** The lowest severity that fails. With neither this nor `kev`, every finding fails. */
   severity: Severity | null;
+  /** A finding that KEV lists fails, whatever its severity. */
   kev: boolean;
   /** Anything that could not be fully checked fails. */
   notChecked: boolean;
+  /** A finding that has no fix passes. */
   onlyFixed: boolean;
+  /** A finding of unknown severity passes a `severity` threshold. Otherwise it fails. */
   allowUnscored: boolean;
   /** A scan may pass although one of its ecosystems has no usable data. */
   allowUnloaded: boolean;
   /** Exempt findings count like any other. */
   strict: boolean;
-  /** In milliseconds. */
+  /** The greatest age of the data that the gate relies on, in milliseconds, or null for any age. */
   maxAge: number | null;
-  /** Without the entries that have expired. */
+  /** The ignore entries. The gate does not look at their dates, so the caller must leave out the expired ones. */
   ignores: readonly Ignore[];
   baseline: Baseline;
 }
@@ -37,7 +40,7 @@ export const DEFAULT_POLICY: Policy = {
   baseline: new Map(),
 };
 
-/** The thresholds that some words of `FAIL_ON` set. */
+/** Returns the thresholds that some words of `FAIL_ON` set. Of several severities, the lowest counts. */
 export function thresholdsOf(failOn: readonly string[]): Pick<Policy, "severity" | "kev" | "notChecked"> {
   return {
     severity: SEVERITIES.findLast((severity) => failOn.some((word) => severityOfLabel(word) === severity)) ?? null,

@@ -1,3 +1,4 @@
+// The form that every SBOM is read into, and the helpers that the readers of all formats share.
 import { BadInput } from "../common/errors.js";
 import type { Hints } from "../matching/ecosystems/identity.js";
 
@@ -12,7 +13,7 @@ export interface Component extends Hints {
   version: string | null;
   /** Its id within the document. */
   ref: string | null;
-  /** What it is, where it is no package. */
+  /** What the entry is, if it is not a package. */
   notPackage?: (typeof ENTRY_KINDS)[number];
 }
 
@@ -22,7 +23,7 @@ export type Edge = [parent: string, child: string];
 /** What a document describes. */
 export type Subject = Pick<Component, "purl" | "ref"> & Partial<Component>;
 
-/** Watched SBOMs are stored in this form, so a field that is added must be optional. */
+/** An SBOM, whatever its format. Watched SBOMs are stored in this form, so a field that is added must be optional. */
 export interface Sbom {
   format: "CycloneDX" | "SPDX";
   specVersion: string;
@@ -35,24 +36,29 @@ export interface Sbom {
   edges?: Edge[];
 }
 
-/** A field's text without surrounding spaces, or null where it states nothing. */
+/** Returns a field's text without surrounding spaces, or null if it is empty or a placeholder such as NOASSERTION. */
 export function stated(value: unknown): string | null {
-  const given = typeof value === "number" ? String(value) : typeof value === "string" ? value.trim() : "";
+  if (typeof value === "number") return String(value);
+  const given = typeof value === "string" ? value.trim() : "";
   return /^(|NOASSERTION|NONE|UNKNOWN)$/i.test(given) ? null : given;
 }
 
-/** A field that holds one of a fixed set of words, in one spelling: `OPERATING-SYSTEM` gives `operatingsystem`. */
+/** Normalises a field whose value is one of a fixed set of words: `OPERATING-SYSTEM` gives `operatingsystem`. */
 export function keyword(value: unknown): string {
   return typeof value === "string" ? value.toLowerCase().replace(/[\s_-]/g, "") : "";
 }
 
-/** Absent or null is empty. Anything else that is not a list would be components that go unseen. */
+/**
+ * Returns the entries of a list field, or none if it is absent or null. Any other value is refused, because it could
+ * contain components that would go unseen.
+ */
 export function entriesOf(value: unknown, field: string): unknown[] {
   if (Array.isArray(value)) return value;
   if (value === undefined || value === null) return [];
   throw new BadInput("malformed", `"${field}" must be a list.`);
 }
 
+/** Throws if a document has more components than the limit allows. */
 export function checkCount(count: number, limit: number): void {
   if (count > limit)
     throw new BadInput("too_large", `The document has more than ${limit.toLocaleString("en-US")} components.`);

@@ -1,3 +1,4 @@
+// Reads a CycloneDX document.
 import { isObject, type JsonObject, list, object, objects, text, texts } from "../common/json.js";
 import { sourcePackageNamed } from "../matching/ecosystems/distributions.js";
 import type { Named } from "../matching/ecosystems/identity.js";
@@ -13,6 +14,7 @@ import {
 } from "./component.js";
 import { assignRoles, type TypedEntry } from "./roles.js";
 
+/** Returns the value of an entry's first property whose name matches a pattern. */
 type Properties = (name: RegExp) => string | null;
 
 function propertiesOf(entry: JsonObject): Properties {
@@ -20,8 +22,8 @@ function propertiesOf(entry: JsonObject): Properties {
   return (pattern) => stated(properties.find(({ name }) => pattern.test(text(name)?.trim() ?? ""))?.value);
 }
 
-/** Trivy, Syft and cdxgen each name the source package in properties of their own. */
-function sourceOf(property: Properties): Named | null {
+/** Returns an entry's source package. Trivy, Syft and cdxgen each name it in properties of their own. */
+function sourcePackageOf(property: Properties): Named | null {
   const named = sourcePackageNamed(
     property(/(^|:)(SrcName|SourcePackage)$|^syft:metadata:(source|originPackage|sourceRpm)$/i),
   );
@@ -32,7 +34,10 @@ function sourceOf(property: Properties): Named | null {
   return { name: named.name, version: `${epoch ? `${epoch}:` : ""}${version}${release ? `-${release}` : ""}` };
 }
 
-/** An entry's purl, and those that its evidence concludes. Some build plugins write the purl only as the bom-ref. */
+/**
+ * Returns an entry's purl, and those that its evidence concludes. Some build plugins write the purl only as the
+ * bom-ref.
+ */
 function purlsOf(entry: JsonObject): unknown[] {
   const identities = objects([object(entry.evidence).identity].flat());
   const concluded = identities.filter(({ field }) => field === "purl").map(({ concludedValue }) => concludedValue);
@@ -51,7 +56,7 @@ function readEntry(entry: JsonObject): TypedEntry {
     name: group && name ? `${group}/${name}` : name,
     version: stated(entry.version),
     ref: stated(entry["bom-ref"]),
-    source: sourceOf(property),
+    source: sourcePackageOf(property),
     module: property(/(^|:)modularitylabel$/i) ?? undefined,
   };
   const type = keyword(entry.type);
@@ -59,18 +64,35 @@ function readEntry(entry: JsonObject): TypedEntry {
   return { component, type, hasCpe: stated(entry.cpe) !== null, isTrivyTarget };
 }
 
-export function readCycloneDx(document: JsonObject, limit: number): Sbom {
-  const entries: TypedEntry[] = [];
-  const edges: Edge[] = objects(document.dependencies).flatMap(({ ref, dependsOn }) =>
+function dependencyEdges(document: JsonObject): Edge[] {
+  return objects(document.dependencies).flatMap(({ ref, dependsOn }) =>
     texts(list(dependsOn).map(stated)).map((child): Edge => [stated(ref) ?? "", child]),
   );
+}
+
+/** Returns the entry of the component that a document describes, and adds it to `entries` if it is not among them. */
+function findOrAddSubject(described: JsonObject, entries: TypedEntry[]): Component {
+  const subject = readEntry(described);
+  const { ref, purl } = subject.component;
+  const isSubject = ({ component }: TypedEntry): boolean =>
+    component.purl === purl && (ref === null ? purl !== null : component.ref === ref);
+  const listed = entries.find(isSubject);
+  if (!listed) entries.push(subject);
+  return (listed ?? subject).component;
+}
+
+/** Reads a CycloneDX document, nested components included. Throws if it has more than `limit` components. */
+export function readCycloneDx(document: JsonObject, limit: number): Sbom {
+  const entries: TypedEntry[] = [];
+  const edges = dependencyEdges(document);
   const walk = (components: unknown, parent: Component | null): void => {
     for (const entry of entriesOf(components, "components").map(object)) {
       const typed = readEntry(entry);
       const { component } = typed;
-      checkCount(entries.push(typed), limit);
+      entries.push(typed);
+      checkCount(entries.length, limit);
       // Nesting is an edge of the graph too, so both of its ends need an id.
-      if (parent ?? list(entry.components).length > 0) component.ref ??= `entry ${entries.length}`;
+      if (parent !== null || list(entry.components).length > 0) component.ref ??= `entry ${entries.length}`;
       if (parent?.ref && component.ref) edges.push([parent.ref, component.ref]);
       walk(entry.components, component);
     }
@@ -80,16 +102,7 @@ export function readCycloneDx(document: JsonObject, limit: number): Sbom {
   walk(object(described).components, null);
   walk(document.components, null);
 
-  const subject: Component[] = [];
-  if (isObject(described)) {
-    const typed = readEntry(described);
-    const { ref, purl } = typed.component;
-    const isSubject = ({ component }: TypedEntry): boolean =>
-      component.purl === purl && (ref === null ? purl !== null : component.ref === ref);
-    const listed = entries.find(isSubject);
-    if (!listed) entries.push(typed);
-    subject.push((listed ?? typed).component);
-  }
+  const subject = isObject(described) ? [findOrAddSubject(described, entries)] : [];
   assignRoles(entries, { subject, edges });
   return {
     format: "CycloneDX",

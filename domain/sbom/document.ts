@@ -1,4 +1,4 @@
-// From a user's bytes to JSON, with a message that says what anything else is.
+// Parses a user's bytes as JSON. Anything else is refused with a message that says what it seems to be.
 import { BadInput, messageOf } from "../common/errors.js";
 import { isObject, object, text } from "../common/json.js";
 import { decodeText } from "../common/text.js";
@@ -16,22 +16,50 @@ const OTHER_TEXTS: [RegExp, string][] = [
   [/^module \S+\r?$|^[\w.[\]-]+ ?[=>~]= ?\d/m, "a list of dependencies"],
 ];
 
+const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
+const OPEN_BRACKET = 0x5b;
+const CLOSE_BRACKET = 0x5d;
+const OPEN_BRACE = 0x7b;
+const CLOSE_BRACE = 0x7d;
+
+/** Returns the position of the quote that closes the string which opens at `start`, or one past the text's end. */
+function endOfString(json: string, start: number): number {
+  let at = start + 1;
+  while (at < json.length) {
+    const code = json.charCodeAt(at);
+    if (code === QUOTE) break;
+    at += code === BACKSLASH ? 2 : 1;
+  }
+  return at;
+}
+
 function rejectDeepNesting(json: string): void {
   let depth = 0;
   for (let at = 0; at < json.length; at++) {
     const code = json.charCodeAt(at);
-    if (code === 0x22) {
-      for (at++; at < json.length && json.charCodeAt(at) !== 0x22; at++) if (json.charCodeAt(at) === 0x5c) at++;
-    } else if (code === 0x5d || code === 0x7d) depth--;
-    else if ((code === 0x5b || code === 0x7b) && ++depth > MAX_NESTING) {
-      throw new BadInput("too_large", `The document is nested more than ${MAX_NESTING} levels deep.`);
+    if (code === QUOTE) {
+      at = endOfString(json, at);
+    } else if (code === CLOSE_BRACKET || code === CLOSE_BRACE) {
+      depth--;
+    } else if (code === OPEN_BRACKET || code === OPEN_BRACE) {
+      depth++;
+      if (depth > MAX_NESTING) {
+        throw new BadInput("too_large", `The document is nested more than ${MAX_NESTING} levels deep.`);
+      }
     }
   }
 }
 
+function isCompressed(bytes: Uint8Array): boolean {
+  const isGzip = bytes[0] === 0x1f && bytes[1] === 0x8b;
+  const isZip = bytes[0] === 0x50 && bytes[1] === 0x4b && bytes[2] === 3;
+  return isGzip || isZip;
+}
+
 /** Reads JSON in UTF-8 or UTF-16. `advice` says what to send instead of another format. */
 export function parseDocument(bytes: Uint8Array, advice = HOW_TO_MAKE): unknown {
-  if ((bytes[0] === 0x1f && bytes[1] === 0x8b) || (bytes[0] === 0x50 && bytes[1] === 0x4b && bytes[2] === 3)) {
+  if (isCompressed(bytes)) {
     throw new BadInput("unsupported", "This is a compressed file. Unpack it first.");
   }
   const json = decodeText(bytes).trim();
@@ -60,17 +88,19 @@ export function unwrap(document: unknown): unknown {
   return typeof predicate === "string" ? parseDocument(Buffer.from(predicate)) : predicate;
 }
 
-export function notAnSbom(document: unknown): BadInput {
+/** Says what a JSON document that is not an SBOM seems to be, by its top-level fields. */
+function describeOtherJson(document: unknown): string {
   const has = (...fields: string[]): boolean => fields.every((field) => field in object(document));
-  const what =
-    has("lockfileVersion") || has("_meta", "default") || has("content-hash") || has("nodes", "root") || has("pins")
-      ? "a lock file"
-      : has("artifacts", "descriptor") || has("SchemaVersion", "ArtifactName")
-        ? "a scanner's own JSON report"
-        : has("statements")
-          ? "a VEX document"
-          : has("dependencies") || has("require")
-            ? "a package manifest"
-            : "JSON without bomFormat, spdxVersion or an SPDX @context";
-  return new BadInput("unsupported", `This is ${what}, not an SBOM. ${HOW_TO_MAKE}`);
+  if (has("lockfileVersion") || has("_meta", "default") || has("content-hash") || has("nodes", "root") || has("pins")) {
+    return "a lock file";
+  }
+  if (has("artifacts", "descriptor") || has("SchemaVersion", "ArtifactName")) return "a scanner's own JSON report";
+  if (has("statements")) return "a VEX document";
+  if (has("dependencies") || has("require")) return "a package manifest";
+  return "JSON without bomFormat, spdxVersion or an SPDX @context";
+}
+
+/** Returns the error for a JSON document that is not an SBOM. */
+export function notAnSbom(document: unknown): BadInput {
+  return new BadInput("unsupported", `This is ${describeOtherJson(document)}, not an SBOM. ${HOW_TO_MAKE}`);
 }

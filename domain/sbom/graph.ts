@@ -14,18 +14,22 @@ export class DependencyGraph {
     return this.edgesByChild.get(ref)?.map(([parent]) => parent) ?? [];
   }
 
-  /** Whether every path from the top of the graph to an entry leads through one of `gates`. */
-  everyPathPasses(ref: string, gates: ReadonlySet<string>, tops: ReadonlySet<string>): boolean {
+  /**
+   * Tells whether every path from the top of the graph to an entry leads through one of the `waypoints`. A path starts
+   * at an entry without parents, or at one of `tops`.
+   */
+  everyPathPasses(ref: string, waypoints: ReadonlySet<string>, tops: ReadonlySet<string>): boolean {
+    // This walks upward, and stops at waypoints. If it still reaches the top, some path avoids them all.
     const reached = new Set([ref]);
-    let passedAGate = false;
+    let passedAWaypoint = false;
     for (const entry of reached) {
       const parents = this.parentsOf(entry);
       if (parents.length === 0 || tops.has(entry)) return false;
       for (const parent of parents) {
-        if (gates.has(parent)) passedAGate = true;
+        if (waypoints.has(parent)) passedAWaypoint = true;
         else reached.add(parent);
       }
     }
-    return passedAGate;
+    return passedAWaypoint;
   }
 }

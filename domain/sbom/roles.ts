@@ -1,4 +1,4 @@
-// What follows for an entry from the rest of its document: whether it is a package, and which system it is on.
+// Works out what the rest of a document says about an entry: whether it is a package, and which system it is on.
 import { groupBy } from "../common/lists.js";
 import type { System } from "../matching/ecosystems/identity.js";
 import type { Component, Edge, Sbom } from "./component.js";
@@ -8,9 +8,9 @@ export interface TypedEntry {
   component: Component;
   /** Its CycloneDX type or SPDX purpose, as `keyword` spells it. */
   type: string;
-  /** It has a CPE, so it is software that an advisory may name. */
+  /** True when it has a CPE, and so is software that an advisory may name. */
   hasCpe: boolean;
-  /** Trivy wrote it, to hold the packages that it found in one file. */
+  /** True when Trivy wrote it only to group the packages that it found in one file. */
   isTrivyTarget: boolean;
 }
 
@@ -18,7 +18,10 @@ const IMAGE_PURL = /^pkg:(oci|docker)\//i;
 const DESCRIPTIVE_PURL = /^pkg:(generic|swid)\//i;
 const SYSTEM_PURL = /^pkg:\/*(deb|rpm|apk|alpine)\//i;
 
-/** What an entry is if it is no package. Anything that may be software, and whose contents are not listed, is a package. */
+/**
+ * Returns what an entry is, or undefined if it is a package. Anything that may be software, and whose contents are not
+ * listed, counts as a package.
+ */
 function kindOfEntry(entry: TypedEntry, isSubject: boolean, hasContents: boolean): Component["notPackage"] {
   const { component, type, hasCpe, isTrivyTarget } = entry;
   const { purl, version } = component;
@@ -32,28 +35,39 @@ function kindOfEntry(entry: TypedEntry, isSubject: boolean, hasContents: boolean
   return isSubject ? "subject" : undefined;
 }
 
-/** Gives each entry the operating system that it lies under, or else all that the document names. */
+/** Returns an entry's id with the ids of everything that it depends on or contains, at any depth. */
+function withDescendants(ref: string, edgesByParent: ReadonlyMap<string, Edge[]>): Set<string> {
+  const reached = new Set([ref]);
+  // The loop also visits the ids that it adds.
+  for (const parent of reached) {
+    for (const [, child] of edgesByParent.get(parent) ?? []) reached.add(child);
+  }
+  return reached;
+}
+
+/** Gives each distribution package the operating systems that it lies under, or else all that the document names. */
 function assignSystems(entries: readonly TypedEntry[], edges: readonly Edge[]): void {
   const systems = entries.flatMap(({ type, component: { name, version, ref } }) =>
     type === "operatingsystem" && name && version ? [{ ref, system: { name, version } }] : [],
   );
   const all = [...new Map(systems.map(({ system }) => [`${system.name} ${system.version}`, system])).values()];
   if (all.length === 0) return;
-  const above = new Map<string, System[]>();
+  const systemsAbove = new Map<string, System[]>();
   const edgesByParent = all.length > 1 ? groupBy(edges, ([parent]) => parent) : new Map<string, Edge[]>();
   for (const { ref, system } of systems) {
-    const beneath = new Set(ref === null ? [] : [ref]);
-    for (const entry of beneath) for (const [, child] of edgesByParent.get(entry) ?? []) beneath.add(child);
-    for (const entry of beneath) above.set(entry, [...(above.get(entry) ?? []), system]);
+    if (ref === null) continue;
+    for (const entry of withDescendants(ref, edgesByParent))
+      systemsAbove.set(entry, [...(systemsAbove.get(entry) ?? []), system]);
   }
   for (const { component } of entries) {
     const isSystemPackage = [component.purl, ...(component.otherPurls ?? [])].some((purl) =>
       SYSTEM_PURL.test(purl ?? ""),
     );
-    if (isSystemPackage) component.systems = above.get(component.ref ?? "") ?? all;
+    if (isSystemPackage) component.systems = systemsAbove.get(component.ref ?? "") ?? all;
   }
 }
 
+/** Sets `notPackage` and `systems` on the entries' components, in place. */
 export function assignRoles(
   entries: readonly TypedEntry[],
   { subject, edges = [] }: Pick<Sbom, "subject" | "edges">,

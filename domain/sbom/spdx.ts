@@ -1,3 +1,4 @@
+// Reads SPDX 2 and SPDX 3 documents.
 import { type JsonObject, list, object, objects, text, texts } from "../common/json.js";
 import { sourcePackageNamed } from "../matching/ecosystems/distributions.js";
 import type { Named } from "../matching/ecosystems/identity.js";
@@ -6,7 +7,7 @@ import { assignRoles, type TypedEntry } from "./roles.js";
 
 interface Relationship {
   from: string;
-  /** As `keyword` spells it, which is the same for SPDX 2 and 3. */
+  /** The relationship's type as `keyword` spells it, which is the same for SPDX 2 and 3. */
   type: string;
   to: string;
 }
@@ -16,11 +17,14 @@ const CHILD_FIRST = /^(\w*dependencyof|containedby|prerequisitefor|packageof|opt
 
 const SPDX3_PACKAGES = ["software_Package", "ai_AIPackage", "dataset_DatasetPackage"];
 
-function sourceOf(sourceInfo: unknown): Named | null {
+function sourcePackageOf(sourceInfo: unknown): Named | null {
   return sourcePackageNamed(/^built package from: (.+)$/.exec(text(sourceInfo)?.trim() ?? "")?.[1]);
 }
 
-/** A scanned folder or image contains every package. That is no way to reach one which something else depends on. */
+/**
+ * Removes the edges from a scanned folder or image to the packages that something else depends on. The folder contains
+ * every package, so such an edge is not a further path to the package.
+ */
 function withoutInventoryEdges(edges: Edge[], entries: TypedEntry[], described: ReadonlySet<string>): Edge[] {
   const places = entries.filter(
     ({ component, type }) => described.has(component.ref ?? "") && ["file", "container"].includes(type),
@@ -30,8 +34,11 @@ function withoutInventoryEdges(edges: Edge[], entries: TypedEntry[], described: 
   return edges.filter(([parent, child]) => !placeIds.has(parent) || !dependedOn.has(child));
 }
 
-/** `describedIds` are the subjects that the document names outside its relationships. */
-function sbomOf(
+/**
+ * Builds an SBOM from a document's packages and relationships. `describedIds` are the subjects that the document names
+ * outside its relationships.
+ */
+function assembleSbom(
   about: Pick<Sbom, "specVersion" | "id">,
   entries: TypedEntry[],
   relationships: Relationship[],
@@ -67,9 +74,9 @@ function readSpdx2Package(entry: JsonObject): TypedEntry {
     name: stated(entry.name),
     version: stated(entry.versionInfo),
     ref,
-    source: sourceOf(entry.sourceInfo),
+    source: sourcePackageOf(entry.sourceInfo),
   };
-  // SPDX 2.2 has no purposes, and Trivy tells them by the id.
+  // SPDX 2.2 has no purposes, so Trivy puts them in the id.
   const type = ref?.startsWith("SPDXRef-OperatingSystem") ? "operatingsystem" : keyword(entry.primaryPackagePurpose);
   const isTrivyTarget = ref?.startsWith("SPDXRef-Application-") === true && component.version === null;
   return { component, type, hasCpe: locatorsOf(/cpe2\dtype$/).length > 0, isTrivyTarget };
@@ -87,7 +94,7 @@ export function readSpdx2(document: JsonObject, limit: number): Sbom {
     specVersion: stated(document.spdxVersion)?.replace(/^SPDX-/i, "") ?? "unknown",
     id: stated(document.documentNamespace) ?? undefined,
   };
-  return sbomOf(
+  return assembleSbom(
     about,
     packages.map(readSpdx2Package),
     relationships,
@@ -105,7 +112,7 @@ function readSpdx3Package(entry: JsonObject): TypedEntry {
     name: stated(entry.name),
     version: stated(entry.software_packageVersion),
     ref: stated(entry.spdxId),
-    source: sourceOf(entry.software_sourceInfo),
+    source: sourcePackageOf(entry.software_sourceInfo),
   };
   const type = keyword(entry.software_primaryPurpose);
   return { component, type, hasCpe: identifiersOf(/^cpe/).length > 0, isTrivyTarget: false };
@@ -121,5 +128,5 @@ export function readSpdx3(document: JsonObject, specVersion: string, limit: numb
     texts([to].flat()).map((one) => ({ from: stated(from) ?? "", type: keyword(relationshipType), to: one })),
   );
   const roots = elements.flatMap(({ rootElement }) => texts(rootElement));
-  return sbomOf({ specVersion }, packages.map(readSpdx3Package), relationships, roots);
+  return assembleSbom({ specVersion }, packages.map(readSpdx3Package), relationships, roots);
 }

@@ -1,4 +1,4 @@
-// Whether one flaw affects one SBOM. There are three answers, because part of an SBOM may not have been checked.
+// Tells whether one flaw affects one SBOM. There are three answers, because part of an SBOM may not have been checked.
 import { distinctDoubts, type Doubt, type Known, matchStatus, preventsNo } from "../coverage/doubt.js";
 import { type Finding, idsOfFinding, isCleared } from "../matching/findings.js";
 import type { PackageAdvisory } from "../matching/package-advisory.js";
@@ -17,14 +17,17 @@ export interface ExposedPackage {
 
 export interface Exposure {
   status: (typeof EXPOSURES)[keyof typeof EXPOSURES];
-  /** Each package once. One that VEX clears is listed, and does not make the SBOM affected. */
+  /** The packages that have the flaw, each once. One that VEX clears is listed, but does not make the SBOM affected. */
   affected: ExposedPackage[];
   /** The number of components that may have the flaw, and could not be checked for it. */
   notChecked: number;
   doubts: Doubt[];
 }
 
-/** A doubt about a package's version cannot hide a flaw that no advisory ties to the package. Any other doubt can. */
+/**
+ * Returns those of a package's doubts that could hide the flaw. A doubt about its version can do so only if an advisory
+ * ties the flaw to the package. Any other doubt always can.
+ */
 function doubtsHiding(ids: ReadonlySet<string>, { doubts, undecided }: JudgedTarget): Doubt[] {
   const namesFlaw = ({ id, aliases, cves }: PackageAdvisory): boolean =>
     [id, ...aliases, ...cves].some((name) => ids.has(name.toUpperCase()));
@@ -32,10 +35,10 @@ function doubtsHiding(ids: ReadonlySet<string>, { doubts, undecided }: JudgedTar
   return undecided.some(namesFlaw) ? doubts : doubts.filter((doubt) => !isAboutVersion(doubt));
 }
 
-/** `ids` are all the names of the flaw, in upper case. */
+/** Returns a scanned SBOM's exposure to one flaw. `ids` are all the names of the flaw, in upper case. */
 export function exposureTo(ids: ReadonlySet<string>, scan: Known<JudgedTarget[]>): Exposure {
   const rows = new Map<string, ExposedPackage>();
-  const standing: Finding[] = [];
+  const uncleared: Finding[] = [];
   const hiding: Doubt[][] = [];
   for (const judged of scan.value) {
     const findings = judged.value.filter((finding) => idsOfFinding(finding).some((id) => ids.has(id)));
@@ -43,13 +46,13 @@ export function exposureTo(ids: ReadonlySet<string>, scan: Known<JudgedTarget[]>
       const row = { purl: judged.lookup.purl, advisory: id, fixedIn, lowestClearVersion, vex: vex?.status, exemption };
       rows.set(JSON.stringify(row), row);
     }
-    standing.push(...findings.filter(({ vex }) => !isCleared(vex)));
+    uncleared.push(...findings.filter(({ vex }) => !isCleared(vex)));
     if (findings.length === 0) hiding.push(doubtsHiding(ids, judged));
   }
   const doubts = distinctDoubts([...hiding.flat(), ...scan.doubts]);
   if (scan.value.length === 0) doubts.push({ kind: "unidentified", reason: "the SBOM lists no components" });
   return {
-    status: EXPOSURES[matchStatus({ value: standing, doubts })],
+    status: EXPOSURES[matchStatus({ value: uncleared, doubts })],
     affected: [...rows.values()],
     notChecked: hiding.filter((some) => some.some(preventsNo)).length,
     doubts,

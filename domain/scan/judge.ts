@@ -1,16 +1,17 @@
 // Judges the packages of one scan, each distinct query once.
 import { distinctDoubts, type Doubt, type Known } from "../coverage/doubt.js";
 import type { AdvisoryIndex } from "../matching/advisory-index.js";
-import { holdsOnlyKernelHeaders } from "../matching/ecosystems/distributions.js";
+import { containsOnlyKernelHeaders } from "../matching/ecosystems/distributions.js";
 import type { Query } from "../matching/ecosystems/identity.js";
 import { byUrgency, type Exemption, type FactsOfCves, type Finding, findingsOf } from "../matching/findings.js";
 import { doubtsOfMatch, match } from "../matching/matcher.js";
+import { getOrCompute } from "../matching/memoize.js";
 import type { PackageAdvisory } from "../matching/package-advisory.js";
 import { select, type Selection } from "../matching/selection.js";
 import { lowestClearVersion } from "../matching/upgrades/fixes.js";
 import type { Lookup, ScanTarget } from "./targets.js";
 
-/** A package's findings, with what they were found by. */
+/** A package's findings, with the selection of advisories that they came from. */
 export interface Judgement extends Known<Finding[]> {
   selection: Selection | null;
   /** The advisories that name the package and could not be judged. */
@@ -25,21 +26,24 @@ export interface JudgedTarget extends Judgement {
 
 const KERNEL_HEADERS: Exemption = { kind: "kernel_headers", reason: "the package holds only the kernel's headers" };
 
-function judgeQuery(catalogue: AdvisoryIndex & FactsOfCves, query: Query, namesOtherSources: boolean): Judgement {
-  const { value: selection, doubts } = select(catalogue, query, namesOtherSources);
+function judgeQuery(index: AdvisoryIndex & FactsOfCves, query: Query, namesOtherSources: boolean): Judgement {
+  const { value: selection, doubts } = select(index, query, namesOtherSources);
   if (!selection) return { value: [], doubts, selection, undecided: [] };
   const { ecosystem, version } = selection;
   const matches = match(selection, version);
   const clearAt = matches.hits.length > 0 && version !== null ? lowestClearVersion(selection, version) : null;
   return {
-    value: matches.hits.length > 0 ? findingsOf(matches.hits, ecosystem, catalogue, () => clearAt) : [],
+    value: matches.hits.length > 0 ? findingsOf(matches.hits, ecosystem, index, () => clearAt) : [],
     doubts: [...doubts, ...doubtsOfMatch(selection, matches)],
     selection,
     undecided: matches.undecided.map(({ advisory }) => advisory),
   };
 }
 
-/** The distributions for which a document names a source package anywhere. Generators omit only one that is equal. */
+/**
+ * Returns the distributions for which an SBOM names a source package anywhere. A generator that does so omits a source
+ * only where it has the binary's own name.
+ */
 function distributionsWithSources(targets: readonly ScanTarget[]): Set<string> {
   const naming = targets.flatMap(({ component, lookups }) =>
     lookups.filter(({ purl }) => component.source ?? /[?&]upstream=/i.test(purl ?? "")),
@@ -47,8 +51,8 @@ function distributionsWithSources(targets: readonly ScanTarget[]): Set<string> {
   return new Set(naming.flatMap(({ query }) => ("kind" in query ? [] : [query.ecosystem.name])));
 }
 
-/** Joins the judgements of an entry's purls. One that cannot be checked does not count against one that can. */
-function united(target: ScanTarget, judgements: Judgement[]): JudgedTarget | undefined {
+/** Merges the judgements of an entry's purls. A purl that cannot be checked adds no doubt if another one can. */
+function mergeJudgements(target: ScanTarget, judgements: Judgement[]): JudgedTarget | undefined {
   const all = judgements.map(({ value, doubts, selection, undecided }, at) => {
     return { value, doubts, selection, undecided, target, lookup: target.lookups[at] ?? target.lookups[0] };
   });
@@ -65,21 +69,26 @@ function united(target: ScanTarget, judgements: Judgement[]): JudgedTarget | und
 }
 
 function withKernelExemption(judged: JudgedTarget): JudgedTarget {
-  if (!judged.selection?.ecosystem.filedUnder || !holdsOnlyKernelHeaders(judged.lookup.name ?? "")) return judged;
+  if (!judged.selection?.ecosystem.filedUnder || !containsOnlyKernelHeaders(judged.lookup.name ?? "")) return judged;
   return { ...judged, value: judged.value.map((finding) => ({ ...finding, exemption: KERNEL_HEADERS })) };
 }
 
-export function judgeTargets(catalogue: AdvisoryIndex & FactsOfCves, targets: readonly ScanTarget[]): JudgedTarget[] {
+function queryKey({ ecosystem, names, naming, stream, distro, arch, module }: Query): string {
+  return JSON.stringify([ecosystem.name, names, naming, stream, distro, arch, module]);
+}
+
+/** Returns the findings and doubts of each target, in the targets' order. */
+export function judgeTargets(index: AdvisoryIndex & FactsOfCves, targets: readonly ScanTarget[]): JudgedTarget[] {
   const withSources = distributionsWithSources(targets);
   // Many entries mean the same package: repeats, and the binaries of one source.
   const judged = new Map<string, Judgement>();
+  const judgeNewQuery = (_key: string, query: Query): Judgement =>
+    judgeQuery(index, query, withSources.has(query.ecosystem.name));
   const judgeLookup = ({ query }: Lookup): Judgement => {
     if ("kind" in query) return { value: [], doubts: [query], selection: null, undecided: [] };
-    const { ecosystem, names, naming, stream, distro, arch, module } = query;
-    const key = JSON.stringify([ecosystem.name, names, naming, stream, distro, arch, module]);
-    const judgement = judged.get(key) ?? judgeQuery(catalogue, query, withSources.has(ecosystem.name));
-    judged.set(key, judgement);
-    return judgement;
+    return getOrCompute(judged, queryKey(query), judgeNewQuery, query);
   };
-  return targets.flatMap((target) => united(target, target.lookups.map(judgeLookup)) ?? []).map(withKernelExemption);
+  return targets
+    .flatMap((target) => mergeJudgements(target, target.lookups.map(judgeLookup)) ?? [])
+    .map(withKernelExemption);
 }

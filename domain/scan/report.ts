@@ -7,6 +7,7 @@ import { NO_UPGRADE, Upgrades } from "../matching/upgrades/upgrade.js";
 import type { JudgedTarget } from "./judge.js";
 import { flawKey, lookUpKey, type PlannedUpgrade, type Scan, type ScannedComponent } from "./result.js";
 
+/** Returns a judged package as a scan reports it. */
 export function scannedComponent(judged: JudgedTarget, isSubject: boolean): ScannedComponent {
   const { lookup, selection, value: findings, doubts } = judged;
   const { purl, name, version, query } = lookup;
@@ -24,7 +25,7 @@ export function scannedComponent(judged: JudgedTarget, isSubject: boolean): Scan
   };
 }
 
-/** The most urgent come first, then those not checked, then the rest in their own order. */
+/** Orders components: the affected ones by their most urgent finding, then those not checked, then the rest. */
 export function byConcern(a: ScannedComponent, b: ScannedComponent): number {
   const [left] = a.findings;
   const [right] = b.findings;
@@ -46,7 +47,10 @@ export function summaryOf(components: readonly ScannedComponent[], notPackages: 
   };
 }
 
-/** One upgrade for each distinct package. With `onlyIds`, it is asked to clear only the findings that have those ids. */
+/**
+ * Plans one upgrade for each distinct package. If `onlyIds` has any ids, the plan is asked to clear only the findings
+ * that have them.
+ */
 export function planOf(judged: readonly JudgedTarget[], onlyIds: readonly string[]): PlannedUpgrade[] {
   const asked = new Set(onlyIds.map(foldId));
   const wanted = (finding: Finding): boolean =>

@@ -1,4 +1,4 @@
-// What a scan answers.
+// The types of a scan's result, and the keys by which its components and findings are counted.
 import type { Doubt, DoubtFields, MatchStatus } from "../coverage/doubt.js";
 import type { Condition } from "../coverage/health.js";
 import type { Named } from "../matching/ecosystems/identity.js";
@@ -16,7 +16,7 @@ export interface PackageCoverage {
   quarantined: number;
 }
 
-/** Its doubts say why it was not checked, or for an affected one, why there may be more. */
+/** One component of a scan. Its doubts say why it was not checked or, if it is affected, why there may be more. */
 export interface ScannedComponent extends DoubtFields {
   purl: string | null;
   name: string | null;
@@ -59,12 +59,12 @@ export interface Scan {
 
 export type SbomScan = Pick<Sbom, "format" | "specVersion"> & Scan;
 
-/** Equal for the components that were looked up as one package at one version. */
+/** Returns a key that is equal for the components that were looked up as one package at one version. */
 export function lookUpKey({ ecosystem, checkedAs, name, version }: Omit<ScannedComponent, "findings">): string {
   return `${ecosystem ?? ""} ${checkedAs?.name ?? name ?? ""} ${checkedAs?.version ?? version ?? ""}`;
 }
 
-/** Equal for the findings that one upgrade of one package would clear. */
+/** Returns a key that is equal for the findings of one flaw in one package at one version. */
 export function flawKey(component: ScannedComponent, finding: Finding): string {
   return `${lookUpKey(component)} ${finding.id}`;
 }

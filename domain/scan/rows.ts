@@ -1,4 +1,4 @@
-// A scan as people read it: each flaw once, with the packages that share it.
+// Prepares a scan for people to read: each flaw once, with the packages that share it.
 import { groupBy } from "../common/lists.js";
 import { byUrgency } from "../matching/findings.js";
 import type { GatedComponent, GatedFinding } from "../policy/gate.js";
@@ -10,11 +10,15 @@ export interface FindingRow {
   finding: GatedFinding;
 }
 
+/** Returns a component's `name@version`, with its purl in place of a missing name. */
 export function labelOf({ name, version, purl }: Pick<ScannedComponent, "name" | "version" | "purl">): string {
   return `${name ?? purl ?? "(unnamed)"}${version === null ? "" : `@${version}`}`;
 }
 
-/** Most urgent first. The copies of a package share a row, and so do the binaries of one source package. */
+/**
+ * Returns a row for each finding, most urgent first. The copies of a package share a row, and so do the binaries of one
+ * source package.
+ */
 export function findingRows(components: readonly GatedComponent[]): FindingRow[] {
   const all = components.flatMap((component) => component.findings.map((finding) => ({ component, finding })));
   const shared = groupBy(all, ({ component, finding }) => `${flawKey(component, finding)} ${finding.excuse ?? ""}`);
@@ -28,14 +32,20 @@ export function findingRows(components: readonly GatedComponent[]): FindingRow[]
   return rows.sort((a, b) => byUrgency(a.finding, b.finding));
 }
 
-/** Says who else rates a finding, where its severity is not its CVE's. */
+/**
+ * Returns a note on how the CVE and the distribution rate a finding, or null unless its severity differs from its
+ * CVE's.
+ */
 export function severityNote({ severitySource, distributionRating, cveSeverity }: GatedFinding): string | null {
   if (cveSeverity === undefined) return null;
   const byDistribution = distributionRating === undefined ? "" : `${severitySource ?? ""} says ${distributionRating}, `;
   return `${byDistribution}the CVE is rated ${cveSeverity}`;
 }
 
-/** The sentence that says what to upgrade to. A fix that has flaws of its own never stands alone. */
+/**
+ * Returns the sentences that say what to upgrade to. A fix that has flaws of its own is never given without saying
+ * more.
+ */
 export function adviceOn({
   fixedIn,
   lowestClearVersion,

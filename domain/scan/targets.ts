@@ -1,4 +1,4 @@
-// What to look up for each entry of an SBOM.
+// Works out what to look up for each entry of an SBOM.
 import { messageOf } from "../common/errors.js";
 import { doubt, type Doubt } from "../coverage/doubt.js";
 import type { Query } from "../matching/ecosystems/identity.js";
@@ -14,6 +14,7 @@ export interface Lookup {
   query: Query | Doubt;
 }
 
+/** An entry of an SBOM, with a look-up for each of its purls. */
 export interface ScanTarget {
   component: Component;
   lookups: [Lookup, ...Lookup[]];
@@ -42,7 +43,10 @@ export function targetOf(component: Component): ScanTarget {
   return { component, lookups: [lookupOf(component.purl, component), ...others] };
 }
 
-/** The SBOM with its subject among its components. Release 0.1.0 stored a watched CycloneDX subject apart from them. */
+/**
+ * Returns the SBOM with its subject among its components. Release 0.1.0 stored a watched CycloneDX subject apart from
+ * them.
+ */
 export function withSubjectListed(sbom: Sbom): Sbom {
   const components = [...sbom.components];
   // Storing an SBOM as JSON turns the subject into a copy of its entry.

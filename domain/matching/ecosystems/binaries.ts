@@ -1,11 +1,14 @@
-// Which source package a distribution's binary package is built from, by the records' own lists of binaries.
+// Finds the source package that a distribution's binary package is built from, by the records' own lists of binaries.
 import type { AffectedEntry } from "../../claims/claims.js";
 import { epochOf, withoutEpoch } from "./distributions.js";
 
 export interface BinaryOrigin {
   stream: string | null;
   source: string;
-  /** How the source's version follows from the binary's: it is the same, it has this other epoch, or it is unrelated. */
+  /**
+   * How the source's version follows from the binary's: it is the same, it differs only in having this epoch, or it is
+   * unrelated.
+   */
   versioning: "same" | { epoch: string } | "unrelated";
 }
 
@@ -15,7 +18,7 @@ function versioningOf(binaryVersion: string | null, sourceVersion: string | unde
   return { epoch: epochOf(sourceVersion) ?? "0" };
 }
 
-/** The origin of each binary that an entry lists. A listed binary has the version that the fixed source builds. */
+/** Returns the origin of each binary that an entry lists. A listed binary has the version that the fixed source builds. */
 export function binaryOrigins(entry: AffectedEntry, stream: string | null): [binary: string, origin: BinaryOrigin][] {
   if (!entry.binaries) return [];
   const fix = entry.ranges.flatMap(({ events }) => events).findLast(([kind]) => kind === "fixed")?.[1];
@@ -25,7 +28,7 @@ export function binaryOrigins(entry: AffectedEntry, stream: string | null): [bin
   ]);
 }
 
-/** The version of the source that built a binary, or null where the two are numbered apart. */
+/** Returns the version of the source that built a binary, or null where the two are numbered apart. */
 export function sourceVersionOf(binaryVersion: string | null, origins: readonly BinaryOrigin[]): string | null {
   const versionings = origins.map(({ versioning }) => versioning);
   if (binaryVersion === null || versionings.includes("unrelated")) return null;

@@ -1,4 +1,4 @@
-// From a distribution package's purl, and what its SBOM says beside it, to what is looked up.
+// Builds the query for a distribution's package from its purl, and from what its SBOM says beside the purl.
 import { type Ecosystem, ecosystemOfPurl } from "./ecosystems.js";
 import type { Hints, Named, Names, Query, System } from "./identity.js";
 import type { Purl } from "./purl.js";
@@ -13,12 +13,12 @@ const ARCHITECTURE_SUFFIX = /\.(x86_64|aarch64|noarch|i[36]86|ppc64le|s390x|src)
 export const epochOf = (version: string | null | undefined): string | undefined => /^(\d+):/.exec(version ?? "")?.[1];
 export const withoutEpoch = (version: string): string => version.replace(/^\d+:/, "");
 
-/** One name for an architecture that Debian and RPM spell differently. */
+/** Returns one name for an architecture that Debian and RPM spell differently. */
 export const architectureName = (arch: string): string => ARCHITECTURE_NAMES[arch.toLowerCase()] ?? arch.toLowerCase();
 
 function withEpoch(version: string | null, epoch: string | undefined): string | null {
-  const lacksEpoch = version !== null && epochOf(version) === undefined;
-  return lacksEpoch && epoch && /^\d+$/.test(epoch) ? `${epoch}:${version}` : version;
+  const hasNoEpoch = version !== null && epochOf(version) === undefined;
+  return hasNoEpoch && epoch && /^\d+$/.test(epoch) ? `${epoch}:${version}` : version;
 }
 
 /** Reads a source package as Syft writes it: `glibc`, `glibc@2.36-9` or `bind-9.11.36-16.el8.src.rpm`. */
@@ -29,7 +29,7 @@ export function sourcePackageNamed(text: string | null | undefined): Named | nul
   return { name: name ?? text, version: version ?? null };
 }
 
-/** The distribution that a name such as `rhel-9.2`, `opensuse-leap` or `Debian GNU/Linux` stands for. */
+/** Returns the distribution that a name such as `rhel-9.2`, `opensuse-leap` or `Debian GNU/Linux` stands for. */
 function distributionNamed(purlType: string, written: string): Ecosystem | undefined {
   const words = written.toLowerCase().match(/[a-z]+/g) ?? [];
   const spellings = [words.slice(0, 2).join("-"), words.slice(0, 2).join(""), ...words.slice(0, 2)];
@@ -42,15 +42,18 @@ function systemsIn({ systems, distro }: Hints): System[] {
   return systems ?? (name && version ? [{ name, version }] : []);
 }
 
-/** The distribution of a purl. Its `distro` qualifier wins, because some generators use one namespace for all. */
+/**
+ * Returns a purl's distribution, from its `distro` qualifier, its namespace, or else the SBOM's operating systems. The
+ * qualifier comes first, because some generators use one namespace for all.
+ */
 export function distributionOf({ type, namespace, qualifiers }: Purl, hints: Hints): Ecosystem | undefined {
   const stated = distributionNamed(type, qualifiers.distro ?? "") ?? ecosystemOfPurl(type, namespace);
-  if (stated ?? namespace !== "") return stated;
+  if (stated !== undefined || namespace !== "") return stated;
   const ofSystems = new Set(systemsIn(hints).flatMap(({ name }) => distributionNamed(type, name) ?? []));
   return ofSystems.size === 1 ? [...ofSystems][0] : undefined;
 }
 
-/** The release from the purl, or else from the document's one operating system of that distribution. */
+/** Returns the release from the purl, or else from the document's one operating system of that distribution. */
 function releaseOf(ecosystem: Ecosystem, { type, namespace, version, qualifiers }: Purl, hints: Hints): string | null {
   if (namespace.includes("tumbleweed")) return namespace;
   const stated = qualifiers.distro ?? qualifiers.distro_name;
@@ -63,8 +66,8 @@ function releaseOf(ecosystem: Ecosystem, { type, namespace, version, qualifiers 
   return releases.size === 1 ? [...releases].join() : null;
 }
 
-/** The source package that the purl or its entry names, with the epoch that belongs to it. */
-function sourceOf(purl: Purl, hints: Hints, binary: Named): Named | null {
+/** Returns the source package that the purl or its entry names, with the epoch that belongs to it. */
+function sourcePackageOf(purl: Purl, hints: Hints, binary: Named): Named | null {
   const inPurl = sourcePackageNamed(purl.qualifiers.upstream);
   const name = inPurl?.name ?? hints.source?.name;
   if (name === undefined) return null;
@@ -74,6 +77,18 @@ function sourceOf(purl: Purl, hints: Hints, binary: Named): Named | null {
   return { name, version: withEpoch(version, sharesEpoch ? epochOf(binary.version) : undefined) ?? binary.version };
 }
 
+/** Returns the names under which a distribution may file a package's records, likeliest first. */
+function namesToLookUp({ filedUnder }: Ecosystem, binary: Named, source: Named | null): Names {
+  if (!source) return [binary];
+  // A signed kernel is a source package of its own, and records name the one that the kernel was built from.
+  const unsigned = source.name.replace(/^linux-signed(-(amd64|arm64|i386)$)?/, "linux");
+  if (unsigned !== source.name) return [{ ...binary, name: unsigned }, source];
+  const isSameName = source.name === binary.name;
+  if (filedUnder === "binary, else source") return isSameName ? [binary] : [binary, source];
+  if (filedUnder === "source, else binary") return isSameName ? [source] : [source, binary];
+  return [source];
+}
+
 export function distributionQuery(ecosystem: Ecosystem, purl: Purl, hints: Hints): Query {
   const { qualifiers } = purl;
   const written = (purl.version ?? hints.version)?.replace(ARCHITECTURE_SUFFIX, "") ?? null;
@@ -81,15 +96,9 @@ export function distributionQuery(ecosystem: Ecosystem, purl: Purl, hints: Hints
   const name = purl.name.replace(/:\w+$/, "");
   const binary = { name, version: withEpoch(written, qualifiers.epoch ?? epochOf(hints.version)) };
   const isSourcePackage = qualifiers.arch === "source" || qualifiers.arch === "src";
-  const source = sourceOf(purl, hints, binary) ?? (isSourcePackage ? binary : null);
+  const source = sourcePackageOf(purl, hints, binary) ?? (isSourcePackage ? binary : null);
 
-  let names: Names = [source ?? binary];
-  if (source && source.name !== name && ecosystem.filedUnder === "source, else binary") names = [source, binary];
-  if (source && ecosystem.filedUnder === "binary, else source")
-    names = source.name === name ? [binary] : [binary, source];
-  // A signed kernel is a source package of its own, and records name the one that the kernel was built from.
-  const unsigned = source?.name.replace(/^linux-signed(-(amd64|arm64|i386)$)?/, "linux");
-  if (source && unsigned !== undefined && unsigned !== source.name) names = [{ ...binary, name: unsigned }, source];
+  const names = namesToLookUp(ecosystem, binary, source);
   const module = /^[^:]+:[^:]+/.exec(qualifiers.rpmmod ?? qualifiers.modularitylabel ?? hints.module ?? "")?.[0];
   const isForOneArchitecture = qualifiers.arch !== undefined && !/^(source|src|noarch|all|any)$/.test(qualifiers.arch);
   return {
@@ -103,9 +112,15 @@ export function distributionQuery(ecosystem: Ecosystem, purl: Purl, hints: Hints
   };
 }
 
-/** Whether a package holds only the kernel's headers, and so none of the code that kernel advisories are about. */
-export function holdsOnlyKernelHeaders(name: string): boolean {
-  return /^(linux-libc-dev(-\w+-cross)?|linux-glibc-devel|linux(-[\w.-]+)?-headers(-[\w.+-]+)?|kernel(-[\w-]+)?-(headers|devel))$/.test(
-    name,
-  );
+const KERNEL_HEADER_PACKAGES = [
+  /^linux-libc-dev(-\w+-cross)?$/,
+  /^linux-glibc-devel$/,
+  /^linux(-[\w.-]+)?-headers(-[\w.+-]+)?$/,
+  /^kernel(-[\w-]+)?-(headers|devel)$/,
+];
+const KERNEL_HEADER_PACKAGE = new RegExp(KERNEL_HEADER_PACKAGES.map(({ source }) => source).join("|"));
+
+/** Tells whether a package has only the kernel's headers, and so none of the code that kernel advisories are about. */
+export function containsOnlyKernelHeaders(name: string): boolean {
+  return KERNEL_HEADER_PACKAGE.test(name);
 }

@@ -1,4 +1,4 @@
-// Every ecosystem's own version order, naming rule and purl types. Adding one is one line here.
+// The table of ecosystems, with each one's version order, naming rule and purl types. A new one needs one row here.
 import { apk } from "../versions/apk.js";
 import { debian } from "../versions/debian.js";
 import { maven } from "../versions/maven.js";
@@ -12,19 +12,19 @@ import { bitnami, go, nuget, pub, semver } from "../versions/semver.js";
 import * as releases from "./releases.js";
 
 export interface Ecosystem {
-  /** As OSV spells it. */
+  /** The ecosystem's name, as the OSV schema spells it. */
   name: string;
-  /** Without one, only listed versions and SEMVER ranges can be judged. No order is ever guessed. */
+  /** Its version order. Without one, only listed versions and SEMVER ranges can be judged: no order is ever guessed. */
   scheme?: Scheme;
   /** Purl types, as `type` or `type/namespace`. They are also other names for the ecosystem. */
   purls?: string[];
-  /** Brings the spellings of one package to one. */
+  /** Normalises a package's name, so that all of its spellings are equal. */
   fold?: (name: string) => string;
-  /** The names that its registry allows. Silence about any other name proves nothing. */
+  /** The names that its registry allows. Finding no advisory under any other name proves nothing. */
   validName?: RegExp;
-  /** The scores in its records are its own, and not copies of NVD's. */
+  /** Set when the scores in its records are its own, and not copies of NVD's. */
   hasOwnScores?: true;
-  /** For a distribution: under which of a package's names its records are filed. */
+  /** The names of a package under which records are filed. Only distributions have this, so it also identifies them. */
   filedUnder?: "source" | "source, else binary" | "binary, else source";
   releases?: releases.Releases;
 }
@@ -85,6 +85,7 @@ const byName = new Map(
 );
 const byPurl = new Map(ECOSYSTEMS.flatMap((ecosystem) => (ecosystem.purls ?? []).map((type) => [type, ecosystem])));
 
+/** Finds an ecosystem by its name or one of its purl types, in any letter case. */
 export function knownEcosystem(name: string): Ecosystem | undefined {
   return byName.get(lower(name));
 }
@@ -102,7 +103,7 @@ export function splitEcosystem(written: string): { ecosystem: Ecosystem; stream:
   return { ecosystem, stream: colon < 0 || !ecosystem.releases ? null : written.slice(colon + 1) };
 }
 
-/** One key for all the spellings of a package. */
+/** Returns one key for all the spellings of a package. */
 export function packageKey(ecosystem: Ecosystem, name: string): string {
   return `${ecosystem.name}/${ecosystem.fold?.(name) ?? name}`;
 }
@@ -112,7 +113,7 @@ export function splitPackageKey(key: string): { ecosystem: string; name: string 
   return { ecosystem: key.slice(0, slash), name: key.slice(slash + 1) };
 }
 
-/** What people call a package whose full name has a group or a path: `log4j-core`, `gin`. */
+/** Returns what people call a package whose full name has a group or a path: `log4j-core`, `gin`. */
 export function shortName(name: string): string {
   return lower(name.replace(/\/v\d+$/, "").replace(/^.*[:/]/, ""));
 }

@@ -35,7 +35,7 @@ export interface Query {
   /** The names under which its records may be filed, likeliest first. Its findings are those of all of them. */
   names: Names;
   /**
-   * How far the names can be taken at their word.
+   * How far the names can be trusted.
    * - `exact`: they are the names that records are filed under.
    * - `written`: a generator or a person wrote them, so other spellings are tried too.
    * - `binary`: it is a distribution's package whose source package is not given.

@@ -1,4 +1,4 @@
-// From a language package's purl, as generators really write it, to the names that its records are filed under.
+// Finds the names that a language package's records are filed under, from its purl as generators really write it.
 import type { Ecosystem } from "./ecosystems.js";
 import type { Hints, Named, Names, Query } from "./identity.js";
 import type { Purl } from "./purl.js";
@@ -23,7 +23,7 @@ function withEntrySpelling(named: Named, entryName: string | null | undefined): 
 }
 
 function npmNames(purl: Purl, version: string | null, hints: Hints): Naming {
-  // A version can hold an @ too, so the purl's own split at the last one cannot be trusted.
+  // A version can contain an @ too, so the purl's own split at the last one cannot be trusted.
   const written = `${joinedName(purl, "/").replace(/^(.*\/)?node_modules\//, "")}@${version ?? ""}`;
   // An alias, `old@npm:real@1.0.0`, names the package that is really installed.
   const real = written.replace(/^@?[^@]+@npm:(?=@?[^@]+@)/, "").replace("@npm:", "@");
@@ -33,7 +33,7 @@ function npmNames(purl: Purl, version: string | null, hints: Hints): Naming {
   // Some generators state the scope only in the entry's group.
   if (hints.name?.startsWith("@") && hints.name.endsWith(`/${name}`))
     return { names: [{ ...named, name: hints.name }, named], naming: "written" };
-  // `JSONStream` and `jsonstream` are different packages, so an entry that confirms its name is taken at its word.
+  // `JSONStream` and `jsonstream` are different packages, so an entry that confirms its name is trusted.
   const isConfirmed = hints.name === name && name === name.toLowerCase();
   return { names: withEntrySpelling(named, hints.name), naming: isConfirmed ? "exact" : "written" };
 }
@@ -44,7 +44,7 @@ function pypiNames(purl: Purl, version: string | null): Naming {
   return { names: [{ name, version: version?.replace(/^===?\s*/, "") ?? null }], naming: "written" };
 }
 
-/** A self-contained .NET program lists its runtime with a prefix that the package does not have. */
+/** Names a NuGet package. A self-contained .NET program lists its runtime with a prefix, which is removed. */
 function nugetNames(purl: Purl, version: string | null): Naming {
   return { names: [{ name: joinedName(purl, "/").replace(/^runtimepack\./i, ""), version }], naming: "written" };
 }
@@ -69,7 +69,10 @@ const GO_ITSELF = new Map<string, [string, ...string[]]>([
   ["golang.org/toolchain", ["toolchain", "stdlib"]],
 ]);
 
-/** Drops what follows a Go release's number, such as `-X:nodwarf5` or a vendor's name. It would read as a prerelease. */
+/**
+ * Removes what follows a Go release's number, such as `-X:nodwarf5` or a vendor's name, which would be read as a
+ * prerelease.
+ */
 function goRelease(version: string | null): string | null {
   const release = /^(?:v0\.0\.1-(?=go))?((?:go|v)?\d+\.\d+(?:\.\d+)?(?:(?:rc|beta)\d+|-(?:rc|beta)\.?\d+|-0$)?)(?!\w)/;
   return release.exec(version ?? "")?.[1] ?? version;
@@ -87,13 +90,14 @@ function goNames(purl: Purl, version: string | null, hints: Hints): Naming {
   if (itself) return { names: named(itself, goRelease(version)), naming: "written" };
   if (purl.subpath === null && !isPackage) return { names: named([path]), naming: "written" };
 
-  // A subpath is either the rest of a module's path, or a package within the module.
+  // A subpath is either the rest of a module's path, or a package within the module. The entry's name may tell which.
   const whole = purl.subpath === null ? path : `${path}/${purl.subpath}`;
   const entryName = hints.name?.toLowerCase();
   if (!isPackage && entryName === whole.toLowerCase()) return { names: named([whole]), naming: "written" };
   const majorVersion = /^v\d+(?=\/|$)/.exec(purl.subpath ?? "")?.[0];
   const outermost = majorVersion === undefined ? path : `${path}/${majorVersion}`;
   if (!isPackage && entryName === outermost.toLowerCase()) return { names: named([outermost]), naming: "written" };
+  // The module is not known, so every path that encloses the package may be it.
   const steps = whole.split("/");
   const fewestSteps = isPackage ? 2 : outermost.split("/").length;
   const enclosing = steps.slice(fewestSteps).map((_, dropped) => steps.slice(0, -dropped - 1).join("/"));
@@ -108,6 +112,7 @@ const READERS: Record<string, typeof npmNames | undefined> = {
   SwiftURL: swiftNames,
 };
 
+/** Returns the names to look a language package up under, and how far they can be trusted. */
 export function languageNames(ecosystem: Ecosystem, purl: Purl, hints: Hints): Naming {
   const version = purl.version ?? hints.version ?? null;
   const read = READERS[ecosystem.name];

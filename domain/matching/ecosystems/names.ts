@@ -1,4 +1,4 @@
-// Decides which names to look a package up under, and whether silence under those names means anything.
+// Decides which names to look a package up under, and whether finding no record under them proves anything.
 import { groupBy } from "../../common/lists.js";
 import { shorten } from "../../common/text.js";
 import { doubt, type Doubt, type Known } from "../../coverage/doubt.js";
@@ -8,28 +8,27 @@ import { type Ecosystem, packageKey, shortName } from "./ecosystems.js";
 import type { Named, Query } from "./identity.js";
 
 /** Adds the spellings in another letter case that records are filed under. */
-function withOtherCases(catalogue: AdvisoryIndex, ecosystem: Ecosystem, names: Named[]): Named[] {
+function withOtherCases(index: AdvisoryIndex, ecosystem: Ecosystem, names: Named[]): Named[] {
   if (ecosystem.fold) return names;
   const others = names.flatMap(({ name, version }) => {
-    const spellings = [name.toLowerCase(), ...catalogue.capitalisedNames(ecosystem, name)];
+    const spellings = [name.toLowerCase(), ...index.capitalisedNames(ecosystem, name)];
     const isNew = (spelling: string): boolean => !names.some((given) => given.name === spelling);
-    const filed = spellings.filter((one) => isNew(one) && catalogue.isFiledUnder(packageKey(ecosystem, one)));
+    const filed = spellings.filter((one) => isNew(one) && index.isFiledUnder(packageKey(ecosystem, one)));
     return filed.map((spelling) => ({ name: spelling, version }));
   });
   return [...names, ...others];
 }
 
-/** Resolves a distribution's binary package that names no source. `streams` are those of its release, or null for all. */
-function resolveBinary(
-  catalogue: AdvisoryIndex,
-  { ecosystem, names }: Query,
-  streams: string[] | null,
-): Known<Named[]> {
+/**
+ * Finds the source packages of a distribution's binary package that names none. `streams` are those of its release, or
+ * null for all.
+ */
+function resolveBinary(index: AdvisoryIndex, { ecosystem, names }: Query, streams: string[] | null): Known<Named[]> {
   const [binary] = names;
-  const listed = catalogue.originsOfBinary(ecosystem, binary.name);
+  const listed = index.originsOfBinary(ecosystem, binary.name);
   const inRelease = listed.filter(({ stream }) => stream !== null && streams?.includes(stream));
   const bySource = groupBy(inRelease.length > 0 ? inRelease : listed, ({ source }) => source);
-  if (bySource.size === 0) return { value: withOtherCases(catalogue, ecosystem, names), doubts: [] };
+  if (bySource.size === 0) return { value: withOtherCases(index, ecosystem, names), doubts: [] };
   const sources = [...bySource].map(([name, origins]) => ({ name, version: sourceVersionOf(binary.version, origins) }));
   const unversioned = sources.filter(({ version }) => version === null && binary.version !== null);
   return {
@@ -40,22 +39,28 @@ function resolveBinary(
   };
 }
 
-/** Go's own records are always filed under a module, and GitHub's sometimes under a package within it. */
-function pathsUpToModule(catalogue: AdvisoryIndex, { ecosystem, names }: Query): Named[] {
-  const filed = names.filter(({ name }) => catalogue.isFiledUnder(packageKey(ecosystem, name)));
+/**
+ * Returns the paths around a Go package that have records, up to its module. Go's own records are always filed under a
+ * module, and GitHub's sometimes under a package within it.
+ */
+function pathsUpToModule(index: AdvisoryIndex, { ecosystem, names }: Query): Named[] {
+  const filed = names.filter(({ name }) => index.isFiledUnder(packageKey(ecosystem, name)));
   const isModule = ({ name }: Named): boolean =>
-    catalogue.advisoriesOf(packageKey(ecosystem, name)).some(({ id }) => id.startsWith("GO-"));
+    index.advisoriesOf(packageKey(ecosystem, name)).some(({ id }) => id.startsWith("GO-"));
   const moduleAt = filed.findIndex(isModule);
   if (moduleAt >= 0) return filed.slice(0, moduleAt + 1).reverse();
   return filed.length > 0 ? filed : [names[0]];
 }
 
-/** Syft guesses the Maven group of a jar that states none, from the artifact's own name or its Java package. */
-function guessedGroupDoubt(catalogue: AdvisoryIndex, ecosystem: Ecosystem, name: string): Doubt | null {
+/**
+ * Returns a doubt if a Maven group looks like a guess, and the artifact has records under another group. Syft guesses
+ * the group of a jar that states none, from the artifact's own name or its Java package.
+ */
+function guessedGroupDoubt(index: AdvisoryIndex, ecosystem: Ecosystem, name: string): Doubt | null {
   const [group = "", artifact = ""] = name.toLowerCase().split(":");
   const [firstWord = ""] = artifact.split("-");
   const endsInArtifact = group.replaceAll("-", ".").endsWith(`.${artifact.replaceAll("-", ".")}`);
-  const likely = catalogue.namesEndingIn(ecosystem, shortName(name)).find((other) => {
+  const likely = index.namesEndingIn(ecosystem, shortName(name)).find((other) => {
     const otherGroup = other.toLowerCase().replace(/:.*/, "");
     return (
       group === artifact || group.startsWith(`${otherGroup}.`) || (endsInArtifact && otherGroup.includes(firstWord))
@@ -66,35 +71,47 @@ function guessedGroupDoubt(catalogue: AdvisoryIndex, ecosystem: Ecosystem, name:
     : doubt("assumed_name", `its Maven group may be a guess; records exist for ${likely}`);
 }
 
-/** Why it proves nothing that no record is filed under a name, or null if it does. */
-function doubtAboutUnfiledName(catalogue: AdvisoryIndex, { ecosystem, names, naming }: Query): Doubt | null {
+/** Returns why it proves nothing that no record is filed under a name, or null if it does. */
+function doubtAboutUnfiledName(index: AdvisoryIndex, { ecosystem, names, naming }: Query): Doubt | null {
   const [{ name }] = names;
   if (ecosystem.validName?.test(name) === false) {
-    const lacksGroup = ecosystem.name === "Maven" && !name.includes(":");
-    const problem = lacksGroup ? "has no Maven group" : `is not a name that ${ecosystem.name} allows`;
+    const hasNoGroup = ecosystem.name === "Maven" && !name.includes(":");
+    const problem = hasNoGroup ? "has no Maven group" : `is not a name that ${ecosystem.name} allows`;
     return doubt("invalid_name", `${JSON.stringify(shorten(name, 60))} ${problem}`);
   }
   if (naming === "binary" && ecosystem.filedUnder !== "binary, else source")
     return doubt("assumed_name", `${ecosystem.name} files its records by source package, and none is given`);
-  return naming === "written" && ecosystem.name === "Maven" ? guessedGroupDoubt(catalogue, ecosystem, name) : null;
+  return naming === "written" && ecosystem.name === "Maven" ? guessedGroupDoubt(index, ecosystem, name) : null;
 }
 
 export interface NameContext {
   /** The streams of the package's release, or null for all. */
   streams: string[] | null;
-  /** The document names the source of other packages of this distribution, so it omits only those that are equal. */
+  /**
+   * True when the SBOM names the source of other packages of this distribution. It then omits a source only where that
+   * has the binary's own name.
+   */
   namesOtherSources: boolean;
 }
 
-export function resolveNames(catalogue: AdvisoryIndex, query: Query, context: NameContext): Known<Named[]> {
-  const { ecosystem, names, naming } = query;
-  const isFiled = ({ name }: Named): boolean => catalogue.isFiledUnder(packageKey(ecosystem, name));
-  let resolved: Known<Named[]> = { value: names, doubts: [] };
-  if (naming === "written") resolved = { value: withOtherCases(catalogue, ecosystem, names), doubts: [] };
-  if (naming === "nested") resolved = { value: pathsUpToModule(catalogue, query), doubts: [] };
-  if (naming === "binary") resolved = resolveBinary(catalogue, query, context.streams);
+function namesToTry(index: AdvisoryIndex, query: Query, streams: string[] | null): Known<Named[]> {
+  switch (query.naming) {
+    case "exact":
+      return { value: query.names, doubts: [] };
+    case "written":
+      return { value: withOtherCases(index, query.ecosystem, query.names), doubts: [] };
+    case "nested":
+      return { value: pathsUpToModule(index, query), doubts: [] };
+    case "binary":
+      return resolveBinary(index, query, streams);
+  }
+}
 
-  const isOwnSource = naming === "binary" && context.namesOtherSources;
-  const unfiled = doubtAboutUnfiledName(catalogue, isOwnSource ? { ...query, naming: "written" } : query);
+/** Returns the names to look a query's package up under, with the doubts about whether they are the right ones. */
+export function resolveNames(index: AdvisoryIndex, query: Query, context: NameContext): Known<Named[]> {
+  const resolved = namesToTry(index, query, context.streams);
+  const isFiled = ({ name }: Named): boolean => index.isFiledUnder(packageKey(query.ecosystem, name));
+  const isOwnSource = query.naming === "binary" && context.namesOtherSources;
+  const unfiled = doubtAboutUnfiledName(index, isOwnSource ? { ...query, naming: "written" } : query);
   return unfiled === null || resolved.value.some(isFiled) ? resolved : { ...resolved, doubts: [unfiled] };
 }

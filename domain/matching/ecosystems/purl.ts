@@ -42,7 +42,7 @@ export function parsePurl(text: string): Purl {
   };
 }
 
-/** Like `parsePurl`, but gives null for anything that is not a purl. */
+/** Parses a package URL as `parsePurl` does, but returns null for anything that is not one. */
 export function purlOrNull(text: string | null | undefined): Purl | null {
   if (!text || !/^\s*pkg:/i.test(text)) return null;
   try {

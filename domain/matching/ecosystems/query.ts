@@ -1,4 +1,4 @@
-// From what a user or an SBOM says about a package, to what is looked up.
+// Builds a query, which says what to look up, from what a user or an SBOM says about a package.
 import { doubt, type Doubt } from "../../coverage/doubt.js";
 import { distributionOf, distributionQuery } from "./distributions.js";
 import { ecosystemOfPurl, splitEcosystem } from "./ecosystems.js";
@@ -8,7 +8,7 @@ import type { Purl } from "./purl.js";
 
 const DISTRIBUTION_TYPES = ["deb", "rpm", "apk", "alpine"];
 
-/** The query for a purl, or the reason why there is nothing to look up. */
+/** Returns the query for a purl, or the reason why there is nothing to look up. */
 export function queryOfPurl(purl: Purl, hints: Hints = {}): Query | Doubt {
   const { type, namespace } = purl;
   const isDistribution = DISTRIBUTION_TYPES.includes(type);
@@ -25,7 +25,7 @@ export function queryOfPurl(purl: Purl, hints: Hints = {}): Query | Doubt {
   );
 }
 
-/** The query for a name that a person typed, which may have any of the spellings that a purl can. */
+/** Returns the query for a name that a person typed, which may have any of the spellings that a purl can. */
 export function queryOfName(ecosystemName: string, name: string, version: string | null): Query {
   const exact = queryOfOsvName(ecosystemName, name, version);
   const { ecosystem, names } = exact;
@@ -34,7 +34,7 @@ export function queryOfName(ecosystemName: string, name: string, version: string
   return { ...exact, ...languageNames(ecosystem, purl, { name: purl.name }) };
 }
 
-/** The query for a name as OSV's records have it, which for a distribution is the source package's. */
+/** Returns the query for a name exactly as records spell it, which for a distribution is the source package's. */
 export function queryOfOsvName(ecosystemName: string, name: string, version: string | null): Query {
   return {
     ...splitEcosystem(ecosystemName),

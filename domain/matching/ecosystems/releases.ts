@@ -1,49 +1,64 @@
-// A distribution's release as generators write it, and as OSV records do, brought to one form.
+// Reads a distribution's release into one form, both as SBOM generators write it and as OSV records do.
 
 export interface Releases {
-  /** From a `distro` qualifier such as `debian-11.6`, `bullseye` or `3.20.3`. Null when it names none. */
+  /**
+   * Reads the release from a `distro` qualifier such as `debian-11.6`, `bullseye` or `3.20.3`. Returns null when it
+   * names none.
+   */
   ofDistro(distro: string): string | null;
-  /** From the part of an OSV ecosystem after the colon. Null for a stream that only its exact name selects. */
+  /**
+   * Reads the release from a stream, which is the part of a record's ecosystem after the colon. Returns null for a
+   * stream that only its exact name selects.
+   */
   ofStream(stream: string): string | null;
-  /** Without a release, no answer can be given. Elsewhere the ranges of every release then apply. */
+  /** Set when no answer can be given without a release. Otherwise the ranges of every release then apply. */
   required?: true;
-  /** Package versions carry the release, as in `.el8`. */
+  /** Finds the release in a package's version, for distributions that put it there, as in `.el8`. */
   inVersion?: RegExp;
 }
 
 const DEBIAN_NAMES =
-  "woody:3 sarge:3 etch:4 lenny:5 squeeze:6 wheezy:7 jessie:8 stretch:9 buster:10 bullseye:11 bookworm:12 trixie:13 forky:14 duke:15";
+  "woody:3 sarge:3 etch:4 lenny:5 squeeze:6 wheezy:7 jessie:8 stretch:9 buster:10 " +
+  "bullseye:11 bookworm:12 trixie:13 forky:14 duke:15";
 const UBUNTU_NAMES =
   "trusty:14.04 xenial:16.04 bionic:18.04 focal:20.04 jammy:22.04 kinetic:22.10 lunar:23.04 mantic:23.10 " +
   "noble:24.04 oracular:24.10 plucky:25.04 questing:25.10 resolute:26.04";
 
-const first =
+const firstCapture =
   (pattern: RegExp) =>
   (text: string): string | null =>
     pattern.exec(text)?.[1] ?? null;
-const major = first(/(\d+)/);
-const majorAndMinor = first(/(\d+\.\d+)/);
+const major = firstCapture(/(\d+)/);
+const majorAndMinor = firstCapture(/(\d+\.\d+)/);
 
-function named(names: string, otherwise: (text: string) => string | null): (text: string) => string | null {
-  const pairs = names.split(" ").map((pair) => pair.split(":"));
-  return (text) => otherwise(text) ?? pairs.find(([name = ""]) => text.toLowerCase().includes(name))?.[1] ?? null;
+/** Returns a reader that takes a release by its number, or else by one of the code names in `name:number` pairs. */
+function byNumberOrCodeName(codeNames: string, byNumber: Releases["ofDistro"]): Releases["ofDistro"] {
+  const pairs = codeNames.split(" ").map((pair) => pair.split(":"));
+  return (text) => byNumber(text) ?? pairs.find(([name = ""]) => text.toLowerCase().includes(name))?.[1] ?? null;
 }
 
 export const byMajor: Releases = { ofDistro: major, ofStream: major };
 
-export const debianReleases: Releases = { ofDistro: named(DEBIAN_NAMES, major), ofStream: major };
+export const debianReleases: Releases = { ofDistro: byNumberOrCodeName(DEBIAN_NAMES, major), ofStream: major };
 
 export const alpineReleases: Releases = { ofDistro: majorAndMinor, ofStream: majorAndMinor };
 
-/** Flaws in `universe` are often filed only under Pro, and affect everyone. FIPS and the like have other packages. */
+/**
+ * An Ubuntu release includes its Pro stream, because flaws in `universe` are often filed only there, and affect
+ * everyone. It excludes FIPS and the like, which have other packages.
+ */
 export const ubuntuReleases: Releases = {
-  ofDistro: named(UBUNTU_NAMES, majorAndMinor),
-  ofStream: first(/^(?:Pro:)?(\d+\.\d+)(?::LTS)?$/),
+  ofDistro: byNumberOrCodeName(UBUNTU_NAMES, majorAndMinor),
+  ofStream: firstCapture(/^(?:Pro:)?(\d+\.\d+)(?::LTS)?$/),
 };
 
 export const enterpriseReleases: Releases = { ...byMajor, inVersion: /[._+]el(\d+)/ };
 
-export const redHatReleases: Releases = { ofDistro: major, ofStream: first(/^enterprise_linux:(\d+)/), required: true };
+export const redHatReleases: Releases = {
+  ofDistro: major,
+  ofStream: firstCapture(/^enterprise_linux:(\d+)/),
+  required: true,
+};
 
 const streamOrMajor = (text: string): string | null => (/stream/i.test(text) ? "stream" : major(text));
 export const bellSoftReleases: Releases = { ofDistro: streamOrMajor, ofStream: streamOrMajor };
@@ -59,8 +74,10 @@ export const suseReleases: Releases = {
   },
 };
 
-const tumbleweedOrLeap = (text: string): string | null =>
-  /tumbleweed/i.test(text) ? "tumbleweed" : /micro/i.test(text) ? null : majorAndMinor(text);
+function tumbleweedOrLeap(text: string): string | null {
+  if (/tumbleweed/i.test(text)) return "tumbleweed";
+  return /micro/i.test(text) ? null : majorAndMinor(text);
+}
 export const openSuseReleases: Releases = { required: true, ofDistro: tumbleweedOrLeap, ofStream: tumbleweedOrLeap };
 
 const eulerRelease = (text: string): string | null =>

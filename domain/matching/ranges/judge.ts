@@ -1,23 +1,40 @@
-// The range judge: whether one version is affected by what an advisory says about a package.
-// It has three results, because a version that cannot be held against a range is not thereby outside it.
+// The range judge decides whether one version is affected by what one advisory says about a package. Its verdict is
+// "affected", "clear" or "undecided", because a version that cannot be compared with a range may still lie inside it.
+//
+// The steps, in order. The first one that gives a verdict ends the work.
+//   1. Turn the events of each range into intervals (intervals.ts).
+//   2. Test whether each interval contains the version (containment.ts). If any does: affected.
+//   3. Look for the version in the advisory's lists of versions (version-lists.ts). If it is there: affected.
+//   4. If part of the advisory is malformed, or any test of step 2 could not tell: undecided.
+//   5. If the version was tested against a range, it lies outside all of them: clear.
+//   6. Otherwise the advisory has no range of versions. The version is clear if the advisory consists only of lists,
+//      and undecided if it has a range of git commits or states no versions at all.
+//
+// For example, step 1 turns the events `introduced 1.0.0, fixed 1.4.2, introduced 2.0.0, last_affected 2.1.0` into
+// the intervals `>=1.0.0, <1.4.2` and `>=2.0.0, <=2.1.0`. Then:
+//   1.4.1   is affected, because the first interval contains it (step 2). Its fix is 1.4.2.
+//   latest  is undecided, because it is no version and cannot be tested (step 4).
+//   1.4.2   is clear, because it lies outside both intervals (step 5).
 import { shorten } from "../../common/text.js";
 import type { PackageEntry } from "../package-advisory.js";
 import type { Scheme } from "../versions/scheme.js";
-import { type Bound, compareToBound, type Installed, releaseKey } from "./bounds.js";
-import { type Interval, rangesOf, type ReadRange } from "./intervals.js";
+import { type Installed, releaseKey } from "./bounds.js";
+import { isPastEveryLimit, testContainment } from "./containment.js";
+import { type Interval, type ParsedRange, parsedRangesOf } from "./intervals.js";
+import { isListed } from "./version-lists.js";
 
 export interface Affected {
   kind: "affected";
-  /** The interval that holds the version. Null when only a list of versions names it. */
+  /** The interval that contains the version, or null when only a list of versions names it. */
   interval: Interval | null;
-  /** The entries that call it affected. */
+  /** The entries that call the version affected. */
   entries: PackageEntry[];
 }
 
 export interface Undecided {
   kind: "undecided";
   reason: string;
-  /** No version at all could be judged, so an upgrade would not settle it. */
+  /** True when the cause lies in the advisory and not in this version, so that an upgrade would not settle it. */
   forEveryVersion: boolean;
 }
 
@@ -25,110 +42,107 @@ export type Verdict = Affected | Undecided | { kind: "clear" };
 
 const CLEAR: Verdict = { kind: "clear" };
 
-function undecided(reason: string, forEveryVersion = false): Undecided {
-  return { kind: "undecided", reason, forEveryVersion };
+/** Returns the verdict that this version cannot be judged, though another one might be. */
+export function undecidedForThisVersion(reason: string): Undecided {
+  return { kind: "undecided", reason, forEveryVersion: false };
 }
 
-/** Whether an interval holds the version, or else the bound that cannot be ordered against it. */
-function holds(interval: Interval, installed: Installed, scheme: Scheme): boolean | Bound {
-  const { introduced, lastAffected } = interval;
-  const end = interval.fixed ?? interval.below ?? lastAffected;
-  const againstStart = introduced ? compareToBound(installed, introduced, scheme) : 1;
-  if (againstStart !== null && againstStart < 0) return false;
-  const againstEnd = end ? compareToBound(installed, end, scheme) : -1;
-  if (againstEnd !== null && (againstEnd > 0 || (againstEnd === 0 && !lastAffected))) return false;
-  if (introduced && againstStart === null) return introduced;
-  return end && againstEnd === null ? end : true;
+function undecidedForEveryVersion(reason: string): Undecided {
+  return { kind: "undecided", reason, forEveryVersion: true };
 }
 
-/** What one range says. A range of commits says nothing, which gives no verdict. */
-function judgeRange(range: ReadRange, entry: PackageEntry, installed: Installed): Verdict[] {
-  const affected = (interval: Interval): Affected => ({ kind: "affected", interval, entries: [entry] });
-  if (range.kind === "commits") return [];
-  if (range.kind === "every_version") return [affected({ introduced: null })];
-  if (range.kind === "unreadable") return [undecided(range.reason, true)];
-
-  const { scheme, intervals, limits } = range;
-  if (installed.keyIn(scheme) === null) return [undecided(`the version is not a ${scheme.name} version`)];
-  const isPast = (limit: Bound): boolean => (compareToBound(installed, limit, scheme) ?? -1) >= 0;
-  if (limits.length > 0 && limits.every(isPast)) return [CLEAR];
-  return intervals.map((interval) => {
-    const result = holds(interval, installed, scheme);
-    if (typeof result === "boolean") return result ? affected(interval) : CLEAR;
-    return undecided(`its bound ${JSON.stringify(shorten(result.text, 60))} cannot be ordered against the version`);
-  });
-}
-
-/** Whether an entry's list of versions names this one. `byValue` also finds `1.0` for `1.0.0`, and costs more. */
-function isListed(
-  { versions }: PackageEntry,
-  installed: Installed,
-  scheme: Scheme | undefined,
-  byValue: boolean,
-): boolean {
-  if (versions === "" || installed.text === "") return false;
-  const bare = installed.text.replace(/^v(?=\d)/, "");
-  // Any other spelling of the version shares this much with it, so most lists need not be split.
-  const stem = bare.replace(/(\.0+)*(\+.*)?$/, "");
-  if (!byValue && !versions.includes(stem)) return false;
-  const key = scheme ? installed.keyIn(scheme) : null;
-  const isEqual = (listed: string): boolean => {
-    const other = scheme && key !== null ? releaseKey(listed, scheme) : null;
-    return other !== null && (scheme?.compareToBound?.(key, other) ?? scheme?.compare(key, other)) === 0;
-  };
-  return versions.split("\n").some((listed) => {
-    if (listed === bare || listed === `v${bare}`) return true;
-    return (byValue || (listed.includes(stem) && /^v?[\d.]+$/.test(listed))) && isEqual(listed);
-  });
-}
-
-/** Of several intervals that hold the version, takes the one with the last fix. An earlier fix is still in another. */
-function withLastFix(hits: [Affected, ...Affected[]], scheme: Scheme | undefined): Affected {
-  if (hits.length === 1) return hits[0];
-  const hasLaterFix = (a: Affected, b: Affected): boolean => {
-    const fix = a.interval?.fixed;
-    const other = b.interval?.fixed;
-    if (!fix || !other) return fix !== undefined;
-    const keys = scheme ? [releaseKey(fix.text, scheme), releaseKey(other.text, scheme)] : [null];
-    return !keys.includes(null) && (scheme?.compare(keys[0], keys[1]) ?? 0) > 0;
-  };
-  const last = hits.reduce((best, hit) => (hasLaterFix(hit, best) ? hit : best));
-  return { ...last, entries: [...new Set(hits.flatMap(({ entries }) => entries))] };
-}
-
-/** What an advisory without a range of versions says about a version that it does not list. */
-function judgeWithoutRange(
-  entries: readonly PackageEntry[],
-  installed: Installed,
-  scheme: Scheme | undefined,
-): Verdict {
-  if (entries.some(({ ranges }) => ranges.length > 0)) return undecided("its range is made only of git commits", true);
-  if (entries.every(({ versions }) => versions === "")) return undecided("it states no versions", true);
-  const isVersion = installed.text !== "" && (!scheme || installed.keyIn(scheme) !== null);
-  return isVersion ? CLEAR : undecided("the version cannot be compared with its list");
-}
-
-/**
- * Judges one version by an advisory's entries for one package. It is affected if any range holds it or any list names
- * it. It is clear only if every range could be read and none holds it.
- */
+/** Judges one version by an advisory's entries for one package, in the steps that the top of this file lists. */
 export function judgeVersion(
   entries: readonly PackageEntry[],
   installed: Installed,
   scheme: Scheme | undefined,
 ): Verdict {
-  const verdicts: Verdict[] = [];
-  for (const entry of entries) {
-    for (const range of rangesOf(entry, scheme)) verdicts.push(...judgeRange(range, entry, installed));
-  }
-  const [hit, ...otherHits] = verdicts.filter((verdict) => verdict.kind === "affected");
-  if (hit) return withLastFix([hit, ...otherHits], scheme);
+  // Steps 1 and 2.
+  const verdicts = judgeRanges(entries, installed, scheme);
+  const affected = verdicts.filter((verdict) => verdict.kind === "affected");
+  if (affected.length > 0) return mergeAffected(affected, scheme);
 
-  const isOutsideARange = verdicts.includes(CLEAR);
-  const listing = entries.filter((entry) => isListed(entry, installed, scheme, !isOutsideARange));
+  // Step 3. Where a range has already excluded the version, the quicker search is used.
+  const isOutsideSomeRange = verdicts.includes(CLEAR);
+  const search = isOutsideSomeRange ? "quick" : "thorough";
+  const listing = entries.filter((entry) => isListed(entry, installed, scheme, search));
   if (listing.length > 0) return { kind: "affected", interval: null, entries: listing };
 
-  if (entries.some(({ malformed }) => malformed)) return undecided("part of its ranges or versions is malformed", true);
-  const open = verdicts.find((verdict) => verdict.kind === "undecided");
-  return open ?? (isOutsideARange ? CLEAR : judgeWithoutRange(entries, installed, scheme));
+  // Step 4.
+  if (entries.some(({ malformed }) => malformed)) {
+    return undecidedForEveryVersion("part of its ranges or versions is malformed");
+  }
+  const undecided = verdicts.find((verdict) => verdict.kind === "undecided");
+  if (undecided) return undecided;
+
+  // Steps 5 and 6.
+  return isOutsideSomeRange ? CLEAR : judgeWithoutVersionRange(entries, installed, scheme);
+}
+
+/** Returns the verdicts of all the ranges of all the entries, in their written order. */
+function judgeRanges(entries: readonly PackageEntry[], installed: Installed, scheme: Scheme | undefined): Verdict[] {
+  const verdicts: Verdict[] = [];
+  for (const entry of entries) {
+    for (const range of parsedRangesOf(entry, scheme)) verdicts.push(...judgeRange(range, entry, installed));
+  }
+  return verdicts;
+}
+
+/**
+ * Returns a verdict for each of a range's intervals, or a single one where the intervals need no test. A range of git
+ * commits says nothing about versions, and so gives no verdict.
+ */
+function judgeRange(range: ParsedRange, entry: PackageEntry, installed: Installed): Verdict[] {
+  if (range.kind === "commits") return [];
+  if (range.kind === "every_version") return [{ kind: "affected", interval: { introduced: null }, entries: [entry] }];
+  if (range.kind === "unreadable") return [undecidedForEveryVersion(range.reason)];
+
+  const { scheme, intervals, limits } = range;
+  if (installed.keyIn(scheme) === null) return [undecidedForThisVersion(`the version is not a ${scheme.name} version`)];
+  if (isPastEveryLimit(limits, installed, scheme)) return [CLEAR];
+  return intervals.map((interval) => judgeInterval(interval, entry, installed, scheme));
+}
+
+function judgeInterval(interval: Interval, entry: PackageEntry, installed: Installed, scheme: Scheme): Verdict {
+  const containment = testContainment(interval, installed, scheme);
+  if (containment === "inside") return { kind: "affected", interval, entries: [entry] };
+  if (containment === "outside") return CLEAR;
+  const bound = JSON.stringify(shorten(containment.unorderedBound.text, 60));
+  return undecidedForThisVersion(`its bound ${bound} cannot be ordered against the version`);
+}
+
+/**
+ * Merges one or more "affected" verdicts into one. It keeps the interval with the highest fix, because a lower fix
+ * would still lie inside that interval.
+ */
+function mergeAffected(verdicts: Affected[], scheme: Scheme | undefined): Affected {
+  const highest = verdicts.reduce((best, verdict) => (hasHigherFix(verdict, best, scheme) ? verdict : best));
+  if (verdicts.length === 1) return highest;
+  return { ...highest, entries: [...new Set(verdicts.flatMap(({ entries }) => entries))] };
+}
+
+/** Tells whether one verdict's fix is known to be higher than another's. Any fix counts as higher than none. */
+function hasHigherFix(verdict: Affected, other: Affected, scheme: Scheme | undefined): boolean {
+  const fix = verdict.interval?.fixed;
+  const otherFix = other.interval?.fixed;
+  if (!fix) return false;
+  if (!otherFix) return true;
+  if (!scheme) return false;
+  const key = releaseKey(fix.text, scheme);
+  const otherKey = releaseKey(otherFix.text, scheme);
+  return key !== null && otherKey !== null && scheme.compare(key, otherKey) > 0;
+}
+
+/** Judges a version that an advisory does not list, where the advisory has no range of versions (step 6). */
+function judgeWithoutVersionRange(
+  entries: readonly PackageEntry[],
+  installed: Installed,
+  scheme: Scheme | undefined,
+): Verdict {
+  // A range of any other kind would have given a verdict in step 2.
+  const hasCommitRange = entries.some(({ ranges }) => ranges.length > 0);
+  if (hasCommitRange) return undecidedForEveryVersion("its range is made only of git commits");
+  if (entries.every(({ versions }) => versions === "")) return undecidedForEveryVersion("it states no versions");
+  const isVersion = installed.text !== "" && (!scheme || installed.keyIn(scheme) !== null);
+  return isVersion ? CLEAR : undecidedForThisVersion("the version cannot be compared with its list");
 }

@@ -1,6 +1,8 @@
-// The versions that a package can be upgraded to. No registry is asked, so only stated fixes are known to exist.
+// Finds the versions that a package can be upgraded to. No registry is asked, so the only versions known to exist are
+// the fixes that advisories state.
 import { minorReleaseOfBuild } from "../ecosystems/rpm.js";
 import { match, noticesForMinorRelease } from "../matcher.js";
+import { memoize } from "../memoize.js";
 import { releaseKey } from "../ranges/bounds.js";
 import { intervalsOf } from "../ranges/intervals.js";
 import type { Candidate, Selection } from "../selection.js";
@@ -19,7 +21,7 @@ function inFlavourOf(installed: string, fix: string): string {
   return mayBeDropped ? fix : fix.replace(FLAVOUR, "") + flavour;
 }
 
-/** Sorts versions from low to high, and keeps those that are releases from `from` on. */
+/** Returns those of the versions that are releases at or above `from`, lowest first. */
 export function versionsFrom({ ecosystem: { scheme } }: Selection, versions: Iterable<string>, from: string): string[] {
   const start = scheme ? releaseKey(from, scheme) : null;
   if (!scheme || start === null) return [];
@@ -30,7 +32,7 @@ export function versionsFrom({ ecosystem: { scheme } }: Selection, versions: Ite
     .map(({ text }) => text);
 }
 
-/** The stated fixes from a version on, lowest first. Those of other module streams are left out. */
+/** Returns the stated fixes at or above a version, lowest first. Those of other module streams are left out. */
 export function statedFixesFrom(selection: Selection, from: string): string[] {
   const { ecosystem, candidates } = selection;
   const judgeCandidate = candidateJudge(selection, from);
@@ -43,7 +45,10 @@ export function statedFixesFrom(selection: Selection, from: string): string[] {
   return versionsFrom(selection, ecosystem.name === "Maven" ? fixes.map((fix) => inFlavourOf(from, fix)) : fixes, from);
 }
 
-/** Gives the test of whether no advisory affects a version. One that no version could be judged by does not count. */
+/**
+ * Returns the test of whether no advisory affects a version. An undecided advisory fails the test too, unless it is
+ * undecided for every version.
+ */
 function clearanceTest(selection: Selection): (version: string) => boolean {
   if (selection.extendedSupport.length > 0) {
     return (version) => {
@@ -65,22 +70,14 @@ function clearanceTest(selection: Selection): (version: string) => boolean {
   };
 }
 
-/** The lowest stated fix, from a version on, that no known advisory affects. Null when there is none. */
+/** Returns the lowest stated fix, at or above a version, that no known advisory affects, or null if there is none. */
 export function lowestClearVersion(selection: Selection, from: string): string | null {
   return statedFixesFrom(selection, from).find(clearanceTest(selection)) ?? null;
 }
 
-/** Gives `lowestClearVersion` for one package and many starting versions, judging each version only once. */
+/** Returns a `lowestClearVersion` for one package and many starting versions, which judges each version only once. */
 export function clearVersionFinder(selection: Selection): (from: string | null) => string | null {
-  const isClear = remembering(clearanceTest(selection));
-  const find = remembering((from: string) => statedFixesFrom(selection, from).find(isClear) ?? null);
+  const isClear = memoize(clearanceTest(selection));
+  const find = memoize((from: string) => statedFixesFrom(selection, from).find(isClear) ?? null);
   return (from) => (from === null ? null : find(from));
-}
-
-function remembering<T>(compute: (key: string) => T): (key: string) => T {
-  const results = new Map<string, T>();
-  return (key) => {
-    if (!results.has(key)) results.set(key, compute(key));
-    return results.get(key) as T;
-  };
 }

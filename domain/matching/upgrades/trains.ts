@@ -11,11 +11,11 @@ const UMBRELLAS =
 /** RubyGems has no namespaces. These gems require each other at exactly their own version. */
 const RAILS = /^(rails|railties|action(pack|view|mailer|mailbox|cable|text)|active(support|record|model|job|storage))$/;
 
-/** What the members of a train have in common: a Maven group, an npm scope, a Composer vendor or a NuGet prefix. */
+/** Returns what the members of a train share: a Maven group, an npm scope, a Composer vendor or a NuGet prefix. */
 function publisherOf({ selection: { ecosystem, name } }: Upgrades): string | undefined {
   if (ecosystem.name === "Maven") {
     const steps = name.replace(/:.*/, "").split(".");
-    // Under a forge's domain, the third step is only the account.
+    // Under GitHub's domain, the third step is only the account.
     return steps.slice(0, /^(com|io)\.github\./.test(name) ? 4 : 3).join(".");
   }
   if (ecosystem.name === "RubyGems") return RAILS.test(name) ? "rails" : undefined;
@@ -23,7 +23,10 @@ function publisherOf({ selection: { ecosystem, name } }: Upgrades): string | und
   return ["npm", "Packagist"].includes(ecosystem.name) ? /^[^/]+(?=\/)/.exec(name)?.[0] : undefined;
 }
 
-/** Equal for a publisher's packages whose first two numbers agree, and null for a package that is on no train. */
+/**
+ * Returns a key that is equal for a publisher's packages whose first two version numbers agree. Returns null for a
+ * package that is on no train.
+ */
 function trainOf(member: Upgrades): string | null {
   const publisher = publisherOf(member);
   const series = /^v?\d+\.\d+/.exec(member.version)?.[0];
@@ -44,14 +47,22 @@ function trainsAmong(packages: readonly Upgrades[]): Upgrades[][] {
   return [...groupBy(packages, (member) => (joins(member) ? trainOf(member) : null) ?? member).values()];
 }
 
-/** The line of a version: its first two numbers in Maven and RubyGems, and its major version elsewhere. */
+/** Returns the line of a version: its first two numbers in Maven and RubyGems, and its major version elsewhere. */
 function lineOf({ selection }: Upgrades, version: string): string {
-  return (
-    (["Maven", "RubyGems"].includes(selection.ecosystem.name) ? /\d+(\.\d+)?/ : /\d+/).exec(version)?.[0] ?? version
-  );
+  const line = ["Maven", "RubyGems"].includes(selection.ecosystem.name) ? /\d+(\.\d+)?/ : /\d+/;
+  return line.exec(version)?.[0] ?? version;
 }
 
-/** A member's best version on a line. On another line it goes where the others go, unless a fix of its own clears more. */
+/** Returns the versions that some options upgrade to, lowest first. */
+function sortedTargets({ selection, version }: Upgrades, options: Option[]): string[] {
+  const targets = options.flatMap(({ target }) => target ?? []);
+  return versionsFrom(selection, targets, version);
+}
+
+/**
+ * Returns a member's best option on a line, or null if it cannot move there. On a line other than its own, it goes
+ * where the others go, unless a fix of its own clears more.
+ */
 function optionOnLine(member: Upgrades, line: string, trainFixes: readonly string[]): Option | null {
   const isOnLine = (version: string): boolean => lineOf(member, version) === line;
   const own = member.bestAmong(member.statedFixes().filter(isOnLine));
@@ -67,7 +78,10 @@ function optionOnLine(member: Upgrades, line: string, trainFixes: readonly strin
   return own && (!ofTrain || own.left.length < ofTrain.left.length) ? own : ofTrain;
 }
 
-/** The members' options on the lowest line that leaves the fewest wanted findings, and that all of them can move to. */
+/**
+ * Returns the members' options on the lowest line that leaves the fewest wanted findings, among the lines that all of
+ * them can move to. `alone` has the option that each would choose by itself.
+ */
 function optionsOnOneLine(members: [Upgrades, ...Upgrades[]], alone: Option[]): Option[] {
   const [first] = members;
   const linesAlone = new Set(members.map((member, at) => lineOf(member, alone[at]?.target ?? member.version)));
@@ -76,11 +90,7 @@ function optionsOnOneLine(members: [Upgrades, ...Upgrades[]], alone: Option[]): 
   const stated = members.flatMap((member) => member.statedFixes());
   const fixes = versionsFrom(first.selection, stated, first.version);
   // The highest version that a member needs is tried first, so that the others meet it there.
-  const needed = versionsFrom(
-    first.selection,
-    alone.flatMap(({ target }) => target ?? []),
-    first.version,
-  ).reverse();
+  const needed = sortedTargets(first, alone).reverse();
   const wantedLeft = (options: Option[]): number =>
     sum(members.map((member, at) => member.wantedLeftBy(options[at] ?? member.staying)));
   let best = members.map(({ staying }) => staying);
@@ -92,19 +102,19 @@ function optionsOnOneLine(members: [Upgrades, ...Upgrades[]], alone: Option[]): 
   return best;
 }
 
-/** Moves all members to the highest of their targets, for a train whose members accept no other version of each other. */
+/**
+ * Moves all members to the highest of their targets, if all can go there. This is for a train whose members require
+ * each other at exactly their own version.
+ */
 function optionsAtOneVersion(members: [Upgrades, ...Upgrades[]], options: Option[]): Option[] {
   const [first] = members;
-  const highest = versionsFrom(
-    first.selection,
-    options.flatMap(({ target }) => target ?? []),
-    first.version,
-  ).at(-1);
-  const aligned = members.flatMap((member) => (highest === undefined ? null : member.optionAt(highest)) ?? []);
+  const highest = sortedTargets(first, options).at(-1);
+  if (highest === undefined) return options;
+  const aligned = members.flatMap((member) => member.optionAt(highest) ?? []);
   return aligned.length === members.length ? aligned : options;
 }
 
-/** The upgrade of each package: the lowest version that clears the most, with each release train on one line. */
+/** Plans each package's upgrade: the lowest version that clears the most, with each release train on one line. */
 export function planUpgrades(packages: readonly Upgrades[]): Map<Upgrades, Upgrade> {
   const plan = new Map<Upgrades, Upgrade>();
   for (const [first, ...others] of trainsAmong(packages)) {

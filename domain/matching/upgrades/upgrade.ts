@@ -6,7 +6,9 @@ import { statedFixesFrom } from "./fixes.js";
 
 export const UNFIXABLE_KINDS = ["malicious", "no_fix", "fix_is_affected", "release_train"] as const;
 
-const UNFIXABLE_REASONS: Record<(typeof UNFIXABLE_KINDS)[number], string> = {
+type UnfixableKind = (typeof UNFIXABLE_KINDS)[number];
+
+const UNFIXABLE_REASONS: Record<UnfixableKind, string> = {
   malicious: "the package is malicious; remove it",
   no_fix: "no fixed version is known",
   fix_is_affected: "every version that fixes it has another advisory",
@@ -14,13 +16,13 @@ const UNFIXABLE_REASONS: Record<(typeof UNFIXABLE_KINDS)[number], string> = {
 };
 
 export interface Upgrade {
-  /** Null when no known version is better. */
+  /** The version to upgrade to, or null when no known version is better. */
   target: string | null;
   crossesMajor: boolean | null;
-  /** Finding ids. */
+  /** The ids of the findings that the upgrade removes. */
   clears: string[];
-  unfixable: { id: string; advisories: string[]; reason: string; reasonKind: (typeof UNFIXABLE_KINDS)[number] }[];
-  /** Findings that were not asked about, and that the target still has. */
+  unfixable: { id: string; advisories: string[]; reason: string; reasonKind: UnfixableKind }[];
+  /** The ids of the findings that the plan was not asked to clear, and that the target still has. */
   remaining: string[];
   /** The other packages of its release train, where they decided the target. */
   movesWith?: string[];
@@ -34,17 +36,27 @@ export interface Option {
   left: readonly Finding[];
 }
 
+/** Returns the first number of a version after any epoch, or the whole text if it has no number. */
 export function majorOf(version: string): string {
   return /^(?:\d+[:!])?\D*(\d+)/.exec(version)?.[1] ?? version;
 }
 
 const advisoryIds = (some: Matches["hits"] | Matches["undecided"]): string[] => some.map(({ advisory }) => advisory.id);
 
+/** Tells why an upgrade leaves a finding. `alone` is the package's best option without its release train. */
+function unfixableKindOf(finding: Finding, alone: Option): UnfixableKind {
+  if (finding.malicious) return "malicious";
+  if (!alone.left.includes(finding)) return "release_train";
+  return finding.fixedIn === null ? "no_fix" : "fix_is_affected";
+}
+
 /** The possible upgrades of one installed package. */
 export class Upgrades {
   readonly version: string;
+  /** The option of not upgrading. */
   readonly staying: Option;
-  private now: { affecting: Set<string>; undecided: Set<string> } | undefined;
+  /** The ids of the advisories that affect the installed version or are undecided for it, once they are needed. */
+  private atInstalled: { affecting: Set<string>; undecided: Set<string> } | undefined;
 
   /** `wanted` picks the findings that the plan is asked to clear. */
   constructor(
@@ -56,27 +68,30 @@ export class Upgrades {
     this.staying = { target: null, left: findings };
   }
 
+  /** Returns the fixes that advisories state above the installed version, lowest first. */
   statedFixes(): string[] {
     return statedFixesFrom(this.selection, this.version).filter((fix) => fix !== this.version);
   }
 
+  /** Counts the findings that the plan is asked to clear, and that an option leaves. */
   wantedLeftBy({ left }: Option): number {
     return left.filter(this.wanted).length;
   }
 
-  /** What an upgrade would leave, or null if the target brings an advisory of its own. */
+  /** Returns what an upgrade would leave, or null if the target has an advisory that the installed version has not. */
   optionAt(target: string): Option | null {
-    const { affecting, undecided } = (this.now ??= this.matchInstalled());
+    this.atInstalled ??= this.matchInstalled();
+    const { affecting, undecided } = this.atInstalled;
     const there = match(this.selection, target);
     const hits = advisoryIds(there.hits);
-    const open = advisoryIds(there.undecided);
-    if (hits.some((id) => !affecting.has(id)) || open.some((id) => !affecting.has(id) && !undecided.has(id)))
+    const undecidedThere = advisoryIds(there.undecided);
+    if (hits.some((id) => !affecting.has(id)) || undecidedThere.some((id) => !affecting.has(id) && !undecided.has(id)))
       return null;
-    const standing = new Set([...hits, ...open]);
-    return { target, left: this.findings.filter(({ advisories }) => advisories.some((id) => standing.has(id))) };
+    const remainingIds = new Set([...hits, ...undecidedThere]);
+    return { target, left: this.findings.filter(({ advisories }) => advisories.some((id) => remainingIds.has(id))) };
   }
 
-  /** The first of the targets that leaves the fewest wanted findings, and then the fewest of all. */
+  /** Returns the first of the targets that leaves the fewest wanted findings, and then the fewest of all. */
   bestAmong(targets: readonly string[]): Option | null {
     let best: Option | null = null;
     for (const target of targets) {
@@ -87,18 +102,16 @@ export class Upgrades {
     return best;
   }
 
-  /** The lowest stated fix that clears the most. The package stays if no fix clears a wanted finding. */
+  /** Returns the lowest stated fix that clears the most. The package stays if no fix clears a wanted finding. */
   best(): Option {
     const best = this.findings.length > 0 ? this.bestAmong(this.statedFixes()) : null;
     return best && this.wantedLeftBy(best) < this.wantedLeftBy(this.staying) ? best : this.staying;
   }
 
-  /** `alone` is what the package could do without its release train. */
+  /** Describes a chosen option as an upgrade. `alone` is the package's best option without its release train. */
   describe({ target, left }: Option, alone: Option): Upgrade {
     const unfixable = left.filter(this.wanted).map((finding) => {
-      let reasonKind: (typeof UNFIXABLE_KINDS)[number] = finding.fixedIn === null ? "no_fix" : "fix_is_affected";
-      if (!alone.left.includes(finding)) reasonKind = "release_train";
-      if (finding.malicious) reasonKind = "malicious";
+      const reasonKind = unfixableKindOf(finding, alone);
       return { id: finding.id, advisories: finding.advisories, reason: UNFIXABLE_REASONS[reasonKind], reasonKind };
     });
     return {

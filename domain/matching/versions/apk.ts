@@ -1,24 +1,35 @@
-// apk-package(5): number{.number}[letter]{_suffix[number]}[~hash][-rN]. Anything else has no order.
+// The order of Alpine's versions, from apk-package(5): number{.number}[letter]{_suffix[number]}[~hash][-rN]. Any other
+// text has no order.
 import { compareText } from "../../common/lists.js";
 import { compareDigits, compareLists, digits, type Scheme } from "./scheme.js";
+
+type Suffix = [rank: number, number: string];
 
 interface Key {
   numbers: string[];
   letter: string;
-  /** As in sudo 1.9.5p1, which older releases of apk accepted. */
+  /** The number after the letter, as in sudo 1.9.5p1, which older releases of apk accepted. */
   patch: string;
-  suffixes: [rank: number, number: string][];
+  suffixes: Suffix[];
   revision: string;
 }
 
-/** The empty one is the release itself. */
+/** The suffixes, lowest first. The empty one stands for the release itself. */
 const SUFFIXES = ["alpha", "beta", "pre", "rc", "", "cvs", "svn", "git", "hg", "p"];
+const NO_SUFFIX: Suffix = [SUFFIXES.indexOf(""), "0"];
 const VERSION =
   /^(\d+(?:\.\d+)*)(?:([a-zA-Z])(\d*))?((?:_(?:alpha|beta|pre|rc|cvs|svn|git|hg|p)\d*)*)(?:~[\da-f]+)?(?:[-.]r(\d*))?$/;
 
-/** After the first number, a leading zero makes both compare as text, like the digits of a fraction. */
-function compareLater(a: string, b: string): number {
+/**
+ * Compares two numbers of a version. If either has a leading zero, they compare as text, like the digits of a fraction.
+ * `parse` removes the leading zeros of the first number, so this does not happen there.
+ */
+function compareNumbers(a: string, b: string): number {
   return a.startsWith("0") || b.startsWith("0") ? compareText(a, b) : compareDigits(a, b);
+}
+
+function compareSuffixes(a: Suffix, b: Suffix): number {
+  return a[0] - b[0] || compareDigits(a[1], b[1]);
 }
 
 export const apk: Scheme<Key> = {
@@ -39,12 +50,9 @@ export const apk: Scheme<Key> = {
     };
   },
   compare: (a, b) =>
-    compareLists(a.numbers, b.numbers, compareLater) ||
+    compareLists(a.numbers, b.numbers, compareNumbers) ||
     compareText(a.letter, b.letter) ||
     compareDigits(a.patch, b.patch) ||
-    compareLists<Key["suffixes"][number]>(a.suffixes, b.suffixes, (x, y) => x[0] - y[0] || compareDigits(x[1], y[1]), [
-      SUFFIXES.indexOf(""),
-      "0",
-    ]) ||
+    compareLists(a.suffixes, b.suffixes, compareSuffixes, NO_SUFFIX) ||
     compareDigits(a.revision, b.revision),
 };

@@ -1,7 +1,7 @@
-// https://www.debian.org/doc/debian-policy/ch-controlfields.html#version
+// The order of Debian's versions (https://www.debian.org/doc/debian-policy/ch-controlfields.html#version).
 import { compareDigits, compareLists, digits, type Scheme } from "./scheme.js";
 
-/** Some characters, by their weights, and the number after them. */
+/** A piece of a version: the weights of some characters that are not digits, and the number after them. */
 type Run = [weights: number[], number: string];
 
 interface Key {
@@ -10,7 +10,10 @@ interface Key {
   revision: Run[];
 }
 
-/** A tilde comes before the end of the text, and letters before other characters. */
+/**
+ * Returns a character's place in the order. A tilde comes before the end of the text, whose weight is 0, and letters
+ * come before other characters.
+ */
 function weight(character: string): number {
   return character === "~" ? -1 : character.charCodeAt(0) + (/[a-z]/i.test(character) ? 0 : 256);
 }
@@ -22,11 +25,14 @@ function runs(text: string): Run[] {
   ]);
 }
 
+const EMPTY_RUN: Run = [[], "0"];
+
+function compareRun(a: Run, b: Run): number {
+  return compareLists(a[0], b[0], (x, y) => x - y, 0) || compareDigits(a[1], b[1]);
+}
+
 function compareRuns(a: Run[], b: Run[]): number {
-  return compareLists<Run>(a, b, (x, y) => compareLists(x[0], y[0], (p, q) => p - q, 0) || compareDigits(x[1], y[1]), [
-    [],
-    "0",
-  ]);
+  return compareLists(a, b, compareRun, EMPTY_RUN);
 }
 
 export const debian: Scheme<Key> = {

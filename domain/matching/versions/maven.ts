@@ -1,4 +1,4 @@
-// https://maven.apache.org/pom.html#version-order-specification
+// The order of Maven's versions (https://maven.apache.org/pom.html#version-order-specification).
 import { compareText } from "../../common/lists.js";
 import { compareDigits, digits, isDigits, type Scheme } from "./scheme.js";
 
@@ -9,7 +9,7 @@ interface Token {
 }
 
 const ALIASES = new Map(Object.entries({ cr: "rc", ga: "", final: "", release: "" }));
-/** Only directly before a number. */
+/** The letters that stand for a qualifier, which they do only directly before a number. */
 const ABBREVIATIONS = new Map(Object.entries({ a: "alpha", b: "beta", m: "milestone" }));
 const KNOWN_QUALIFIERS = ["alpha", "beta", "milestone", "rc", "snapshot", "", "sp"];
 
@@ -24,7 +24,7 @@ function parse(text: string): Token[] {
       tokens.push({ separator: index === 0 ? written : "-", numeric, value: numeric ? digits(run) : word });
     });
   }
-  // Null values go from the end, and from before each hyphen that remains.
+  // Maven's "null" values, 0 and the empty qualifier, are removed from the end and from before each remaining hyphen.
   for (let at = tokens.length - 1; at > 0; at--) {
     const isNull = tokens[at]?.value === "0" || tokens[at]?.value === "";
     if (isNull && (tokens[at + 1]?.separator ?? "-") === "-") tokens.splice(at, 1);
@@ -40,7 +40,8 @@ function compareTokens(a: Token, b: Token): number {
   if (a.numeric !== b.numeric) return a.numeric ? 1 : -1;
   if (!a.numeric && a.separator !== b.separator) return a.separator === "." ? -1 : 1;
   if (!a.numeric) return qualifierRank(a.value) - qualifierRank(b.value) || compareText(a.value, b.value);
-  return a.separator === b.separator ? compareDigits(a.value, b.value) : a.separator === "." ? 1 : -1;
+  if (a.separator !== b.separator) return a.separator === "." ? 1 : -1;
+  return compareDigits(a.value, b.value);
 }
 
 export const maven: Scheme<Token[]> = {

@@ -1,4 +1,4 @@
-// Plain lists of numbers, where 1.0 is less than 1.0.0.
+// The orders of versions that are plain lists of numbers. In these, 1.0 is lower than 1.0.0.
 import { compareDigits, compareLists, digits, type Scheme } from "./scheme.js";
 
 function numeric(name: string, shape: RegExp): Scheme<string[]> {

@@ -1,6 +1,7 @@
-// PHP's version_compare (https://www.php.net/version_compare), on which Composer builds.
+// The order of PHP's version_compare (https://www.php.net/version_compare), on which Composer builds.
 import { compareDigits, digits, isDigits, type Scheme } from "./scheme.js";
 
+/** The rank of a number among the words of `PREFIXES`. PHP writes it as `#`. */
 const NUMBER = 4;
 const PREFIXES = [
   ["dev", 0],
@@ -27,9 +28,10 @@ export const packagist: Scheme<string[]> = {
   isRelease: (text) => /^v?\d[\w.+-]*$/i.test(text) && !/\.x(-dev)?$/i.test(text),
   compare(a, b) {
     for (let at = 0; ; at++) {
-      const [left, right] = [a[at], b[at]];
+      const left = a[at];
+      const right = b[at];
       if (left === undefined && right === undefined) return 0;
-      // Past the end of one, a number makes the other the greater, and a word counts against a number's rank.
+      // Where one version has ended, the other is higher if a number follows. A word is ranked against a number.
       if (left === undefined && isDigits(right ?? "")) return -1;
       if (right === undefined && isDigits(left ?? "")) return 1;
       const numbers = left !== undefined && right !== undefined && isDigits(left) && isDigits(right);

@@ -1,4 +1,5 @@
-// rpmvercmp on epoch, version and release (https://rpm-software-management.github.io/rpm/man/rpm-version.7).
+// The order of RPM's versions: by epoch, version and release, each as rpmvercmp compares them (https://rpm-software-
+// management.github.io/rpm/man/rpm-version.7).
 import { compareText } from "../../common/lists.js";
 import { compareDigits, compareLists, digits, isDigits, type Scheme } from "./scheme.js";
 
@@ -14,17 +15,25 @@ function segments(text: string): string[] {
   return (text.match(/\d+|[a-z]+|[~^]/gi) ?? []).map((segment) => (isDigits(segment) ? digits(segment) : segment));
 }
 
+/** Ranks the kinds of segment: a tilde, the end of the text, a caret, letters, and then a number. */
 function rank(segment: string): number {
-  return segment === "~" ? 0 : segment === END ? 1 : segment === "^" ? 2 : isDigits(segment) ? 4 : 3;
+  if (segment === "~") return 0;
+  if (segment === END) return 1;
+  if (segment === "^") return 2;
+  return isDigits(segment) ? 4 : 3;
+}
+
+function compareSegment(a: string, b: string): number {
+  return rank(a) - rank(b) || (isDigits(a) ? compareDigits(a, b) : compareText(a, b));
 }
 
 function compareSegments(a: string[], b: string[]): number {
-  return compareLists(
-    a,
-    b,
-    (x, y) => rank(x) - rank(y) || (isDigits(x) ? compareDigits(x, y) : compareText(x, y)),
-    END,
-  );
+  return compareLists(a, b, compareSegment, END);
+}
+
+/** Compares two releases. A version without a release is below the same version with any release. */
+function compareReleases(a: Key["release"], b: Key["release"]): number {
+  return a && b ? compareSegments(a, b) : Number(a !== null) - Number(b !== null);
 }
 
 export const rpm: Scheme<Key> = {
@@ -40,9 +49,5 @@ export const rpm: Scheme<Key> = {
     };
   },
   compare: (a, b) =>
-    compareDigits(a.epoch, b.epoch) ||
-    compareSegments(a.version, b.version) ||
-    (a.release && b.release
-      ? compareSegments(a.release, b.release)
-      : Number(a.release !== null) - Number(b.release !== null)),
+    compareDigits(a.epoch, b.epoch) || compareSegments(a.version, b.version) || compareReleases(a.release, b.release),
 };

@@ -1,6 +1,5 @@
-// Gem::Version (https://docs.ruby-lang.org/en/master/Gem/Version.html): any letter makes a prerelease.
-import { compareText } from "../../common/lists.js";
-import { compareDigits, compareLists, digits, isDigits, type Scheme } from "./scheme.js";
+// The order of Gem::Version (https://docs.ruby-lang.org/en/master/Gem/Version.html). Any letter makes a prerelease.
+import { compareLists, compareNumbersAboveWords, digits, isDigits, type Scheme } from "./scheme.js";
 
 /** Bundler appends a gem's platform, which is no part of its version. */
 const PLATFORM = /-(x86|x64|i[36]86|aarch64|arm|universal|java|jruby|mingw|mswin)[\w.-]*$/;
@@ -23,14 +22,5 @@ export const rubygems: Scheme<string[]> = {
       ? segments
       : [...withoutTrailingZeros(segments.slice(0, firstWord)), ...segments.slice(firstWord)];
   },
-  compare: (a, b) =>
-    compareLists(
-      a,
-      b,
-      (x, y) =>
-        isDigits(x) && isDigits(y)
-          ? compareDigits(x, y)
-          : Number(isDigits(x)) - Number(isDigits(y)) || compareText(x, y),
-      "0",
-    ),
+  compare: (a, b) => compareLists(a, b, compareNumbersAboveWords, "0"),
 };

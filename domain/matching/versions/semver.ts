@@ -8,7 +8,8 @@ interface Key {
   build: string[];
 }
 
-// Any count of numbers, and after a dotted core the prerelease may lack its hyphen: both occur in old npm packages.
+// This accepts any count of numbers, and a prerelease without its hyphen after a dot-separated number, as in
+// `1.0.0beta`. Both occur in old npm packages.
 const VERSION = /^[v=]?(\d+(?:\.\d+)*)(?:(?:-|(?<=\.\d+)\.?(?=[a-z]))([\w.-]+))?(?:\+([\w.+-]+))?$/i;
 
 function parse(text: string): Key | null {
@@ -22,7 +23,8 @@ function parse(text: string): Key | null {
 }
 
 function compareIdentifiers(a: string, b: string): number {
-  const [aNumeric, bNumeric] = [isDigits(a), isDigits(b)];
+  const aNumeric = isDigits(a);
+  const bNumeric = isDigits(b);
   return aNumeric && bNumeric
     ? compareDigits(digits(a), digits(b))
     : Number(bNumeric) - Number(aNumeric) || compareText(a, b);
@@ -44,23 +46,24 @@ const isRelease = (text: string): boolean => !WILDCARD.test(text) && !PLACEHOLDE
 
 export const semver: Scheme<Key> = { name: "SemVer", extendsSemver: true, parse, isRelease, compare };
 
+/** NuGet's order is SemVer's without regard to letter case. */
 export const nuget: Scheme<Key> = { ...semver, name: "NuGet", parse: (text) => parse(text.toLowerCase()) };
 
-/** Build metadata counts. */
+/** Pub's order is SemVer's, except that build metadata counts. */
 export const pub: Scheme<Key> = {
   ...semver,
   name: "Pub",
   compare: (a, b) => compare(a, b) || compareLists(a.build, b.build, compareIdentifiers),
 };
 
-/** The toolchain's own versions are written `go1.21rc2`, and may be followed by experiment flags. */
+/** Go's order is SemVer's. The toolchain's own versions are written `go1.21rc2`, and experiment flags may follow. */
 export const go: Scheme<Key> = {
   ...semver,
   name: "Go",
   parse: (text) => parse(text.replace(/^go(\S+).*/, "$1").replace(/^(v?\d+\.\d+)(beta|rc)(\d+)$/, "$1.0-$2.$3")),
 };
 
-/** A trailing `-N` is the image's revision, not a prerelease. */
+/** Bitnami's order is SemVer's, except that a trailing `-N` is the image's revision and not a prerelease. */
 export const bitnami: Scheme<Key> = {
   ...semver,
   name: "Bitnami",

@@ -1,5 +1,5 @@
-// Applies VEX statements to a scan's findings. A statement marks a finding and never hides it, and it speaks only
-// for its own product.
+// Applies VEX statements to a scan's findings. A statement gives a finding a status and never hides it, and it applies
+// only within its own product.
 import { compareText, groupBy } from "../../common/lists.js";
 import { shorten } from "../../common/text.js";
 import { purlOrNull } from "../../matching/ecosystems/purl.js";
@@ -8,9 +8,12 @@ import type { Component, Sbom, Subject } from "../../sbom/component.js";
 import { DependencyGraph } from "../../sbom/graph.js";
 import { packageIdOf, ProductFinder } from "./products.js";
 import type { VersionStatus, VexProduct, VexStatement, VexTarget } from "./statement.js";
-import { isSameVersion, rangeHolds } from "./versions.js";
+import { isSameVersion, rangeContains } from "./versions.js";
 
-/** From the nearest miss to the farthest. Of a statement's several targets, the nearest gives the reason. */
+/**
+ * The reasons why a statement does not apply, from the nearest miss to the farthest. Of a statement's several targets,
+ * the nearest gives the reason.
+ */
 export const UNAPPLIED_KINDS = [
   "unreadable_range",
   "other_version",
@@ -20,6 +23,7 @@ export const UNAPPLIED_KINDS = [
   "other_package",
 ] as const;
 
+/** Why a statement does not apply to a component. */
 interface Miss {
   reasonKind: (typeof UNAPPLIED_KINDS)[number];
   reason: string;
@@ -36,11 +40,23 @@ export interface UnappliedStatement extends Miss {
 
 type Outcome = { status: VexMark["status"] } | Miss;
 
+/** What the targets of one statement say about one component. */
+interface Tally {
+  /** The statuses that apply to the component whatever the dependency graph. */
+  statuses: VexMark["status"][];
+  misses: Miss[];
+  /** For each status, the ids of the products that give it to what is reached only through them. */
+  productRefs: Map<VexMark["status"], Set<string>>;
+}
+
 const isMiss = (outcome: Outcome | null): outcome is Miss => outcome !== null && "reason" in outcome;
 const miss = (reasonKind: Miss["reasonKind"], reason: string): Miss => ({ reasonKind, reason });
 const labelOf = ({ name }: VexProduct): string => shorten(name, 120) || "an unnamed product";
 
-/** The status that a statement gives one version of an entry. An explicit status of that version wins over its own. */
+/**
+ * Returns the status that a statement gives an entry's version. Where the target lists that version with a status, that
+ * status overrides the statement's own.
+ */
 function statusOfVersion({ status }: VexStatement, { versions }: VexTarget, entry: Subject): Outcome {
   const purl = purlOrNull(entry.purl);
   const id = purl && packageIdOf(purl, entry);
@@ -49,12 +65,15 @@ function statusOfVersion({ status }: VexStatement, { versions }: VexTarget, entr
   const rows = versions?.map((row): VersionStatus =>
     typeof row === "string" ? { version: row, range: null, status: null } : row,
   );
-  const holds = (row: VersionStatus): boolean | null =>
-    row.range === null ? isSameVersion(row.version ?? "", version, scheme) : rangeHolds(row.range, version, scheme);
-  const stated = new Set(rows?.filter((row) => holds(row) === true).map((row) => row.status) ?? [null]);
+  const isAboutVersion = (row: VersionStatus): boolean | null =>
+    row.range === null ? isSameVersion(row.version ?? "", version, scheme) : rangeContains(row.range, version, scheme);
+  // Null stands for the statement's own status, which a target without a list gives to every version.
+  const stated = new Set(rows?.filter((row) => isAboutVersion(row) === true).map((row) => row.status) ?? [null]);
 
   if (stated.has("affected")) return { status: "affected" };
-  const unreadable = rows?.find((row) => holds(row) === null && (row.status === "affected" || stated.size === 0));
+  const unreadable = rows?.find(
+    (row) => isAboutVersion(row) === null && (row.status === "affected" || stated.size === 0),
+  );
   if (unreadable)
     return miss("unreadable_range", `its range ${shorten(unreadable.range ?? "", 80)} cannot be evaluated`);
   if (stated.has("unknown")) return { status: "under_investigation" };
@@ -64,6 +83,7 @@ function statusOfVersion({ status }: VexStatement, { versions }: VexTarget, entr
     : miss("other_version", `it says nothing of version ${version}`);
 }
 
+/** Applies a set of statements to the findings of one SBOM, and keeps track of those that did not apply. */
 export class VexApplier {
   private readonly statementsById: Map<string, { id: string; order: number; statement: VexStatement }[]>;
   private readonly finder: ProductFinder;
@@ -84,10 +104,10 @@ export class VexApplier {
     this.subjectRefs = new Set(sbom.subject.flatMap(({ ref }) => ref ?? []));
   }
 
-  /** The mark of one finding. A later statement supersedes an earlier one. */
+  /** Returns what the statements say about one finding, if any applies. A later statement supersedes an earlier one. */
   markOf(component: Component, finding: Finding): VexMark | undefined {
     const naming = idsOfFinding(finding).flatMap((id) => this.statementsById.get(id) ?? []);
-    const applying: { id: string; mark: VexMark }[] = [];
+    const applying: { id: string; vex: VexMark }[] = [];
     for (const { id, statement } of naming.sort((a, b) => a.order - b.order)) {
       const outcome = this.outcomeOf(statement, component);
       const { justification, detail } = statement;
@@ -101,17 +121,18 @@ export class VexApplier {
         });
       } else {
         this.applied.add(statement);
-        applying.push({ id, mark: { status: outcome.status, justification, detail } });
+        applying.push({ id, vex: { status: outcome.status, justification, detail } });
       }
     }
-    const last = applying.at(-1)?.mark;
+    const last = applying.at(-1)?.vex;
     if (!last || !isCleared(last)) return last;
-    const latestById = new Map(applying.map(({ id, mark }) => [id, mark]));
-    const clearedIds = new Set([...latestById].filter(([, mark]) => isCleared(mark)).map(([id]) => id));
+    // A notice is cleared only if the latest statement about each of its CVEs clears that CVE.
+    const latestById = new Map(applying.map(({ id, vex }) => [id, vex]));
+    const clearedIds = new Set([...latestById].filter(([, vex]) => isCleared(vex)).map(([id]) => id));
     return coverageBy(clearedIds, finding) === "all" ? last : { ...last, status: "partial" };
   }
 
-  /** The statements that named a finding and were applied to none, or that missed a copy of their own package. */
+  /** Returns the statements that named a finding and were applied to none, or that missed a copy of their package. */
   unapplied(): UnappliedStatement[] {
     return [...this.misses]
       .filter(([statement, { reasonKind }]) => !this.applied.has(statement) || reasonKind === "other_path")
@@ -123,45 +144,57 @@ export class VexApplier {
     if (!earlier || byNearness(unapplied, earlier) < 0) this.misses.set(statement, unapplied);
   }
 
+  /** Returns the status that a statement gives a component, or else its nearest miss. */
   private outcomeOf(statement: VexStatement, component: Component): Outcome {
-    const misses: Miss[] = [];
-    const statuses: VexMark["status"][] = [];
-    // A statement about several products speaks for every path that leads through one of them.
-    const gates = new Map<VexMark["status"], Set<string>>();
-    for (const target of statement.targets) {
-      const named = this.finder.entriesNamedBy(target);
-      const isAboutPackage = named.has(component);
-      if (target.within && !isAboutPackage) {
-        misses.push(miss("other_package", `it is about ${labelOf(target)}`));
-        continue;
-      }
-      const products = target.within ? this.finder.entriesNamedBy(target.within) : isAboutPackage ? [component] : named;
-      if ([...products].length === 0) misses.push(this.absentProduct(target.within ?? target));
-      for (const product of products) {
-        const outcome = statusOfVersion(statement, target, isAboutPackage ? component : product);
-        if (isMiss(outcome)) misses.push(outcome);
-        else if (product === component || this.isWhole(product, component)) statuses.push(outcome.status);
-        else {
-          const refs = gates.get(outcome.status) ?? new Set();
-          gates.set(outcome.status, product.ref === null ? refs : refs.add(product.ref));
-          misses.push(this.otherPath(target, isAboutPackage));
-        }
-      }
-    }
-    for (const [status, refs] of gates) {
+    const tally: Tally = { statuses: [], misses: [], productRefs: new Map() };
+    for (const target of statement.targets) this.tallyTarget(statement, target, component, tally);
+    const { statuses, misses, productRefs } = tally;
+    // A statement about several products applies if every path to the component leads through one of them.
+    for (const [status, refs] of productRefs) {
       if (component.ref !== null && this.graph.everyPathPasses(component.ref, refs, this.subjectRefs))
         statuses.push(status);
     }
-    // Where one statement says two things of a package, the one that does not clear it stands.
+    // Where one statement says two things of a package, the one that does not clear it counts.
     const status = statuses.find((one) => one !== "not_affected" && one !== "fixed") ?? statuses[0];
-    return status ? { status } : (misses.sort(byNearness)[0] ?? miss("other_product", "it names no product"));
+    if (status) return { status };
+    return misses.sort(byNearness)[0] ?? miss("other_product", "it names no product");
   }
 
-  /** Whether a product is all that the SBOM describes. One of several subjects speaks only for its own dependencies. */
-  private isWhole(product: Subject, component: Component): boolean {
+  /** Adds to the tally what one of a statement's targets says about a component. */
+  private tallyTarget(statement: VexStatement, target: VexTarget, component: Component, tally: Tally): void {
+    const named = this.finder.entriesNamedBy(target);
+    const isAboutPackage = named.has(component);
+    if (target.within && !isAboutPackage) {
+      tally.misses.push(miss("other_package", `it is about ${labelOf(target)}`));
+      return;
+    }
+    // The products are the entries within which the statement applies.
+    let products = named;
+    if (target.within) products = this.finder.entriesNamedBy(target.within);
+    else if (isAboutPackage) products = new Set([component]);
+    if (products.size === 0) tally.misses.push(this.absentProduct(target.within ?? target));
+
+    for (const product of products) {
+      const outcome = statusOfVersion(statement, target, isAboutPackage ? component : product);
+      if (isMiss(outcome)) {
+        tally.misses.push(outcome);
+      } else if (product === component || this.isWholeSbom(product)) {
+        tally.statuses.push(outcome.status);
+      } else {
+        // The dependency graph decides once all targets are known. The miss is the reason if it decides against.
+        const refs = tally.productRefs.get(outcome.status) ?? new Set();
+        if (product.ref !== null) refs.add(product.ref);
+        tally.productRefs.set(outcome.status, refs);
+        tally.misses.push(this.otherPath(target, isAboutPackage));
+      }
+    }
+  }
+
+  /** Tells whether a product is all that the SBOM describes. One of several subjects covers only its dependencies. */
+  private isWholeSbom(product: Subject): boolean {
     const { subject } = this.sbom;
     const isOnlyOne = subject.filter(({ purl, notPackage }) => purl !== null || !notPackage).length <= 1;
-    return subject.includes(product) && isOnlyOne && product !== component;
+    return subject.includes(product) && isOnlyOne;
   }
 
   private otherPath(target: VexTarget, isAboutPackage: boolean): Miss {

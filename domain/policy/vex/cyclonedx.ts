@@ -1,3 +1,4 @@
+// Reads VEX statements from the `vulnerabilities` of a CycloneDX document.
 import { foldId } from "../../claims/ids.js";
 import { type JsonObject, list, object, objects, text, texts } from "../../common/json.js";
 import { instant } from "../../common/time.js";
@@ -37,13 +38,13 @@ function productOf({ purl: written, ref, name, version = null }: Subject): VexPr
   };
 }
 
-/** Gives the function that says what a `ref` means in a VEX document of its own. */
+/** Returns the function that resolves a `ref` in a VEX document that is separate from the scanned SBOM. */
 function refReaderOfSeparateDocument(document: JsonObject): (ref: string) => VexTarget {
   const { components, subject, id, edges = [] } = readCycloneDx(document, Infinity);
   const byRef = new Map(components.map((component) => [component.ref, component]));
   const graph = new DependencyGraph(edges);
   const [described] = subject;
-  // What a document says about its components holds for the product that it describes, and for no other.
+  // What a document says about its components applies to the product that it describes, and for no other.
   const whole = described && { ...productOf(described), statedIn: id };
   return (ref) => {
     const component = byRef.get(ref);

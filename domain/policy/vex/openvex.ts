@@ -1,3 +1,4 @@
+// Reads VEX statements from an OpenVEX document.
 import { foldId } from "../../claims/ids.js";
 import { BadInput } from "../../common/errors.js";
 import { type JsonObject, list, object, objects, text, texts } from "../../common/json.js";
@@ -8,7 +9,7 @@ import type { VexProduct, VexStatement, VexTarget } from "./statement.js";
 
 const STATUSES = ["not_affected", "affected", "fixed", "under_investigation"] as const;
 
-/** Before OpenVEX 0.2.0, a product was a plain string. */
+/** Reads a product or a subcomponent. It is an object, or a plain string in documents before OpenVEX 0.2.0. */
 function readProduct(product: unknown): VexProduct {
   const { "@id": id, identifiers, hashes } = object(product);
   const names = [product, object(identifiers).purl, id].flatMap((one) => stated(one) ?? []);
@@ -20,6 +21,7 @@ function readProduct(product: unknown): VexProduct {
   return { name, purl: purl && { ...purl, version: purl.version ?? digest }, foreign: true };
 }
 
+/** Returns a statement's products. A product that has subcomponents is replaced by those, each `within` it. */
 function targetsOf(statement: JsonObject): VexTarget[] {
   return list(statement.products).flatMap((product) => {
     const parts = [object(product).subcomponents ?? statement.subcomponents ?? []].flat();

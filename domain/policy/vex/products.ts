@@ -1,9 +1,10 @@
-// Whether something that a VEX statement names is a given entry of the scanned SBOM.
+// Finds the entries of the scanned SBOM that a VEX statement names.
 import { architectureName } from "../../matching/ecosystems/distributions.js";
 import { type Ecosystem, packageKey } from "../../matching/ecosystems/ecosystems.js";
 import type { Hints } from "../../matching/ecosystems/identity.js";
 import { type Purl, purlOrNull } from "../../matching/ecosystems/purl.js";
 import { queryOfPurl } from "../../matching/ecosystems/query.js";
+import { memoize } from "../../matching/memoize.js";
 import type { Sbom, Subject } from "../../sbom/component.js";
 import type { VexProduct } from "./statement.js";
 import { isSameVersion } from "./versions.js";
@@ -37,6 +38,7 @@ export function packageIdOf(purl: Purl, hints: Hints = {}): PackageId {
   };
 }
 
+/** Tells whether no qualifier of a stated purl contradicts those of an actual one. */
 function qualifiersAgree(stated: PackageId, actual: PackageId): boolean {
   return Object.entries(stated.qualifiers).every(([name, value = ""]) => {
     const own = actual.qualifiers[name];
@@ -50,7 +52,7 @@ function qualifiersAgree(stated: PackageId, actual: PackageId): boolean {
   });
 }
 
-/** Whether a stated purl takes in an actual one. What it leaves out, such as a version, it does not restrict. */
+/** Tells whether a stated purl includes an actual one. What it leaves out, such as a version, it does not restrict. */
 export function purlCovers(stated: PackageId, actual: PackageId): boolean {
   if (stated.key !== actual.key || !qualifiersAgree(stated, actual)) return false;
   if (stated.version === null) return true;
@@ -63,28 +65,31 @@ function decoded(fragment: string): string {
 
 const serialOf = (id: string | undefined): string | undefined => id?.replace(/^urn:uuid:/i, "").toLowerCase();
 
+function append<Value>(lists: Map<string, Value[]>, key: string, value: Value): void {
+  const list = lists.get(key);
+  if (list) list.push(value);
+  else lists.set(key, [value]);
+}
+
 /** Finds the entries of one SBOM that statements name. */
 export class ProductFinder {
   private readonly byRef = new Map<string, Subject[]>();
   private readonly byKey = new Map<string, { entry: Subject; id: PackageId }[]>();
-  private readonly found = new Map<VexProduct, Set<Subject>>();
+
+  /** Returns the entries that a product names. The set is kept for later calls. */
+  readonly entriesNamedBy = memoize((product: VexProduct): ReadonlySet<Subject> => new Set(this.find(product)));
 
   constructor(private readonly sbom: Pick<Sbom, "components" | "subject" | "id" | "revision">) {
     for (const entry of new Set<Subject>([...sbom.components, ...sbom.subject])) {
-      if (entry.ref !== null && !this.byRef.get(entry.ref)?.push(entry)) this.byRef.set(entry.ref, [entry]);
+      if (entry.ref !== null) append(this.byRef, entry.ref, entry);
       for (const purl of [entry.purl, ...(entry.otherPurls ?? [])].flatMap((text) => purlOrNull(text) ?? [])) {
         const id = packageIdOf(purl, entry);
-        if (!this.byKey.get(id.key)?.push({ entry, id })) this.byKey.set(id.key, [{ entry, id }]);
+        append(this.byKey, id.key, { entry, id });
       }
     }
   }
 
-  entriesNamedBy(product: VexProduct): Set<Subject> {
-    const entries = this.found.get(product) ?? new Set(this.find(product));
-    this.found.set(product, entries);
-    return entries;
-  }
-
+  /** Finds a product by the first of these that it has: an id or link, this SBOM's serial number, a purl, or a name. */
   private find(product: VexProduct): Subject[] {
     const { name, purl, foreign, called, statedIn } = product;
     const byRef = (foreign ? undefined : this.byRef.get(name)) ?? this.linkedBy(name);
@@ -104,7 +109,10 @@ export class ProductFinder {
     return called ? this.sbom.subject.filter(isCalled) : [];
   }
 
-  /** The entries that a link into this document names: a CycloneDX BOM-Link, or an SPDX element's address. */
+  /**
+   * Returns the entries that a link names: a CycloneDX BOM-Link, or an SPDX element's address. Returns undefined for a
+   * text that is neither, and no entries for a BOM-Link into another document.
+   */
   private linkedBy(link: string): Subject[] | undefined {
     const { id, revision, subject } = this.sbom;
     const [, serial, version, fragment] = /^urn:cdx:([^/#]+)\/(\d+)(?:#(.*))?$/i.exec(link) ?? [];

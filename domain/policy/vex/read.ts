@@ -5,13 +5,13 @@ import { readCycloneDxVex } from "./cyclonedx.js";
 import { readOpenVex } from "./openvex.js";
 import type { VexStatement } from "./statement.js";
 
-/** The statements in a CycloneDX SBOM itself. */
+/** Returns the statements in a CycloneDX SBOM itself. An SBOM of another format has none. */
 export function embeddedVex(sbom: unknown): VexStatement[] {
   const document = object(unwrap(object(sbom).sbom ?? sbom));
   return document.bomFormat === undefined ? [] : readCycloneDxVex(document, "embedded");
 }
 
-/** The statements in one VEX document, or in a list of them. */
+/** Reads the statements in one VEX document, or in a list of them. */
 export function readVex(documents: unknown): VexStatement[] {
   return [documents ?? []].flat().flatMap((wrapped: unknown) => {
     const document = object(unwrap(wrapped));

@@ -4,10 +4,12 @@ import type { VexMark } from "../../matching/findings.js";
 
 /** Something that a statement names. */
 export interface VexProduct {
-  /** As the statement writes it. Unless `foreign` is set, it also counts as an id within the scanned SBOM. */
+  /**
+   * The product as the statement writes it. Unless `foreign` is set, this also counts as an id within the scanned SBOM.
+   */
   name: string;
   purl: Purl | null;
-  /** The statement comes from another document, whose ids mean nothing here. */
+  /** Set when the statement comes from another document, whose ids mean nothing in the scanned SBOM. */
   foreign?: true;
   /** The name and version of a product that has no purl. */
   called?: { name: string; version: string | null };
@@ -30,7 +32,7 @@ export interface VexTarget extends VexProduct {
 }
 
 export interface VexStatement extends Omit<VexMark, "status"> {
-  /** Null where only its versions have a status. */
+  /** The statement's status, or null where only its versions have one. */
   status: VexMark["status"] | null;
   /** The flaw's ids, in upper case. */
   ids: string[];

@@ -11,6 +11,7 @@ function compare(version: string, other: string, scheme: Scheme | undefined): nu
   return keys.includes(null) ? null : scheme.compare(keys[0], keys[1]);
 }
 
+/** Tells whether two texts name the same build of the same version. */
 export function isSameVersion(version: string, other: string, scheme: Scheme | undefined): boolean {
   // SemVer's order ignores build metadata, but a statement about one build says nothing about another.
   const buildOf = (text: string): string => /\+(?!incompatible).*/.exec(text)?.[0] ?? "";
@@ -23,6 +24,7 @@ interface Constraint {
   version: string;
 }
 
+/** Splits a range such as `vers:npm/>=1.0.0|<2.0.0` into its constraints. Returns null for any other text. */
 function constraintsOf(range: string): Constraint[] | null {
   const written = /^vers:[\w.+-]+\/(.+)$/i.exec(range.replace(/\s/g, ""))?.[1];
   const constraints = written?.split("|").filter(Boolean);
@@ -35,10 +37,10 @@ function constraintsOf(range: string): Constraint[] | null {
 }
 
 /**
- * Whether a `vers:` range (https://github.com/package-url/vers-spec) holds a version. Null when the range cannot be
- * read, or its versions cannot be ordered.
+ * Tells whether a `vers:` range (https://github.com/package-url/vers-spec) contains a version. Returns null when the
+ * range cannot be read, or its versions cannot be ordered.
  */
-export function rangeHolds(range: string, version: string, scheme: Scheme | undefined): boolean | null {
+export function rangeContains(range: string, version: string, scheme: Scheme | undefined): boolean | null {
   const constraints = constraintsOf(range);
   if (!constraints || constraints.length === 0) return null;
   if (constraints.every((constraint) => constraint.version === "*")) return true;

@@ -1,0 +1,38 @@
+// Step 3 of the range judge (judge.ts): looks for a version among those that an advisory lists one by one.
+import type { PackageEntry } from "../package-advisory.js";
+import type { Scheme } from "../versions/scheme.js";
+import { compareKeyToBound, type Installed, releaseKey } from "./bounds.js";
+
+const PLAIN_NUMBERS = /^v?[\d.]+$/;
+
+/**
+ * Tells whether an entry's list names a version. Both searches find the same text, with or without a leading `v`.
+ * - A `thorough` search also parses every listed version, and finds any that is equal in the scheme.
+ * - A `quick` search parses only those that are plain numbers and contain the version's stem. It finds `1.0` for
+ *   `1.0.0`, but not `1.0rc1` for `1.0.0rc1`.
+ */
+export function isListed(
+  { versions }: PackageEntry,
+  installed: Installed,
+  scheme: Scheme | undefined,
+  search: "quick" | "thorough",
+): boolean {
+  if (versions === "" || installed.text === "") return false;
+  const bare = installed.text.replace(/^v(?=\d)/, "");
+  // The stem is the version without its trailing zeros and build metadata: `1.2` for `1.2.0+cpu`.
+  const stem = bare.replace(/(\.0+)*(\+.*)?$/, "");
+  // Most lists do not contain the stem, and need not be split.
+  if (search === "quick" && !versions.includes(stem)) return false;
+  const key = scheme ? installed.keyIn(scheme) : null;
+  return versions.split("\n").some((listed) => {
+    if (listed === bare || listed === `v${bare}`) return true;
+    if (!scheme || key === null) return false;
+    const isWorthParsing = search === "thorough" || (listed.includes(stem) && PLAIN_NUMBERS.test(listed));
+    return isWorthParsing && equalsListed(key, listed, scheme);
+  });
+}
+
+function equalsListed(key: unknown, listed: string, scheme: Scheme): boolean {
+  const listedKey = releaseKey(listed, scheme);
+  return listedKey !== null && compareKeyToBound(key, listedKey, scheme) === 0;
+}
