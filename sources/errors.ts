@@ -10,8 +10,8 @@ export class BadDownload extends Refusal {
   override readonly name = "BadDownload";
 }
 
-/** Names the usual impostors of a data file, given its first bytes. */
-export function rejectImpostor(name: string, head: Buffer): void {
+/** Throws when a download's first bytes show that it is empty or an HTML page, such as a proxy's error page. */
+export function rejectEmptyOrHtml(name: string, head: Buffer): void {
   const start = head
     .toString("utf8", 0, 512)
     .replaceAll(/[\0\ufeff\ufffd]/g, "")

@@ -47,13 +47,14 @@ export const UPSTREAMS = {
 
 export type Upstream = keyof typeof UPSTREAMS;
 
+/** Returns an upstream's configured or default URL, without a trailing slash. */
 export function upstreamUrl(overrides: Readonly<Record<string, string>>, name: Upstream): string {
   return (overrides[name] ?? UPSTREAMS[name].url).replace(/\/+$/, "");
 }
 
-/** What belongs to the machine that fetches, and never enters a workflow's history. */
+/** The settings that belong to the machine that fetches. They never enter a workflow's history. */
 export interface Access {
-  /** Wins over whatever a workflow asks for. */
+  /** Forbids requests to the upstreams, whatever a workflow asks for. */
   offline: boolean;
   nvdApiKey: string | null;
   githubToken: string | null;

@@ -1,15 +1,17 @@
-// The files of the last import. They outlast compaction here, because the next incremental export leaves them out.
+// The list of the last import's files. Clean-up keeps these files even after compaction has replaced them, because the
+// next incremental export leaves them out.
 import type { Bucket } from "../storage/bucket.js";
 import { IMPORTED } from "../storage/keys.js";
 import type { FileRef } from "./manifest.js";
 
+/** Reads the list, which is empty for a store that never imported anything. */
 export async function importedFiles(bucket: Bucket): Promise<FileRef[]> {
-  return JSON.parse((await bucket.read(IMPORTED))?.toString() ?? "[]") as FileRef[];
+  const stored = await bucket.read(IMPORTED);
+  return JSON.parse(stored?.toString() ?? "[]") as FileRef[];
 }
 
+/** Replaces the list. */
 export function keepImported(bucket: Bucket, files: FileRef[]): Promise<void> {
-  return bucket.write(
-    IMPORTED,
-    Buffer.from(JSON.stringify(files.map(({ key, bytes, sha256 }) => ({ key, bytes, sha256 })))),
-  );
+  const listed = files.map(({ key, bytes, sha256 }) => ({ key, bytes, sha256 }));
+  return bucket.write(IMPORTED, Buffer.from(JSON.stringify(listed)));
 }

@@ -3,71 +3,108 @@ import { NotLoaded, Refusal } from "../../domain/common/errors.js";
 import { mapConcurrently, sum } from "../../domain/common/lists.js";
 import { commitManifest, readLatestManifest, storeName } from "../generations/generations.js";
 import { importedFiles } from "../generations/imported.js";
-import { type FileRef, filesOf } from "../generations/manifest.js";
+import { type FileRef, filesOf, type Manifest } from "../generations/manifest.js";
 import { allPrivateDocuments, PRIVATE } from "../private/document.js";
+import type { Bucket } from "../storage/bucket.js";
 import { digest } from "../storage/digests.js";
 import { DATA, generationKey, GENERATIONS, IDENTITY, IMPORTED } from "../storage/keys.js";
 import type { Store } from "../store.js";
 
 const PARALLEL_COPIES = 4;
 
-export interface Copied {
+/** What a copy did. `files` and `bytes` count only the files that had to be transferred. */
+export interface CopyReport {
   generation: number;
   files: number;
   bytes: number;
   privateDocuments: number;
 }
 
-/** What `to` holds in sound form is not copied again, and it stays a whole store at every moment. */
-export async function copyStore(
-  from: Store,
-  to: Store,
-  progress: (done: number, total: number) => void,
-): Promise<Copied> {
-  // Read before the manifest, so that no webhook's cursor is ahead of the change log.
-  const documents = await mapConcurrently(await allPrivateDocuments(from.bucket), PARALLEL_COPIES, (document) =>
-    document.stored(),
-  );
-  const [manifest, held] = [await readLatestManifest(from.bucket), await readLatestManifest(to.bucket)];
+type OnProgress = (done: number, total: number) => void;
+
+/**
+ * Copies the newest generation and the private documents, and removes what an earlier copy left in `to`.
+ * Files that `to` already has intact are not copied again, and it remains a complete store at every moment.
+ */
+export async function copyStore(from: Store, to: Store, progress: OnProgress): Promise<CopyReport> {
+  // The documents are read before the manifest, so that no webhook's cursor is ahead of the change log.
+  const allDocuments = await allPrivateDocuments(from.bucket);
+  const documents = await mapConcurrently(allDocuments, PARALLEL_COPIES, (document) => document.readNewestObject());
+  const manifest = await readLatestManifest(from.bucket);
+  const targetManifest = await readLatestManifest(to.bucket);
   if (manifest.generation === 0) throw new NotLoaded(`There is no store in ${from.bucket.location}.`);
   const name = await storeName(from.bucket);
-  const used = held.generation > 0 || (await to.bucket.list(PRIVATE)).length > 0;
-  if (used && name !== (await storeName(to.bucket)))
-    throw new Refusal(`${to.bucket.location} holds another store, which would be lost.`);
-  if (held.generation >= manifest.generation && held.createdAt !== manifest.createdAt)
-    throw new Refusal(
-      `${to.bucket.location} is at generation ${held.generation}, which would be lost to generation ${manifest.generation}.`,
-    );
+  await refuseAnotherStore(to.bucket, targetManifest, name);
+  refuseNewerGeneration(to.bucket, targetManifest, manifest);
 
   await to.bucket.write(IDENTITY, Buffer.from(JSON.stringify({ name })));
-  const imported = await from.bucket.read(IMPORTED);
-
-  const files = [
-    ...new Map([...filesOf(manifest), ...(await importedFiles(from.bucket))].map((file) => [file.key, file])).values(),
-  ];
-  const lacking: FileRef[] = [];
-  let done = 0;
-  await mapConcurrently(files, PARALLEL_COPIES, async (file) => {
-    const copy = await to.bucket.stream(file.key);
-    if (!copy || (await digest(copy)).sha256 !== file.sha256) {
-      await to.receive(file, await from.bucket.stream(file.key), from.bucket.location);
-      lacking.push(file);
-    }
-    progress(++done, files.length);
-  });
-  if (imported) await to.bucket.write(IMPORTED, imported);
+  const importList = await from.bucket.read(IMPORTED);
+  const imported = await importedFiles(from.bucket);
+  const files = [...new Map([...filesOf(manifest), ...imported].map((file) => [file.key, file])).values()];
+  const copied = await copyMissingFiles(from, to, files, progress);
+  if (importList) await to.bucket.write(IMPORTED, importList);
   for (const { key, bytes } of documents) await to.bucket.write(key, bytes);
   await commitManifest(to.bucket, manifest);
 
-  // Among these are older versions of private documents, which may hold addresses that were deleted since.
-  const wanted = new Set([...files, ...documents, { key: generationKey(manifest.generation) }].map(({ key }) => key));
-  // Files that no manifest named are not an earlier copy's, and may be all that is left of a store.
-  for (const prefix of held.generation > 0 ? [GENERATIONS, DATA, PRIVATE] : [])
-    for (const { key } of await to.bucket.list(prefix)) if (!wanted.has(key)) await to.bucket.remove(key);
+  // If the target had no manifest, its files are not an earlier copy's, and may be all that is left of a store.
+  if (targetManifest.generation > 0) {
+    const keys = [...files, ...documents].map(({ key }) => key);
+    await removeAllExcept(to.bucket, new Set([...keys, generationKey(manifest.generation)]));
+  }
   return {
     generation: manifest.generation,
-    files: lacking.length,
-    bytes: sum(lacking.map(({ bytes }) => bytes)),
+    files: copied.length,
+    bytes: sum(copied.map(({ bytes }) => bytes)),
     privateDocuments: documents.length,
   };
+}
+
+async function refuseAnotherStore(target: Bucket, targetManifest: Manifest, name: string): Promise<void> {
+  const isInUse = targetManifest.generation > 0 || (await target.list(PRIVATE)).length > 0;
+  if (isInUse && name !== (await storeName(target)))
+    throw new Refusal(`${target.location} holds another store, which would be lost.`);
+}
+
+function refuseNewerGeneration(target: Bucket, targetManifest: Manifest, manifest: Manifest): void {
+  if (targetManifest.generation >= manifest.generation && targetManifest.createdAt !== manifest.createdAt) {
+    throw new Refusal(
+      `${target.location} is at generation ${targetManifest.generation}, ` +
+        `which would be lost to generation ${manifest.generation}.`,
+    );
+  }
+}
+
+/** Copies the files that are missing or corrupt in `to`, and returns them. */
+async function copyMissingFiles(from: Store, to: Store, files: FileRef[], progress: OnProgress): Promise<FileRef[]> {
+  const copied: FileRef[] = [];
+  let done = 0;
+  await mapConcurrently(files, PARALLEL_COPIES, async (file) => {
+    if (!(await hasIntactCopy(to.bucket, file))) {
+      const content = await from.bucket.stream(file.key);
+      await to.receive(file, content, from.bucket.location);
+      copied.push(file);
+    }
+    done++;
+    progress(done, files.length);
+  });
+  return copied;
+}
+
+async function hasIntactCopy(bucket: Bucket, file: FileRef): Promise<boolean> {
+  const content = await bucket.stream(file.key);
+  if (!content) return false;
+  const { sha256 } = await digest(content);
+  return sha256 === file.sha256;
+}
+
+/**
+ * Removes every other manifest, data file and private object. That includes the older versions of private documents,
+ * which may hold addresses that have been deleted since.
+ */
+async function removeAllExcept(bucket: Bucket, keptKeys: ReadonlySet<string>): Promise<void> {
+  for (const prefix of [GENERATIONS, DATA, PRIVATE]) {
+    for (const { key } of await bucket.list(prefix)) {
+      if (!keptKeys.has(key)) await bucket.remove(key);
+    }
+  }
 }

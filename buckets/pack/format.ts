@@ -10,12 +10,20 @@ export const FOOTER_BYTES = 24;
 export const ENTRY_HEADER_BYTES = 7;
 export const INDEX_BYTES_PER_ENTRY = 16;
 
+// Where the fields of an entry's header start. The checksum is at 0.
+export const ENCODING_AT = 4;
+export const KEY_LENGTH_AT = 5;
+
+// Where the fields of the footer start.
+export const FOOTER_AT = { indexOffset: 0, count: 8, dictionaryLength: 12, checksum: 16, magic: 20 } as const;
+
+// The encodings of an entry.
 export const PLAIN = 0;
 export const DEFLATED = 1;
-/** Hides the key's value in older packs. */
+/** Marks a deleted key, and so hides its value in older packs. */
 export const TOMBSTONE = 2;
 
-/** FNV-1a over UTF-16 code units, with MurmurHash3's final mix so that the high bits are even too. */
+/** Hashes a key by FNV-1a over UTF-16 code units, with MurmurHash3's final mix so that the high bits are even too. */
 export function keyHash(key: string): number {
   let hash = 0x811c9dc5;
   for (let at = 0; at < key.length; at++) hash = Math.imul(hash ^ key.charCodeAt(at), 0x01000193);
@@ -25,9 +33,9 @@ export function keyHash(key: string): number {
 }
 
 export function keyOfEntry(entry: Buffer): string {
-  return entry.toString("utf8", ENTRY_HEADER_BYTES, ENTRY_HEADER_BYTES + entry.readUInt16LE(5));
+  return entry.toString("utf8", ENTRY_HEADER_BYTES, ENTRY_HEADER_BYTES + entry.readUInt16LE(KEY_LENGTH_AT));
 }
 
 export function isTombstone(entry: Buffer): boolean {
-  return entry[4] === TOMBSTONE;
+  return entry[ENCODING_AT] === TOMBSTONE;
 }

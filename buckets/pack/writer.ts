@@ -1,10 +1,21 @@
 import { crc32 } from "node:zlib";
 import { SpoolFile } from "../storage/spool-file.js";
 import { deflate } from "./deflate.js";
-import { DEFLATED, ENTRY_HEADER_BYTES, FOOTER_BYTES, keyHash, MAGIC, PLAIN, TOMBSTONE } from "./format.js";
+import {
+  DEFLATED,
+  ENCODING_AT,
+  ENTRY_HEADER_BYTES,
+  FOOTER_AT,
+  FOOTER_BYTES,
+  KEY_LENGTH_AT,
+  keyHash,
+  MAGIC,
+  PLAIN,
+  TOMBSTONE,
+} from "./format.js";
 
-/** Below this, starting zlib costs more than it saves. */
-const WORTH_DEFLATING = 200;
+/** Shorter values are stored as they are, because starting zlib costs more than it saves. */
+const MIN_BYTES_TO_DEFLATE = 200;
 
 /** Writes one pack. The caller gives each key once. */
 export class PackWriter {
@@ -21,21 +32,24 @@ export class PackWriter {
     this.dictionary = Buffer.from(dictionary);
   }
 
+  /** The number of entries so far, tombstones included. */
   get size(): number {
     return this.entries.length;
   }
 
+  /** Adds a value, and compresses it unless it is short. */
   put(key: string, value: Buffer | string): void {
     const bytes = typeof value === "string" ? Buffer.from(value) : value;
-    if (bytes.length < WORTH_DEFLATING) this.add(key, PLAIN, bytes);
+    if (bytes.length < MIN_BYTES_TO_DEFLATE) this.add(key, PLAIN, bytes);
     else this.add(key, DEFLATED, deflate(bytes, this.dictionary));
   }
 
-  /** For values that are many, short and often written anew. */
+  /** Adds a value without compressing it. This suits values that are many, short and often rewritten. */
   putPlain(key: string, value: Buffer | string): void {
     this.add(key, PLAIN, typeof value === "string" ? Buffer.from(value) : value);
   }
 
+  /** Adds a tombstone, which hides the key's value in older packs. */
   delete(key: string): void {
     this.add(key, TOMBSTONE, Buffer.alloc(0));
   }
@@ -46,6 +60,7 @@ export class PackWriter {
     this.file.append(entry);
   }
 
+  /** Writes the index, the dictionary and the footer. The pack cannot be read before this. */
   finish(): void {
     const entries = this.entries.sort((a, b) => a.hash - b.hash);
     const columns = [
@@ -55,11 +70,11 @@ export class PackWriter {
     ];
     const tail = Buffer.concat([...columns.map((column) => new Uint8Array(column.buffer)), this.dictionary]);
     const footer = Buffer.alloc(FOOTER_BYTES);
-    footer.writeDoubleLE(this.file.length, 0);
-    footer.writeUInt32LE(entries.length, 8);
-    footer.writeUInt32LE(this.dictionary.length, 12);
-    footer.writeUInt32LE(crc32(tail), 16);
-    footer.write(MAGIC, 20);
+    footer.writeDoubleLE(this.file.length, FOOTER_AT.indexOffset);
+    footer.writeUInt32LE(entries.length, FOOTER_AT.count);
+    footer.writeUInt32LE(this.dictionary.length, FOOTER_AT.dictionaryLength);
+    footer.writeUInt32LE(crc32(tail), FOOTER_AT.checksum);
+    footer.write(MAGIC, FOOTER_AT.magic);
     this.file.append(tail);
     this.file.append(footer);
     this.file.flush();
@@ -68,11 +83,11 @@ export class PackWriter {
   private add(key: string, encoding: number, value: Buffer): void {
     const keyBytes = Buffer.byteLength(key);
     const entry = Buffer.allocUnsafe(ENTRY_HEADER_BYTES + keyBytes + value.length);
-    entry[4] = encoding;
-    entry.writeUInt16LE(keyBytes, 5);
+    entry[ENCODING_AT] = encoding;
+    entry.writeUInt16LE(keyBytes, KEY_LENGTH_AT);
     entry.write(key, ENTRY_HEADER_BYTES);
     value.copy(entry, ENTRY_HEADER_BYTES + keyBytes);
-    entry.writeUInt32LE(crc32(entry.subarray(4)), 0);
+    entry.writeUInt32LE(crc32(entry.subarray(ENCODING_AT)), 0);
     this.copy(key, entry);
   }
 }

@@ -4,7 +4,10 @@ import { isPresent } from "../../domain/common/lists.js";
 import type { Bucket } from "../storage/bucket.js";
 import { listDocumentNames, PrivateDocument } from "./document.js";
 
-/** Private documents of one kind, such as webhooks. All private state is declared this way, and validated on every read. */
+/**
+ * Private documents of one kind, such as webhooks. All private state is declared this way, and is validated on every
+ * read.
+ */
 export class PrivateCollection<Schema extends TSchema> {
   /** `name` starts the documents' keys in the bucket, so it must never change. */
   constructor(
@@ -26,6 +29,7 @@ export class PrivateCollection<Schema extends TSchema> {
     return names.map((name) => this.document(bucket, name.slice(prefix.length)));
   }
 
+  /** Reads the values of all documents that are not deleted. */
   async readAll(bucket: Bucket): Promise<Static<Schema>[]> {
     const documents = await this.documents(bucket);
     const values = await Promise.all(documents.map((document) => document.read()));

@@ -1,5 +1,6 @@
-// Subscriptions, webhooks and the like: small documents outside the generations, each a row of numbered objects.
-// Creating the next number is the one atomic step. An old version is emptied and kept for a day, so no number is won twice.
+// Subscriptions, webhooks and the like are small documents outside the generations. Each version of a document is a
+// numbered object, and creating the next number is the one atomic step of an update. A replaced version is emptied but
+// kept for a day, so that a slow writer cannot create the same number again.
 import { messageOf } from "../../domain/common/errors.js";
 import { DAY } from "../../domain/common/time.js";
 import type { Bucket } from "../storage/bucket.js";
@@ -7,19 +8,31 @@ import { DamagedFile } from "../storage/digests.js";
 
 export const PRIVATE = "private/";
 
-const keyOf = (name: string, version: number): string => `${PRIVATE}${name}/${String(version).padStart(10, "0")}.json`;
+const versionKey = (name: string, version: number): string =>
+  `${PRIVATE}${name}/${String(version).padStart(10, "0")}.json`;
 const versionIn = (key: string): number => Number(key.slice(-15, -5));
 
-const EMPTIED_KEPT = DAY;
+const EMPTIED_VERSION_KEPT = DAY;
 
+interface NewestVersion<T> {
+  /** Is 0 for a document that was never written. */
+  version: number;
+  value: T | null;
+  /** The keys of all versions that have not been emptied. */
+  nonEmptyKeys: string[];
+}
+
+/** Removes the versions that were replaced and emptied more than a day ago. */
 export async function removeEmptiedVersions(bucket: Bucket, now: number): Promise<void> {
   const objects = await bucket.list(PRIVATE);
   for (const [at, { key, bytes, modifiedAt }] of objects.entries()) {
-    const replaced = objects[at + 1]?.key.startsWith(key.slice(0, key.lastIndexOf("/") + 1));
-    if (replaced && bytes === 0 && now - modifiedAt > EMPTIED_KEPT) await bucket.remove(key);
+    const folder = key.slice(0, key.lastIndexOf("/") + 1);
+    const replaced = objects[at + 1]?.key.startsWith(folder);
+    if (replaced && bytes === 0 && now - modifiedAt > EMPTIED_VERSION_KEPT) await bucket.remove(key);
   }
 }
 
+/** One JSON value in the bucket that several processes can update safely. */
 export class PrivateDocument<T> {
   constructor(
     private readonly bucket: Bucket,
@@ -28,30 +41,41 @@ export class PrivateDocument<T> {
     private readonly findFault: (value: unknown) => string | null,
   ) {}
 
-  /** Null when it never existed or was deleted. */
+  /** Reads the current value. Returns null when the document never existed or was deleted. */
   async read(): Promise<T | null> {
-    return (await this.newest()).value;
+    const { value } = await this.readNewest();
+    return value;
   }
 
-  /** The one object that a copy of the store needs. */
-  async stored(): Promise<{ key: string; bytes: Buffer }> {
-    const { version, value } = await this.newest();
-    return { key: keyOf(this.name, version), bytes: Buffer.from(JSON.stringify(value)) };
+  /** Reads the object of the newest version, which is the only one that a copy of the store needs. */
+  async readNewestObject(): Promise<{ key: string; bytes: Buffer }> {
+    const { version, value } = await this.readNewest();
+    return { key: versionKey(this.name, version), bytes: Buffer.from(JSON.stringify(value)) };
   }
 
-  /** `change` gives the next value, null to delete, or undefined to leave it. It runs again after a lost race. */
+  /**
+   * Updates the document and returns its value afterwards. `change` returns the next value, null to delete the
+   * document, or undefined to leave it as it is. It is called again when another writer got in first.
+   */
   async update(change: (value: T | null) => T | null | undefined): Promise<T | null> {
     for (;;) {
-      const { version, value, filled } = await this.newest();
+      const { version, value, nonEmptyKeys } = await this.readNewest();
       const next = change(value);
-      const won =
-        next !== undefined &&
-        (await this.bucket.create(keyOf(this.name, version + 1), Buffer.from(JSON.stringify(next))));
-      if (!won && next !== undefined) continue;
-      // Also what a crashed writer left, since it may hold an address that has been deleted since.
-      for (const key of filled) if (won || versionIn(key) < version) await this.bucket.write(key, Buffer.alloc(0));
-      return next === undefined ? value : next;
+      if (next === undefined) {
+        // A writer that crashed may have left an old version, with an address that has been deleted since.
+        await this.emptyVersions(nonEmptyKeys.filter((key) => versionIn(key) < version));
+        return value;
+      }
+      const created = await this.bucket.create(versionKey(this.name, version + 1), Buffer.from(JSON.stringify(next)));
+      if (created) {
+        await this.emptyVersions(nonEmptyKeys);
+        return next;
+      }
     }
+  }
+
+  private async emptyVersions(keys: string[]): Promise<void> {
+    for (const key of keys) await this.bucket.write(key, Buffer.alloc(0));
   }
 
   /** Parses and validates a stored version. Acting on a damaged one could mail the wrong people or drop events. */
@@ -68,22 +92,22 @@ export class PrivateDocument<T> {
     }
   }
 
-  private async newest(): Promise<{ version: number; value: T | null; filled: string[] }> {
-    for (let emptied = 0; ;) {
+  private async readNewest(): Promise<NewestVersion<T>> {
+    let lastEmptyVersion = 0;
+    for (;;) {
       const objects = await this.bucket.list(`${PRIVATE}${this.name}/`);
       const key = objects.at(-1)?.key;
-      if (key === undefined) return { version: 0, value: null, filled: [] };
+      if (key === undefined) return { version: 0, value: null, nonEmptyKeys: [] };
+      const version = versionIn(key);
       const bytes = await this.bucket.read(key);
-      if (bytes?.length)
-        return {
-          version: versionIn(key),
-          value: this.parse(key, bytes),
-          filled: objects.filter((one) => one.bytes > 0).map((one) => one.key),
-        };
-      // Emptied since it was listed, so a newer one exists.
-      if (emptied === versionIn(key))
+      if (bytes?.length) {
+        const nonEmptyKeys = objects.filter((listed) => listed.bytes > 0).map((listed) => listed.key);
+        return { version, value: this.parse(key, bytes), nonEmptyKeys };
+      }
+      // The version was emptied after it was listed, so the next listing must show a newer one.
+      if (version === lastEmptyVersion)
         throw new DamagedFile(`${key} in ${this.bucket.location} is empty, and has no successor.`);
-      emptied = versionIn(key);
+      lastEmptyVersion = version;
     }
   }
 }

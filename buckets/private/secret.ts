@@ -7,57 +7,74 @@ import type { Bucket } from "../storage/bucket.js";
 import { unlessMissing } from "../storage/directory.js";
 import { PrivateDocument } from "./document.js";
 
+/** Signs a list of texts with the store's secret. */
 export type Signer = (...parts: string[]) => Buffer;
 
-const SHORTEST = 32;
+const MIN_SECRET_LENGTH = 32;
 
+/** Returns the document that holds a signature of a fixed text, by which the store's secret is recognised. */
 const checkDocument = (bucket: Bucket) =>
   new PrivateDocument<string>(bucket, "secret-check", (value) => (typeof value === "string" ? null : "it is not text"));
 
-/** Empty when there is none. */
+/** Reads a secret from its file. Returns an empty text when there is no such file. */
 export async function readSecretFile(path: string): Promise<string> {
-  return decodeText((await unlessMissing(readFile(path))) ?? Buffer.alloc(0)).trim();
+  const bytes = await unlessMissing(readFile(path));
+  return bytes === null ? "" : decodeText(bytes).trim();
 }
 
-/** A file that is there already stays. */
+/** Writes a secret to a file that only its owner can read. A file that already exists is left as it is. */
 export async function createSecretFile(path: string, secret: string): Promise<void> {
   const draft = `${path}.${randomUUID()}`;
   await mkdir(dirname(path), { recursive: true });
   await writeFile(draft, `${secret}\n`, { mode: 0o600, flush: true });
-  await link(draft, path)
-    .catch((error: unknown) => codeOf(error) === "EEXIST" || Promise.reject(error as Error))
-    .finally(() => rm(draft));
+  try {
+    await link(draft, path);
+  } catch (error) {
+    if (codeOf(error) !== "EEXIST") throw error;
+  } finally {
+    await rm(draft);
+  }
 }
 
-/** Null when the store has never needed one. */
+/** Reads the secret and checks that it is this store's. Returns null when the store has never needed one. */
 export async function storedSecret(path: string, bucket: Bucket): Promise<string | null> {
-  if ((await checkDocument(bucket).read()) === null) return null;
+  const storedCheck = await checkDocument(bucket).read();
+  if (storedCheck === null) return null;
   await openSecret(path, bucket);
   return readSecretFile(path);
 }
 
 /**
- * The secret behind link tokens and webhook keys. It lives outside the bucket, so that the bucket alone lets nobody act as a subscriber.
- * The bucket holds a check of it, since a machine with another secret would send links that do not work.
+ * Returns a signer for the secret behind link tokens and webhook keys, and creates the secret on first use.
+ * The secret lives outside the bucket, so that the bucket alone lets nobody act as a subscriber. The bucket holds a
+ * check of it, since a machine with another secret would send links that do not work.
  */
 export async function openSecret(path: string, bucket: Bucket): Promise<Signer> {
   const check = checkDocument(bucket);
-  if (!(await unlessMissing(stat(path))) && (await check.read()) === null)
-    await createSecretFile(path, randomBytes(32).toString("hex"));
+  const file = await unlessMissing(stat(path));
+  const isFirstUse = file === null && (await check.read()) === null;
+  if (isFirstUse) await createSecretFile(path, randomBytes(32).toString("hex"));
+
   const secret = await readSecretFile(path);
-  if (secret.length < SHORTEST)
+  if (secret.length < MIN_SECRET_LENGTH) {
     throw new NotLoaded(
-      `The file of --secret-file is missing, or has under ${SHORTEST} characters. It must hold this store's link secret.`,
+      `The file of --secret-file is missing, or has under ${MIN_SECRET_LENGTH} characters. ` +
+        "It must hold this store's link secret.",
     );
+  }
   const sign: Signer = (...parts) => createHmac("sha256", secret).update(parts.join("\n")).digest();
-  const own = sign("check").toString("hex");
-  if ((await check.update((held) => (held === null ? own : undefined))) !== own)
+  const ownCheck = sign("check").toString("hex");
+  const storedCheck = await check.update((stored) => (stored === null ? ownCheck : undefined));
+  if (storedCheck !== ownCheck)
     throw new NotLoaded("The file of --secret-file holds another secret than the one that this store was set up with.");
   return sign;
 }
 
-/** Opens it on first use, and again after a failure. */
+/** Returns a function that opens the secret on its first call, and tries again after a failure. */
 export function lazySecret(path: string, bucket: Bucket): () => Promise<Signer> {
   let sign: Signer | undefined;
-  return async () => (sign ??= await openSecret(path, bucket));
+  return async () => {
+    sign ??= await openSecret(path, bucket);
+    return sign;
+  };
 }

@@ -3,10 +3,12 @@ import { createReadStream } from "node:fs";
 import { Refusal } from "../../domain/common/errors.js";
 import type { FileRef } from "../generations/manifest.js";
 
+/** A stored file is missing, or is not what was written. */
 export class DamagedFile extends Refusal {
   override readonly name = "DamagedFile";
 }
 
+/** Reads a stream to its end, and returns its size and SHA-256. */
 export async function digest(chunks: AsyncIterable<Buffer>): Promise<Omit<FileRef, "key">> {
   const hash = createHash("sha256");
   let bytes = 0;
@@ -32,7 +34,8 @@ export async function* checked(
   let bytes = 0;
   for await (const chunk of chunks) {
     hash.update(chunk);
-    if ((bytes += chunk.length) > file.bytes) break;
+    bytes += chunk.length;
+    if (bytes > file.bytes) break;
     yield chunk;
   }
   if (hash.digest("hex") !== file.sha256)

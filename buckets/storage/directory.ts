@@ -3,9 +3,10 @@ import { copyFile, link, mkdir, open, readdir, readFile, rename, rm, stat, write
 import { dirname, join, relative, sep } from "node:path";
 import { codeOf } from "../../domain/common/errors.js";
 import { compareText, isPresent } from "../../domain/common/lists.js";
-import { type Bucket, checkKey, type Listed } from "./bucket.js";
+import { type Bucket, checkKey, type ListedObject } from "./bucket.js";
 import { STAGING } from "./keys.js";
 
+/** Returns the result of a file operation, or null when the file does not exist. */
 export async function unlessMissing<T>(operation: Promise<T>): Promise<T | null> {
   try {
     return await operation;
@@ -20,6 +21,7 @@ async function flush(path: string): Promise<void> {
   await file.sync().finally(() => file.close());
 }
 
+/** A bucket in a local directory, with one file for each object. */
 export class DirectoryBucket implements Bucket {
   constructor(readonly location: string) {}
 
@@ -28,12 +30,12 @@ export class DirectoryBucket implements Bucket {
   }
 
   write(key: string, body: Buffer): Promise<void> {
-    return this.place(key, (draft) => writeFile(draft, body), rename);
+    return this.writeAtomically(key, (draft) => writeFile(draft, body), rename);
   }
 
   async create(key: string, body: Buffer): Promise<boolean> {
     try {
-      await this.place(key, (draft) => writeFile(draft, body), link);
+      await this.writeAtomically(key, (draft) => writeFile(draft, body), link);
       return true;
     } catch (error) {
       if (codeOf(error) === "EEXIST") return false;
@@ -42,7 +44,7 @@ export class DirectoryBucket implements Bucket {
   }
 
   upload(key: string, path: string): Promise<void> {
-    return this.place(key, (draft) => link(path, draft).catch(() => copyFile(path, draft)), rename);
+    return this.writeAtomically(key, (draft) => link(path, draft).catch(() => copyFile(path, draft)), rename);
   }
 
   async download(key: string, path: string): Promise<string | null> {
@@ -53,23 +55,24 @@ export class DirectoryBucket implements Bucket {
       await link(stored, path);
       return path;
     } catch {
-      // Another file system, or a read-only one: the stored file serves as well.
+      // Linking fails across file systems and on a read-only one. The stored file serves just as well.
       return stored;
     }
   }
 
   async stream(key: string): Promise<AsyncIterable<Buffer> | null> {
-    return (await unlessMissing(open(this.pathOf(key))))?.createReadStream() ?? null;
+    const file = await unlessMissing(open(this.pathOf(key)));
+    return file?.createReadStream() ?? null;
   }
 
-  async list(prefix: string): Promise<Listed[]> {
+  async list(prefix: string): Promise<ListedObject[]> {
     const found = await unlessMissing(readdir(join(this.location, prefix), { recursive: true, withFileTypes: true }));
     const files = (found ?? []).filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name));
     const listed = await Promise.all(
       files.map(async (path) => {
-        const facts = await unlessMissing(stat(path));
+        const stats = await unlessMissing(stat(path));
         const key = relative(this.location, path).replaceAll(sep, "/");
-        return facts && { key, bytes: facts.size, modifiedAt: facts.mtimeMs };
+        return stats && { key, bytes: stats.size, modifiedAt: stats.mtimeMs };
       }),
     );
     return listed.filter(isPresent).sort((a, b) => compareText(a.key, b.key));
@@ -83,11 +86,14 @@ export class DirectoryBucket implements Bucket {
     return join(this.location, checkKey(key));
   }
 
-  /** An object is on disk in full before it has its name, so a crash leaves only a draft for clean-up. */
-  private async place(
+  /**
+   * Has `fill` write a draft, flushes it, and has `publish` give it the key's name. An object is thus complete on disk
+   * before it has its name, and a crash leaves only a draft for clean-up.
+   */
+  private async writeAtomically(
     key: string,
     fill: (draft: string) => Promise<void>,
-    name: (draft: string, path: string) => Promise<void>,
+    publish: (draft: string, path: string) => Promise<void>,
   ): Promise<void> {
     const path = this.pathOf(key);
     const draft = this.pathOf(`${STAGING}${randomUUID()}.draft`);
@@ -95,7 +101,7 @@ export class DirectoryBucket implements Bucket {
     try {
       await fill(draft);
       await flush(draft);
-      await name(draft, path);
+      await publish(draft, path);
       await flush(dirname(path));
     } finally {
       await rm(draft, { force: true });

@@ -15,7 +15,7 @@ import type { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { messageOf } from "../../domain/common/errors.js";
-import { type Bucket, BucketUnreachable, checkKey, type Listed } from "./bucket.js";
+import { type Bucket, BucketUnreachable, checkKey, type ListedObject } from "./bucket.js";
 
 const CONFLICT_ATTEMPTS = 5;
 
@@ -23,7 +23,10 @@ function statusOf(error: unknown): number | undefined {
   return error instanceof S3ServiceException ? error.$metadata.httpStatusCode : undefined;
 }
 
-/** Credentials come from the SDK's usual chain: `AWS_*` variables, a profile or a role. */
+/**
+ * A bucket in S3 or a compatible service. Credentials come from the SDK's usual chain: `AWS_*` variables, a profile or
+ * a role.
+ */
 export class S3Bucket implements Bucket {
   private readonly client: S3Client;
   private readonly name: string;
@@ -51,15 +54,18 @@ export class S3Bucket implements Bucket {
   }
 
   async write(key: string, body: Buffer): Promise<void> {
-    // An emptied object keeps its creator's mark, since that creator may still be retrying.
-    const creator = body.length === 0 ? await this.creatorOf(key) : undefined;
+    // An emptied object keeps its `creator` id, since the call that created it may still be retrying.
+    const creator = body.length === 0 ? await this.fetchCreator(key) : undefined;
     const metadata = creator === undefined ? undefined : { creator };
     await this.client
       .send(new PutObjectCommand({ ...this.address(key), Body: body, Metadata: metadata }))
-      .catch(this.explain);
+      .catch(this.throwUnreachable);
   }
 
-  /** Marks the object as this call's, because a request whose reply was lost is sent again and then finds its own object. */
+  /**
+   * Stores a random `creator` id with the object. A request whose reply was lost is sent again and then finds that the
+   * object exists; the id shows whether it is this call's own.
+   */
   async create(key: string, body: Buffer): Promise<boolean> {
     const creator = randomUUID();
     for (let attempt = 1; ; attempt++) {
@@ -69,9 +75,9 @@ export class S3Bucket implements Bucket {
         );
         return true;
       } catch (error) {
-        if (statusOf(error) === 412) return (await this.creatorOf(key)) === creator;
+        if (statusOf(error) === 412) return (await this.fetchCreator(key)) === creator;
         // 409 means that a rival's write was under way; it may yet have failed.
-        if (statusOf(error) !== 409 || attempt === CONFLICT_ATTEMPTS) this.explain(error);
+        if (statusOf(error) !== 409 || attempt === CONFLICT_ATTEMPTS) this.throwUnreachable(error);
       }
     }
   }
@@ -81,7 +87,7 @@ export class S3Bucket implements Bucket {
     const body = createReadStream(path);
     await this.client
       .send(new PutObjectCommand({ ...this.address(key), Body: body, ContentLength: size }))
-      .catch(this.explain)
+      .catch(this.throwUnreachable)
       .finally(() => body.destroy());
   }
 
@@ -101,18 +107,19 @@ export class S3Bucket implements Bucket {
 
   async stream(key: string): Promise<Readable | null> {
     try {
-      const body = (await this.client.send(new GetObjectCommand(this.address(key)))).Body as Readable;
+      const reply = await this.client.send(new GetObjectCommand(this.address(key)));
+      const body = reply.Body as Readable;
       // A reader still gets the error. Without a listener, one that comes before the reader would end the process.
       return body.on("error", () => undefined);
     } catch (error) {
       // A missing bucket is a 404 too, and must not pass for an empty store.
       if (error instanceof S3ServiceException && error.name === "NoSuchKey") return null;
-      return this.explain(error);
+      return this.throwUnreachable(error);
     }
   }
 
-  async list(prefix: string): Promise<Listed[]> {
-    const listed: Listed[] = [];
+  async list(prefix: string): Promise<ListedObject[]> {
+    const listed: ListedObject[] = [];
     const pages = paginateListObjectsV2({ client: this.client }, { Bucket: this.name, Prefix: this.prefix + prefix });
     try {
       for await (const page of pages) {
@@ -121,20 +128,21 @@ export class S3Bucket implements Bucket {
         }
       }
     } catch (error) {
-      this.explain(error);
+      this.throwUnreachable(error);
     }
     return listed;
   }
 
   async remove(key: string): Promise<void> {
-    await this.client.send(new DeleteObjectCommand(this.address(key))).catch(this.explain);
+    await this.client.send(new DeleteObjectCommand(this.address(key))).catch(this.throwUnreachable);
   }
 
-  private async creatorOf(key: string): Promise<string | undefined> {
+  private async fetchCreator(key: string): Promise<string | undefined> {
     try {
-      return (await this.client.send(new HeadObjectCommand(this.address(key)))).Metadata?.creator;
+      const reply = await this.client.send(new HeadObjectCommand(this.address(key)));
+      return reply.Metadata?.creator;
     } catch (error) {
-      return statusOf(error) === 404 ? undefined : this.explain(error);
+      return statusOf(error) === 404 ? undefined : this.throwUnreachable(error);
     }
   }
 
@@ -142,7 +150,7 @@ export class S3Bucket implements Bucket {
     return { Bucket: this.name, Key: this.prefix + checkKey(key) };
   }
 
-  private readonly explain: (error: unknown) => never = (error) => {
+  private readonly throwUnreachable: (error: unknown) => never = (error) => {
     throw new BucketUnreachable(`The bucket ${this.location} could not be used: ${messageOf(error)}`, { cause: error });
   };
 }

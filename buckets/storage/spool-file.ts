@@ -4,6 +4,7 @@ const BATCH_BYTES = 1 << 20;
 
 /** A file written in batches. It holds no descriptor, so abandoning it after an error leaks nothing. */
 export class SpoolFile {
+  /** The number of bytes appended so far, including those that are not yet on disk. */
   length = 0;
   private flushed = 0;
   private waiting: Buffer[] = [];

@@ -7,13 +7,17 @@ import { CHANNEL_QUERY, readChannelReply } from "./reply.js";
 
 interface Cursor {
   set: ChannelSet;
+  /** When Prometheus evaluated the last query. */
   evaluatedAt: string;
   /** Since when each channel has been absent from the replies. */
   absent: Record<string, string>;
 }
 
 const FILE = "channel_revision.json";
-/** The exporter's list is short for a while after it restarts. */
+/**
+ * A channel counts as retired only after being absent this long, because the exporter's list is incomplete for a while
+ * after it restarts.
+ */
 const RETIRED_AFTER = 50 * MINUTE;
 
 export const channels: Source<{ url: string }, Cursor> = {
@@ -29,6 +33,7 @@ export const channels: Source<{ url: string }, Cursor> = {
   tolerance: { staleAfter: 3 * HOUR, silentAfter: 3 * HOUR },
   optionalInMirror: true,
   identify: (record) => ({ id: "set", record, modifiedAt: null, warnings: [] }),
+  // A mirror's file is read on every run, even when it is unchanged.
   plan: (context) =>
     planSingleFile({ ...context, cursor: () => null }, FILE, context.url("prometheus") + CHANNEL_QUERY),
 
@@ -39,19 +44,22 @@ export const channels: Source<{ url: string }, Cursor> = {
   },
 
   async read({ url }, { fetcher, cursor, sink }) {
-    const { evaluatedAt, channels: reported } = readChannelReply(FILE, await fetcher.require(url));
-    const lacking = (cursor?.set.channels ?? []).filter(
-      ({ channel }) => !reported.some((state) => state.channel === channel),
+    const reply = await fetcher.require(url);
+    const { evaluatedAt, channels: reported } = readChannelReply(FILE, reply);
+    const previous = cursor?.set;
+    const reportedNames = new Set(reported.map(({ channel }) => channel));
+    const unreported = (previous?.channels ?? []).filter(({ channel }) => !reportedNames.has(channel));
+    const absentSince = (channel: string): string => cursor?.absent[channel] ?? evaluatedAt;
+    const absent = Object.fromEntries(unreported.map(({ channel }) => [channel, absentSince(channel)]));
+    const notYetRetired = unreported.filter(
+      ({ channel }) => Date.parse(evaluatedAt) - Date.parse(absentSince(channel)) < RETIRED_AFTER,
     );
-    const absent = Object.fromEntries(lacking.map(({ channel }) => [channel, cursor?.absent[channel] ?? evaluatedAt]));
-    const kept = lacking.filter(
-      ({ channel }) => Date.parse(evaluatedAt) - Date.parse(absent[channel] ?? "") < RETIRED_AFTER,
-    );
-    const states = [...reported, ...kept].sort((a, b) => compareText(a.channel, b.channel));
+
+    const states = [...reported, ...notYetRetired].sort((a, b) => compareText(a.channel, b.channel));
     const digest = digestOfChannels(states);
     const set =
-      digest === cursor?.set.digest ? cursor.set : { digest, previous: cursor?.set.digest ?? null, channels: states };
-    if (set !== cursor?.set) sink.update(rawRecord("set", set));
+      digest === previous?.digest ? previous : { digest, previous: previous?.digest ?? null, channels: states };
+    if (set !== previous) sink.update(rawRecord("set", set));
     return { cursor: { set, evaluatedAt, absent }, releasedAt: evaluatedAt, whole: cursor === null };
   },
 };

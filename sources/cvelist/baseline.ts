@@ -4,7 +4,7 @@ import type { PartContext, PartOutcome } from "../source.js";
 
 export interface BaselineJob {
   url: string;
-  /** Absent for a mirror's copy. */
+  /** The time whose state the baseline holds. It is absent for a mirror's copy. */
   cutAt?: string;
 }
 
@@ -13,11 +13,12 @@ export interface BaselineCursor {
   cutAt?: string;
 }
 
-/** The archive also holds `delta.json` and `deltaLog.json`. */
+/** Tells records from the archive's other files, such as `delta.json` and `deltaLog.json`. */
 export function isRecordName(name: string): boolean {
   return /^CVE-/i.test(name);
 }
 
+/** Reads the archive of all records as a full copy, unless it is unchanged. */
 export async function readBaseline(
   { url, cutAt }: BaselineJob,
   context: PartContext<BaselineCursor>,
@@ -26,16 +27,16 @@ export async function readBaseline(
   const known = cutAt === undefined ? (context.cursor?.stamp ?? null) : null;
   const download = await context.fetcher.refresh(url, context.scratch(), known);
   const name = shortUrlName(url);
-  const take = (archive: ZipArchive): Promise<void> =>
+  const copyRecords = (archive: ZipArchive): Promise<void> =>
     context.sink.copy(name, archive.records(isRecordName), cutAt ?? null);
   if (download.kind === "found") {
     await ZipArchive.with(name, download.path, async (outer) => {
       // A release asset is a zip that holds the zip.
       const inner = outer.members.find(({ path }) => /(^|\/)cves\.zip$/i.test(path));
-      if (!inner) return take(outer);
+      if (!inner) return copyRecords(outer);
       const path = context.scratch();
       await outer.extract(inner, path);
-      return ZipArchive.with(name, path, take);
+      return ZipArchive.with(name, path, copyRecords);
     });
   }
   return { cursor: { stamp: download.stamp, cutAt } };

@@ -17,7 +17,7 @@ const METRIC_VERSIONS = [
   ["cvssV2_0", "2.0"],
 ] as const;
 
-/** Where a record lies in the CVE List's repository and archives. */
+/** Returns a record's path in the CVE List's repository and archives. */
 export function cvePath(id: string): string {
   const [, year = "", number = ""] = id.split("-");
   return `cves/${year}/${BigInt(number) / 1000n}xxx/${id}.json`;
@@ -76,17 +76,17 @@ export function readCveRecord(record: unknown): CveListClaim {
     references: referencesOf([...objects(cna.references), ...objects(program?.references)]),
     affected: objects(cna.affected).map(productOf),
     hasAdp: adp !== undefined,
-    adpAffected: objects(adp?.affected).map(productOf).map(withTargetOfCpes),
+    adpAffected: objects(adp?.affected).map(productOf).map(withPlatformsFromCpes),
     capecs: capecsOf(cna),
-    solution: text(
-      objects(cna.solutions)
-        .flatMap(({ value }) => text(value) ?? [])
-        .join("\n")
-        .trim(),
-    ),
+    solution: solutionOf(cna),
     publicAt: instant(cna.datePublic),
     ssvc: ssvcOf(object(adp)),
   };
+}
+
+function solutionOf(cna: JsonObject): string | null {
+  const solutions = texts(objects(cna.solutions).map(({ value }) => value));
+  return text(solutions.join("\n").trim());
 }
 
 function providedBy(container: JsonObject, shortName: string, orgId?: string): boolean {
@@ -107,7 +107,7 @@ function problemsOf(container: JsonObject): JsonObject[] {
   return objects(container.problemTypes).flatMap((type) => objects(type.descriptions));
 }
 
-/** Records converted from the older format have the id only at the start of the text. */
+/** Returns a problem's CWE id. Records converted from the older format have it only at the start of the text. */
 function problemId(problem: JsonObject): string | null {
   return cweId(problem.cweId) ?? cweId(problem.description);
 }
@@ -115,11 +115,8 @@ function problemId(problem: JsonObject): string | null {
 function weaknessesOf(container: JsonObject, author: Author): Weakness[] {
   return problemsOf(container).flatMap((problem) => {
     const id = problemId(problem);
-    const name = text(
-      text(problem.description)
-        ?.replace(/^\s*CWE-\d+\s*[:\-–]?\s*|\(CWE-\d+\)\s*$/gi, "")
-        .trim(),
-    );
+    const description = text(problem.description) ?? "";
+    const name = text(description.replace(/^\s*CWE-\d+\s*[:\-–]?\s*|\(CWE-\d+\)\s*$/gi, "").trim());
     return id === null ? [] : [{ id, name, author }];
   });
 }
@@ -127,9 +124,9 @@ function weaknessesOf(container: JsonObject, author: Author): Weakness[] {
 function capecsOf(cna: JsonObject): CveListClaim["capecs"] {
   const named = objects(cna.impacts).flatMap(({ capecId, descriptions }) => {
     const id = /^CAPEC-\d+/i.exec(text(capecId) ?? "")?.[0].toUpperCase();
-    return id === undefined
-      ? []
-      : [{ id, name: text(english(descriptions)?.replace(/^\s*CAPEC-\d+\s*[:\-–]?\s*/i, "")) }];
+    if (id === undefined) return [];
+    const name = english(descriptions)?.replace(/^\s*CAPEC-\d+\s*[:\-–]?\s*/i, "");
+    return [{ id, name: text(name) }];
   });
   return [...new Map(named.map((capec) => [capec.id, capec])).values()];
 }
@@ -175,8 +172,11 @@ function versionOf(entry: JsonObject): ProductVersion {
   };
 }
 
-/** adp states the platform of a product only in its CPEs, as the software that it runs on or extends. */
-function withTargetOfCpes(product: Product): Product {
+/**
+ * Fills in a product's platforms from its CPEs. CISA's container states a platform only there, as the target software
+ * that the product runs on or extends.
+ */
+function withPlatformsFromCpes(product: Product): Product {
   const targets = product.cpes.map((cpe) => cpe.split(":")[10] ?? "*");
   const isLimited = targets.length > 0 && targets.every((target) => target !== "*" && target !== "-");
   return isLimited && !product.platforms ? { ...product, platforms: [...new Set(targets)] } : product;

@@ -15,6 +15,7 @@ const KINDS = new Map<string, { kind: CweEntry["kind"]; definition: string }>([
   ["Category", { kind: "category", definition: "Summary" }],
   ["View", { kind: "view", definition: "Objective" }],
 ]);
+/** Entries are the root's grandchildren, as in `Weakness_Catalog/Weaknesses/Weakness`. */
 const ENTRY_DEPTH = 3;
 
 export function parseCatalogue(name: string, xml: string): CweCatalogue {
@@ -23,7 +24,8 @@ export function parseCatalogue(name: string, xml: string): CweCatalogue {
   const path: string[] = [];
   parser.on("opentag", (tag) => {
     const { ID = "", Name = "", Status = null, Version = null, Date = null } = tag.attributes;
-    const kind = path.push(tag.name) === ENTRY_DEPTH ? KINDS.get(tag.name)?.kind : undefined;
+    path.push(tag.name);
+    const kind = path.length === ENTRY_DEPTH ? KINDS.get(tag.name)?.kind : undefined;
     if (path.length === 1) Object.assign(catalogue, { version: Version, date: Date });
     if (kind) catalogue.entries.push({ id: `CWE-${ID}`, kind, name: Name, status: Status, description: "" });
   });

@@ -44,11 +44,8 @@ export const cwe: Source<{ url: string }, { stamp?: FileVersion }> = {
     });
     const { parseCatalogue } = await import("./catalogue.js");
     const { version, date, entries } = parseCatalogue(FILE, xml);
-    await context.sink.copy(
-      FILE,
-      entries.map((entry) => rawRecord(entry.id, entry)),
-      null,
-    );
+    const records = entries.map((entry) => rawRecord(entry.id, entry));
+    await context.sink.copy(FILE, records, null);
     return { cursor, release: version, releasedAt: instant(date) };
   },
 };

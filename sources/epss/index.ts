@@ -4,14 +4,14 @@ import { object, text } from "../../domain/common/json.js";
 import { mapConcurrently } from "../../domain/common/lists.js";
 import { decodeText } from "../../domain/common/text.js";
 import { dateOf, DAY, HOUR, instant, isoDate, latest } from "../../domain/common/time.js";
-import { unpacked } from "../formats/gzip.js";
+import { readGzipFile } from "../formats/gzip.js";
 import type { FileVersion } from "../http/fetcher.js";
 import type { PartContext, Source } from "../source.js";
 import { parseScores, type ScoreDay } from "./scores.js";
 import { storeDay } from "./store-day.js";
 
 interface Job {
-  /** A mirror's files, oldest first. Absent for the live upstream. */
+  /** The names of a mirror's files, oldest first. It is absent for the live upstream. */
   files?: string[];
 }
 
@@ -24,7 +24,7 @@ const CURRENT = "epss_scores-current.csv.gz";
 const FILE_NAME = /^epss_scores-(\d{4}-\d\d-\d\d|current)\.csv(\.gz)?$/i;
 const MAX_FILE_BYTES = 256 << 20;
 const MAX_DAYS_CAUGHT_UP = 30;
-const part = "scores";
+const PART = "scores";
 
 export const epss: Source<Job, Cursor> = {
   name: "epss",
@@ -48,25 +48,27 @@ export const epss: Source<Job, Cursor> = {
 
   async plan(context) {
     const { fetcher, mirror } = context;
-    if (mirror === null) return [{ part, job: {} }];
+    if (mirror === null) return [{ part: PART, job: {} }];
     const listed = (await fetcher.list(mirror)).filter((name) => FILE_NAME.test(name)).sort();
     const names = listed.length > 0 ? listed : [CURRENT];
-    const stamps = context.cursor(part)?.stamps ?? {};
+    const stamps = context.cursor(PART)?.stamps ?? {};
     const states = await mapConcurrently(names, 4, (name) => fetcher.probe(`${mirror}/${name}`, stamps[name] ?? null));
     const files = names.filter((_, index) => states[index] !== "absent");
     if (files.length === 0) return null;
-    return [states.includes("changed") ? { part, job: { files } } : { part }];
+    return [states.includes("changed") ? { part: PART, job: { files } } : { part: PART }];
   },
 
   // Each day is also kept under its date, so a mirror that is updated daily gathers a history.
   async copy(folder, context) {
     const path = await folder.download(CURRENT, `${context.url("epss")}/${CURRENT}`, readDay);
-    await folder.write(`epss_scores-${(await readDay(CURRENT, path)).date}.csv.gz`, await readFile(path));
+    const { date } = await readDay(CURRENT, path);
+    const bytes = await readFile(path);
+    await folder.write(`epss_scores-${date}.csv.gz`, bytes);
   },
 
   async read({ files }, context) {
-    const before = context.cursor?.newestDay ?? null;
-    const cursor: Cursor = { stamps: {}, newestDay: before };
+    const lastStoredDay = context.cursor?.newestDay ?? null;
+    const cursor: Cursor = { stamps: {}, newestDay: lastStoredDay };
     let release: string | null | undefined;
     for (const name of files ?? [CURRENT]) {
       const url = `${context.mirror ?? context.url("epss")}/${name}`;
@@ -74,7 +76,7 @@ export const epss: Source<Job, Cursor> = {
       cursor.stamps[name] = download.stamp;
       if (download.kind === "unchanged") continue;
       const day = await readDay(name, download.path);
-      if (!files && before !== null) await catchUp(context, before, day.date);
+      if (!files && lastStoredDay !== null) await catchUp(context, lastStoredDay, day.date);
       await storeDay(context.sink, name, day);
       cursor.newestDay = latest([cursor.newestDay, day.date]);
       if (cursor.newestDay === day.date) release = day.model;
@@ -84,16 +86,19 @@ export const epss: Source<Job, Cursor> = {
 };
 
 async function readDay(name: string, path: string): Promise<ScoreDay> {
-  const csv = decodeText(await buffer(unpacked(name, path, MAX_FILE_BYTES)));
+  const csv = decodeText(await buffer(readGzipFile(name, path, MAX_FILE_BYTES)));
   return parseScores(name, csv, dateOf(FILE_NAME.exec(name)?.[1]));
 }
 
-/** Fetches the days that were missed. The upstream itself lacks some. */
+/** Fetches the days between `after` and `until`, both excluded. It skips the days that the upstream does not have. */
 async function catchUp(context: PartContext<Cursor>, after: string, until: string): Promise<void> {
   const end = Date.parse(until);
-  for (let time = Math.max(Date.parse(after) + DAY, end - MAX_DAYS_CAUGHT_UP * DAY); time < end; time += DAY) {
+  const start = Math.max(Date.parse(after) + DAY, end - MAX_DAYS_CAUGHT_UP * DAY);
+  for (let time = start; time < end; time += DAY) {
     const name = `epss_scores-${isoDate(time)}.csv.gz`;
     const download = await context.fetcher.download(`${context.url("epss")}/${name}`, context.scratch(), null);
-    if (download.kind === "found") await storeDay(context.sink, name, await readDay(name, download.path));
+    if (download.kind !== "found") continue;
+    const day = await readDay(name, download.path);
+    await storeDay(context.sink, name, day);
   }
 }

@@ -2,13 +2,13 @@
 import type { Reference } from "../../domain/claims/claims.js";
 import { objects, text, texts } from "../../domain/common/json.js";
 
-/** Of a list of `{lang, value}`, the English text, else the first. */
+/** Returns the English text from a list of `{lang, value}`, or the first text when none is English. */
 export function english(translations: unknown): string | null {
   const all = objects(translations).filter(({ value }) => text(value) !== null);
   return text((all.find(({ lang }) => /^en/i.test(text(lang) ?? "")) ?? all[0])?.value);
 }
 
-/** Each URL once, with the name and tags of its first mention. */
+/** Reads a list of references. Each URL is returned once, with the name and tags of its first mention. */
 export function referencesOf(references: unknown): Reference[] {
   const byUrl = new Map<string, Reference>();
   for (const reference of objects(references)) {

@@ -1,10 +1,10 @@
 import { messageOf } from "../../domain/common/errors.js";
 import { decodeText } from "../../domain/common/text.js";
-import { BadDownload, rejectImpostor } from "../errors.js";
+import { BadDownload, rejectEmptyOrHtml } from "../errors.js";
 
 /** Parses a whole downloaded file, and names what is wrong with one that does not parse. */
 export function parseJsonFile(name: string, bytes: Buffer): unknown {
-  rejectImpostor(name, bytes);
+  rejectEmptyOrHtml(name, bytes);
   try {
     return JSON.parse(decodeText(bytes));
   } catch (error) {

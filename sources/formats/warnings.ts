@@ -1,4 +1,4 @@
-// The checks that several upstreams' schemas have in common. Each gives the warnings that apply.
+// The checks that several upstreams' schemas have in common. Each returns the warnings that apply.
 import { type JsonObject, objects } from "../../domain/common/json.js";
 import { instant } from "../../domain/common/time.js";
 
@@ -17,6 +17,6 @@ export function notLists(record: JsonObject, ...fields: string[]): string[] {
 }
 
 export function badReferences(references: unknown): string[] {
-  const sound = objects(references).every(({ url }) => typeof url === "string" && /^[a-z][\w+.-]*:\S+$/i.test(url));
-  return sound ? [] : ["a reference is not a URL"];
+  const areValid = objects(references).every(({ url }) => typeof url === "string" && /^[a-z][\w+.-]*:\S+$/i.test(url));
+  return areValid ? [] : ["a reference is not a URL"];
 }

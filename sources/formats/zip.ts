@@ -5,15 +5,17 @@ import { PassThrough } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { crc32, createInflateRaw, inflateRawSync } from "node:zlib";
 import { codeOf, messageOf } from "../../domain/common/errors.js";
-import { BadDownload, rejectImpostor } from "../errors.js";
+import { BadDownload, rejectEmptyOrHtml } from "../errors.js";
 import type { RawRecord } from "../source.js";
 
+/** One file of an archive, as the central directory describes it. */
 export interface Member {
   path: string;
   crc: number;
   size: number;
   packedSize: number;
   method: number;
+  /** The position of its local header. */
   offset: number;
   /** Its Unix mode, or 0. */
   mode: number;
@@ -27,10 +29,22 @@ const IN_ZIP64_FIELD = 0xffffffff;
 const STORED = 0;
 const DEFLATE = 8;
 
+const END_RECORD_BYTES = 22;
+const ZIP64_LOCATOR_BYTES = 20;
+const ZIP64_END_RECORD_BYTES = 56;
+const DIRECTORY_ENTRY_BYTES = 46;
+const LOCAL_HEADER_BYTES = 30;
+const MAX_COMMENT_BYTES = 0xffff;
+const ZIP64_EXTRA_FIELD = 1;
+const MADE_ON_UNIX = 3;
+
 const MAX_MEMBER_BYTES = 64 << 20;
 const MAX_EXTRACTED_BYTES = 16 * 2 ** 30;
 
-// A leading dot marks the resource forks that macOS adds.
+/**
+ * Returns a JSON file's name without folder and extension. Returns undefined for other files, and for names with a
+ * leading dot, which are the resource forks that macOS adds.
+ */
 const recordName = (path: string): string | undefined => /(?:^|[/\\])([^/\\.][^/\\]*)\.json$/i.exec(path)?.[1];
 
 export class ZipArchive {
@@ -50,6 +64,7 @@ export class ZipArchive {
     }
   }
 
+  /** Opens the archive at `path` for as long as `use` runs. `name` is what messages call it. */
   static async with<T>(name: string, path: string, use: (archive: ZipArchive) => Promise<T> | T): Promise<T> {
     const descriptor = openSync(path, "r");
     try {
@@ -59,26 +74,30 @@ export class ZipArchive {
     }
   }
 
-  /** The JSON files whose names pass `wanted`, as records named without folder and extension. */
+  /** Yields the JSON files whose names pass `wanted`, as records named without folder and extension. */
   *records(wanted: (name: string) => boolean = () => true): Generator<RawRecord> {
     for (const member of this.members) {
       const name = recordName(member.path);
-      // The directory has no checksum, and a record must not go missing by a wrong letter in its name.
-      if (name === undefined && member.size > 0 && recordName(this.localPath(member)) !== undefined)
+      // The directory has no checksum, so a corrupt name there could hide a record. The local header repeats the name.
+      if (name === undefined && member.size > 0 && recordName(this.readLocalPath(member)) !== undefined)
         throw this.damaged(`${member.path} has another name than the directory says`);
       if (name === undefined || !wanted(name)) continue;
       yield { name, fingerprint: `${member.crc}:${member.size}`, bytes: () => this.content(member) };
     }
   }
 
-  /** Throws a `RangeError` for a member that is merely too large, and `BadDownload` for a damaged archive. */
+  /**
+   * Reads and verifies a member. Throws a `RangeError` for one that is merely too large, and `BadDownload` for a
+   * damaged archive.
+   */
   content(member: Member): Buffer {
     if (member.size > MAX_MEMBER_BYTES) throw new RangeError(`it is larger than ${MAX_MEMBER_BYTES >> 20} MiB`);
-    const packed = this.read(this.dataStart(member), member.packedSize);
+    const packed = this.read(this.readDataStart(member), member.packedSize);
     let content = packed;
     try {
-      const room = Math.max(64, member.size + 1);
-      if (member.method === DEFLATE) content = inflateRawSync(packed, { chunkSize: room, maxOutputLength: room });
+      const outputBytes = Math.max(64, member.size + 1);
+      if (member.method === DEFLATE)
+        content = inflateRawSync(packed, { chunkSize: outputBytes, maxOutputLength: outputBytes });
     } catch (error) {
       throw this.damaged(`${member.path}: ${messageOf(error)}`);
     }
@@ -90,7 +109,7 @@ export class ZipArchive {
   /** Streams a member that may not fit in memory to a file. */
   async extract(member: Member, to: string): Promise<void> {
     if (member.packedSize === 0) throw new BadDownload(`${member.path} in ${this.name} is empty`);
-    const start = this.dataStart(member);
+    const start = this.readDataStart(member);
     const limit = Math.min(member.size, MAX_EXTRACTED_BYTES);
     const overrun = this.damaged(`${member.path} unpacks past its limit`);
     let crc = 0;
@@ -100,7 +119,8 @@ export class ZipArchive {
       member.method === DEFLATE ? createInflateRaw({ chunkSize: 1 << 20 }) : new PassThrough(),
       async function* (chunks: AsyncIterable<Buffer>) {
         for await (const chunk of chunks) {
-          if ((bytes += chunk.length) > limit) throw overrun;
+          bytes += chunk.length;
+          if (bytes > limit) throw overrun;
           crc = crc32(chunk, crc);
           yield chunk;
         }
@@ -114,57 +134,71 @@ export class ZipArchive {
 
   private readDirectory(): Member[] {
     const head = this.read(0, Math.min(this.size, 512));
-    rejectImpostor(this.name, head);
-    const tailBytes = Math.min(this.size, 0xffff + 42);
+    rejectEmptyOrHtml(this.name, head);
+    const { start, length, statedCount } = this.readEndRecord(head);
+    const members = this.parseDirectory(this.read(start, length));
+    const hasLostAll = members.length === 0 && head.readUInt32LE(0) === LOCAL_HEADER;
+    const hasWrongCount = statedCount !== 0xffff && statedCount !== members.length % 0x10000;
+    if (hasLostAll || hasWrongCount) throw this.damaged("its directory lacks entries");
+    return members;
+  }
+
+  /** Reads where the central directory lies, and how many entries it is said to have, from the end of the file. */
+  private readEndRecord(head: Buffer): { start: number; length: number; statedCount: number } {
+    const tailBytes = Math.min(this.size, ZIP64_LOCATOR_BYTES + END_RECORD_BYTES + MAX_COMMENT_BYTES);
     const tail = this.read(this.size - tailBytes, tailBytes);
     const end = tail.lastIndexOf(END_RECORD);
-    if (end < 0 || end + 22 > tail.length) {
-      const zip = head.toString("latin1", 0, 2) === "PK";
-      throw new BadDownload(`${this.name} is ${zip ? "cut short: the zip has no directory" : "not a zip file"}`);
+    if (end < 0 || end + END_RECORD_BYTES > tail.length) {
+      const isZip = head.toString("latin1", 0, 2) === "PK";
+      throw new BadDownload(`${this.name} is ${isZip ? "cut short: the zip has no directory" : "not a zip file"}`);
     }
-    let [length, start] = [tail.readUInt32LE(end + 12), tail.readUInt32LE(end + 16)];
-    if (end >= 20 && tail.readUInt32LE(end - 20) === ZIP64_LOCATOR) {
-      const record = this.read(Number(tail.readBigUInt64LE(end - 12)), 56);
-      [length, start] = [Number(record.readBigUInt64LE(40)), Number(record.readBigUInt64LE(48))];
-    }
-    const directory = this.read(start, length);
+    const statedCount = tail.readUInt16LE(end + 10);
+    const locator = end - ZIP64_LOCATOR_BYTES;
+    const isZip64 = locator >= 0 && tail.readUInt32LE(locator) === ZIP64_LOCATOR;
+    if (!isZip64) return { start: tail.readUInt32LE(end + 16), length: tail.readUInt32LE(end + 12), statedCount };
+    const record = this.read(Number(tail.readBigUInt64LE(locator + 8)), ZIP64_END_RECORD_BYTES);
+    return { start: Number(record.readBigUInt64LE(48)), length: Number(record.readBigUInt64LE(40)), statedCount };
+  }
+
+  /** Parses entries until the directory's bytes end. The stated count is no guide: some writers wrap it at 65,536. */
+  private parseDirectory(directory: Buffer): Member[] {
     const members: Member[] = [];
-    // By length, not by the stated count, which some writers let wrap at 65,536.
-    for (let at = 0; at < length;) {
+    let at = 0;
+    while (at < directory.length) {
       if (directory.readUInt32LE(at) !== DIRECTORY_ENTRY) throw this.damaged("its directory cannot be read");
-      const extra = at + 46 + directory.readUInt16LE(at + 28);
-      const comment = extra + directory.readUInt16LE(at + 30);
+      const pathStart = at + DIRECTORY_ENTRY_BYTES;
+      const extraStart = pathStart + directory.readUInt16LE(at + 28);
+      const commentStart = extraStart + directory.readUInt16LE(at + 30);
       const member = {
-        path: directory.toString("utf8", at + 46, extra),
+        path: directory.toString("utf8", pathStart, extraStart),
         method: directory.readUInt16LE(at + 10),
         crc: directory.readUInt32LE(at + 16),
         packedSize: directory.readUInt32LE(at + 20),
         size: directory.readUInt32LE(at + 24),
         offset: directory.readUInt32LE(at + 42),
-        mode: directory[at + 5] === 3 ? directory.readUInt16LE(at + 40) : 0,
+        mode: directory[at + 5] === MADE_ON_UNIX ? directory.readUInt16LE(at + 40) : 0,
       };
-      widen(member, directory.subarray(extra, comment));
+      applyZip64Field(member, directory.subarray(extraStart, commentStart));
       members.push(member);
-      at = comment + directory.readUInt16LE(at + 32);
+      at = commentStart + directory.readUInt16LE(at + 32);
     }
-    const stated = tail.readUInt16LE(end + 10);
-    const emptied = members.length === 0 && head.readUInt32LE(0) === LOCAL_HEADER;
-    if (emptied || (stated !== 0xffff && stated !== members.length % 0x10000))
-      throw this.damaged("its directory lacks entries");
     return members;
   }
 
-  private localPath({ offset }: Member): string {
-    return this.read(offset + 30, this.read(offset, 30).readUInt16LE(26)).toString();
+  /** Reads a member's path from its local header. */
+  private readLocalPath({ offset }: Member): string {
+    const pathBytes = this.read(offset, LOCAL_HEADER_BYTES).readUInt16LE(26);
+    return this.read(offset + LOCAL_HEADER_BYTES, pathBytes).toString();
   }
 
-  private dataStart(member: Member): number {
+  /** Reads a member's local header, and returns the position at which its compressed bytes start. */
+  private readDataStart(member: Member): number {
     if (member.method !== STORED && member.method !== DEFLATE) {
       throw new BadDownload(`${this.name} uses compression method ${member.method}; only deflate is supported`);
     }
-    const header = this.read(member.offset, 30);
+    const header = this.read(member.offset, LOCAL_HEADER_BYTES);
     if (header.readUInt32LE(0) !== LOCAL_HEADER) throw this.damaged(`${member.path} is not where the directory says`);
-    return member.offset + 30 + header.readUInt16LE(26) + header.readUInt16LE(28);
+    return member.offset + LOCAL_HEADER_BYTES + header.readUInt16LE(26) + header.readUInt16LE(28);
   }
 
   private read(position: number, length: number): Buffer {
@@ -181,9 +215,9 @@ export class ZipArchive {
 }
 
 /** Takes the values that did not fit in 32 bits from the ZIP64 extra field. */
-function widen(member: Member, extra: Buffer): void {
+function applyZip64Field(member: Member, extra: Buffer): void {
   for (let at = 0; at + 4 <= extra.length; at += 4 + extra.readUInt16LE(at + 2)) {
-    if (extra.readUInt16LE(at) !== 1) continue;
+    if (extra.readUInt16LE(at) !== ZIP64_EXTRA_FIELD) continue;
     let next = at + 4;
     for (const field of ["size", "packedSize", "offset"] as const) {
       if (member[field] !== IN_ZIP64_FIELD) continue;

@@ -11,16 +11,18 @@ export interface FileVersion {
   lastModified?: string;
 }
 
-/** Lets a download go on from the bytes that are at its path already. */
+/** Lets a download resume from the bytes that are already at its path. */
 export interface Resumption {
-  /** Names the version that those bytes are of. */
+  /** The ETag or modification time of the version that those bytes belong to. */
   validator?: string;
-  /** Called when that has changed, before any byte is written. */
+  /** Is called when `validator` has changed, before any byte is written. */
   save?: () => Promise<void>;
 }
 
 export type Download =
   { kind: "absent" } | { kind: "unchanged"; stamp: FileVersion } | { kind: "found"; path: string; stamp: FileVersion };
+
+export type ProbeResult = "absent" | "unchanged" | "changed";
 
 export interface FetcherOptions extends Omit<HttpOptions, "permit"> {
   offline: boolean;
@@ -30,7 +32,7 @@ export interface FetcherOptions extends Omit<HttpOptions, "permit"> {
 
 const MAX_IN_MEMORY_BYTES = 256 << 20;
 
-/** The last part of a URL with its folder, for messages. */
+/** Returns the last two segments of a URL's path, for messages. */
 export function shortUrlName(url: string): string {
   return decodeURIComponent(new URL(url).pathname).split("/").filter(Boolean).slice(-2).join("/") || url;
 }
@@ -42,26 +44,34 @@ export function shortUrlName(url: string): string {
 export class Fetcher {
   constructor(private readonly options: FetcherOptions) {}
 
+  /** Reads a whole file into memory. Returns null when it does not exist. */
   async read(url: string, request: HttpRequest = {}): Promise<Buffer | null> {
-    if (!isFile(url)) return (await this.http()).read(url, { maxBytes: MAX_IN_MEMORY_BYTES, ...request });
-    const path = await files.locate(url);
-    return path === null ? null : readFile(path);
+    if (isFile(url)) {
+      const path = await files.locate(url);
+      return path === null ? null : readFile(path);
+    }
+    const http = await this.loadHttp();
+    return http.read(url, { maxBytes: MAX_IN_MEMORY_BYTES, ...request });
   }
 
+  /** Like `read`, for a file that has to exist. */
   async require(url: string, request?: HttpRequest): Promise<Buffer> {
-    return (await this.read(url, request)) ?? missing(url);
+    const bytes = await this.read(url, request);
+    return bytes ?? throwMissing(url);
   }
 
+  /** Sends one HTTP request without retries, and returns its reply whatever the status. */
   async once(url: string, request: SingleRequest): Promise<SingleReply> {
-    return (await this.http()).once(url, request);
+    const http = await this.loadHttp();
+    return http.once(url, request);
   }
 
-  /** Fetches to `path`, unless the file is local or still is what `known` describes. */
+  /** Downloads a file to `path`, unless it is local or is still the version `known`. */
   async download(url: string, path: string, known: FileVersion | null, resumption: Resumption = {}): Promise<Download> {
-    const got = isFile(url)
-      ? await files.inspect(url)
-      : await (await this.http()).download(url, path, known, resumption);
-    return got.kind === "found" && got.stamp.sha256 === known?.sha256 ? { kind: "unchanged", stamp: got.stamp } : got;
+    const http = isFile(url) ? null : await this.loadHttp();
+    const result = http ? await http.download(url, path, known, resumption) : await files.inspect(url);
+    const isKnown = result.kind === "found" && result.stamp.sha256 === known?.sha256;
+    return isKnown ? { kind: "unchanged", stamp: result.stamp } : result;
   }
 
   /** Like `download`, for a file that has to exist. */
@@ -71,32 +81,37 @@ export class Fetcher {
     known: FileVersion | null,
     resumption?: Resumption,
   ): Promise<Exclude<Download, { kind: "absent" }>> {
-    const got = await this.download(url, path, known, resumption);
-    return got.kind === "absent" ? missing(url) : got;
+    const result = await this.download(url, path, known, resumption);
+    return result.kind === "absent" ? throwMissing(url) : result;
   }
 
-  /** What can be told without a download. "changed" may turn out to be wrong; the other two may not. */
-  async probe(url: string, known: FileVersion | null): Promise<"absent" | "unchanged" | "changed"> {
-    if (!isFile(url)) return (await this.http()).probe(url, known);
+  /** Compares a file with `known` without downloading it. "changed" may turn out wrong; the other answers may not. */
+  async probe(url: string, known: FileVersion | null): Promise<ProbeResult> {
+    if (!isFile(url)) {
+      const http = await this.loadHttp();
+      return http.probe(url, known);
+    }
     if (known === null) return (await files.locate(url)) === null ? "absent" : "changed";
-    const got = await files.inspect(url);
-    return got.kind === "absent" ? "absent" : got.stamp.sha256 === known.sha256 ? "unchanged" : "changed";
+    const file = await files.inspect(url);
+    if (file.kind === "absent") return "absent";
+    return file.stamp.sha256 === known.sha256 ? "unchanged" : "changed";
   }
 
-  /** The names in a folder. Over HTTP these are the links of its index page, if it has one. */
+  /** Lists the names in a folder. Over HTTP these are the links of its index page, if it has one. */
   async list(url: string): Promise<string[]> {
     if (isFile(url)) return files.list(url);
     const page = await this.read(`${url}/`, { absentOn: [403, 404] });
     const links = [...(page?.toString().matchAll(/href="(?:[^"?]*\/)?([^"/?.][^"/?]*)\/?"/gi) ?? [])];
-    return links.map(([, name = ""]) => new URLSearchParams(`n=${name.replaceAll("+", "%2B")}`).get("n") ?? name);
+    return links.map(([, name = ""]) => decodeLink(name));
   }
 
+  /** Waits for a time that is scaled by `pauseFactor`. */
   pause(milliseconds: number): Promise<void> {
     return sleep(milliseconds * this.options.pauseFactor, undefined, { signal: this.options.signal });
   }
 
-  // Loaded on first use: a mirror on disk, and every command that only reads, can do without it.
-  private async http(): Promise<import("./http.js").Http> {
+  /** Loads the HTTP client on first use. A mirror on disk, and every command that only reads, can do without it. */
+  private async loadHttp(): Promise<import("./http.js").Http> {
     const { Http } = await import("./http.js");
     return new Http({ ...this.options, permit: (url) => this.permit(url) });
   }
@@ -110,10 +125,15 @@ export class Fetcher {
   }
 }
 
+/** Decodes percent escapes. Unlike `decodeURIComponent`, it does not throw for a malformed one. */
+function decodeLink(name: string): string {
+  return new URLSearchParams(`n=${name.replaceAll("+", "%2B")}`).get("n") ?? name;
+}
+
 function isFile(url: string): boolean {
   return url.startsWith("file:");
 }
 
-function missing(url: string): never {
+function throwMissing(url: string): never {
   throw new BadDownload(`${shortUrlName(url)} is missing${isFile(url) ? "" : ` at ${new URL(url).host} (HTTP 404)`}`);
 }

@@ -1,3 +1,4 @@
+// Makes requests to addresses that a caller chose, and keeps them to the allowed hosts.
 import ipaddr from "ipaddr.js";
 import { lookup } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
@@ -8,12 +9,11 @@ import { SECOND } from "../../domain/common/time.js";
 import { Unreachable } from "../errors.js";
 import { followRedirects, type HttpReply } from "./redirects.js";
 
-// Requests to addresses that a caller chose.
-
+/** Says which addresses may be asked. */
 export interface Reachable {
-  /** A leading dot takes in every subdomain. */
+  /** The allowed host names. One with a leading dot allows every subdomain. */
   hosts: readonly string[];
-  /** Also lets plain HTTP through. */
+  /** Allows private addresses, and also plain HTTP. */
   allowPrivate: boolean;
 }
 
@@ -37,6 +37,7 @@ export function isPublicAddress(address: string): boolean {
 
 const forbidden = (why: string): BadInput => new BadInput("unsupported", `This address may not be asked: ${why}.`);
 
+/** Parses a URL, and throws `BadInput` when it may not be asked. */
 export function checkUrl(written: string, { hosts, allowPrivate }: Reachable): URL {
   if (!URL.canParse(written)) throw new BadInput("malformed", "That is not a URL.");
   const url = new URL(written);
@@ -49,7 +50,10 @@ export function checkUrl(written: string, { hosts, allowPrivate }: Reachable): U
   return url;
 }
 
-/** The check is part of connecting, so a name cannot resolve one way for it and another way afterwards. */
+/**
+ * Resolves a host name, and fails when it has a private address. The check is part of connecting, so a name cannot
+ * resolve one way for the check and another way afterwards.
+ */
 const publicLookup: LookupFunction = (hostname, options, done) =>
   lookup(hostname, { ...options, all: true }, (error, addresses) => {
     if (error) done(error, []);
@@ -59,6 +63,7 @@ const publicLookup: LookupFunction = (hostname, options, done) =>
     else done(null, addresses[0]?.address ?? "", addresses[0]?.family);
   });
 
+/** The connection pools, by `allowPrivate`. */
 const agents = new Map<boolean, Dispatcher>();
 
 /** Requests an address that a caller chose, and gives `take` the body of a success. A POST follows no redirect. */

@@ -1,16 +1,16 @@
 import { statSync } from "node:fs";
 import { open, rm } from "node:fs/promises";
-import { pipeline as chain, type Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
-import { createGunzip } from "node:zlib";
 import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
 import { codeOf, messageOf, Refusal } from "../../domain/common/errors.js";
+import { isPresent } from "../../domain/common/lists.js";
 import { MINUTE, SECOND } from "../../domain/common/time.js";
 import { BadDownload, Unreachable } from "../errors.js";
-import type { Download, FileVersion, Resumption } from "./fetcher.js";
-import { hashOfFile } from "./files.js";
+import type { Download, FileVersion, ProbeResult, Resumption } from "./fetcher.js";
+import { hashFile } from "./files.js";
 import { followRedirects, type HttpReply } from "./redirects.js";
+import { redactedUrl, replyHeader, requestedWait, streamReplyBody } from "./replies.js";
 
 export interface HttpOptions {
   /** Throws for an address that must not be asked. */
@@ -21,7 +21,7 @@ export interface HttpOptions {
 }
 
 export interface HttpRequest {
-  /** Sent to the first host only, never to one that it redirects to. */
+  /** These are sent to the first host only, never to one that it redirects to. */
   headers?: Record<string, string>;
   /** Statuses that mean "no such file": 404 unless given. */
   absentOn?: number[];
@@ -29,6 +29,7 @@ export interface HttpRequest {
   answersOn?: number[];
   /** Statuses that this upstream uses for "slow down", besides 429. */
   throttledOn?: number[];
+  /** The milliseconds before the first retry, unless the server names a wait. It doubles with each attempt. */
   firstRetryAfter?: number;
   maxBytes?: number;
   /** Throws for a body that is broken, which is then fetched again. */
@@ -45,7 +46,7 @@ export interface SingleRequest {
 
 export interface SingleReply {
   status: number;
-  /** Where its redirects led. */
+  /** The URL that its redirects led to. */
   url: string;
   header: (name: string) => string | undefined;
   body: Buffer;
@@ -55,9 +56,10 @@ const MAX_SINGLE_BYTES = 32 << 20;
 const MAX_DOWNLOAD_BYTES = 16 * 2 ** 30;
 const LONGEST_WAIT = 5 * MINUTE;
 
-// Honours HTTPS_PROXY and NO_PROXY. Its timeouts turn a stalled transfer into a retry.
+// The connection pool honours HTTPS_PROXY and NO_PROXY. Its timeouts turn a stalled transfer into a retry.
 let dispatcher: Dispatcher | undefined;
 
+/** A failure that is worth another attempt. `after` is the milliseconds to wait, or null for the usual back-off. */
 class Retry extends Unreachable {
   constructor(
     message: string,
@@ -67,15 +69,16 @@ class Retry extends Unreachable {
   }
 }
 
+/** The HTTP half of `Fetcher`, which describes its methods. It adds retries, redirects and resumed downloads. */
 export class Http {
   constructor(private readonly options: HttpOptions) {}
 
-  read(url: string, how: HttpRequest): Promise<Buffer | null> {
-    return this.exchange(url, "GET", how, async (reply) => {
+  read(url: string, rules: HttpRequest): Promise<Buffer | null> {
+    return this.exchange(url, "GET", rules, async (reply) => {
       if (!reply) return null;
-      const body = await buffer(bodyOf(reply, url, how.maxBytes ?? MAX_DOWNLOAD_BYTES));
+      const body = await buffer(streamReplyBody(reply, url, rules.maxBytes ?? MAX_DOWNLOAD_BYTES));
       try {
-        how.check?.(body);
+        rules.check?.(body);
       } catch (error) {
         throw new Retry(messageOf(error), null);
       }
@@ -84,85 +87,83 @@ export class Http {
   }
 
   async once(url: string, { method, headers = {}, body, timeout }: SingleRequest): Promise<SingleReply> {
-    const signal = AbortSignal.any([
-      AbortSignal.timeout(timeout),
-      ...(this.options.signal ? [this.options.signal] : []),
-    ]);
+    const signal = AbortSignal.any([AbortSignal.timeout(timeout), this.options.signal].filter(isPresent));
     try {
       const reply = await this.follow(new URL(url), method ?? "GET", headers, { body, signal });
       return {
         status: reply.statusCode,
         url: reply.url,
-        header: (name) => header(reply, name),
-        body: await buffer(bodyOf(reply, url, MAX_SINGLE_BYTES)),
+        header: (name) => replyHeader(reply, name),
+        body: await buffer(streamReplyBody(reply, url, MAX_SINGLE_BYTES)),
       };
     } catch (error) {
-      throw error instanceof Refusal ? error : new Unreachable(`${shown(url)}: ${describe(error)}`);
+      throw error instanceof Refusal ? error : new Unreachable(`${redactedUrl(url)}: ${describeFailure(error)}`);
     }
   }
 
   download(url: string, path: string, known: FileVersion | null, resumption: Resumption): Promise<Download> {
-    let held = 0;
-    const how = {
+    let bytesOnDisk = 0;
+    const rules = {
       answersOn: [206, 416],
-      // Worked out anew for each attempt.
+      // This is a getter so that each attempt asks for the bytes after those that are on disk by then.
       get headers(): Record<string, string> {
         const { validator } = resumption;
-        held = validator === undefined ? 0 : (statSync(path, { throwIfNoEntry: false })?.size ?? 0);
-        const rest = validator !== undefined && held > 0 && { range: `bytes=${held}-`, "if-range": validator };
-        return { ...conditions(known), ...rest };
+        bytesOnDisk = validator === undefined ? 0 : (statSync(path, { throwIfNoEntry: false })?.size ?? 0);
+        const rangeHeaders = validator !== undefined &&
+          bytesOnDisk > 0 && { range: `bytes=${bytesOnDisk}-`, "if-range": validator };
+        return { ...conditionalHeaders(known), ...rangeHeaders };
       },
     };
-    return this.exchange<Download>(url, "GET", how, async (reply) => {
+    return this.exchange<Download>(url, "GET", rules, async (reply) => {
       if (!reply) return { kind: "absent" };
       if (reply.statusCode === 304 && known) return { kind: "unchanged", stamp: known };
-      const [etag, lastModified] = [header(reply, "etag"), header(reply, "last-modified")];
-      const goesOn = reply.statusCode === 206 && header(reply, "content-range")?.startsWith(`bytes ${held}-`) === true;
-      if (!goesOn) {
+      const etag = replyHeader(reply, "etag");
+      const lastModified = replyHeader(reply, "last-modified");
+      const resumes =
+        reply.statusCode === 206 && replyHeader(reply, "content-range")?.startsWith(`bytes ${bytesOnDisk}-`);
+      if (!resumes) {
         await rm(path, { force: true });
-        // Ranges count the bytes as they are sent, so a download that is unpacked on its way cannot go on.
-        const exact = reply.statusCode === 200 && header(reply, "content-encoding") !== "gzip";
-        resumption.validator = !exact ? undefined : etag?.startsWith('"') ? etag : lastModified;
+        resumption.validator = resumeValidator(reply);
         await resumption.save?.();
-        if (reply.statusCode !== 200) throw new Retry(`${shown(url)} answered HTTP ${reply.statusCode}`, 0);
+        if (reply.statusCode !== 200) throw new Retry(`${redactedUrl(url)} answered HTTP ${reply.statusCode}`, 0);
       }
       const file = await open(path, "a");
       try {
-        for await (const chunk of bodyOf(reply, url, MAX_DOWNLOAD_BYTES)) await file.appendFile(chunk);
+        for await (const chunk of streamReplyBody(reply, url, MAX_DOWNLOAD_BYTES)) await file.appendFile(chunk);
       } finally {
         await file.close();
       }
-      return { kind: "found", path, stamp: { sha256: await hashOfFile(path), etag, lastModified } };
+      return { kind: "found", path, stamp: { sha256: await hashFile(path), etag, lastModified } };
     });
   }
 
-  probe(url: string, known: FileVersion | null): Promise<"absent" | "unchanged" | "changed"> {
-    return this.exchange(url, "HEAD", { headers: conditions(known) }, (reply) =>
-      Promise.resolve(!reply ? "absent" : reply.statusCode === 304 ? "unchanged" : "changed"),
-    );
+  probe(url: string, known: FileVersion | null): Promise<ProbeResult> {
+    return this.exchange<ProbeResult>(url, "HEAD", { headers: conditionalHeaders(known) }, (reply) => {
+      if (!reply) return "absent";
+      return reply.statusCode === 304 ? "unchanged" : "changed";
+    });
   }
 
   /** Retries the request together with the reading of its body. `take` gets null for an absent file. */
   private async exchange<T>(
     url: string,
     method: "GET" | "HEAD",
-    how: HttpRequest,
-    take: (reply: HttpReply | null) => Promise<T>,
+    rules: HttpRequest,
+    take: (reply: HttpReply | null) => Promise<T> | T,
   ): Promise<T> {
     const { attempts = 5, pauseFactor, signal } = this.options;
     for (let attempt = 1; ; attempt++) {
       let reply: HttpReply | undefined;
       try {
-        reply = await this.follow(new URL(url), method, how.headers ?? {});
-        if ((how.absentOn ?? [404]).includes(reply.statusCode)) return await take(null);
-        rejectStatus(reply, url, how);
+        reply = await this.follow(new URL(url), method, rules.headers ?? {});
+        if ((rules.absentOn ?? [404]).includes(reply.statusCode)) return await take(null);
+        rejectStatus(reply, url, rules);
         return await take(reply);
       } catch (error) {
-        const final = error instanceof BadDownload || (error instanceof Unreachable && !(error instanceof Retry));
-        if (final || codeOf(error) === "ENOSPC") throw error;
-        const cause = error instanceof Retry ? error.message : `${shown(url)}: ${describe(error)}`;
-        const wait =
-          (error instanceof Retry ? error.after : null) ?? (how.firstRetryAfter ?? 2 * SECOND) * 2 ** (attempt - 1);
+        if (isPermanent(error)) throw error;
+        const cause = error instanceof Retry ? error.message : `${redactedUrl(url)}: ${describeFailure(error)}`;
+        const backOff = (rules.firstRetryAfter ?? 2 * SECOND) * 2 ** (attempt - 1);
+        const wait = error instanceof Retry ? (error.after ?? backOff) : backOff;
         if (attempt >= attempts || wait > LONGEST_WAIT || signal?.aborted) {
           throw new Unreachable(attempt > 1 ? `${cause} (${attempt} attempts)` : cause);
         }
@@ -173,6 +174,7 @@ export class Http {
     }
   }
 
+  /** Sends a request and follows its redirects. Another origin gets only the conditional and range headers. */
   private follow(
     first: URL,
     method: string,
@@ -184,7 +186,7 @@ export class Http {
       headersTimeout: 2 * MINUTE,
       bodyTimeout: MINUTE,
     });
-    const portable = Object.fromEntries(
+    const crossOriginHeaders = Object.fromEntries(
       Object.entries(headers).filter(([name]) => name.startsWith("if-") || name === "range"),
     );
     const send = (url: URL): Promise<HttpReply> => {
@@ -192,65 +194,47 @@ export class Http {
       const sent = {
         "user-agent": "vulnlake",
         "accept-encoding": "range" in headers ? "identity" : "gzip",
-        ...(url.origin === first.origin ? headers : portable),
+        ...(url.origin === first.origin ? headers : crossOriginHeaders),
       };
       return request(url, { method, headers: sent, body, dispatcher, signal });
     };
-    return followRedirects(first, { send, mayRedirect: body === undefined, name: shown(first.href) });
+    return followRedirects(first, { send, mayRedirect: body === undefined, name: redactedUrl(first.href) });
   }
 }
 
-function header(reply: HttpReply, name: string): string | undefined {
-  return [reply.headers[name]].flat()[0];
+/** Whether another attempt would be of no use. */
+function isPermanent(error: unknown): boolean {
+  if (error instanceof Retry) return false;
+  return error instanceof BadDownload || error instanceof Unreachable || codeOf(error) === "ENOSPC";
 }
 
-function conditions(known: FileVersion | null): Record<string, string> {
+/** Returns the `If-Range` value with which this reply's download could be resumed, if it can be. */
+function resumeValidator(reply: HttpReply): string | undefined {
+  // Ranges count the bytes as they are sent, so a download that is unpacked on its way cannot be resumed.
+  if (reply.statusCode !== 200 || replyHeader(reply, "content-encoding") === "gzip") return undefined;
+  const etag = replyHeader(reply, "etag");
+  const isStrong = etag?.startsWith('"');
+  return isStrong ? etag : replyHeader(reply, "last-modified");
+}
+
+function conditionalHeaders(known: FileVersion | null): Record<string, string> {
   if (known?.etag !== undefined) return { "if-none-match": known.etag };
   return known?.lastModified === undefined ? {} : { "if-modified-since": known.lastModified };
 }
 
-/** Without credentials or query, since the text ends up in `/sources`. */
-function shown(url: string): string {
-  const { origin, pathname } = new URL(url);
-  return origin + pathname;
-}
-
-function describe(error: unknown): string {
+function describeFailure(error: unknown): string {
   const cut = ["UND_ERR_SOCKET", "UND_ERR_RES_CONTENT_LENGTH_MISMATCH", "Z_BUF_ERROR"].includes(codeOf(error) ?? "");
   return cut ? `the download was cut short (${messageOf(error)})` : messageOf(error);
 }
 
-function rejectStatus(reply: HttpReply, url: string, how: HttpRequest): void {
+/** Throws for a status that is not an answer: `Retry` when the fault may be temporary, and otherwise `Unreachable`. */
+function rejectStatus(reply: HttpReply, url: string, rules: HttpRequest): void {
   const status = reply.statusCode;
-  if (status === 200 || status === 304 || how.answersOn?.includes(status)) return;
+  if (status === 200 || status === 304 || rules.answersOn?.includes(status)) return;
   // NVD explains a refusal in this header, and sends no body.
-  const reason = header(reply, "message");
-  const message = `${shown(url)} answered HTTP ${status}${reason === undefined ? "" : `: ${reason}`}`;
+  const reason = replyHeader(reply, "message");
+  const message = `${redactedUrl(url)} answered HTTP ${status}${reason === undefined ? "" : `: ${reason}`}`;
   const asked = requestedWait(reply);
-  const throttled = status === 429 || how.throttledOn?.includes(status) || (status === 403 && asked !== null);
+  const throttled = status === 429 || rules.throttledOn?.includes(status) || (status === 403 && asked !== null);
   throw throttled || status === 408 || status >= 500 ? new Retry(message, asked) : new Unreachable(message);
-}
-
-function requestedWait(reply: HttpReply): number | null {
-  const retryAfter = header(reply, "retry-after");
-  const reset =
-    header(reply, "x-ratelimit-remaining") === "0" ? Number(header(reply, "x-ratelimit-reset")) * SECOND : NaN;
-  const until =
-    retryAfter === undefined
-      ? reset
-      : /^\d+$/.test(retryAfter)
-        ? Date.now() + Number(retryAfter) * SECOND
-        : Date.parse(retryAfter);
-  return Number.isNaN(until) ? null : Math.max(0, until - Date.now());
-}
-
-async function* bodyOf(reply: HttpReply, url: string, maxBytes: number): AsyncGenerator<Buffer> {
-  const zipped = header(reply, "content-encoding") === "gzip";
-  const body: Readable = zipped ? chain(reply.body, createGunzip(), () => undefined) : reply.body;
-  let bytes = 0;
-  for await (const chunk of body as AsyncIterable<Buffer>) {
-    bytes += chunk.length;
-    if (bytes > maxBytes) throw new BadDownload(`${shown(url)} is larger than the limit of ${maxBytes / 2 ** 20} MiB`);
-    yield chunk;
-  }
 }

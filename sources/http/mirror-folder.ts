@@ -1,4 +1,4 @@
-// One source's folder of a mirror that is being written. A file gets its name only when it is whole and checked.
+// Writes one source's folder of a mirror. A file gets its name only when it is complete and has been checked.
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
@@ -6,17 +6,19 @@ import { dirname, join } from "node:path";
 import { Refusal } from "../../domain/common/errors.js";
 import { ZipArchive } from "../formats/zip.js";
 import type { Fetcher, FileVersion, Resumption } from "./fetcher.js";
-import { hashOfFile, headOfData } from "./files.js";
-import { UNFINISHED } from "./mirror.js";
+import { hashFile, readCheckedHead } from "./files.js";
+import { UNFINISHED_MARKER } from "./mirror.js";
 
+/** What is saved about a file's download from one run to the next. */
 interface FileState {
   url: string;
   stamp?: FileVersion;
-  /** Of the version whose start is on disk. */
+  /** Identifies the version of which a partial download is on disk. */
   validator?: string;
 }
 
-export type Check = (name: string, path: string) => unknown;
+/** Throws when the downloaded file at `path` is not valid. */
+export type DownloadCheck = (name: string, path: string) => unknown;
 
 export class MirrorFolder {
   readonly report = { updated: 0, unchanged: 0, bytes: 0, errors: [] as string[] };
@@ -26,14 +28,14 @@ export class MirrorFolder {
     private readonly fetcher: Fetcher,
   ) {}
 
-  /** One run over the source. */
+  /** Runs a source's copy. A new folder is marked as unfinished until a run ends without errors. */
   async fill(work: () => Promise<unknown>): Promise<void> {
     if (!existsSync(this.root)) await this.markUnfinished();
     await this.attempt(work);
-    if (this.report.errors.length === 0) await rm(join(this.root, UNFINISHED), { force: true });
+    if (this.report.errors.length === 0) await rm(join(this.root, UNFINISHED_MARKER), { force: true });
   }
 
-  /** A failure is reported, and keeps no other file from being fetched. */
+  /** Runs one step of a copy. A refusal goes into the report, so that it keeps no other file from being fetched. */
   async attempt(work: () => Promise<unknown>): Promise<void> {
     try {
       await work();
@@ -43,69 +45,81 @@ export class MirrorFolder {
     }
   }
 
-  /** Asks only for what has changed, and goes on where an earlier download stopped. Gives the file's path. */
-  async download(name: string, url: string, check?: Check): Promise<string> {
-    const [path, draft] = [join(this.root, name), this.hidden(name, "part")];
+  /** Downloads a file if it has changed, resuming an earlier download that stopped. Returns the file's path. */
+  async download(name: string, url: string, check?: DownloadCheck): Promise<string> {
+    const path = join(this.root, name);
+    const draft = this.hiddenPath(name, "part");
     await mkdir(dirname(path), { recursive: true });
-    const noted = await this.recall<FileState>(name);
-    const { stamp, validator } = noted?.url === url ? noted : {};
+    const saved = await this.readState<FileState>(name);
+    const { stamp, validator } = saved?.url === url ? saved : {};
     if (!existsSync(path)) await this.markUnfinished();
-    const known = stamp && existsSync(path) && (await hashOfFile(path)) === stamp.sha256 ? stamp : undefined;
+    const known = stamp && existsSync(path) && (await hashFile(path)) === stamp.sha256 ? stamp : undefined;
     const resumption: Resumption = {
       validator,
-      save: () => this.remember(name, { url, stamp: known, validator: resumption.validator }),
+      save: () => this.saveState(name, { url, stamp: known, validator: resumption.validator }),
     };
-    const got = await this.fetcher.refresh(url, draft, known ?? null, resumption);
+    const result = await this.fetcher.refresh(url, draft, known ?? null, resumption);
     try {
-      if (got.kind === "found") {
-        await (name.endsWith(".zip") ? ZipArchive.with(name, draft, () => undefined) : headOfData(name, draft));
+      if (result.kind === "found") {
+        // Opening a zip checks its directory.
+        if (name.endsWith(".zip")) await ZipArchive.with(name, draft, () => undefined);
+        else await readCheckedHead(name, draft);
         await check?.(name, draft);
-        this.report.bytes += (await stat(draft)).size;
+        const { size } = await stat(draft);
+        this.report.bytes += size;
         await rename(draft, path);
       }
     } finally {
       await rm(draft, { force: true });
     }
-    this.report[got.kind === "found" ? "updated" : "unchanged"]++;
-    await this.remember(name, { url, stamp: got.stamp });
+    this.report[result.kind === "found" ? "updated" : "unchanged"]++;
+    await this.saveState(name, { url, stamp: result.stamp });
     return path;
   }
 
+  /** Writes a file, unless it already has this content. */
   async write(name: string, content: Buffer | string): Promise<void> {
-    const [path, bytes] = [join(this.root, name), Buffer.from(content)];
-    const same = (await this.read(name))?.equals(bytes);
-    this.report[same ? "unchanged" : "updated"]++;
-    if (same) return;
+    const bytes = Buffer.from(content);
+    const existing = await this.read(name);
+    if (existing?.equals(bytes)) {
+      this.report.unchanged++;
+      return;
+    }
+    this.report.updated++;
     this.report.bytes += bytes.length;
-    await this.place(path, bytes);
+    await this.writeAtomically(join(this.root, name), bytes);
   }
 
   async read(name: string): Promise<Buffer | null> {
     return existsSync(join(this.root, name)) ? readFile(join(this.root, name)) : null;
   }
 
-  /** What the last run noted about a file. Losing it only costs a download. */
-  recall<T>(name: string): Promise<T | null> {
-    return readFile(this.hidden(name, "state"), "utf8")
+  /** Reads what the last run saved about a file, or null when that cannot be read. Losing it only costs a download. */
+  readState<T>(name: string): Promise<T | null> {
+    return readFile(this.hiddenPath(name, "state"), "utf8")
       .then((json) => JSON.parse(json) as T)
       .catch(() => null);
   }
 
-  remember(name: string, state: object): Promise<void> {
-    return this.place(this.hidden(name, "state"), Buffer.from(JSON.stringify(state)));
+  /** Saves state about a file for the next run. */
+  saveState(name: string, state: object): Promise<void> {
+    return this.writeAtomically(this.hiddenPath(name, "state"), Buffer.from(JSON.stringify(state)));
   }
 
   private markUnfinished(): Promise<void> {
-    return this.place(join(this.root, UNFINISHED), Buffer.from('Run "vulnlake mirror" again to fetch the rest.\n'));
+    return this.writeAtomically(
+      join(this.root, UNFINISHED_MARKER),
+      Buffer.from('Run "vulnlake mirror" again to fetch the rest.\n'),
+    );
   }
 
-  /** Out of the folders that an ingest lists. */
-  private hidden(name: string, extension: string): string {
+  /** Returns the path of a working file. Its name starts with a dot, so an ingest does not list it. */
+  private hiddenPath(name: string, extension: string): string {
     return join(this.root, `.${encodeURIComponent(name)}.${extension}`);
   }
 
-  private async place(path: string, bytes: Buffer): Promise<void> {
-    const draft = this.hidden(randomUUID(), "draft");
+  private async writeAtomically(path: string, bytes: Buffer): Promise<void> {
+    const draft = this.hiddenPath(randomUUID(), "draft");
     await mkdir(dirname(path), { recursive: true });
     await writeFile(draft, bytes);
     await rename(draft, path);

@@ -2,11 +2,12 @@ import { pathToFileURL } from "node:url";
 import type { PlanContext, PlannedPart, SourceContext } from "../source.js";
 import { type FileVersion, shortUrlName } from "./fetcher.js";
 
+/** Turns a mirror's directory or HTTP address into a URL without a trailing slash. */
 export function mirrorUrl(mirror: string): string {
   return (/^https?:\/\//i.test(mirror) ? mirror : pathToFileURL(mirror).href).replace(/\/+$/, "");
 }
 
-/** Plans a part that is one file of a mirror. Null when the mirror has nothing in that file's folder. */
+/** Plans a part that is one file of a mirror. Returns null when the mirror has nothing in that file's folder. */
 export async function planMirrorFile(
   context: PlanContext<{ stamp?: FileVersion }>,
   part: string,
@@ -18,20 +19,21 @@ export async function planMirrorFile(
   return siblings.length > 0 ? { part, error: `${shortUrlName(url)} is missing from the mirror` } : null;
 }
 
-/** Lies in a source's folder while "vulnlake mirror" has files of it that it never fetched. */
-export const UNFINISHED = "unfinished.txt";
+/** This file is in a source's folder while "vulnlake mirror" has yet to fetch some of the source's files. */
+export const UNFINISHED_MARKER = "unfinished.txt";
 
-/** For a source of many files, where one that is absent would otherwise pass for one that does not exist. */
-export async function withUnfinished<Job>(
+/**
+ * Adds a failed part when the mirror's folder is marked as unfinished. In a source of many files, one that was never
+ * fetched would otherwise pass for one that does not exist. Returns null when there is no part at all.
+ */
+export async function withUnfinishedError<Job>(
   { fetcher, mirror }: SourceContext,
   parts: PlannedPart<Job>[],
 ): Promise<PlannedPart<Job>[] | null> {
-  if ((await fetcher.probe(`${mirror ?? ""}/${UNFINISHED}`, null)) !== "absent")
-    return [
-      ...parts,
-      { part: UNFINISHED, error: 'the mirror lacks files of this source; run "vulnlake mirror" to its end' },
-    ];
-  return parts.length > 0 ? parts : null;
+  const marker = await fetcher.probe(`${mirror ?? ""}/${UNFINISHED_MARKER}`, null);
+  if (marker === "absent") return parts.length > 0 ? parts : null;
+  const error = 'the mirror lacks files of this source; run "vulnlake mirror" to its end';
+  return [...parts, { part: UNFINISHED_MARKER, error }];
 }
 
 /** Plans a source that is one file, live or in a mirror. */

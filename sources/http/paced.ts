@@ -4,9 +4,12 @@ import { Unreachable } from "../errors.js";
 import type { Fetcher } from "./fetcher.js";
 import type { SingleReply } from "./http.js";
 
-const CONTACT = { "user-agent": "vulnlake (self-hosted vulnerability intelligence)", accept: "application/json" };
+const DEFAULT_HEADERS = {
+  "user-agent": "vulnlake (self-hosted vulnerability intelligence)",
+  accept: "application/json",
+};
 
-/** Keeps to an upstream's stated pace, and refuses work that would queue for long. */
+/** Spaces the requests to an upstream `gap` milliseconds apart, and refuses those that would queue for long. */
 export class Paced {
   private nextAt = 0;
 
@@ -23,7 +26,7 @@ export class Paced {
     this.nextAt = Date.now() + wait + this.gap;
     await sleep(wait);
     return this.fetcher.once(url, {
-      headers: { ...CONTACT, ...(this.contact !== null && { "user-agent": `vulnlake (+${this.contact})` }) },
+      headers: { ...DEFAULT_HEADERS, ...(this.contact !== null && { "user-agent": `vulnlake (+${this.contact})` }) },
       timeout: 20 * SECOND,
     });
   }

@@ -5,9 +5,9 @@ import { DAY, HOUR, instant } from "../../domain/common/time.js";
 import { BadDownload } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
 import type { FileVersion } from "../http/fetcher.js";
+import type { DownloadCheck } from "../http/mirror-folder.js";
 import { planSingleFile } from "../http/mirror.js";
 import { type PartContext, type PartOutcome, rawRecord, type Source } from "../source.js";
-import type { Upstream } from "../upstreams.js";
 import { identifyKevEntry, readKevEntry } from "./record.js";
 
 interface Cursor {
@@ -40,23 +40,25 @@ export const kev: Source<{ url: string }, Cursor> = {
   identify: identifyKevEntry,
   plan: (context) => planSingleFile(context, FILE, context.url("kev")),
 
-  copy(folder, context) {
-    const from = (name: Upstream) =>
-      folder.download(FILE, context.url(name), async (_, path) => parseJsonFile(FILE, await readFile(path)));
-    return from("kev").catch((error: unknown) => from("kev-fallback").catch(() => Promise.reject(error as Error)));
+  async copy(folder, context) {
+    const check: DownloadCheck = async (name, path) => parseJsonFile(name, await readFile(path));
+    try {
+      await folder.download(FILE, context.url("kev"), check);
+    } catch (error) {
+      // When the fallback fails too, the first failure is the one to report.
+      await folder.download(FILE, context.url("kev-fallback"), check).catch(() => {
+        throw error;
+      });
+    }
   },
 
   async read({ url }, context): Promise<PartOutcome<Cursor>> {
-    const catalogue = await fetchCatalogue(url, context).catch((error: unknown) => {
-      if (context.mirror !== null || !(error instanceof Refusal)) throw error;
-      return fetchCatalogue(context.url("kev-fallback"), context).catch((second: unknown) => {
-        throw new BadDownload(`${error.message}; the fallback failed too: ${messageOf(second)}`);
-      });
-    });
-    const held = context.cursor ?? {};
+    const catalogue = await fetchCatalogueOrFallback(url, context);
+    const cursor = context.cursor ?? {};
+    if (!catalogue) return { cursor };
     // The fallback runs minutes behind, and must not take back the newest entries.
-    const behind = context.mirror === null && (catalogue?.releasedAt ?? "~") < (held.releasedAt ?? "");
-    if (!catalogue || behind) return { cursor: held };
+    const isOlder = catalogue.releasedAt !== null && catalogue.releasedAt < (cursor.releasedAt ?? "");
+    if (context.mirror === null && isOlder) return { cursor };
     const { stamp, releasedAt, version, entries } = catalogue;
     const named = entries.map((entry, index) => rawRecord(text(object(entry).cveID) ?? `entry ${index + 1}`, entry));
     await context.sink.copy(FILE, named, null);
@@ -64,13 +66,24 @@ export const kev: Source<{ url: string }, Cursor> = {
   },
 };
 
-/** Null when it is unchanged. */
+/** Like `fetchCatalogue`, and turns to CISA's second copy when the live upstream fails. */
+async function fetchCatalogueOrFallback(url: string, context: PartContext<Cursor>): Promise<Catalogue | null> {
+  try {
+    return await fetchCatalogue(url, context);
+  } catch (error) {
+    if (context.mirror !== null || !(error instanceof Refusal)) throw error;
+    return fetchCatalogue(context.url("kev-fallback"), context).catch((second: unknown) => {
+      throw new BadDownload(`${error.message}; the fallback failed too: ${messageOf(second)}`);
+    });
+  }
+}
+
+/** Downloads and checks the catalogue. Returns null when it is unchanged. */
 async function fetchCatalogue(url: string, context: PartContext<Cursor>): Promise<Catalogue | null> {
   const download = await context.fetcher.refresh(url, context.scratch(), context.cursor?.stamp ?? null);
   if (download.kind === "unchanged") return null;
-  const { vulnerabilities, count, dateReleased, catalogVersion } = object(
-    parseJsonFile(FILE, await readFile(download.path)),
-  );
+  const bytes = await readFile(download.path);
+  const { vulnerabilities, count, dateReleased, catalogVersion } = object(parseJsonFile(FILE, bytes));
   if (!Array.isArray(vulnerabilities)) throw new BadDownload(`${FILE} has no "vulnerabilities" list`);
   if (typeof count === "number" && count !== vulnerabilities.length) {
     throw new BadDownload(`${FILE} states a count of ${count} but holds ${vulnerabilities.length} entries`);

@@ -1,3 +1,4 @@
+// Streams a channel's packages.json, which is too large to be parsed whole.
 import { createReadStream } from "node:fs";
 import { pipeline } from "node:stream";
 import { createBrotliDecompress } from "node:zlib";
@@ -7,28 +8,29 @@ import { vendorAndProduct } from "../../domain/nixpkgs/identity/subject.js";
 import type { NixPackage } from "../../domain/nixpkgs/packages.js";
 import { BadDownload } from "../errors.js";
 import { ArraySplitter } from "../formats/json-array.js";
-import { headOfData } from "../http/files.js";
+import { readCheckedHead } from "../http/files.js";
 
-// A channel's packages.json, which is too large to be parsed whole.
+export type PackageRow = Omit<NixPackage, "channels"> & { version: string; known_vulnerabilities: string[] | null };
 
 const MAX_BYTES = 4 * 2 ** 30;
 const CHUNK_BYTES = 1 << 18;
 
-/** A download has usually been unpacked on its way, and a copy on disk has not. Brotli has no signature. */
-async function* contentOf(name: string, path: string): AsyncGenerator<Buffer> {
-  const head = await headOfData(name, path);
+/**
+ * Streams the file's JSON. A download has usually been unpacked on its way, and a copy on disk has not. Brotli has no
+ * signature, so whatever does not start like JSON is taken for it.
+ */
+async function* readUnpacked(name: string, path: string): AsyncGenerator<Buffer> {
+  const head = await readCheckedHead(name, path);
   const stored = createReadStream(path, { highWaterMark: CHUNK_BYTES });
-  const plain = /^\ufeff?\s*\{\s*"/.test(head.toString());
+  const isPlain = /^\ufeff?\s*\{\s*"/.test(head.toString());
+  const content = isPlain
+    ? stored
+    : pipeline(stored, createBrotliDecompress({ chunkSize: CHUNK_BYTES }), () => undefined);
   let bytes = 0;
   try {
-    for await (const chunk of (plain
-      ? stored
-      : pipeline(
-          stored,
-          createBrotliDecompress({ chunkSize: CHUNK_BYTES }),
-          () => undefined,
-        )) as AsyncIterable<Buffer>) {
-      if ((bytes += chunk.length) > MAX_BYTES) throw new BadDownload(`${name} unpacks to more than 4 GiB`);
+    for await (const chunk of content as AsyncIterable<Buffer>) {
+      bytes += chunk.length;
+      if (bytes > MAX_BYTES) throw new BadDownload(`${name} unpacks to more than 4 GiB`);
       yield chunk;
     }
   } catch (error) {
@@ -55,9 +57,10 @@ function rowOf(attr: string, entry: JsonObject): PackageRow {
   };
 }
 
+/** Yields the file's packages in batches. */
 export async function* packageRows(name: string, path: string): AsyncGenerator<PackageRow[]> {
   const splitter = new ArraySplitter(name, "packages");
-  for await (const chunk of contentOf(name, path)) {
+  for await (const chunk of readUnpacked(name, path)) {
     const items = splitter.push(chunk);
     const attributes = splitter.takeKeys(items.length);
     try {
@@ -70,5 +73,3 @@ export async function* packageRows(name: string, path: string): AsyncGenerator<P
   }
   splitter.end();
 }
-
-export type PackageRow = Omit<NixPackage, "channels"> & { version: string; known_vulnerabilities: string[] | null };

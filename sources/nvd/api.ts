@@ -2,7 +2,7 @@ import { list, object, text } from "../../domain/common/json.js";
 import { DAY, iso, SECOND } from "../../domain/common/time.js";
 import { BadDownload } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
-import { type PartContext, rawRecord } from "../source.js";
+import { type PartContext, rawRecord, type RecordSink, type SourceContext } from "../source.js";
 
 const LONGEST_WINDOW = 120 * DAY;
 const WINDOW_ATTEMPTS = 3;
@@ -22,13 +22,23 @@ function parsePage(body: Buffer): Page {
   return { total: page.totalResults, items: list(page.vulnerabilities) };
 }
 
+/** Fetches one page of the records that were modified between two times. */
+type FetchPage = (start: number, end: number, startIndex: number) => Promise<Page>;
+
 /** Reads every record modified between two times, or throws. */
 export async function readModified(context: PartContext<unknown>, from: number, to: number): Promise<void> {
-  const { nvdApiKey } = context.access;
-  let requests = 0;
+  const fetchPage = pacedPageFetcher(context);
+  for (let start = from; start < to; start += LONGEST_WINDOW)
+    await readWindow(fetchPage, context.sink, start, Math.min(to, start + LONGEST_WINDOW));
+}
 
-  const fetchPage = async (start: number, end: number, startIndex: number): Promise<Page> => {
-    if (requests++ > 0) await context.fetcher.pause(nvdApiKey ? PAUSE.keyed : PAUSE.anonymous);
+/** Returns a function that fetches pages, and pauses before each one but the first. */
+function pacedPageFetcher(context: SourceContext): FetchPage {
+  const { nvdApiKey } = context.access;
+  let isFirst = true;
+  return async (start, end, startIndex) => {
+    if (!isFirst) await context.fetcher.pause(nvdApiKey ? PAUSE.keyed : PAUSE.anonymous);
+    isFirst = false;
     const window = `lastModStartDate=${iso(start).slice(0, -1)}&lastModEndDate=${iso(end).slice(0, -1)}`;
     const body = await context.fetcher.require(`${context.url("nvd-api")}?${window}&startIndex=${startIndex}`, {
       headers: nvdApiKey ? { apiKey: nvdApiKey } : {},
@@ -40,24 +50,34 @@ export async function readModified(context: PartContext<unknown>, from: number, 
     });
     return parsePage(body);
   };
+}
 
-  /** False when a record left the window meanwhile, which shifts the later pages and would hide another. */
-  const readWindow = async (start: number, end: number): Promise<boolean> => {
-    for (let index = 0, expected: number | undefined; expected === undefined || index < expected;) {
-      const { total, items } = await fetchPage(start, end, index);
-      if (total !== (expected ??= total)) return false;
-      if (items.length === 0 && index < total)
-        throw new BadDownload(`NVD's API ended after ${index} of ${total} records`);
-      for (const item of items)
-        context.sink.update(rawRecord(text(object(object(item).cve).id) ?? `item ${index}`, item));
-      index += items.length;
-    }
-    return true;
-  };
-
-  for (let start = from; start < to; start += LONGEST_WINDOW) {
-    for (let attempt = 1; !(await readWindow(start, Math.min(to, start + LONGEST_WINDOW))); attempt++) {
-      if (attempt === WINDOW_ATTEMPTS) throw new BadDownload("NVD's API kept changing its total between pages");
-    }
+/** Reads one window of time, and starts it again when its total changes on the way. */
+async function readWindow(fetchPage: FetchPage, sink: RecordSink, start: number, end: number): Promise<void> {
+  for (let attempt = 1; attempt <= WINDOW_ATTEMPTS; attempt++) {
+    if (await readPages(fetchPage, sink, start, end)) return;
   }
+  throw new BadDownload("NVD's API kept changing its total between pages");
+}
+
+/**
+ * Reads a window's pages. Returns false when the total changed between two of them: a record that leaves the window
+ * shifts the later pages, which would hide another record.
+ */
+async function readPages(fetchPage: FetchPage, sink: RecordSink, start: number, end: number): Promise<boolean> {
+  let index = 0;
+  let firstTotal: number | undefined;
+  do {
+    const { total, items } = await fetchPage(start, end, index);
+    firstTotal ??= total;
+    if (total !== firstTotal) return false;
+    if (items.length === 0 && index < total)
+      throw new BadDownload(`NVD's API ended after ${index} of ${total} records`);
+    for (const item of items) {
+      const id = text(object(object(item).cve).id);
+      sink.update(rawRecord(id ?? `item ${index}`, item));
+    }
+    index += items.length;
+  } while (index < firstTotal);
+  return true;
 }

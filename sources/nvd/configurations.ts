@@ -4,7 +4,7 @@ import { type JsonObject, objects, text } from "../../domain/common/json.js";
 import { groupBy } from "../../domain/common/lists.js";
 
 interface Cpe {
-  /** Up to the product: `cpe:2.3:a:apache:cxf`. */
+  /** The CPE up to and including the product, such as `cpe:2.3:a:apache:cxf`. */
   prefix: string;
   vendor: string;
   product: string;
@@ -18,9 +18,16 @@ const isWildcard = (field: string): boolean => field === "*" || field === "-" ||
 
 function readCpe(criteria: unknown): Cpe {
   const fields = (text(criteria) ?? "").split(/(?<!\\):/);
-  const plain = (at: number): string => fields[at]?.replace(/\\(.)/g, "$1") ?? "*";
+  const unescaped = (at: number): string => fields[at]?.replace(/\\(.)/g, "$1") ?? "*";
   const prefix = fields.slice(0, 5).join(":");
-  return { prefix, vendor: plain(3), product: plain(4), version: plain(5), update: plain(6), target: plain(10) };
+  return {
+    prefix,
+    vendor: unescaped(3),
+    product: unescaped(4),
+    version: unescaped(5),
+    update: unescaped(6),
+    target: unescaped(10),
+  };
 }
 
 function versionsOf(match: JsonObject, { version, update }: Cpe): ProductVersion[] {
@@ -41,7 +48,10 @@ function versionsOf(match: JsonObject, { version, update }: Cpe): ProductVersion
   return [{ ...range, startExcluded: excludedStart === null ? undefined : true }];
 }
 
-/** In an AND configuration, the products that the flaw needs to run on. They are not vulnerable themselves. */
+/**
+ * Returns the products that an AND configuration requires the vulnerable one to run on. They are not vulnerable
+ * themselves.
+ */
 function requiredPlatforms(configuration: JsonObject): string[] {
   const nodes = objects(configuration.nodes).filter(({ negate }) => negate !== true);
   const conjoined = nodes.filter(({ operator }) => configuration.operator === "AND" || operator === "AND");
@@ -60,17 +70,20 @@ function productsIn(configuration: JsonObject): Product[] {
     .filter(({ vulnerable }) => vulnerable === true)
     .map((match) => ({ match, cpe: readCpe(match.criteria) }));
   const required = requiredPlatforms(configuration);
-  return [...groupBy(matches, ({ cpe }) => `${cpe.prefix} ${cpe.target}`).values()].flatMap((some) => {
-    const [{ cpe } = { cpe: null }] = some;
+  return [...groupBy(matches, ({ cpe }) => `${cpe.prefix} ${cpe.target}`).values()].flatMap((group) => {
+    const cpe = group[0]?.cpe;
     if (!cpe) return [];
     const platforms = isWildcard(cpe.target) ? required : [cpe.target];
-    const versions = some.flatMap((one) => versionsOf(one.match, one.cpe));
+    const versions = group.flatMap((one) => versionsOf(one.match, one.cpe));
     const { vendor, product, prefix } = cpe;
     return [{ vendor, product, versions, cpes: [prefix], platforms: platforms.length > 0 ? platforms : undefined }];
   });
 }
 
-/** The products of every configuration. Those that the first does not name mostly ship the flawed project. */
+/**
+ * Returns the products of every configuration. Those that the first does not name are marked `listedLater`, because
+ * they mostly just ship the flawed project.
+ */
 export function productsOf({ configurations }: JsonObject): Product[] {
   const [first = [], ...later] = objects(configurations).map(productsIn);
   const isInFirst = ({ cpes }: Product): boolean => first.some((product) => product.cpes[0] === cpes[0]);

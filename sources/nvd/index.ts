@@ -4,18 +4,18 @@ import { isPresent, mapConcurrently } from "../../domain/common/lists.js";
 import { DAY, HOUR, iso, latest } from "../../domain/common/time.js";
 import { Unreachable } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
-import { withUnfinished } from "../http/mirror.js";
+import { withUnfinishedError } from "../http/mirror.js";
 import { type PlanContext, type PlannedPart, rawRecord, type Source } from "../source.js";
 import { readModified } from "./api.js";
-import { copyFeed, feedEntries, type FeedMeta, feedUrl, readMeta } from "./feeds.js";
+import { copyFeed, type FeedMeta, feedUrl, fetchFeedEntries, readMeta } from "./feeds.js";
 import { identifyNvdItem, readNvdRecord } from "./record.js";
 
 type Job = { feed: string; meta: FeedMeta } | { since: string };
 type Cursor = Partial<FeedMeta> & { until?: string };
 
-/** Its feed also holds every older id. */
+/** The year of the first feed, which also holds every older id. */
 const FIRST_YEAR = 2002;
-/** A record can become visible some time after its `lastModified`. */
+/** How far before the cursor the API is read again. A record can become visible some time after its `lastModified`. */
 const OVERLAP = 2 * HOUR;
 const MODIFIED = "modified";
 
@@ -40,9 +40,11 @@ export const nvd: Source<Job, Cursor> = {
   async copy(folder, context) {
     const thisYear = new Date(context.now).getUTCFullYear();
     for (const feed of [...yearsUpTo(thisYear), MODIFIED]) {
-      // Outside the attempt, so that a host that is down is not waited for once a year.
+      // This is outside the attempt, so that a host that is down ends the copy instead of being retried for each year.
       const meta = await context.fetcher.read(feedUrl(context, feed, "meta"));
-      if (meta ?? feed !== String(thisYear)) await folder.attempt(() => copyFeed(folder, context, feed, meta));
+      // The current year's feed may not exist yet.
+      if (meta === null && feed === String(thisYear)) continue;
+      await folder.attempt(() => copyFeed(folder, context, feed, meta));
     }
   },
 
@@ -55,43 +57,57 @@ export const nvd: Source<Job, Cursor> = {
       context.sink.update(rawRecord(id, item));
   },
 
-  async plan(context) {
-    const thisYear = new Date(context.now).getUTCFullYear();
-    // A mirror may be newer than a fixed clock.
-    const lastYear = context.mirror === null ? thisYear : Math.max(thisYear, new Date().getUTCFullYear()) + 1;
-    const years = yearsUpTo(lastYear);
-    const outage: { error?: Unreachable } = {};
-    const feeds = await mapConcurrently(context.mirror === null ? years : [...years, MODIFIED], 4, (feed) =>
-      planFeed(context, feed, context.mirror === null && feed !== String(thisYear), outage),
-    );
-    const parts = feeds.filter(isPresent);
-    if (context.mirror !== null) return withUnfinished(context, parts);
-    // A year's feed is rebuilt at most once a day, so a day before the newest one covers them all.
-    const newestFeed = latest(
-      parts.map(({ part, job }) => (job && "meta" in job ? job.meta : context.cursor(part))?.cutAt),
-    );
-    const since = context.cursor(MODIFIED)?.until ?? (newestFeed && iso(Date.parse(newestFeed) - DAY));
-    return since === null ? parts : [...parts, { part: MODIFIED, job: { since } }];
-  },
+  plan: (context) => (context.mirror === null ? planLive(context) : planMirror(context)),
 
   async read(job, context) {
     if ("since" in job) {
       await readModified(context, Date.parse(job.since) - OVERLAP, context.now);
       return { cursor: { until: iso(context.now) } };
     }
-    const entries = feedEntries(context, job.feed, job.meta);
-    if (job.feed === MODIFIED) for await (const entry of entries) context.sink.update(entry);
-    else
-      await context.sink.copy(
-        `nvdcve-2.0-${job.feed}.json.gz`,
-        entries,
-        context.mirror === null ? job.meta.cutAt : null,
-      );
+    const entries = fetchFeedEntries(context, job.feed, job.meta);
+    if (job.feed === MODIFIED) {
+      for await (const entry of entries) context.sink.update(entry);
+    } else {
+      const cutAt = context.mirror === null ? job.meta.cutAt : null;
+      await context.sink.copy(`nvdcve-2.0-${job.feed}.json.gz`, entries, cutAt);
+    }
     return { cursor: job.meta };
   },
 };
 
-/** Once the host is found to be down, the remaining years do not each wait out their retries. */
+/** Plans the yearly feeds, and then the API for what has changed since. */
+async function planLive(context: PlanContext<Cursor>): Promise<PlannedPart<Job>[]> {
+  const thisYear = new Date(context.now).getUTCFullYear();
+  const parts = await planFeeds(context, yearsUpTo(thisYear), (feed) => feed !== String(thisYear));
+  const cutTimes = parts.map(({ part, job }) => (job && "meta" in job ? job.meta.cutAt : context.cursor(part)?.cutAt));
+  const newestCut = latest(cutTimes);
+  // A year's feed is rebuilt at most once a day, so a day before the newest one covers them all.
+  const since = context.cursor(MODIFIED)?.until ?? (newestCut && iso(Date.parse(newestCut) - DAY));
+  return since === null ? parts : [...parts, { part: MODIFIED, job: { since } }];
+}
+
+/** Plans whichever feeds the mirror has. */
+async function planMirror(context: PlanContext<Cursor>): Promise<PlannedPart<Job>[] | null> {
+  // A mirror may be newer than a fixed clock.
+  const thisYear = Math.max(new Date(context.now).getUTCFullYear(), new Date().getUTCFullYear());
+  const parts = await planFeeds(context, [...yearsUpTo(thisYear + 1), MODIFIED], () => false);
+  return withUnfinishedError(context, parts);
+}
+
+async function planFeeds(
+  context: PlanContext<Cursor>,
+  feeds: string[],
+  isRequired: (feed: string) => boolean,
+): Promise<PlannedPart<Job>[]> {
+  const outage: { error?: Unreachable } = {};
+  const planned = await mapConcurrently(feeds, 4, (feed) => planFeed(context, feed, isRequired(feed), outage));
+  return planned.filter(isPresent);
+}
+
+/**
+ * Plans one feed from its .meta file. Returns null for a missing feed that is not required. The feeds share `outage`,
+ * so that once the host is found to be down, the remaining years do not each wait out their retries.
+ */
 async function planFeed(
   context: PlanContext<Cursor>,
   part: string,

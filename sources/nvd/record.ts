@@ -18,7 +18,7 @@ const METRIC_VERSIONS = [
   ["cvssMetricV2", "2.0"],
 ] as const;
 
-/** One item of `vulnerabilities`, in a feed or an API page. */
+/** Wraps one unparsed item of a feed's `vulnerabilities` as a record, named by the CVE id found in its bytes. */
 export function nvdEntry(item: Buffer, fallbackName: string): RawRecord {
   const name = /"id"\s*:\s*"(CVE-[\d-]+)"/.exec(item.toString("latin1"))?.[1] ?? fallbackName;
   return { name, bytes: () => item };
@@ -36,10 +36,11 @@ export function identifyNvdItem(item: unknown): IdentifiedRecord {
   return { id, record, modifiedAt: instant(record.lastModified), warnings };
 }
 
-/** `type: "Primary"` does not tell: trusted CNAs have it too. */
+/** Tells who made a score or weakness from its `source`. `type: "Primary"` is no guide: trusted CNAs have it too. */
 function authorOf(source: unknown): Author {
   const name = text(source)?.toLowerCase();
-  return name === "nvd@nist.gov" ? "nvd" : name === CISA_ADP_ORG_ID ? "adp" : "cna";
+  if (name === "nvd@nist.gov") return "nvd";
+  return name === CISA_ADP_ORG_ID ? "adp" : "cna";
 }
 
 export function readNvdRecord(value: unknown): NvdClaim {

@@ -6,14 +6,24 @@ import { MINUTE } from "../../domain/common/time.js";
 import { BadDownload } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
 import { type FileVersion, shortUrlName } from "../http/fetcher.js";
-import { rawRecord, type Source } from "../source.js";
+import { type PlanContext, type PlannedPart, rawRecord, type Source } from "../source.js";
 import { readDependencyGraph, readOverrides } from "./record.js";
 
 const READERS = { overrides: readOverrides, "dependency-graph": readDependencyGraph };
-type File = keyof typeof READERS;
-const OPERATOR_FILES = Object.keys(READERS) as File[];
+type OperatorFile = keyof typeof READERS;
+const OPERATOR_FILES = Object.keys(READERS) as OperatorFile[];
 
-export const operator: Source<{ file: File; url: string | null }, { stamp?: FileVersion }> = {
+interface Job {
+  file: OperatorFile;
+  /** Is null for a file that is no longer given. */
+  url: string | null;
+}
+
+interface Cursor {
+  stamp?: FileVersion;
+}
+
+export const operator: Source<Job, Cursor> = {
   name: "operator",
   parserVersion: 1,
   settings: {
@@ -31,16 +41,8 @@ export const operator: Source<{ file: File; url: string | null }, { stamp?: File
   optionalInMirror: true,
   identify: (record) => ({ id: text(object(record).file) ?? "", record, modifiedAt: null, warnings: [] }),
 
-  async plan({ fetcher, mirror, files, cursor, stored }) {
-    const planned = await mapConcurrently(OPERATOR_FILES, 2, async (part) => {
-      const url = files[part] ?? (mirror && `${mirror}/${part}.json`);
-      const state = url ? await fetcher.probe(url, cursor(part)?.stamp ?? null) : "absent";
-      if (state === "absent" && files[part]) return { part, error: `the file of --${part} is missing` };
-      // A file that is no longer given stops counting.
-      if (!url || state === "absent")
-        return stored.parts.includes(part) ? { part, job: { file: part, url: null } } : null;
-      return { part, job: state === "changed" ? { file: part, url } : undefined };
-    });
+  async plan(context) {
+    const planned = await mapConcurrently(OPERATOR_FILES, 2, (file) => planFile(context, file));
     return planned.some(isPresent) ? planned.filter(isPresent) : null;
   },
 
@@ -56,3 +58,14 @@ export const operator: Source<{ file: File; url: string | null }, { stamp?: File
     return { cursor: { stamp: download.stamp }, whole: true };
   },
 };
+
+/** Plans one file, which its setting names or else the mirror holds. Returns null if it is neither given nor stored. */
+async function planFile(context: PlanContext<Cursor>, part: OperatorFile): Promise<PlannedPart<Job> | null> {
+  const { fetcher, mirror, files, stored } = context;
+  const url = files[part] ?? (mirror && `${mirror}/${part}.json`);
+  const state = url ? await fetcher.probe(url, context.cursor(part)?.stamp ?? null) : "absent";
+  if (state !== "absent") return { part, job: state === "changed" ? { file: part, url } : undefined };
+  if (files[part]) return { part, error: `the file of --${part} is missing` };
+  // A file that is no longer given stops counting.
+  return stored.parts.includes(part) ? { part, job: { file: part, url: null } } : null;
+}

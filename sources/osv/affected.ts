@@ -16,7 +16,10 @@ function asList(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [value].filter(isPresent);
 }
 
-/** `withVersions: false` leaves out the lists of versions and binaries where a range says the same, to save memory. */
+/**
+ * Reads a record's affected packages. To save memory, `withVersions: false` leaves out the binaries, and the list of
+ * versions wherever an ordered range says the same.
+ */
 export function readAffected(
   record: JsonObject,
   withVersions: boolean,
@@ -26,14 +29,14 @@ export function readAffected(
   for (const entry of list(record.affected)) {
     const named = packageOf(object(entry));
     if (named) affected.push(readEntry(named, object(entry), record, withVersions));
-    else if (meantAPackage(entry)) hasUnnamedEntry = true;
+    else if (shouldNamePackage(entry)) hasUnnamedEntry = true;
   }
   return { affected, hasUnnamedEntry };
 }
 
 type Package = Pick<AffectedEntry, "ecosystem" | "name">;
 
-/** The entry's package by ecosystem and name, or else by its purl. */
+/** Returns the entry's package, by its ecosystem and name or else by its purl. Returns null when it names none. */
 function packageOf(entry: JsonObject): Package | null {
   const stated = object(entry.package);
   const ecosystem = text(text(stated.ecosystem)?.trim());
@@ -49,8 +52,11 @@ function packageOf(entry: JsonObject): Package | null {
   }
 }
 
-/** An entry about a repository's commits or tags rightly has no package. Any other entry without one is damaged. */
-function meantAPackage(entry: unknown): boolean {
+/**
+ * Whether an entry that names no package should have named one. An entry about a repository's commits or tags rightly
+ * has none; any other is damaged.
+ */
+function shouldNamePackage(entry: unknown): boolean {
   if (!isObject(entry)) return true;
   const hasPackage = isObject(entry.package) ? Object.keys(entry.package).length > 0 : isPresent(entry.package);
   return hasPackage || objects(asList(entry.ranges)).some(({ type }) => type === "ECOSYSTEM");
@@ -95,34 +101,39 @@ function isMalformed({ ranges, versions }: JsonObject): boolean {
   return !hasVersionList || !asList(ranges).every(isRange);
 }
 
-/** Ubuntu's notices say which CVEs concern each release, and how it rates them. */
+/** Returns the CVEs that an Ubuntu notice lists for one release, each with Ubuntu's rating. */
 function cvesOfEntry(entry: JsonObject): JsonObject[] {
   return objects(object(object(entry.database_specific).cves_map).cves);
 }
 
-/** A rating of the package wins over one of the whole record. */
+/** Returns the provider's worst rating of the package or, when there is none, of the whole record. */
 function ratingOf(entry: JsonObject, record: JsonObject): string | undefined {
-  const wordsIn = (severity: unknown): (string | null)[] => objects(severity).map(({ score }) => text(score));
+  const scoresIn = (severity: unknown): (string | null)[] => objects(severity).map(({ score }) => text(score));
   const { urgency, ubuntu_priority: priority, severity } = object(entry.ecosystem_specific);
   const ofPackage = [
     ...texts([urgency, priority, severity]),
-    ...wordsIn(entry.severity),
-    ...cvesOfEntry(entry).flatMap((cve) => wordsIn(cve.severity)),
+    ...scoresIn(entry.severity),
+    ...cvesOfEntry(entry).flatMap((cve) => scoresIn(cve.severity)),
   ];
   // AlmaLinux and Rocky Linux open the summary with it, as in "Important: polkit security update".
   const inSummary = /^(\w+): /.exec(text(record.summary) ?? "")?.[1];
-  const ofRecord = [...wordsIn(record.severity), text(object(record.database_specific).severity), inSummary];
+  const ofRecord = [...scoresIn(record.severity), text(object(record.database_specific).severity), inSummary];
   return worstRating(ofPackage) ?? worstRating(ofRecord);
 }
 
-/** A notice for a module's packages names the streams in its purls or its summary: "nginx:1.20 security update". */
+/**
+ * Returns the module streams that an entry is limited to. A notice names them in its purls or in its summary, as in
+ * "nginx:1.20 security update".
+ */
 function modulesOf(ranges: AffectedRange[], purl: string, record: JsonObject): string[] | undefined {
   const inPurl = /[?&]rpmmod=([\w.-]+)(?::|%3A)([\w.-]+)/i.exec(purl);
   if (inPurl) return [inPurl.slice(1).join(":")];
   const isModular = ranges.some(({ events }) => events.some(([, version]) => version.includes(".module")));
-  return (isModular && text(record.summary)?.match(/\b[a-z\d][\w.-]*:\w(?:[\w.-]*\w)?/gi)) || undefined;
+  if (!isModular) return undefined;
+  return text(record.summary)?.match(/\b[a-z\d][\w.-]*:\w(?:[\w.-]*\w)?/gi) ?? undefined;
 }
 
+/** Returns the binary packages that the provider lists for an entry. */
 function binariesOf(entry: JsonObject, ranges: AffectedRange[]): Binary[] | undefined {
   const listed = objects(object(entry.ecosystem_specific).binaries);
   if (listed.length === 0) return undefined;
@@ -132,7 +143,8 @@ function binariesOf(entry: JsonObject, ranges: AffectedRange[]): Binary[] | unde
   return listed.flatMap((binary): Binary[] => {
     const name = text(binary.binary_name);
     if (name !== null) return [{ name, version: text(binary.binary_version) }];
-    // SUSE maps names to versions, and repeats the binaries of the whole notice in each entry. The version tells which are its own.
+    // SUSE maps names to versions, and repeats the binaries of the whole notice in each entry. An entry's own are those
+    // at one of its fixed versions.
     return Object.entries(binary).flatMap(([key, version]) =>
       typeof version === "string" && fixes.includes(version) ? [{ name: key, version }] : [],
     );

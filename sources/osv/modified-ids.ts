@@ -1,15 +1,15 @@
 import { decodeText, nonEmptyLines, shorten } from "../../domain/common/text.js";
 import { instant } from "../../domain/common/time.js";
-import { BadDownload, rejectImpostor } from "../errors.js";
+import { BadDownload, rejectEmptyOrHtml } from "../errors.js";
 
 export interface Modification {
   at: string;
   id: string;
 }
 
-/** The rows of a `modified_id.csv` from `since` on. The file is newest first. */
+/** Parses the rows of a `modified_id.csv` from `since` on. The file is newest first, and so is the result. */
 export function modifiedSince(name: string, bytes: Buffer, since: string): Modification[] {
-  rejectImpostor(name, bytes);
+  rejectEmptyOrHtml(name, bytes);
   const rows: Modification[] = [];
   for (const line of nonEmptyLines(decodeText(bytes))) {
     const comma = line.indexOf(",");

@@ -4,14 +4,21 @@ import { DAY, HOUR } from "../../domain/common/time.js";
 import type { TrackerIssue } from "../../domain/nixpkgs/issues.js";
 import { REPOLOGY_GAP, repologyRows } from "../clients/repology.js";
 import { parseJsonFile } from "../formats/json.js";
+import type { Fetcher } from "../http/fetcher.js";
 import { Paced } from "../http/paced.js";
-import { rawRecord, type Source } from "../source.js";
+import { type PlanContext, rawRecord, type Source } from "../source.js";
 import { readRepologyRows } from "./record.js";
 
-/** Each look-up is two requests, and over 1,000 a day count as bulk use. */
+/** The most look-ups in one run. Each is two requests, and over 1,000 requests a day count as bulk use. */
 const MAX_A_DAY = 400;
 
-export const repology: Source<{ attributes: string[] }, { round?: number; readAt?: number }> = {
+interface Cursor {
+  /** How many times the live upstream has been read. It decides which slice of a long list is next. */
+  round?: number;
+  readAt?: number;
+}
+
+export const repology: Source<{ attributes: string[] }, Cursor> = {
   name: "repology",
   parserVersion: 1,
   about: {
@@ -37,30 +44,21 @@ export const repology: Source<{ attributes: string[] }, { round?: number; readAt
   async plan({ fetcher, mirror, stored, cursor, now }) {
     const part = "projects";
     if (mirror === null && now - (cursor(part)?.readAt ?? 0) < 20 * HOUR) return [{ part }];
-    const attributes =
-      mirror === null
-        ? packagesOfOpenIssues((await stored.valuesIn("issue_index")) as TrackerIssue[])
-        : (await fetcher.list(mirror)).flatMap((name) => /^(.+)\.json$/i.exec(name)?.[1] ?? []);
+    const attributes = mirror === null ? await readOpenIssuePackages(stored) : await listMirrored(fetcher, mirror);
     return attributes.length > 0 ? [{ part, job: { attributes } }] : null;
   },
 
   async read({ attributes }, context) {
     const { fetcher, mirror, sink, access, cursor } = context;
     if (mirror !== null) {
-      for (const attribute of attributes)
-        sink.update(
-          rawRecord(attribute, {
-            attribute,
-            rows: parseJsonFile(
-              `${attribute}.json`,
-              await fetcher.require(`${mirror}/${encodeURIComponent(attribute)}.json`),
-            ),
-          }),
-        );
+      for (const attribute of attributes) {
+        const bytes = await fetcher.require(`${mirror}/${encodeURIComponent(attribute)}.json`);
+        sink.update(rawRecord(attribute, { attribute, rows: parseJsonFile(`${attribute}.json`, bytes) }));
+      }
       return { cursor: {}, whole: cursor === null };
     }
     const paced = new Paced(fetcher, REPOLOGY_GAP * access.pauseFactor, access.contact);
-    // A long list is read in turns.
+    // A long list is read one slice a run, wrapping around at its end.
     const start = ((cursor?.round ?? 0) * MAX_A_DAY) % attributes.length;
     for (const attribute of [...attributes.slice(start), ...attributes.slice(0, start)].slice(0, MAX_A_DAY)) {
       const rows = await repologyRows(paced, context.url("repology"), attribute);
@@ -70,7 +68,13 @@ export const repology: Source<{ attributes: string[] }, { round?: number; readAt
   },
 };
 
-function packagesOfOpenIssues(issues: TrackerIssue[]): string[] {
+async function listMirrored(fetcher: Fetcher, mirror: string): Promise<string[]> {
+  const files = await fetcher.list(mirror);
+  return files.flatMap((name) => /^(.+)\.json$/i.exec(name)?.[1] ?? []);
+}
+
+async function readOpenIssuePackages(stored: PlanContext<Cursor>["stored"]): Promise<string[]> {
+  const issues = (await stored.valuesIn("issue_index")) as TrackerIssue[];
   const open = issues.filter(({ state, isPull }) => state === "open" && !isPull);
   return sortedSet(open.flatMap(({ packages }) => packages));
 }

@@ -8,7 +8,7 @@ export interface RepologyRow {
   status: string | null;
 }
 
-/** One row for each repository and version, of the hundreds that a project can have. */
+/** Reduces a project's packages, of which there can be hundreds, to one sorted row for each repository and version. */
 export function readRepologyRows(name: string, reply: unknown): RepologyRow[] {
   if (!Array.isArray(reply)) throw new Error(`${name} is not a list of packages`);
   const rows = objects(reply).flatMap(({ repo, version, origversion, status }) =>

@@ -1,5 +1,5 @@
-// The sample's facts: ids, dates, vectors and versions as the upstreams published them. The sentences are this project's.
-// Records are abridged, and EPSS scores are those of 2025-01-25.
+// The sample's facts: ids, dates, vectors and versions as the upstreams published them. The sentences are this
+// project's. Records are abridged, and EPSS scores are those of 2025-01-25.
 
 export interface Flaw {
   id: string;
@@ -10,11 +10,11 @@ export interface Flaw {
   description: string;
   cwe: number;
   /** CVSS 3.1 metric values in order, AV to A, by author. */
-  scores: Partial<Record<"cna" | "nvd" | "adp" | "forge", string>>;
+  scores: Partial<Record<"cna" | "nvd" | "adp" | "github", string>>;
   /** NVD's score before it was revised. */
   firstNvdScore?: string;
-  /** Exploitation, automatable, technical impact. */
-  ssvc?: [string, string, string];
+  /** CISA's SSVC decision. */
+  ssvc?: [exploitation: string, automatable: string, technicalImpact: string];
   kev?: [added: string, due: string, ransomware?: "Known"];
   epss: [probability: number, percentile: number];
   ghsa?: [
@@ -24,18 +24,19 @@ export interface Flaw {
     name: string,
     ...ranges: [introduced: string, fixed: string][],
   ];
-  /** Left out of the sample's CVE List, to show a CVE that only other sources know. */
+  /** The flaw is left out of the sample's CVE List, to show a CVE that only other sources know. */
   notInCveList?: true;
 }
 
 const LOG4J = ["Maven", "org.apache.logging.log4j:log4j-core"] as const;
 
+/** The sample's CVEs, from which the records of every upstream are made. */
 // prettier-ignore
 export const FLAWS: Flaw[] = [
   { id: "CVE-2021-44228", published: "2021-12-10", cna: "apache", product: ["Apache", "Log4j"], cwe: 917,
     title: "Log4Shell: code execution through JNDI look-ups in Log4j 2",
     description: "Log4j 2 resolves JNDI look-ups inside logged text, so anyone who can get a string logged can make the application load and run remote code.",
-    scores: { nvd: "NLNNCHHH", adp: "NLNNCHHH", forge: "NLNNCHHH" }, ssvc: ["active", "yes", "total"], kev: ["2021-12-10", "2021-12-24", "Known"], epss: [0.97232, 0.9992],
+    scores: { nvd: "NLNNCHHH", adp: "NLNNCHHH", github: "NLNNCHHH" }, ssvc: ["active", "yes", "total"], kev: ["2021-12-10", "2021-12-24", "Known"], epss: [0.97232, 0.9992],
     ghsa: ["GHSA-jfh8-c2jp-5v3q", "2021-12-10", ...LOG4J, ["2.0-beta9", "2.3.1"], ["2.4", "2.12.2"], ["2.13.0", "2.15.0"]] },
   { id: "CVE-2021-45046", published: "2021-12-14", cna: "apache", product: ["Apache", "Log4j"], cwe: 917,
     title: "Incomplete fix for Log4Shell",
@@ -100,11 +101,11 @@ export const FLAWS: Flaw[] = [
   { id: "CVE-2021-23337", published: "2021-02-15", cna: "snyk", product: ["lodash", "lodash"], cwe: 94,
     title: "Code injection in lodash templates",
     description: "An option of the template function is pasted into generated code unchecked.",
-    scores: { cna: "NLHNUHHH", forge: "NLHNUHHH" }, epss: [0.00794, 0.81574], ghsa: ["GHSA-35jh-r3h4-6jhm", "2021-05-06", "npm", "lodash", ["0", "4.17.21"]] },
+    scores: { cna: "NLHNUHHH", github: "NLHNUHHH" }, epss: [0.00794, 0.81574], ghsa: ["GHSA-35jh-r3h4-6jhm", "2021-05-06", "npm", "lodash", ["0", "4.17.21"]] },
   { id: "CVE-2021-44906", published: "2022-03-17", cna: "mitre", product: ["minimist", "minimist"], cwe: 1321,
     title: "Prototype pollution in minimist",
     description: "A dotted option name can reach a prototype through constructor and set properties on it.",
-    scores: { forge: "NLNNUHHH" }, epss: [0.02255, 0.89352], ghsa: ["GHSA-xvch-5gv4-984h", "2022-03-18", "npm", "minimist", ["0", "0.2.4"], ["1.0.0", "1.2.6"]] },
+    scores: { github: "NLNNUHHH" }, epss: [0.02255, 0.89352], ghsa: ["GHSA-xvch-5gv4-984h", "2022-03-18", "npm", "minimist", ["0", "0.2.4"], ["1.0.0", "1.2.6"]] },
   { id: "CVE-2022-0847", published: "2022-03-10", cna: "redhat", product: ["Linux", "Kernel"], cwe: 665,
     title: "Dirty Pipe",
     description: "A stale flag on a pipe buffer lets a local user overwrite cached pages of files that they may only read.",
@@ -117,7 +118,7 @@ export const FLAWS: Flaw[] = [
   { id: "CVE-2022-42889", published: "2022-10-13", cna: "apache", product: ["Apache", "Commons Text"], cwe: 94,
     title: "Text4Shell",
     description: "The default interpolators of Commons Text run scripts and fetch URLs named in the text being expanded.",
-    scores: { forge: "NLNNUHHH" }, ssvc: ["none", "yes", "total"], epss: [0.97318, 0.99947],
+    scores: { github: "NLNNUHHH" }, ssvc: ["none", "yes", "total"], epss: [0.97318, 0.99947],
     ghsa: ["GHSA-599f-7c49-w659", "2022-10-13", "Maven", "org.apache.commons:commons-text", ["1.5", "1.10.0"]] },
   { id: "CVE-2023-4863", published: "2023-09-12", cna: "Chrome", product: ["Google", "libwebp"], cwe: 787,
     title: "Heap overflow in libwebp",

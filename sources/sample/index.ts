@@ -3,7 +3,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { groupBy } from "../../domain/common/lists.js";
 import { cvePath } from "../cvelist/record.js";
-import { FLAWS, REJECTED, WEAKNESSES } from "./flaws.js";
+import { type Flaw, FLAWS, REJECTED, WEAKNESSES } from "./flaws.js";
 import { cweCatalogue, epssDay, type Files, kevCatalogue, nvdFeed, zipOf } from "./mirror-files.js";
 import { cveRecord, kevEntry, nvdItem, osvRecord, rejectedRecord } from "./records.js";
 import { sampleSignals } from "./signals.js";
@@ -12,51 +12,60 @@ import { sampleSignals } from "./signals.js";
 export const SAMPLE_EARLIER = "2021-12-15T00:00:00.000Z";
 const SAMPLE_DATE = "2025-01-25";
 
+function cveListFiles(flaws: Flaw[], time: string, withSsvc: boolean): Files {
+  const records: Files = {};
+  for (const flaw of flaws.filter(({ notInCveList }) => !notInCveList))
+    records[cvePath(flaw.id)] = JSON.stringify(cveRecord(withSsvc ? flaw : { ...flaw, ssvc: undefined }));
+  if (REJECTED.rejected < time) records[cvePath(REJECTED.id)] = JSON.stringify(rejectedRecord());
+  return { "cvelist/cves.zip": zipOf(records) };
+}
+
+function osvFiles(flaws: Flaw[], time: string): Files {
+  const recordsByEcosystem = new Map<string, Files>();
+  for (const flaw of flaws) {
+    if (!flaw.ghsa) continue;
+    const [id, published, ecosystem] = flaw.ghsa;
+    if (published >= time) continue;
+    const record = JSON.stringify(osvRecord(flaw, flaw.ghsa));
+    recordsByEcosystem.set(ecosystem, { ...recordsByEcosystem.get(ecosystem), [`${id}.json`]: record });
+  }
+  const files: Files = { "osv/ecosystems.txt": `${[...recordsByEcosystem.keys()].join("\n")}\n` };
+  for (const [ecosystem, records] of recordsByEcosystem) files[`osv/${ecosystem}/all.zip`] = zipOf(records);
+  return files;
+}
+
+function kevFiles(flaws: Flaw[], time: string): Files {
+  const entries = flaws.flatMap((flaw) => (flaw.kev && flaw.kev[0] < time ? [kevEntry(flaw, flaw.kev)] : []));
+  return kevCatalogue(entries, time);
+}
+
+function nvdFiles(flaws: Flaw[], time: string, withFirstScores: boolean): Files {
+  const scoreFor = ({ firstNvdScore, scores }: Flaw) => (withFirstScores ? (firstNvdScore ?? scores.nvd) : scores.nvd);
+  const scored = flaws.filter(({ scores }) => scores.nvd);
+  const files: Files = {};
+  for (const [year, ofYear] of groupBy(scored, ({ id }) => id.slice(4, 8))) {
+    const items = ofYear.map((flaw) => nvdItem(flaw, scoreFor(flaw)));
+    Object.assign(files, nvdFeed(year, items, time));
+  }
+  return files;
+}
+
 function sampleFiles(asOf: string | undefined): Files {
   const time = asOf ?? `${SAMPLE_DATE}T00:00:00.000Z`;
+  const isPast = Boolean(asOf);
   const flaws = FLAWS.filter(({ published }) => published < time);
-  // CISA's container did not exist in the sample's past.
-  const listed = flaws
-    .filter(({ notInCveList }) => !notInCveList)
-    .map((flaw) => (asOf ? { ...flaw, ssvc: undefined } : flaw));
-  const records = Object.fromEntries(listed.map((flaw) => [cvePath(flaw.id), JSON.stringify(cveRecord(flaw))]));
-  if (REJECTED.rejected < time) records[cvePath(REJECTED.id)] = JSON.stringify(rejectedRecord());
-  const advisories = flaws.flatMap((flaw) => (flaw.ghsa && flaw.ghsa[1] < time ? [{ flaw, ghsa: flaw.ghsa }] : []));
-  const ecosystems = groupBy(advisories, ({ ghsa }) => ghsa[2]);
-
-  const files: Files = {
-    "cvelist/cves.zip": zipOf(records),
-    "osv/ecosystems.txt": `${[...ecosystems.keys()].join("\n")}\n`,
-    ...kevCatalogue(
-      flaws.flatMap((flaw) => (flaw.kev && flaw.kev[0] < time ? [kevEntry(flaw, flaw.kev)] : [])),
-      time,
-    ),
+  const files = {
+    // CISA's container did not exist in the sample's past.
+    ...cveListFiles(flaws, time, !isPast),
+    ...osvFiles(flaws, time),
+    ...kevFiles(flaws, time),
+    ...nvdFiles(flaws, time, isPast),
   };
-  for (const [ecosystem, some] of ecosystems) {
-    files[`osv/${ecosystem}/all.zip`] = zipOf(
-      Object.fromEntries(some.map(({ flaw, ghsa }) => [`${ghsa[0]}.json`, JSON.stringify(osvRecord(flaw, ghsa))])),
-    );
-  }
-  for (const [year, some] of groupBy(
-    flaws.filter(({ scores }) => scores.nvd),
-    ({ id }) => id.slice(4, 8),
-  )) {
-    Object.assign(
-      files,
-      nvdFeed(
-        year,
-        some.map((flaw) => nvdItem(flaw, (asOf && flaw.firstNvdScore) ?? flaw.scores.nvd)),
-        time,
-      ),
-    );
-  }
-  if (asOf) return files;
+  if (isPast) return files;
+  const epssRows = flaws.map(({ id, epss }) => [id, ...epss]);
   return {
     ...files,
-    ...epssDay(
-      SAMPLE_DATE,
-      flaws.map(({ id, epss }) => [id, ...epss]),
-    ),
+    ...epssDay(SAMPLE_DATE, epssRows),
     ...cweCatalogue(WEAKNESSES, "4.15", "2024-07-16"),
     ...sampleSignals(),
   };
@@ -69,7 +78,7 @@ export async function writeFiles(folder: string, files: Files): Promise<void> {
   }
 }
 
-/** With `asOf`, only what had been published by then. */
+/** Writes the sample mirror into a folder. With `asOf`, it holds only what had been published by then. */
 export function writeSample(folder: string, asOf?: string): Promise<void> {
   return writeFiles(folder, sampleFiles(asOf));
 }

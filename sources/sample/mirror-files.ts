@@ -1,4 +1,4 @@
-// Packs records into the files that a mirror holds. Each function gives their contents by path.
+// Packs records into the files that a mirror holds. Each function returns their contents by path.
 import { zipSync } from "fflate";
 import { brotliCompressSync, gzipSync } from "node:zlib";
 import { sha256 } from "../../domain/common/canonical-json.js";
@@ -6,7 +6,7 @@ import { groupBy } from "../../domain/common/lists.js";
 
 export type Files = Record<string, Uint8Array | string>;
 
-/** With a fixed time inside, so that the same records give the same bytes. */
+/** Zips files with a fixed modification time, so that the same records give the same bytes. */
 export function zipOf(files: Files): Uint8Array {
   const members = Object.entries(files).map(([path, content]) => [path, Buffer.from(content)] as const);
   return zipSync(Object.fromEntries(members), { mtime: "2020-01-01" });
@@ -51,7 +51,7 @@ export function epssDay(date: string, rows: (string | number)[][]): Files {
   return { [`epss/epss_scores-${date}.csv.gz`]: gzipSync(`${lines.join("\n")}\n`) };
 }
 
-/** Names and meanings must hold no XML markup. */
+/** Makes the CWE catalogue. Names and meanings are not escaped, so they must hold no XML markup. */
 export function cweCatalogue(
   weaknesses: [id: number, name: string, meaning: string][],
   version: string,
@@ -60,65 +60,68 @@ export function cweCatalogue(
   const entries = weaknesses.map(
     ([id, name, meaning]) => `<Weakness ID="${id}" Name="${name}"><Description>${meaning}</Description></Weakness>`,
   );
-  const xml = `<Weakness_Catalog Name="CWE" Version="${version}" Date="${date}"><Weaknesses>${entries.join("")}</Weaknesses></Weakness_Catalog>`;
+  const xml =
+    `<Weakness_Catalog Name="CWE" Version="${version}" Date="${date}">` +
+    `<Weaknesses>${entries.join("")}</Weaknesses></Weakness_Catalog>`;
   return { "cwe/cwec_latest.xml.zip": zipOf({ [`cwec_v${version}.xml`]: xml }) };
 }
 
-/** Each list gives its index's file, unless it is left out. */
-export function exploitIndexes({
-  exploitdb,
-  metasploit,
-  nuclei,
-  poc,
-}: {
-  exploitdb?: [id: number, cve: string, title: string, date: string][];
-  metasploit?: [fullname: string, cve: string, rank: number, date: string][];
-  nuclei?: [cve: string, name: string][];
-  poc?: [cve: string, repository: string, stars: number][];
-}): Files {
+type ExploitDbRow = [id: number, cve: string, title: string, date: string];
+type MetasploitRow = [fullname: string, cve: string, rank: number, date: string];
+type NucleiRow = [cve: string, name: string];
+type PocRow = [cve: string, repository: string, stars: number];
+
+interface ExploitLists {
+  exploitdb?: ExploitDbRow[];
+  metasploit?: MetasploitRow[];
+  nuclei?: NucleiRow[];
+  poc?: PocRow[];
+}
+
+/** Makes the file of each exploit index for which a list is given. */
+export function exploitIndexes({ exploitdb, metasploit, nuclei, poc }: ExploitLists): Files {
   const files: Files = {};
-  if (exploitdb) {
-    const rows = exploitdb.map(
-      ([id, cve, title, date]) => `${id},"${title.replaceAll('"', '""')}",${date},remote,multiple,0,${cve}\n`,
-    );
-    files["exploits/files_exploits.csv"] =
-      `id,description,date_published,type,platform,verified,codes\n${rows.join("")}`;
-  }
-  if (metasploit) {
-    const modules = metasploit.map(
-      ([fullname, cve, rank, date]) =>
-        [
-          fullname.replace("/", "_"),
-          {
-            fullname,
-            type: fullname.split("/")[0],
-            rank,
-            disclosure_date: date,
-            references: [cve],
-            path: `/modules/${fullname.replace(/^exploit/, "exploits")}.rb`,
-          },
-        ] as const,
-    );
-    files["exploits/modules_metadata_base.json"] = JSON.stringify(Object.fromEntries(modules));
-  }
-  if (nuclei)
-    files["exploits/cves.json"] = nuclei
-      .map(
-        ([ID, Name]) =>
-          `${JSON.stringify({ ID, Info: { Name }, file_path: `http/cves/${ID.slice(4, 8)}/${ID}.yaml` })}\n`,
-      )
-      .join("");
-  if (poc) {
-    const lists = [...groupBy(poc, ([cve]) => cve)].map(
-      ([cve, some]) =>
-        [
-          `${cve.slice(4, 8)}/${cve}.json`,
-          JSON.stringify(some.map(([, name, stars]) => ({ full_name: name, stargazers_count: stars }))),
-        ] as const,
-    );
-    files["exploits/PoC-in-GitHub.zip"] = zipOf(Object.fromEntries(lists));
-  }
+  if (exploitdb) files["exploits/files_exploits.csv"] = exploitDbCsv(exploitdb);
+  if (metasploit) files["exploits/modules_metadata_base.json"] = metasploitJson(metasploit);
+  if (nuclei) files["exploits/cves.json"] = nuclei.map(nucleiLine).join("");
+  if (poc) files["exploits/PoC-in-GitHub.zip"] = pocZip(poc);
   return files;
+}
+
+function exploitDbCsv(entries: ExploitDbRow[]): string {
+  const rows = entries.map(
+    ([id, cve, title, date]) => `${id},"${title.replaceAll('"', '""')}",${date},remote,multiple,0,${cve}\n`,
+  );
+  return `id,description,date_published,type,platform,verified,codes\n${rows.join("")}`;
+}
+
+function metasploitJson(entries: MetasploitRow[]): string {
+  const modules: Record<string, object> = {};
+  for (const [fullname, cve, rank, date] of entries) {
+    modules[fullname.replace("/", "_")] = {
+      fullname,
+      type: fullname.split("/")[0],
+      rank,
+      disclosure_date: date,
+      references: [cve],
+      path: `/modules/${fullname.replace(/^exploit/, "exploits")}.rb`,
+    };
+  }
+  return JSON.stringify(modules);
+}
+
+function nucleiLine([cve, name]: NucleiRow): string {
+  const template = { ID: cve, Info: { Name: name }, file_path: `http/cves/${cve.slice(4, 8)}/${cve}.yaml` };
+  return `${JSON.stringify(template)}\n`;
+}
+
+function pocZip(entries: PocRow[]): Uint8Array {
+  const files: Files = {};
+  for (const [cve, rows] of groupBy(entries, ([id]) => id)) {
+    const repositories = rows.map(([, name, stars]) => ({ full_name: name, stargazers_count: stars }));
+    files[`${cve.slice(4, 8)}/${cve}.json`] = JSON.stringify(repositories);
+  }
+  return zipOf(files);
 }
 
 export function trackerList(

@@ -1,4 +1,4 @@
-// The sample's flaws in each upstream's own shape.
+// Writes the sample's flaws in each upstream's own format.
 import { scoreOf } from "../../domain/claims/cvss.js";
 import { cvePage } from "../../domain/claims/ids.js";
 import { CISA_ADP_ORG_ID } from "../cvelist/record.js";
@@ -6,7 +6,7 @@ import { type Flaw, REJECTED, SAMPLE_PROJECTS } from "./flaws.js";
 
 const METRICS = ["AV", "AC", "PR", "UI", "S", "C", "I", "A"];
 
-const at = (date: string): string => `${date}T00:00:00.000Z`;
+const midnight = (date: string): string => `${date}T00:00:00.000Z`;
 const inEnglish = (value: string): object[] => [{ lang: "en", value }];
 const vectorOf = (values: string): string =>
   `CVSS:3.1/${METRICS.map((metric, index) => `${metric}:${values.charAt(index)}`).join("/")}`;
@@ -22,46 +22,44 @@ function cveEnvelope(metadata: object, containers: object): object {
   return { dataType: "CVE_RECORD", dataVersion: "5.1", cveMetadata: metadata, containers };
 }
 
-export function cveRecord({
-  id,
-  published,
-  cna,
-  product: [vendor, product],
-  title,
-  description,
-  cwe,
-  scores,
-  ssvc,
-}: Flaw): object {
-  const metrics = (values?: string): object[] => cvss(values).map((cvssV3_1) => ({ cvssV3_1 }));
-  const project = Object.values(SAMPLE_PROJECTS).find(({ cve }) => cve === id);
-  const options = ssvc && [{ Exploitation: ssvc[0] }, { Automatable: ssvc[1] }, { "Technical Impact": ssvc[2] }];
-  const adp = {
-    providerMetadata: { orgId: CISA_ADP_ORG_ID, shortName: "CISA-ADP" },
-    metrics: [...metrics(scores.adp), { other: { type: "ssvc", content: { id, options } } }],
-  };
+export function cveRecord(flaw: Flaw): object {
+  const { id, published, cna } = flaw;
   return cveEnvelope(
-    { cveId: id, state: "PUBLISHED", assignerShortName: cna, datePublished: at(published), dateUpdated: at(published) },
     {
-      cna: {
-        providerMetadata: { shortName: cna },
-        title,
-        descriptions: inEnglish(description),
-        affected: [
-          {
-            vendor,
-            product,
-            defaultStatus: project ? "unaffected" : "unknown",
-            versions: project?.versions.map((version) => ({ version, status: "affected" })),
-          },
-        ],
-        problemTypes: [{ descriptions: [{ lang: "en", type: "CWE", cweId: `CWE-${cwe}`, description: `CWE-${cwe}` }] }],
-        metrics: metrics(scores.cna),
-        references: [{ url: project?.homepage ?? cvePage(id) }],
-      },
-      adp: ssvc && [adp],
+      cveId: id,
+      state: "PUBLISHED",
+      assignerShortName: cna,
+      datePublished: midnight(published),
+      dateUpdated: midnight(published),
     },
+    { cna: cnaContainer(flaw), adp: adpContainers(flaw) },
   );
+}
+
+function cveMetrics(values: string | undefined): object[] {
+  return cvss(values).map((cvssV3_1) => ({ cvssV3_1 }));
+}
+
+function cnaContainer({ id, cna, product: [vendor, product], title, description, cwe, scores }: Flaw): object {
+  const project = Object.values(SAMPLE_PROJECTS).find(({ cve }) => cve === id);
+  const versions = project?.versions.map((version) => ({ version, status: "affected" }));
+  return {
+    providerMetadata: { shortName: cna },
+    title,
+    descriptions: inEnglish(description),
+    affected: [{ vendor, product, defaultStatus: project ? "unaffected" : "unknown", versions }],
+    problemTypes: [{ descriptions: [{ lang: "en", type: "CWE", cweId: `CWE-${cwe}`, description: `CWE-${cwe}` }] }],
+    metrics: cveMetrics(scores.cna),
+    references: [{ url: project?.homepage ?? cvePage(id) }],
+  };
+}
+
+/** Returns CISA's container, for a flaw that has an SSVC decision. */
+function adpContainers({ id, scores, ssvc }: Flaw): object[] | undefined {
+  if (!ssvc) return undefined;
+  const options = [{ Exploitation: ssvc[0] }, { Automatable: ssvc[1] }, { "Technical Impact": ssvc[2] }];
+  const metrics = [...cveMetrics(scores.adp), { other: { type: "ssvc", content: { id, options } } }];
+  return [{ providerMetadata: { orgId: CISA_ADP_ORG_ID, shortName: "CISA-ADP" }, metrics }];
 }
 
 export function rejectedRecord(): object {
@@ -71,9 +69,9 @@ export function rejectedRecord(): object {
       cveId: id,
       state: "REJECTED",
       assignerShortName: cna,
-      datePublished: at(published),
-      dateUpdated: at(rejected),
-      dateRejected: at(rejected),
+      datePublished: midnight(published),
+      dateUpdated: midnight(rejected),
+      dateRejected: midnight(rejected),
     },
     {
       cna: {
@@ -85,17 +83,17 @@ export function rejectedRecord(): object {
 }
 
 export function nvdItem({ id, published, description, cwe }: Flaw, score: string | undefined): object {
-  const own = { source: "nvd@nist.gov", type: "Primary" };
-  const stamp = at(published).slice(0, -1);
+  const byNvd = { source: "nvd@nist.gov", type: "Primary" };
+  const time = midnight(published).slice(0, -1);
   return {
     cve: {
       id,
-      published: stamp,
-      lastModified: stamp,
+      published: time,
+      lastModified: time,
       vulnStatus: "Analyzed",
       descriptions: inEnglish(description),
-      metrics: { cvssMetricV31: cvss(score).map((cvssData) => ({ ...own, cvssData })) },
-      weaknesses: [{ ...own, description: inEnglish(`CWE-${cwe}`) }],
+      metrics: { cvssMetricV31: cvss(score).map((cvssData) => ({ ...byNvd, cvssData })) },
+      weaknesses: [{ ...byNvd, description: inEnglish(`CWE-${cwe}`) }],
       references: [{ url: cvePage(id) }],
     },
   };
@@ -106,12 +104,12 @@ export function osvRecord(flaw: Flaw, [id, published, ecosystem, name, ...ranges
   return {
     schema_version: "1.6.0",
     id,
-    published: at(published),
-    modified: at(published),
+    published: midnight(published),
+    modified: midnight(published),
     aliases: [flaw.id],
     summary: flaw.title,
     details: flaw.description,
-    severity: flaw.scores.forge && [{ type: "CVSS_V3", score: vectorOf(flaw.scores.forge) }],
+    severity: flaw.scores.github && [{ type: "CVSS_V3", score: vectorOf(flaw.scores.github) }],
     affected: ranges.map(([introduced, fixed]) => ({
       package: { ecosystem, name },
       ranges: [{ type, events: [{ introduced }, { fixed }] }],

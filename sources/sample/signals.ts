@@ -1,7 +1,9 @@
-// The sample's exploit entries, Nixpkgs issues and channels. Numbers, names, versions and dates are real; titles are this project's.
+// The sample's exploit entries, Nixpkgs issues and channels. Numbers, names, versions and dates are real; titles are
+// this project's.
 import { SAMPLE_PROJECTS } from "./flaws.js";
 import { channelPackages, exploitIndexes, type Files, trackerList } from "./mirror-files.js";
 
+/** Makes a channel's files. `versions` are in the order of `SAMPLE_PROJECTS`. */
 function sampleChannel(channel: string, revision: string, versions: string[]): Files {
   return channelPackages(
     channel,

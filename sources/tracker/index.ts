@@ -12,14 +12,18 @@ import { identifyIssue, readIssue } from "./record.js";
 
 interface Cursor {
   stamp?: FileVersion;
-  /** Every update before this time is in. */
+  /** Every update before this time has been read. */
   since?: string;
   /** The list has been read to its end once. */
   whole?: boolean;
 }
 
 const FILE = "issues.json";
-const LIST = `/repos/${NIXPKGS}/issues?labels=${encodeURIComponent("1.severity: security")}&state=all&sort=updated&direction=asc&per_page=100`;
+const LABEL = encodeURIComponent("1.severity: security");
+const LIST = `/repos/${NIXPKGS}/issues?labels=${LABEL}&state=all&sort=updated&direction=asc&per_page=100`;
+
+const listPath = (since: string | undefined): string =>
+  since === undefined ? LIST : `${LIST}&since=${since.slice(0, 19)}Z`;
 
 const entryOfIssue = (issue: unknown, index: number): RawRecord => {
   const { number } = object(issue);
@@ -42,28 +46,25 @@ export const tracker: Source<{ url: string }, Cursor> = {
   plan: (context) => planSingleFile(context, FILE, context.url("github")),
 
   async copy(folder, context) {
-    const { cursor = null, issues = {} } =
-      (await folder.recall<{ cursor: Cursor; issues: Record<string, unknown> }>(FILE)) ?? {};
-    const update = (entry: RawRecord): { modifiedAt: string | null } => {
-      const issue: unknown = (issues[entry.name] = JSON.parse(entry.bytes().toString()));
+    const saved = await folder.readState<{ cursor: Cursor; issues: Record<string, unknown> }>(FILE);
+    const { cursor = null, issues = {} } = saved ?? {};
+    const github = new GitHub(context.fetcher, context.url("github"), context.access.githubToken);
+    const next = await readLive(github, cursor, (entry) => {
+      const issue: unknown = JSON.parse(entry.bytes().toString());
+      issues[entry.name] = issue;
       return { modifiedAt: instant(object(issue).updated_at) };
-    };
-    const next = await readLive(
-      new GitHub(context.fetcher, context.url("github"), context.access.githubToken),
-      cursor,
-      update,
-    );
-    await folder.remember(FILE, { cursor: next.cursor, issues });
+    });
+    await folder.saveState(FILE, { cursor: next.cursor, issues });
     if (!next.cursor.whole)
       throw new GitHubLimited("GitHub's rate limit was used up before the list's end; --github-token raises it");
     await folder.write(FILE, JSON.stringify(Object.values(issues)));
   },
 
   async read({ url }, context) {
-    if (context.mirror === null)
-      return readLive(new GitHub(context.fetcher, url, context.access.githubToken), context.cursor, (entry) =>
-        context.sink.update(entry),
-      );
+    if (context.mirror === null) {
+      const github = new GitHub(context.fetcher, url, context.access.githubToken);
+      return readLive(github, context.cursor, (entry) => context.sink.update(entry));
+    }
     const download = await context.fetcher.refresh(url, context.scratch(), context.cursor?.stamp ?? null);
     if (download.kind === "found") {
       const issues = parseJsonFile(FILE, await readFile(download.path));
@@ -74,15 +75,18 @@ export const tracker: Source<{ url: string }, Cursor> = {
   },
 };
 
-/** Pages by time and not by number, because an issue that is updated meanwhile shifts every page after it. */
+/**
+ * Gives `update` each issue that has changed since the cursor. It pages by time and not by page number, because an
+ * issue that is updated meanwhile shifts every page after it.
+ */
 async function readLive(
   github: GitHub,
   cursor: Cursor | null,
   update: (entry: RawRecord) => { modifiedAt: string | null } | null,
 ): Promise<PartOutcome<Cursor>> {
   let since = cursor?.since;
-  const from = (): string => (since === undefined ? LIST : `${LIST}&since=${since.slice(0, 19)}Z`);
-  for (let path: string | null = from(); path !== null;) {
+  let path: string | null = listPath(since);
+  while (path !== null) {
     let reply: GitHubReply;
     try {
       reply = await github.ask(path);
@@ -92,10 +96,11 @@ async function readLive(
       throw error;
     }
     if (!Array.isArray(reply.body)) throw new BadDownload("GitHub did not answer with a list of issues");
-    const before = since;
-    since =
-      latest([since, ...reply.body.map((issue, index) => update(entryOfIssue(issue, index))?.modifiedAt)]) ?? undefined;
-    path = reply.next !== null && since !== before ? from() : reply.next;
+    const updateTimes = reply.body.map((issue, index) => update(entryOfIssue(issue, index))?.modifiedAt);
+    const newest = latest([since, ...updateTimes]) ?? undefined;
+    // When a whole page did not move the time on, only GitHub's own link leads past it.
+    path = reply.next !== null && newest !== since ? listPath(newest) : reply.next;
+    since = newest;
   }
   if (since === undefined) throw new BadDownload("GitHub's list of security issues is empty");
   return { cursor: { since, whole: true }, whole: !cursor?.whole };

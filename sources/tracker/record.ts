@@ -6,7 +6,7 @@ import type { IdentifiedRecord } from "../source.js";
 
 const KEPT = ["number", "title", "body", "state", "created_at", "updated_at", "closed_at", "comments"];
 
-/** People's names and profiles are left out of what is stored. */
+/** Checks an issue and reduces it to the fields that are read. People's names and profiles are not stored. */
 export function identifyIssue(value: unknown): IdentifiedRecord {
   const given = object(value);
   const { number } = given;
@@ -26,18 +26,17 @@ export function identifyIssue(value: unknown): IdentifiedRecord {
   };
 }
 
+/** Returns the names of an issue's labels, which may be given as objects or as plain names. */
 export function labelsOf({ labels }: JsonObject): string[] {
   return texts(list(labels).map((label) => object(label).name ?? label));
 }
 
 export function readIssue(value: unknown): TrackerIssue {
   const record = object(value);
-  const [number, title, labels, isPull] = [
-    Number(record.number),
-    text(record.title) ?? "",
-    texts(record.labels),
-    record.pull_request === true,
-  ];
+  const number = Number(record.number);
+  const title = text(record.title) ?? "";
+  const labels = texts(record.labels);
+  const isPull = record.pull_request === true;
   return {
     number,
     isPull,

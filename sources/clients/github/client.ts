@@ -1,25 +1,28 @@
-// The one way to GitHub's REST API. Requests go one after another, and a refusal holds all of them back until it has passed.
+// The one way to GitHub's REST API. Requests are sent one after another. Once GitHub reports a rate limit, the requests
+// that it covers fail without being sent until it has passed.
 import { LRUCache } from "lru-cache";
 import { type JsonObject, object } from "../../../domain/common/json.js";
 import { iso, MINUTE, SECOND } from "../../../domain/common/time.js";
 import { Unreachable } from "../../errors.js";
 import { parseJsonFile } from "../../formats/json.js";
 import type { Fetcher } from "../../http/fetcher.js";
+import type { SingleReply } from "../../http/http.js";
 
 export interface GitHubReply {
   status: number;
   body: unknown;
-  /** The next page's path. */
+  /** The path of the next page, if there is one. */
   next: string | null;
 }
 
 export interface GitHubRequest {
   method?: "POST" | "PATCH";
   body?: object;
-  /** Error statuses that are an answer. */
+  /** The error statuses that are returned as an answer instead of being thrown. */
   answersOn?: number[];
 }
 
+/** A request was refused because of a rate limit, or because too many requests are waiting. */
 export class GitHubLimited extends Unreachable {}
 
 const TIMEOUT = 20 * SECOND;
@@ -28,10 +31,12 @@ const MAX_WAITING = 100;
 export class GitHub {
   private queue: Promise<unknown> = Promise.resolve();
   private waiting = 0;
+  /** Counts the consecutive secondary limits that named no wait. Each doubles the back-off. */
   private refusals = 0;
-  /** By budget: `core`, `search`, or `all` for a secondary limit. */
+  /** When requests may be sent again, by budget: `core`, `search`, or `all` for a secondary limit. */
   private readonly blockedUntil = new Map<string, number>();
-  private readonly tagged = new LRUCache<string, { etag: string; reply: GitHubReply }>({ maxSize: 16 << 20 });
+  /** The replies that came with an ETag, by path, for conditional requests. */
+  private readonly cachedReplies = new LRUCache<string, { etag: string; reply: GitHubReply }>({ maxSize: 16 << 20 });
 
   constructor(
     private readonly fetcher: Fetcher,
@@ -39,6 +44,7 @@ export class GitHub {
     readonly token: string | null,
   ) {}
 
+  /** Queues a request, and returns its reply. Throws for an error status that is not in `answersOn`. */
   async ask(path: string, request: GitHubRequest = {}): Promise<GitHubReply> {
     if (this.waiting >= MAX_WAITING) throw new GitHubLimited("too many requests to GitHub are waiting");
     this.waiting++;
@@ -47,20 +53,22 @@ export class GitHub {
     return turn;
   }
 
+  /** Fetches a JSON object. */
   async get(path: string): Promise<JsonObject> {
-    return object((await this.ask(path)).body);
+    const { body } = await this.ask(path);
+    return object(body);
   }
 
   private async send(path: string, { method, body, answersOn = [] }: GitHubRequest): Promise<GitHubReply> {
     const budget = path.startsWith("/search/") ? "search" : "core";
     const until = Math.max(this.blockedUntil.get(budget) ?? 0, this.blockedUntil.get("all") ?? 0);
-    if (until > Date.now()) throw this.limited(until);
-    const known = method ? undefined : this.tagged.get(path);
+    if (until > Date.now()) throw this.rateLimitError(until);
+    const cached = method ? undefined : this.cachedReplies.get(path);
     const headers = {
       accept: "application/vnd.github+json",
       "x-github-api-version": "2022-11-28",
       ...(this.token !== null && { authorization: `Bearer ${this.token}` }),
-      ...(known && { "if-none-match": known.etag }),
+      ...(cached && { "if-none-match": cached.etag }),
     };
     const answer = await this.fetcher.once(this.base + path, {
       method,
@@ -69,29 +77,43 @@ export class GitHub {
       timeout: TIMEOUT,
     });
     const { status, header } = answer;
-    const spent = header("x-ratelimit-remaining") === "0";
-    if (spent) this.blockedUntil.set(budget, Number(header("x-ratelimit-reset")) * SECOND || Date.now() + MINUTE);
-    const retryAfter = Number(header("retry-after")) * SECOND;
-    if (
-      status === 429 ||
-      (status === 403 && (spent || retryAfter > 0 || /rate limit|abuse/i.test(answer.body.toString())))
-    ) {
-      if (retryAfter > 0 || !spent)
-        this.blockedUntil.set("all", Date.now() + (retryAfter || MINUTE * 2 ** Math.min(5, this.refusals++)));
-      throw this.limited(Math.max(Date.now(), ...this.blockedUntil.values()));
-    }
-    this.refusals = 0;
-    if (status === 304 && known) return known.reply;
+    this.checkRateLimit(answer, budget);
+    if (status === 304 && cached) return cached.reply;
     if (status >= 300 && !answersOn.includes(status)) throw new Unreachable(`GitHub answered HTTP ${status}`);
-    // Even an answering error has to be JSON, since any proxy can say 404.
+    // Even an error status in `answersOn` has to come with JSON, since any proxy can say 404.
     const reply = { status, body: parseJsonFile("GitHub's answer", answer.body), next: this.nextPage(header("link")) };
     const etag = header("etag");
     if (etag !== undefined && status === 200 && !method)
-      this.tagged.set(path, { etag, reply }, { size: answer.body.length + 1 });
+      this.cachedReplies.set(path, { etag, reply }, { size: answer.body.length + 1 });
     return reply;
   }
 
-  /** Only the path is taken, so that the token never goes to another host. */
+  /** Notes the rate limits that a reply reports, and throws when the request itself was refused by one. */
+  private checkRateLimit({ status, header, body }: SingleReply, budget: string): void {
+    const isUsedUp = header("x-ratelimit-remaining") === "0";
+    if (isUsedUp) {
+      const resetAt = Number(header("x-ratelimit-reset")) * SECOND;
+      this.blockedUntil.set(budget, resetAt || Date.now() + MINUTE);
+    }
+    const retryAfter = Number(header("retry-after")) * SECOND;
+    const isRefused =
+      status === 429 || (status === 403 && (isUsedUp || retryAfter > 0 || /rate limit|abuse/i.test(body.toString())));
+    if (!isRefused) {
+      this.refusals = 0;
+      return;
+    }
+    const isSecondaryLimit = retryAfter > 0 || !isUsedUp;
+    if (isSecondaryLimit) this.blockedUntil.set("all", Date.now() + (retryAfter || this.nextBackOff()));
+    throw this.rateLimitError(Math.max(Date.now(), ...this.blockedUntil.values()));
+  }
+
+  private nextBackOff(): number {
+    const backOff = MINUTE * 2 ** Math.min(5, this.refusals);
+    this.refusals++;
+    return backOff;
+  }
+
+  /** Reads the next page from a `Link` header. Only its path is taken, so that the token never goes to another host. */
   private nextPage(link: string | undefined): string | null {
     const url = /<([^>]+)>;\s*rel="next"/.exec(link ?? "")?.[1];
     if (url === undefined) return null;
@@ -99,9 +121,8 @@ export class GitHub {
     return pathname.replace(new URL(this.base).pathname.replace(/\/$/, ""), "") + search;
   }
 
-  private limited(until: number): GitHubLimited {
-    return new GitHubLimited(
-      `GitHub's rate limit is used up until ${iso(until).slice(0, 16)}Z${this.token === null ? "; --github-token raises it" : ""}`,
-    );
+  private rateLimitError(until: number): GitHubLimited {
+    const hint = this.token === null ? "; --github-token raises it" : "";
+    return new GitHubLimited(`GitHub's rate limit is used up until ${iso(until).slice(0, 16)}Z${hint}`);
   }
 }

@@ -1,6 +1,6 @@
 import type { Release } from "../../releases/listing.js";
 import type { GitHub } from "./client.js";
-import { commitNamed, isContained } from "./nixpkgs.js";
+import { commitNamed, fetchIsContained } from "./nixpkgs.js";
 
 export const CONTAINMENTS = [
   "landed",
@@ -10,13 +10,19 @@ export const CONTAINMENTS = [
   "release_history_unresolvable",
 ] as const;
 
+/** Says whether a commit has reached the releases of a series. */
 export interface Containment {
   outcome: (typeof CONTAINMENTS)[number];
+  /** The first release that contains the commit. */
   landedIn?: Release;
+  /** The last release that does not contain it. */
   lastUncontained?: Release;
 }
 
-/** A channel never moves backwards, so the first release that contains a commit is found by bisection. */
+/**
+ * Finds the first release that contains a commit. `history` is oldest first. A channel never moves backwards, so
+ * bisection works; it starts at the newest release.
+ */
 export async function firstContaining(
   github: GitHub,
   history: readonly Release[],
@@ -24,16 +30,19 @@ export async function firstContaining(
 ): Promise<Containment> {
   if (history.length === 0) return { outcome: "series_unknown" };
   if (!(await commitNamed(github, commit))) return { outcome: "commit_unknown" };
-  let [without, within] = [-1, history.length];
-  for (let at = history.length - 1; within - without > 1; at = (without + within) >> 1) {
-    const contained = await isContained(github, commit, history[at]?.revision ?? "");
+  let lastWithout = -1;
+  let firstWith = history.length;
+  let at = history.length - 1;
+  while (firstWith - lastWithout > 1) {
+    const contained = await fetchIsContained(github, commit, history[at]?.revision ?? "");
     if (contained === null) return { outcome: "release_history_unresolvable" };
-    if (contained) within = at;
-    else without = at;
+    if (contained) firstWith = at;
+    else lastWithout = at;
+    at = (lastWithout + firstWith) >> 1;
   }
   return {
-    outcome: within < history.length ? "landed" : "not_landed",
-    landedIn: history[within],
-    lastUncontained: history[without],
+    outcome: firstWith < history.length ? "landed" : "not_landed",
+    landedIn: history[firstWith],
+    lastUncontained: history[lastWithout],
   };
 }

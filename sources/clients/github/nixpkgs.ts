@@ -1,4 +1,4 @@
-// Pull requests and commits of Nixpkgs, asked for on demand.
+// Fetches pull requests and commits of Nixpkgs on demand.
 import { type JsonObject, object, objects, text } from "../../../domain/common/json.js";
 import { instant } from "../../../domain/common/time.js";
 import { NIXPKGS } from "../../../domain/nixpkgs/issues.js";
@@ -6,6 +6,7 @@ import { Unreachable } from "../../errors.js";
 import { labelsOf } from "../../tracker/record.js";
 import type { GitHub } from "./client.js";
 
+/** What a search result says about a pull request. */
 export interface PullBrief {
   number: number;
   title: string;
@@ -17,7 +18,7 @@ export interface PullBrief {
 
 export interface Pull extends PullBrief {
   mergedAt: string | null;
-  /** Null until it is merged: before that, GitHub names a trial merge that lands nowhere. */
+  /** Is null until the pull request is merged. Before that, GitHub names a trial merge that lands nowhere. */
   mergeCommit: string | null;
   targetBranch: string;
   headBranch: string;
@@ -28,7 +29,7 @@ export interface Pull extends PullBrief {
 export const REPOSITORY = `/repos/${NIXPKGS}`;
 const MAX_BACKPORTS = 15;
 
-function briefOf(given: JsonObject): PullBrief {
+function parsePullBrief(given: JsonObject): PullBrief {
   const { number } = given;
   if (typeof number !== "number") throw new Unreachable("GitHub answered with a pull request that has no number");
   const merged = given.merged === true || text(object(given.pull_request).merged_at) !== null;
@@ -42,38 +43,44 @@ function briefOf(given: JsonObject): PullBrief {
   };
 }
 
+/** Returns the series of a release's branch, such as "24.05", or null for any other branch. */
 export const seriesOfBranch = (branch: string): string | null =>
   /^(?:release|staging|staging-next|staging-nixos)-(\d\d\.\d\d)$/.exec(branch)?.[1] ?? null;
 
-/** Newest first. A search that timed out and found nothing proves nothing, so that is an error. */
+/**
+ * Searches the pull requests, and returns up to 100, newest first. A search that timed out and found nothing proves
+ * nothing, so it throws.
+ */
 export async function searchPulls(github: GitHub, words: string): Promise<{ pulls: PullBrief[]; complete: boolean }> {
-  const reply = await github.get(
-    `/search/issues?q=${encodeURIComponent(`repo:${NIXPKGS} is:pr ${words}`)}&sort=created&order=desc&per_page=100`,
-  );
+  const query = encodeURIComponent(`repo:${NIXPKGS} is:pr ${words}`);
+  const reply = await github.get(`/search/issues?q=${query}&sort=created&order=desc&per_page=100`);
   if (!Array.isArray(reply.items)) throw new Unreachable("GitHub's search answered without items");
-  const pulls = objects(reply.items).map(briefOf);
+  const pulls = objects(reply.items).map(parsePullBrief);
   if (reply.incomplete_results === true && pulls.length === 0) throw new Unreachable("GitHub's search timed out");
   return { pulls, complete: reply.incomplete_results !== true && Number(reply.total_count) <= pulls.length };
 }
 
+/** Fetches a pull request. Returns null when there is none with that number. */
 export async function pullNumbered(github: GitHub, number: number): Promise<Pull | null> {
   const { status, body } = await github.ask(`${REPOSITORY}/pulls/${number}`, { answersOn: [404] });
   if (status === 404) return null;
   const given = object(body);
-  const brief = briefOf(given);
-  const [targetBranch = "", headBranch = ""] = [given.base, given.head].map((end) => text(object(end).ref) ?? "");
+  const brief = parsePullBrief(given);
   return {
     ...brief,
     mergedAt: instant(given.merged_at),
     mergeCommit: brief.merged ? text(given.merge_commit_sha) : null,
-    targetBranch,
-    headBranch,
+    targetBranch: text(object(given.base).ref) ?? "",
+    headBranch: text(object(given.head).ref) ?? "",
     body: text(given.body) ?? "",
     labels: labelsOf(given),
   };
 }
 
-/** The pulls to a release's branch that cite the original. Their base decides, since titles vary. */
+/**
+ * Fetches the pull requests to a release's branch that cite the original or end with its title. The target branch
+ * decides what counts as a backport, since titles vary.
+ */
 export async function backportsOf(github: GitHub, original: Pull): Promise<{ backports: Pull[]; complete: boolean }> {
   const { pulls, complete } = await searchPulls(github, String(original.number));
   const others = pulls.filter(({ number }) => number !== original.number);
@@ -88,8 +95,11 @@ export async function backportsOf(github: GitHub, original: Pull): Promise<{ bac
   return { backports, complete: complete && others.length <= MAX_BACKPORTS };
 }
 
-/** Null when GitHub cannot resolve one of the two. A later page is asked for, because only the first lists files. */
-export async function isContained(github: GitHub, commit: string, revision: string): Promise<boolean | null> {
+/**
+ * Asks whether `revision` contains `commit`. Returns null when GitHub cannot resolve one of the two. It asks for the
+ * comparison's second page, because only the first carries the list of files.
+ */
+export async function fetchIsContained(github: GitHub, commit: string, revision: string): Promise<boolean | null> {
   const { status, body } = await github.ask(`${REPOSITORY}/compare/${commit}...${revision}?per_page=1&page=2`, {
     answersOn: [404, 422],
   });
@@ -100,7 +110,7 @@ export async function isContained(github: GitHub, commit: string, revision: stri
   return relation === "ahead" || relation === "identical";
 }
 
-/** A hash or a branch. Null when GitHub does not know it. */
+/** Fetches the commit that a hash or a branch names. Returns null when GitHub does not know it. */
 export async function commitNamed(github: GitHub, name: string): Promise<{ sha: string; date: string | null } | null> {
   const { status, body } = await github.ask(`${REPOSITORY}/commits/${name}?per_page=1`, { answersOn: [404, 422] });
   if (status !== 200) return null;
