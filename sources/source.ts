@@ -1,8 +1,11 @@
 import type { ClaimReaders } from "../domain/claims/kinds.js";
 import type { Tolerance } from "../domain/coverage/health.js";
+import type { RawRecord } from "./formats/raw-record.js";
 import type { Fetcher } from "./http/fetcher.js";
 import type { MirrorFolder } from "./http/mirror-folder.js";
 import type { Access, Upstream } from "./upstreams.js";
+
+export type { RawRecord };
 
 export interface SourceCredits {
   title: string;
@@ -115,14 +118,6 @@ export interface IdentifiedRecord {
   modifiedAt: string | null;
   /** How it breaks the upstream's schema. It is kept all the same. */
   warnings: string[];
-}
-
-export interface RawRecord {
-  /** The record's id, as far as it is known without parsing. */
-  name: string;
-  /** Tells unchanged bytes without unpacking them. */
-  fingerprint?: string;
-  bytes(): Buffer;
 }
 
 /** One whole file of a permanent table, such as a day's scores. One record stands for it in the ledger. */

@@ -1,4 +1,5 @@
-// Runs the manual's `sh` and `sql` examples on the sample. A `console` block needs things that a test does not have.
+// Runs the manual's `sh` and `sql` examples on the sample, and holds each `sh` block to the output shown below it.
+// A `console` block needs things that a test does not have, so only its flags are checked.
 import { execFile } from "node:child_process";
 import { chmodSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -13,18 +14,35 @@ import { upWithSample } from "./support/sample.js";
 const ROOT = join(import.meta.dirname, "..");
 const PAGES = [
   "README.md",
+"CONTRIBUTING.md",
   ...readdirSync(join(ROOT, "docs"))
     .filter((name) => name.endsWith(".md"))
     .map((name) => `docs/${name}`),
 ];
 const textOf = (page) => readFileSync(join(ROOT, page), "utf8");
-const blocksOf = (language) =>
-  PAGES.flatMap((page) =>
-    [...textOf(page).matchAll(new RegExp(`^\`\`\`${language}\\n([^]*?)^\`\`\``, "gm"))].map(([, code]) => ({
-      page,
-      code,
-    })),
+/** Returns the code blocks of one language. `shown` is the first `text` block after it, if no other block comes between. */
+function blocksOf(language) {
+  return PAGES.flatMap((page) => {
+    const blocks = [...textOf(page).matchAll(/^```(\w*)\n([^]*?)^```/gm)];
+    return blocks.flatMap(([, kind, code], at) => {
+      const [, nextKind, nextText] = blocks[at + 1] ?? [];
+      return kind === language ? [{ page, code, shown: nextKind === "text" ? nextText : undefined }] : [];
+    });
+  });
+}
+
+/** Returns the first shown line that the output lacks, or has out of order. In a shown line, `…` stands for any text. */
+function firstMissingLine(shown, output) {
+  const evenSpaces = (text) => text.replace(/ +/g, " ").trim();
+  let rest = evenSpaces(output);
+  return shown.split("\n").find((line) =>
+    line.split("…").map(evenSpaces).some((piece) => {
+      const at = rest.indexOf(piece);
+      rest = rest.slice(at + piece.length);
+      return at < 0;
+    }),
   );
+}
 
 let site;
 beforeAll(async () => {
@@ -37,7 +55,19 @@ beforeAll(async () => {
 });
 afterAll(() => site?.stop());
 
-test.each(blocksOf("sh"))("the commands of $page run", async ({ code }) => {
+test("the ten worked questions have their recorded answers", async () => {
+  expect(blocksOf("sql")).toHaveLength(10);
+  const answers = [];
+  for (const { code } of blocksOf("sql")) {
+    const rows = await vulnlakeJson(["sql", code, "--data", site.data]);
+    expect(rows, code).not.toEqual([]);
+    answers.push(code + rows.map((row) => `${JSON.stringify(row)}\n`).join(""));
+  }
+  await expect(answers.join("\n")).toMatchFileSnapshot("golden/worked-questions.txt");
+});
+
+/** Runs one command of the manual in a shell, against the sample, and returns what it printed. */
+async function runExample(line) {
   const env = {
     ...process.env,
     PATH: `${site.folder}:${process.env.PATH}`,
@@ -45,21 +75,34 @@ test.each(blocksOf("sh"))("the commands of $page run", async ({ code }) => {
     VULNLAKE_OFFLINE: "1",
     VULNLAKE_NOW: "2024-02-01",
   };
-  // The npm scripts are what started this test and its server.
-  for (const line of code.split("\n").filter((one) => one !== "" && !/\bnpm /.test(one))) {
-    const command = line.replace(/(http:\/\/)?localhost:8080/, site.url).replace(/^curl/, "curl --fail --noproxy '*'");
-    const { code: exit = 0, stderr } = await promisify(execFile)("sh", ["-c", command], {
-      cwd: site.folder,
-      env,
-    }).catch((error) => error);
-    expect(exit, `${line}\n${stderr}`).toBe(/ scan |exposure/.test(line) ? 1 : 0);
-  }
+  const command = line.replace(/(http:\/\/)?localhost:8080/, site.url).replace(/^curl/, "curl --fail --noproxy '*'");
+  const running = promisify(execFile)("sh", ["-c", command], { cwd: site.folder, env });
+  const { code = 0, stdout, stderr } = await running.catch((error) => error);
+  // The sample's SBOM has findings, which these two commands report by their exit code.
+  expect(code, `${line}\n${stderr}`).toBe(/ scan |exposure/.test(line) ? 1 : 0);
+  return stdout;
+}
+
+test.each(blocksOf("sh"))("the commands of $page print what it shows", async ({ code, shown }) => {
+  // A command is one line, or a here-document. The npm scripts are what started this test and its server.
+  const commands = code.match(/^.*<<EOF\n[^]*?^EOF$|^.+$/gm).filter((line) => !/^\S* ?npm /.test(line));
+  let output = "";
+  for (const command of commands) output += await runExample(command);
+  expect(shown, `Show the output of these commands in a text block:\n${output}`).toBeDefined();
+  expect(firstMissingLine(shown, output), output).toBeUndefined();
 });
 
-test("the ten worked questions each have an answer", async () => {
-  expect(blocksOf("sql")).toHaveLength(10);
-  for (const { code } of blocksOf("sql"))
-    expect(await vulnlakeJson(["sql", code, "--data", site.data]), code).not.toEqual([]);
+test.each([
+  ["a changed word", "a … d", "a b c"],
+  ["lines out of order", "b\na", "a\nb"],
+])("the comparison notices %s", (_, shown, output) => expect(firstMissingLine(shown, output)).toBeDefined());
+
+test("every file that the guides for contributors name exists", () => {
+  const named = ["CONTRIBUTING.md", "docs/architecture.md", "docs/glossary.md"].flatMap((page) =>
+    [...textOf(page).matchAll(/`((?:domain|sources|buckets|warehouse|features|workflows|api|cli|test)\/[a-z\d./-]*)`/g)].map(([, path]) => path),
+  );
+  expect(named.length).toBeGreaterThan(30);
+  expect(named.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);
 });
 
 test("every setting, command and view is in the manual, and no other flag", async () => {

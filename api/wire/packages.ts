@@ -20,6 +20,7 @@ const LowestClearVersion = nullable(
 
 export const Finding = Type.Object({
   id: Text,
+  provider: Type.Optional(Type.String({ description: "Who issued it, such as local. Left out for OSV's advisories" })),
   advisories: Texts,
   aliases: Texts,
   aliasesTruncated: Type.Optional(Type.Boolean()),

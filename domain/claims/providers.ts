@@ -17,6 +17,11 @@ export function advisoryKey({ provider, id }: Pick<Advisory, "provider" | "id">)
   return isCarriedByOsv(provider) ? id : `${provider}/${id}`;
 }
 
+/** Returns the provider in a key of the form `PROVIDER/ID`. */
+export function providerInKey(key: string | undefined): string | undefined {
+  return key?.slice(0, key.indexOf("/"));
+}
+
 /** Returns the name of the source that carries a provider's advisories. */
 export function sourceOfProvider(provider: string): string {
   return isCarriedByOsv(provider) ? "osv" : provider;

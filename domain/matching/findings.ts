@@ -1,4 +1,5 @@
 // Turns a package's hits into findings. A finding is one flaw in one component, with its severity and its fix.
+import { providerInKey } from "../claims/providers.js";
 import { bySeverity, isDismissiveRating, type Severity, severityOfRating, worstRating } from "../claims/severity.js";
 import { compareText, sortedSet } from "../common/lists.js";
 import type { Ecosystem } from "./ecosystems/ecosystems.js";
@@ -44,6 +45,8 @@ export interface Exemption {
 /** One flaw in one component. */
 export interface Finding extends CveFacts {
   id: string;
+  /** Who issued the advisory `id`. It is left out for the public databases, whose ids need no provider to be unique. */
+  provider?: string;
   advisories: string[];
   aliases: string[];
   aliasesTruncated?: true;
@@ -148,6 +151,7 @@ export function findingsOf(
     const records = flaw.hits.map(({ advisory }) => advisory);
     return {
       id: flaw.id,
+      provider: providerInKey(records.find(({ id }) => id === flaw.id)?.key),
       advisories: sortedSet(records.map(({ id }) => id)),
       ...aliasesOf(flaw),
       cves: flaw.cves,

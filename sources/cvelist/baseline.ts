@@ -1,5 +1,6 @@
 import { ZipArchive } from "../formats/zip.js";
-import { type FileVersion, shortUrlName } from "../http/fetcher.js";
+import type { FileVersion } from "../http/download.js";
+import { shortUrlName } from "../http/fetcher.js";
 import type { PartContext, PartOutcome } from "../source.js";
 
 export interface BaselineJob {

@@ -6,7 +6,7 @@ import { DAY, instant } from "../../domain/common/time.js";
 import { BadDownload } from "../errors.js";
 import { missing } from "../formats/warnings.js";
 import { ZipArchive } from "../formats/zip.js";
-import type { FileVersion } from "../http/fetcher.js";
+import type { FileVersion } from "../http/download.js";
 import { planSingleFile } from "../http/mirror.js";
 import { rawRecord, type Source } from "../source.js";
 

@@ -5,7 +5,7 @@ import { mapConcurrently } from "../../domain/common/lists.js";
 import { decodeText } from "../../domain/common/text.js";
 import { dateOf, DAY, HOUR, instant, isoDate, latest } from "../../domain/common/time.js";
 import { readGzipFile } from "../formats/gzip.js";
-import type { FileVersion } from "../http/fetcher.js";
+import type { FileVersion } from "../http/download.js";
 import type { PartContext, Source } from "../source.js";
 import { parseScores, type ScoreDay } from "./scores.js";
 import { storeDay } from "./store-day.js";

@@ -6,7 +6,7 @@ import { pipeline } from "node:stream/promises";
 import { crc32, createInflateRaw, inflateRawSync } from "node:zlib";
 import { codeOf, messageOf } from "../../domain/common/errors.js";
 import { BadDownload, rejectEmptyOrHtml } from "../errors.js";
-import type { RawRecord } from "../source.js";
+import type { RawRecord } from "./raw-record.js";
 
 /** One file of an archive, as the central directory describes it. */
 export interface Member {

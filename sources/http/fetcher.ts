@@ -1,28 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BadDownload, Unreachable } from "../errors.js";
+import type { Download, FileVersion, ProbeResult, Resumption } from "./download.js";
 import * as files from "./files.js";
 import type { HttpOptions, HttpRequest, SingleReply, SingleRequest } from "./http.js";
-
-/** What tells one version of a file from another. */
-export interface FileVersion {
-  sha256: string;
-  etag?: string;
-  lastModified?: string;
-}
-
-/** Lets a download resume from the bytes that are already at its path. */
-export interface Resumption {
-  /** The ETag or modification time of the version that those bytes belong to. */
-  validator?: string;
-  /** Is called when `validator` has changed, before any byte is written. */
-  save?: () => Promise<void>;
-}
-
-export type Download =
-  { kind: "absent" } | { kind: "unchanged"; stamp: FileVersion } | { kind: "found"; path: string; stamp: FileVersion };
-
-export type ProbeResult = "absent" | "unchanged" | "changed";
 
 export interface FetcherOptions extends Omit<HttpOptions, "permit"> {
   offline: boolean;

@@ -6,7 +6,7 @@ import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { codeOf, messageOf } from "../../domain/common/errors.js";
 import { rejectEmptyOrHtml, Unreachable } from "../errors.js";
-import type { Download } from "./fetcher.js";
+import type { Download } from "./download.js";
 
 async function readFolder(folder: string): Promise<string[]> {
   try {

@@ -7,7 +7,7 @@ import { codeOf, messageOf, Refusal } from "../../domain/common/errors.js";
 import { isPresent } from "../../domain/common/lists.js";
 import { MINUTE, SECOND } from "../../domain/common/time.js";
 import { BadDownload, Unreachable } from "../errors.js";
-import type { Download, FileVersion, ProbeResult, Resumption } from "./fetcher.js";
+import type { Download, FileVersion, ProbeResult, Resumption } from "./download.js";
 import { hashFile } from "./files.js";
 import { followRedirects, type HttpReply } from "./redirects.js";
 import { redactedUrl, replyHeader, requestedWait, streamReplyBody } from "./replies.js";

@@ -5,9 +5,12 @@ import { mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { Refusal } from "../../domain/common/errors.js";
 import { ZipArchive } from "../formats/zip.js";
-import type { Fetcher, FileVersion, Resumption } from "./fetcher.js";
+import type { FileVersion, Resumption } from "./download.js";
+import type { Fetcher } from "./fetcher.js";
 import { hashFile, readCheckedHead } from "./files.js";
-import { UNFINISHED_MARKER } from "./mirror.js";
+
+/** This file is in a source's folder while "vulnlake mirror" has yet to fetch some of the source's files. */
+export const UNFINISHED_MARKER = "unfinished.txt";
 
 /** What is saved about a file's download from one run to the next. */
 interface FileState {

@@ -1,6 +1,8 @@
 import { pathToFileURL } from "node:url";
 import type { PlanContext, PlannedPart, SourceContext } from "../source.js";
-import { type FileVersion, shortUrlName } from "./fetcher.js";
+import type { FileVersion } from "./download.js";
+import { shortUrlName } from "./fetcher.js";
+import { UNFINISHED_MARKER } from "./mirror-folder.js";
 
 /** Turns a mirror's directory or HTTP address into a URL without a trailing slash. */
 export function mirrorUrl(mirror: string): string {
@@ -18,9 +20,6 @@ export async function planMirrorFile(
   const siblings = await context.fetcher.list(url.slice(0, url.lastIndexOf("/")));
   return siblings.length > 0 ? { part, error: `${shortUrlName(url)} is missing from the mirror` } : null;
 }
-
-/** This file is in a source's folder while "vulnlake mirror" has yet to fetch some of the source's files. */
-export const UNFINISHED_MARKER = "unfinished.txt";
 
 /**
  * Adds a failed part when the mirror's folder is marked as unfinished. In a source of many files, one that was never

@@ -4,7 +4,7 @@ import { object, text } from "../../domain/common/json.js";
 import { DAY, HOUR, instant } from "../../domain/common/time.js";
 import { BadDownload } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
-import type { FileVersion } from "../http/fetcher.js";
+import type { FileVersion } from "../http/download.js";
 import type { DownloadCheck } from "../http/mirror-folder.js";
 import { planSingleFile } from "../http/mirror.js";
 import { type PartContext, type PartOutcome, rawRecord, type Source } from "../source.js";

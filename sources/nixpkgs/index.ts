@@ -7,7 +7,7 @@ import { DAY, MINUTE } from "../../domain/common/time.js";
 import { CHANNEL_NAME, type ChannelSet, upstreamChannel } from "../../domain/nixpkgs/channels.js";
 import { CHANNEL_QUERY, readChannelReply } from "../channels/reply.js";
 import { BadDownload, Unreachable } from "../errors.js";
-import type { FileVersion } from "../http/fetcher.js";
+import type { FileVersion } from "../http/download.js";
 import type { DownloadCheck } from "../http/mirror-folder.js";
 import { planMirrorFile } from "../http/mirror.js";
 import type { PlanContext, PlannedPart, Source, SourceContext } from "../source.js";

@@ -5,7 +5,8 @@ import { isPresent, mapConcurrently } from "../../domain/common/lists.js";
 import { MINUTE } from "../../domain/common/time.js";
 import { BadDownload } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
-import { type FileVersion, shortUrlName } from "../http/fetcher.js";
+import type { FileVersion } from "../http/download.js";
+import { shortUrlName } from "../http/fetcher.js";
 import { type PlanContext, type PlannedPart, rawRecord, type Source } from "../source.js";
 import { readDependencyGraph, readOverrides } from "./record.js";
 

@@ -4,7 +4,8 @@ import { decodeText, nonEmptyLines, shorten } from "../../domain/common/text.js"
 import { DAY, HOUR, iso, latest, MINUTE } from "../../domain/common/time.js";
 import { BadDownload, rejectEmptyOrHtml } from "../errors.js";
 import { ZipArchive } from "../formats/zip.js";
-import { type FileVersion, shortUrlName } from "../http/fetcher.js";
+import type { FileVersion } from "../http/download.js";
+import { shortUrlName } from "../http/fetcher.js";
 import { planMirrorFile, withUnfinishedError } from "../http/mirror.js";
 import type { PartContext, PlanContext, PlannedPart, Source, SourceContext } from "../source.js";
 import { type Modification, modifiedSince } from "./modified-ids.js";

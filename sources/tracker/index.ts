@@ -5,7 +5,7 @@ import { NIXPKGS } from "../../domain/nixpkgs/issues.js";
 import { GitHub, GitHubLimited, type GitHubReply } from "../clients/github/client.js";
 import { BadDownload } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
-import type { FileVersion } from "../http/fetcher.js";
+import type { FileVersion } from "../http/download.js";
 import { planSingleFile } from "../http/mirror.js";
 import { type PartOutcome, rawRecord, type RawRecord, type Source } from "../source.js";
 import { identifyIssue, readIssue } from "./record.js";

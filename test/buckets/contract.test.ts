@@ -206,7 +206,7 @@ test.skipIf(!HAS_MINIO)("a write whose reply is lost does not lose to its own fi
     request.pipe(forwarded);
   });
   const { bucket } = (await Lake.open({ bucket: minio.newBucket(), s3Endpoint: relay })).store;
-  const counter = new PrivateDocument(bucket, "counter");
+  const counter = new PrivateDocument(bucket, "counter", () => null);
   await counter.update((before) => ({ count: (before?.count ?? 0) + 1 }));
   expect([lost > 1, await counter.read()]).toEqual([true, { count: 1 }]);
 });

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { linkSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { JOBS } from "../../activities/jobs.js";
-import { readLatestManifest } from "../../buckets/generations/generations.js";
+import { commitManifest, readLatestManifest } from "../../buckets/generations/generations.js";
 import { Refusal } from "../../domain/common/errors.js";
 import { mapConcurrently } from "../../domain/common/lists.js";
 import { parseDetails } from "../../features/cves/stored/document.js";
@@ -123,6 +123,13 @@ export class Lake {
       id: randomUUID(),
       merges: await mergeSegments(this.store, () => undefined, dueAt),
     });
+  }
+
+    /** Commits the manifest that another release would have written. `change` edits a copy of the newest one. */
+  async rewriteManifest(change) {
+    const manifest = structuredClone(await this.manifest());
+    change(manifest);
+    await commitManifest(this.store.bucket, { ...manifest, generation: manifest.generation + 1 });
   }
 
   manifest() {

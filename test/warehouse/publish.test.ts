@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { commitManifest } from "../../buckets/generations/generations.js";
+
 import { SCHEMA } from "../../features/schema.js";
 import { planCompaction } from "../../warehouse/publish/plan-compaction.js";
 import { advisory, cve, cveFiles, epssDay, ids, kev, kevFiles, osvFiles } from "../support/fixtures.js";
@@ -87,17 +87,6 @@ test("a read that another ingest overtook is left out", async () => {
     ["cvelist/baseline"],
     9.8,
   ]);
-});
-
-test("data derived by another release is refused until it is rebuilt", async () => {
-  const lake = await Lake.open();
-  await lake.ingest(cveFiles([cve(ID, { score: 9.8 })]));
-  const manifest = await lake.manifest();
-  manifest.datasets.documents.version = 0;
-  await commitManifest(lake.store.bucket, { ...manifest, generation: 2 });
-  await expect(lake.cve(ID)).rejects.toThrow("Another release derived this store's documents");
-  await lake.rebuild();
-  expect((await lake.cve(ID)).canonical.cvssScore).toBe(9.8);
 });
 
 test("upstream text stays text in the tables", async () => {

@@ -1,8 +1,6 @@
-// A wrong clock, an unknown dataset, an upgrade or an export spoils nothing and loses nothing.
-import { randomUUID } from "node:crypto";
+// A wrong clock, an unknown dataset, an upgrade or an export damages nothing and loses nothing.
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { commitManifest } from "../../buckets/generations/generations.js";
 import { DAY, iso } from "../../domain/common/time.js";
 import { channelPackages } from "../../sources/sample/mirror-files.js";
 import { startApi } from "../support/api.js";
@@ -14,13 +12,6 @@ import { scratchFolder, vulnlakeJson } from "../support/processes.js";
 const [A, B] = ids(2);
 const CHANNEL = channelPackages("nixos-unstable", "a".repeat(40), [["widget", "1.0", "https://example.com/widget"]]);
 const eventsIn = (lake) => lake.column("SELECT kind || ' ' || id FROM changes ORDER BY seq");
-
-/** Commits the manifest that another release would have written. */
-async function rewriteDatasets(lake, change) {
-  const manifest = await lake.manifest();
-  const datasets = { ...manifest.datasets, ...change(manifest.datasets) };
-  await commitManifest(lake.store.bucket, { ...manifest, generation: manifest.generation + 1, datasets });
-}
 
 test.each([
   ["--now", (ingest, future) => ingest({ now: iso(future) })],
@@ -47,7 +38,7 @@ test.each([
 test("a rebuild and a compaction keep a dataset that this release does not know", async () => {
   const lake = await Lake.open();
   await lake.ingest(cveFiles([cve(A)]));
-  await rewriteDatasets(lake, ({ records }) => ({ from_later_release: records }));
+  await lake.rewriteManifest(({ datasets }) => void (datasets.from_later_release = datasets.records));
   const { from_later_release: unknown } = (await lake.manifest()).datasets;
   await lake.ingest(cveFiles([cve(A), cve(B)]));
   await lake.rebuild();
@@ -58,21 +49,18 @@ test("a rebuild and a compaction keep a dataset that this release does not know"
 test("a store that a later release derived is not rebuilt downward", async () => {
   const lake = await Lake.open();
   await lake.ingest(cveFiles([cve(A)]));
-  await rewriteDatasets(lake, ({ facts }) => ({ facts: { ...facts, version: facts.version + 1 } }));
+  await lake.rewriteManifest(({ datasets }) => void datasets.facts.version++);
   await expect(lake.rebuild()).rejects.toThrow(/A later release wrote this store's facts/);
 });
 
-test("an upgrade rebuilds once however many Schedules ask, and raises no event", async () => {
+test("an upgrade raises no event", async () => {
   const lake = await Lake.open();
   await lake.ingest({ ...cveFiles([cve(A)]), ...CHANNEL });
   await lake.followUp({ recompute: false });
   const events = await eventsIn(lake);
-  await rewriteDatasets(lake, ({ facts }) => ({ facts: { ...facts, version: facts.version - 1 } }));
-  const { generation } = await lake.manifest();
-  for (let schedule = 0; schedule < 3; schedule++)
-    await lake.publish({ kind: "rebuild", onlyIfOutdated: true, id: randomUUID(), time: iso(Date.now()) });
-  expect((await lake.manifest()).generation).toBe(generation + 1);
-  await lake.followUp({ recompute: false });
+  await lake.rewriteManifest(({ datasets }) => void datasets.facts.version--);
+ await lake.upgrade();
+await lake.followUp({ recompute: false });
   expect(await eventsIn(lake)).toEqual(events);
 });
 

@@ -2,7 +2,7 @@
 // permanent table is a change of the store's format.
 import { definePack, defineTable } from "../datasets/dataset.js";
 import type { SqlView } from "../datasets/schema.js";
-import { RECORD_DICTIONARY } from "./dictionary.js";
+import { RECORD_DICTIONARY } from "../../sources/dictionary.js";
 
 /** The columns that say when a row was recorded. */
 export const RECORDED_WHEN = {

@@ -1,6 +1,7 @@
 import { advisorySeverity } from "../../../domain/claims/advisory.js";
 import { bestScore } from "../../../domain/claims/cvss.js";
 import { recordPage } from "../../../domain/claims/ids.js";
+import { isCarriedByOsv } from "../../../domain/claims/providers.js";
 import { severityOfRating } from "../../../domain/claims/severity.js";
 import { shorten } from "../../../domain/common/text.js";
 import { matchStatus } from "../../../domain/coverage/doubt.js";
@@ -50,7 +51,7 @@ export const advisoryPage = definePage({ path: "/advisory/:id", cacheSeconds: 30
         <p class="row">
           <a href={`/explore/${encodeURIComponent(id)}`}>Relations</a>
           <a href={`/v1/vulns/${encodeURIComponent(id)}`}>JSON</a>
-          <Outside url={recordPage(advisory.provider, id)}>Its source</Outside>
+          {isCarriedByOsv(advisory.provider) && <Outside url={recordPage(advisory.provider, id)}>Its source</Outside>}
         </p>
         <Table label="Packages" headings={["Ecosystem", "Package", "Affected"]} rows={rows} fold={12} />
         {affected.length > MAX_ROWS && <p class="muted">The record names {affected.length} in all.</p>}

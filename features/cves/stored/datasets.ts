@@ -2,7 +2,7 @@
 import { definePack, defineTable } from "../../../warehouse/datasets/dataset.js";
 import { LINKS } from "../../../warehouse/datasets/links.js";
 import { LEDGER, RECORDED_WHEN } from "../../../warehouse/ledger/datasets.js";
-import { CVSS_TEXT, PROSE } from "../../../warehouse/ledger/dictionary.js";
+import { CVSS_TEXT, PROSE } from "../../../sources/dictionary.js";
 
 const members = (names: string): string =>
   names

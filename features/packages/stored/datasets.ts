@@ -20,11 +20,11 @@ export const ADVISORIES = defineTable({
   version: 2,
   inputs: LEDGER,
   confidential: "own_keys",
-  about: "One row for each OSV record, withdrawn ones too",
+  about: "One row for each advisory, withdrawn ones too",
   owner: HIDDEN_OWNER,
   columns: {
     id: ["VARCHAR", "The advisory"],
-    source: ["VARCHAR", "forge for GHSA records, else osv"],
+    source: ["VARCHAR", "forge for GHSA records, local for your own, else osv"],
     summary: ["VARCHAR", "Its title"],
     severity: ["VARCHAR", "From its score, else from its publisher's rating"],
     cvss_score: ["DOUBLE", "Computed from its vector"],

@@ -24,11 +24,11 @@ function properties(values: Record<string, Value>): object[] {
 
 function vulnerabilityOf(finding: Finding): object {
   const { id, cves, summary, severity, cvssScore, fixedIn, lowestClearVersion, kev, epss, malicious, vex } = finding;
-  const { severitySource, cveSeverity, exemption } = finding;
+  const { provider, severitySource, cveSeverity, exemption } = finding;
   const upgrade = lowestClearVersion ?? fixedIn;
   return {
     id,
-    source: { name: "OSV", url: recordPage("osv", id) },
+    source: provider === undefined ? { name: "OSV", url: recordPage("osv", id) } : { name: provider },
     references: cves
       .filter((cve) => cve !== id)
       .map((cve) => ({ id: cve, source: { name: "CVE", url: cvePage(cve) } })),

@@ -14,7 +14,8 @@ const BAND_SCORES = { critical: 9, high: 7, medium: 4, low: 1, unknown: null };
 /** In a SARIF message, brackets make a link and braces a placeholder. */
 const plain = (text: string): { text: string } => ({ text: text.replace(/[\\[\]]/g, "\\$&").replace(/[{}]/g, "$&$&") });
 
-function ruleOf({ id, summary, severity, cvssScore, distributionRating, malicious, cves }: GatedFinding): object {
+function ruleOf(finding: GatedFinding): object {
+  const { id, provider, summary, severity, cvssScore, distributionRating, malicious, cves } = finding;
   // GitHub takes the severity from this score, so a distribution's rating must show in it.
   const stated = distributionRating === undefined ? cvssScore : null;
   const score = malicious ? 10 : (stated ?? BAND_SCORES[severity]);
@@ -22,7 +23,8 @@ function ruleOf({ id, summary, severity, cvssScore, distributionRating, maliciou
     tags: ["security", "vulnerability", ...cves.slice(0, 5)],
     "security-severity": score?.toFixed(1),
   };
-  return { id, shortDescription: plain(summary ?? id), helpUri: recordPage("osv", id), properties };
+  const helpUri = provider === undefined ? recordPage("osv", id) : undefined;
+  return { id, shortDescription: plain(summary ?? id), helpUri, properties };
 }
 
 export function toSarif(report: Report, file: string, toolVersion: string): object {

@@ -1,0 +1,8 @@
+/** One record of a download, before it is unpacked or parsed. */
+export interface RawRecord {
+  /** The record's id, as far as it is known without parsing. */
+  name: string;
+  /** Tells unchanged bytes without unpacking them. */
+  fingerprint?: string;
+  bytes(): Buffer;
+}
