@@ -1,7 +1,7 @@
 // Upgrade advice that is safe to follow.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { startApi } from "../support/api.js";
 import { advisory, cve, cveFiles } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
@@ -36,32 +36,51 @@ await lake.ingest({
 });
 const LOGGER = "pkg:maven/org.acme.log/logger@2.14.1";
 
-test("wherever a fix is shown, so is the lowest version that is clear of everything known", async () => {
-  const api = await startApi(lake);
+describe("beside a fix, the lowest version that is clear of every known advisory", () => {
   const both = { fixedIn: "2.15.0", lowestClearVersion: "2.17.1" };
-  expect((await api.data(`/purl/${LOGGER}`)).findings).toMatchObject([both]);
-  expect((await api.data("/osv/org.acme.log:logger?ecosystem=Maven&version=2.14.1")).vulnerabilities).toMatchObject([
-    both,
-  ]);
-  expect((await api.data("/vulns/logger?version=2.14.1")).matches).toMatchObject([both]);
-  expect((await api.data(`/cve/${FLAW}/dossier`)).canonical.affectedPackages[0]).toMatchObject({
-    fixedVersions: ["2.15.0"],
-    lowestClearVersions: ["2.17.1"],
+  const bothInText = /2\.15\.0[^]*2\.17\.1/;
+
+  test.each([
+    [`/purl/${LOGGER}`, "findings"],
+    ["/osv/org.acme.log:logger?ecosystem=Maven&version=2.14.1", "vulnerabilities"],
+    ["/vulns/logger?version=2.14.1", "matches"],
+  ])("is given by GET %s", async (path, list) => {
+    const api = await startApi(lake);
+    expect((await api.data(path))[list]).toMatchObject([both]);
   });
+
+  test("is given by the dossier", async () => {
+    const api = await startApi(lake);
+    expect((await api.data(`/cve/${FLAW}/dossier`)).canonical.affectedPackages[0]).toMatchObject({
+      fixedVersions: ["2.15.0"],
+      lowestClearVersions: ["2.17.1"],
+    });
+  });
+
+  test.each([`/cve/${FLAW}`, "/package/org.acme.log:logger?ecosystem=Maven&version=2.14.1"])(
+    "is shown on the page %s",
+    async (path) => {
+      const api = await startApi(lake);
+      expect((await api.get(path, { root: true })).text).toMatch(bothInText);
+    },
+  );
 
   const file = join(lake.data, "app.json");
   writeFileSync(file, JSON.stringify(bom(LOGGER)));
   const printed = async (...args) => (await vulnlake([...args, "--data", lake.data])).stdout;
-  await printed("watch", "add", file);
-  const page = async (path) => (await api.get(path, { root: true })).text;
-  for (const text of [
-    await printed("scan", file),
-    await printed("show", FLAW),
-    await printed("watch", "exposure", FLAW),
-    await page(`/cve/${FLAW}`),
-    await page("/package/org.acme.log:logger?ecosystem=Maven&version=2.14.1"),
-  ])
-    expect(text).toMatch(/2\.15\.0[^]*2\.17\.1/);
+
+  test("is printed by scan", async () => {
+    expect(await printed("scan", file)).toMatch(bothInText);
+  });
+
+  test("is printed by show", async () => {
+    expect(await printed("show", FLAW)).toMatch(bothInText);
+  });
+
+  test("is printed by watch exposure", async () => {
+    await printed("watch", "add", file);
+    expect(await printed("watch", "exposure", FLAW)).toMatch(bothInText);
+  });
 });
 
 test.each([

@@ -70,27 +70,43 @@ describe.each(LISTED.map((route) => [`${route.method} ${route.path}`, route]))("
   });
 });
 
-test("before the CVE List has landed, a known id is served and an unknown one cannot be told", async () => {
-  const lake = await Lake.open();
-  await lake.ingest(kevFiles([kev("CVE-2024-1000")]));
-  const api = await startApi(lake);
-  expect((await api.get("/cve/CVE-2024-1000")).body).toMatchObject({
-    availability: "partial",
-    coverage: { cve_list_v5: { state: "not_loaded" } },
+describe("when only KEV has been loaded", () => {
+  async function start() {
+    const lake = await Lake.open();
+    await lake.ingest(kevFiles([kev("CVE-2024-1000")]));
+    return startApi(lake);
+  }
+
+  test("a CVE that KEV names is served as partial", async () => {
+    const api = await start();
+    expect((await api.get("/cve/CVE-2024-1000")).body).toMatchObject({
+      availability: "partial",
+      coverage: { cve_list_v5: { state: "not_loaded" } },
+    });
   });
-  const asked = [
-    api.get("/cve/CVE-2024-2000"),
-    api.get("/cve/CVE-2024-2000/history"),
-    api.post("/cve/batch", { cves: ["CVE-2024-2000"] }),
-    api.get("/mitre/recent"),
-  ];
-  expect((await Promise.all(asked)).map(({ status }) => status)).toEqual([503, 503, 503, 503]);
-  expect((await api.data("/sources")).sources.map(({ name, records }) => [name, records]).slice(0, 4)).toEqual([
-    ["cvelist", null],
-    ["nvd", null],
-    ["osv", null],
-    ["kev", 1],
-  ]);
+
+  test.each(["/cve/CVE-2024-2000", "/cve/CVE-2024-2000/history", "/mitre/recent"])(
+    "GET %s, which needs the CVE List, answers 503",
+    async (path) => {
+      const api = await start();
+      expect((await api.get(path)).status).toBe(503);
+    },
+  );
+
+  test("a batch with another CVE answers 503", async () => {
+    const api = await start();
+    expect((await api.post("/cve/batch", { cves: ["CVE-2024-2000"] })).status).toBe(503);
+  });
+
+  test("/sources counts KEV's records, and gives null for the other sources", async () => {
+    const api = await start();
+    expect((await api.data("/sources")).sources.map(({ name, records }) => [name, records]).slice(0, 4)).toEqual([
+      ["cvelist", null],
+      ["nvd", null],
+      ["osv", null],
+      ["kev", 1],
+    ]);
+  });
 });
 
 test("a damaged pack answers 503, never 404", async () => {

@@ -268,37 +268,73 @@ test("exploitability covers the tracked CVEs, and the other two lists all of the
   expect((await api.get("/kev/recent?limit=21")).status).toBe(400);
 });
 
-test("statistics count what is loaded, and are null for what is not", async () => {
-  const api = await startApi(await lakeWithout("kev"), { now });
+const withoutKev = await lakeWithout("kev");
+
+test("/exploitability without KEV is partial, and its KEV figures are null", async () => {
+  const api = await startApi(withoutKev, { now });
   expect(await api.data("/exploitability")).toMatchObject({
     partial: true,
     kev: { available: false, kevMap: null, totalEntries: null, matchingTracked: null },
   });
+});
+
+test("/stats without KEV counts the other sources, and is null for KEV", async () => {
+  const api = await startApi(withoutKev, { now });
   expect(await api.data("/stats")).toMatchObject({
     cves: { total: 5, byAvailability: { rejected: 1 } },
     advisories: { total: 5 },
     kev: null,
     trackerIssues: { byState: { open: 1 } },
   });
+});
+
+test("/severity-breakdown without KEV counts the CVEs, and is null for KEV", async () => {
+  const api = await startApi(withoutKev, { now });
   expect(await api.data("/severity-breakdown")).toMatchObject({ cves: { critical: 2, high: 1, medium: 1 }, kev: null });
+});
+
+test("/ecosystem-severity counts a loaded ecosystem, named in any letter case", async () => {
+  const api = await startApi(withoutKev, { now });
   expect(await api.data("/ecosystem-severity/NPM")).toMatchObject({
     ecosystem: "npm",
     withFix: 5,
     severityCounts: { unknown: 5 },
   });
-  expect([
-    (await api.get("/ecosystem-severity/PyPI")).status,
-    (await api.get("/ecosystem-severity/nope")).status,
-  ]).toEqual([503, 422]);
-  expect([(await api.data("/fix-rate")).overall.fixRate, (await api.data("/data-quality/stats")).conflicts]).toEqual([
-    100,
-    { cwe: 1, severity: 1 },
-  ]);
+});
+
+test("/ecosystem-severity of an ecosystem that is not loaded answers 503", async () => {
+  const api = await startApi(withoutKev, { now });
+  expect((await api.get("/ecosystem-severity/PyPI")).status).toBe(503);
+});
+
+test("/ecosystem-severity of an unknown ecosystem answers 422", async () => {
+  const api = await startApi(withoutKev, { now });
+  expect((await api.get("/ecosystem-severity/nope")).status).toBe(422);
+});
+
+test("/fix-rate is 100 when every advisory has a fix", async () => {
+  const api = await startApi(withoutKev, { now });
+  expect((await api.data("/fix-rate")).overall.fixRate).toBe(100);
+});
+
+test("/data-quality/stats counts the conflicts between sources by field", async () => {
+  const api = await startApi(withoutKev, { now });
+  expect((await api.data("/data-quality/stats")).conflicts).toEqual({ cwe: 1, severity: 1 });
+});
+
+test("/trending puts first a CVE with a rising EPSS score and a new exploit", async () => {
+  const api = await startApi(withoutKev, { now });
   expect((await api.data("/trending")).items[0]).toMatchObject({ cve: HOT, epssRise: 0.7, newExploits: 1, score: 45 });
-  expect([
-    (await api.data("/recent-advisories")).total,
-    (await api.data("/recent-advisories?hours=4000&limit=2")).total,
-  ]).toEqual([0, 5]);
+});
+
+test("/recent-advisories leaves out old advisories by default", async () => {
+  const api = await startApi(withoutKev, { now });
+  expect((await api.data("/recent-advisories")).total).toBe(0);
+});
+
+test("/recent-advisories with a long window counts every advisory, whatever the limit", async () => {
+  const api = await startApi(withoutKev, { now });
+  expect((await api.data("/recent-advisories?hours=4000&limit=2")).total).toBe(5);
 });
 
 test("one EPSS day cannot tell what is new", async () => {

@@ -184,7 +184,7 @@ test("overrides dismiss and patch with a reason, a faulty file changes nothing, 
   expect(await verdicts(api, OLD)).toHaveLength(2);
 });
 
-test("the tracker's routes keep an unknown state apart", async () => {
+test("/distro/stats counts an issue of unknown state as neither open nor closed", async () => {
   const api = await open();
   expect(await api.data("/distro/stats")).toMatchObject({
     total: 3,
@@ -193,23 +193,45 @@ test("the tracker's routes keep an unknown state apart", async () => {
     unknown: 1,
     openBySeverity: { critical: 1 },
   });
+});
+
+test("/distro/cves lists the open issues, and is partial while one has an unknown state", async () => {
+  const api = await open();
   expect(await api.data("/distro/cves")).toMatchObject({
     issues: [{ number: 1, linkedPulls: [4] }],
     partial: true,
     unknownState: 1,
   });
-  expect([
-    (await api.data(`/issues?cve=${OLD}`)).issues[0].number,
-    (await api.data("/issues/1")).body,
-    (await api.get("/issues/4")).status,
-  ]).toEqual([2, "Needs 6,000 rebuilds.", 404]);
+});
+
+test("/issues?cve= finds the issue that names the CVE", async () => {
+  const api = await open();
+  expect((await api.data(`/issues?cve=${OLD}`)).issues[0].number).toBe(2);
+});
+
+test("/issues/:number gives the issue's body", async () => {
+  const api = await open();
+  expect((await api.data("/issues/1")).body).toBe("Needs 6,000 rebuilds.");
+});
+
+test("/issues/:number with the number of a pull request answers 404", async () => {
+  const api = await open();
+  expect((await api.get("/issues/4")).status).toBe(404);
+});
+
+test("/cve/:id serves a CVE that only a tracker issue names", async () => {
+  const api = await open();
   expect(await api.data("/cve/CVE-2019-5000")).toMatchObject({ pkgset: { trackerIssues: [{ number: 3 }] } });
+});
+
+test("/vulns matches a package's version through its tracker issue", async () => {
+  const api = await open();
   expect((await api.data("/vulns/widget?version=1.5")).matches).toMatchObject([
     { cve: FRESH, source: "pkgset-tracker", confidence: "high", fixedIn: "2.0" },
   ]);
 });
 
-test("estimates state their basis, and withhold what the data cannot support", async () => {
+test("/rebuild-impact says where each package's figure comes from", async () => {
   const api = await open();
   expect(await api.data("/rebuild-impact")).toMatchObject({
     packages: {
@@ -218,16 +240,37 @@ test("estimates state their basis, and withhold what the data cannot support", a
     },
     topRisk: [{ package: "widget" }],
   });
-  expect([await api.data("/rebuild-impact/constructor"), await api.data("/package-health/nope")]).toEqual([null, null]);
+});
+
+test("/rebuild-impact/:name is null for an unknown package, even one called constructor", async () => {
+  const api = await open();
+  expect(await api.data("/rebuild-impact/constructor")).toBeNull();
+});
+
+test("/package-health/:name is null for an unknown package", async () => {
+  const api = await open();
+  expect(await api.data("/package-health/nope")).toBeNull();
+});
+
+test("/fix-etas estimates a date for the CVE of an open issue", async () => {
+  const api = await open();
   expect(await api.data("/fix-etas")).toMatchObject({
     issuesConsidered: 1,
     predictions: { [FRESH]: { estimatedDays: 5, issueNumber: 1 } },
     summary: { within7Days: 1 },
   });
+});
+
+test("/package-health withholds the time to fix of a package with no closed issue", async () => {
+  const api = await open();
   expect((await api.data("/package-health")).packages).toMatchObject({
     widget: { score: 65, avgFixDays: 40 },
     flex: { isOrphaned: true, avgFixDays: null, avgFixDaysWithheld: expect.any(String) },
   });
+});
+
+test("/analytics/time-to-fix withholds the fix rate of a distribution that backports", async () => {
+  const api = await open();
   const { aggregates, releaseDrift, snapshots } = await api.data("/analytics/time-to-fix?full=true");
   expect(aggregates).toMatchObject({
     "pkgset-unstable": { fixRate: 50, comparableWith: ["distro-23.11", "rolling"] },
@@ -238,6 +281,10 @@ test("estimates state their basis, and withhold what the data cannot support", a
     [{ family: "rpm", tracked: "rpm_44", availableUpTo: "rpm_46", behind: 1 }],
     2,
   ]);
+});
+
+test("/distro/versions lists the package's versions in other distributions", async () => {
+  const api = await open();
   expect((await api.data("/distro/versions/widget")).versions).toHaveLength(3);
 });
 
@@ -253,9 +300,8 @@ test("a dependency graph counts indirect dependents", async () => {
   });
 });
 
-test("analytics are by month, and a first load is no latency", async () => {
-  const lake = await mappedLake();
-  const api = await open(lake);
+test("/analytics with a date counts the CVEs that were published in that month", async () => {
+  const api = await open();
   expect(await api.data("/analytics?date=2024-05-31")).toMatchObject({
     period: "analytics_monthly_2024_05",
     totals: {
@@ -265,15 +311,34 @@ test("analytics are by month, and a first load is no latency", async () => {
       byCvssRange: { "9-10": 1 },
     },
   });
-  expect([
-    (await api.get("/analytics")).body.available,
-    (await api.get("/analytics?period=weekly")).status,
-    (await api.get("/freshness")).status,
-  ]).toEqual([false, 400, 503]);
+});
+
+test("/analytics for a month with no CVEs is not available", async () => {
+  const api = await open();
+  expect((await api.get("/analytics")).body.available).toBe(false);
+});
+
+test("/analytics with a weekly period answers 400", async () => {
+  const api = await open();
+  expect((await api.get("/analytics?period=weekly")).status).toBe(400);
+});
+
+test("/freshness after only a first load answers 503", async () => {
+  const api = await open();
+  expect((await api.get("/freshness")).status).toBe(503);
+});
+
+test("/nvd/status after a first load has a complete backfill and no sync", async () => {
+  const api = await open();
   expect(await api.data("/nvd/status")).toMatchObject({
     backfill: { chunkProgress: "1/1", complete: true, totalProcessed: 1 },
     sync: { status: "not_started" },
   });
+});
+
+test("/freshness measures the records that arrive after the first load", async () => {
+  const lake = await mappedLake();
+  const api = await open(lake);
   const recent = ids(5, 2025).map((id, at) => flaw(id, "1", `2024-06-01T11:${10 * at + 10}:00`));
   await lake.ingest(cveFiles([...RECORDS, ...recent]), { now: JUNE });
   await lake.followUp({ time: JUNE });

@@ -150,7 +150,7 @@ test("a channel is retired only after it stays away, and each snapshot names the
   for (const minutes of [150, 180, 210]) await report(minutes, STATES.slice(0, 2));
   const { entries } = await history("");
   expect(entries).toMatchObject([
-    { kind: "retired", to: null, observedAt: at(210), previousSnapshot: entries[1].generation },
+    { kind: "retired", to: null, observedAt: at(210), previousSnapshot: entries[1].snapshot },
     { kind: "status", previousStatus: "deprecated" },
     { kind: "appeared", from: null },
   ]);
@@ -183,14 +183,24 @@ test("only a merged commit in the channel's revision is a fix", async () => {
     "24.05": { fixed: true, pr: { number: 11 } },
     23.11: { fixed: false, checked: true, pr: null },
   });
+});
+
+test("a pull request's backports are listed by branch, merged or not", async () => {
+  const { api } = await world();
   expect(await api.data("/distro/pr/10/backports")).toMatchObject({
     mergeCommit: FIX,
     backports: { "release-24.05": { mergeCommit: STABLE[3] }, "release-23.11": { merged: false, mergeCommit: null } },
   });
-  expect([
-    (await api.get("/distro/pr/99/backports")).status,
-    (await api.get("/distro/pr/1%2F2/backports")).status,
-  ]).toEqual([404, 400]);
+});
+
+test("the backports of an unknown pull request answer 404", async () => {
+  const { api } = await world();
+  expect((await api.get("/distro/pr/99/backports")).status).toBe(404);
+});
+
+test("the backports of a malformed pull request number answer 400", async () => {
+  const { api } = await world();
+  expect((await api.get("/distro/pr/1%2F2/backports")).status).toBe(400);
 });
 
 test("bisection finds the first release of every commit, and tells the other outcomes apart", async () => {

@@ -47,48 +47,110 @@ describe("GET /purl", () => {
   });
 });
 
-test("packages by name", async () => {
+const ids = (list) => list.map(({ id }) => id);
+
+test.each([
+  ["/osv/time?ecosystem=cargo", 503],
+  ["/osv/time?ecosystem=nonsense", 422],
+  ["/purl/lodash", 400],
+  ["/graph/stats", 503],
+])("GET %s answers %i", async (path, status) => {
   const api = await start();
-  const ids = (list) => list.map(({ id }) => id);
+  expect((await api.get(path)).status).toBe(status);
+});
+
+test("/osv with a scoped name and a version lists the advisories that affect that version", async () => {
+  const api = await start();
   expect(ids((await api.data("/osv/@scope/widget?ecosystem=npm&version=2.0.0")).vulnerabilities)).toEqual(["TWIN-1"]);
+});
+
+test("/osv with only a name lists advisories by ecosystem, for any version", async () => {
+  const api = await start();
   expect(await api.data("/osv/flask.cors")).toMatchObject({
     ecosystem: "all",
     version: "any",
     vulnerabilities: { PyPI: [{ id: "GHSA-both" }] },
   });
-  expect([
-    (await api.data("/osv/nothing")).vulnerabilities,
-    (await api.data("/osv/jquery?version=main")).status,
-  ]).toEqual([{}, "not_checked"]);
-  expect((await api.data("/osv/glibc?ecosystem=Debian:12&version=2.36-9+deb12u7")).status).toBe("no_match");
-  const refused = ["/osv/time?ecosystem=cargo", "/osv/time?ecosystem=nonsense", "/purl/lodash", "/graph/stats"];
-  expect(await Promise.all(refused.map(async (path) => (await api.get(path)).status))).toEqual([503, 422, 400, 503]);
+});
 
+test("/osv with an unknown name lists nothing", async () => {
+  const api = await start();
+  expect((await api.data("/osv/nothing")).vulnerabilities).toEqual({});
+});
+
+test("/osv with a branch name for a version is not checked", async () => {
+  const api = await start();
+  expect((await api.data("/osv/jquery?version=main")).status).toBe("not_checked");
+});
+
+test("/osv with the fixed version of a Debian package finds no match", async () => {
+  const api = await start();
+  expect((await api.data("/osv/glibc?ecosystem=Debian:12&version=2.36-9+deb12u7")).status).toBe("no_match");
+});
+
+test("/vulns with an encoded scoped name matches with high confidence", async () => {
+  const api = await start();
   expect(await api.data("/vulns/%40scope%2Fwidget?version=1.0.0")).toMatchObject({
     matches: [{ cve: REJECTED, confidence: "high", source: "forge", fixedIn: "2.1.0" }],
     osvMatches: { npm: 2 },
   });
+});
+
+test("/vulns with a Maven artifact but no group matches with medium confidence", async () => {
+  const api = await start();
   expect((await api.data("/vulns/core?version=1.0")).matches).toMatchObject([
     { package: "org.example:core", confidence: "medium" },
   ]);
+});
+
+test("/search/package with a Maven artifact finds its advisory", async () => {
+  const api = await start();
   expect(ids((await api.data("/search/package/core")).results)).toEqual(["GHSA-java"]);
+});
+
+test("/package/:name/history lists every advisory of the package", async () => {
+  const api = await start();
   expect(ids((await api.data("/package/@scope/widget/history")).vulnerabilities)).toEqual(["GHSA-crit", "TWIN-1"]);
+});
+
+test("/graph/package/:name/vulns lists the package's CVEs", async () => {
+  const api = await start();
   expect((await api.data("/graph/package/@scope/widget/vulns?ecosystem=npm")).cves).toEqual([REJECTED]);
+});
+
+test("/packages/index lists jquery, and leaves out a package whose only advisory was withdrawn", async () => {
+  const api = await start();
   const { packages } = (await api.get("/packages/index")).body;
   expect([packages.includes("jquery"), packages.includes("left")]).toEqual([true, false]);
 });
 
-test("advisories by id", async () => {
+test("/osv-details finds a withdrawn advisory by its id in any letter case", async () => {
   const api = await start();
   expect((await api.data("/osv-details/ghsa-GONE")).withdrawn).toBe("2024-05-01T00:00:00Z");
+});
+
+test("/aliases of an advisory lists its CVE and the other advisory of that CVE", async () => {
+  const api = await start();
   expect(await api.data("/aliases/twin-1")).toMatchObject({
     id: "TWIN-1",
     aliases: [REJECTED, "GHSA-crit"],
     cves: [REJECTED],
     truncated: false,
   });
+});
+
+test("/aliases of a distribution's notice lists its CVEs, but not as aliases", async () => {
+  const api = await start();
   expect(await api.data("/aliases/RLSA-2024:1")).toMatchObject({ aliases: [], cves: [EXPLOITED, OTHER] });
+});
+
+test("/aliases of a CVE lists the notices that name it, but not as aliases", async () => {
+  const api = await start();
   expect(await api.data(`/aliases/${OTHER}`)).toMatchObject({ aliases: [], namedBy: ["DEBIAN-1", "RLSA-2024:1"] });
+});
+
+test("/aliases of an unknown id answers 404", async () => {
+  const api = await start();
   expect((await api.get("/aliases/GHSA-none")).status).toBe(404);
 });
 
