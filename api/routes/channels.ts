@@ -1,8 +1,8 @@
 import { Type } from "@sinclair/typebox";
 import { badRequest, messageOf } from "../../domain/common/errors.js";
-import { mapConcurrently } from "../../domain/common/lists.js";
-import { instant, MINUTE } from "../../domain/common/time.js";
-import { inferredState, releaseByCalendar, upstreamChannel } from "../../domain/nixpkgs/channels.js";
+import { instant } from "../../domain/common/time.js";
+import { upstreamChannel } from "../../domain/nixpkgs/channels.js";
+import { readBranchTips } from "../../features/nixpkgs/channel-revisions.js";
 import {
   channelHistory,
   channelObservation,
@@ -10,15 +10,10 @@ import {
   knownChannels,
   storedChannels,
 } from "../../features/nixpkgs/channels.js";
-import type { ReadContext } from "../../features/status/coverage.js";
 import { wireChannelName } from "../../features/wire/names.js";
-import { channelRow } from "../../features/wire/nixpkgs.js";
 import { CHANNEL_QUERY } from "../../sources/channels/reply.js";
-import { commitNamed } from "../../sources/clients/github/nixpkgs.js";
-import { Unreachable } from "../../sources/errors.js";
 import { ApiError, unlessDamaged } from "../http/errors.js";
 import { defineRoute } from "../http/route.js";
-import type { Services } from "../http/services.js";
 import { Count, envelope, Hash, MaybeText, nullable, oneOf, Text, Time } from "../wire/common.js";
 
 const ChannelRow = Type.Object({
@@ -32,38 +27,6 @@ const ChannelRow = Type.Object({
   variant: MaybeText,
   commitDate: Type.Optional(nullable(Time)),
 });
-
-const FALLBACK_KEPT = 15 * MINUTE;
-
-/** By the release calendar. A series whose branch does not exist yet is left out. */
-function branchTips({ upstreams }: Services, now: number) {
-  return upstreams.remember("branch tips", FALLBACK_KEPT, async () => {
-    const names = [
-      "nixos-unstable",
-      "nixpkgs-unstable",
-      ...[-1, -2].map((offset) => `nixos-${releaseByCalendar(now, offset).version}`),
-    ];
-    const tips = await mapConcurrently(names, 1, async (channel) => ({
-      channel,
-      commit: await commitNamed(upstreams.github, channel),
-    }));
-    if (!tips[0]?.commit) throw new Unreachable("GitHub does not know the branch nixos-unstable");
-    return tips.flatMap(({ channel, commit }) =>
-      commit ? [{ ...channelRow(inferredState(channel, commit.sha)), commitDate: commit.date }] : [],
-    );
-  });
-}
-
-/** The revision of unstable and of each stable series. */
-export async function channelRevisions(
-  context: ReadContext,
-  services: Services,
-): Promise<Record<string, string | null>> {
-  const rows = storedChannels(context, "")?.allChannels ?? (await branchTips(services, context.now));
-  return Object.fromEntries(
-    rows.filter(({ variant }) => variant === "primary").map(({ version, revision }) => [version, revision ?? null]),
-  );
-}
 
 const overview = defineRoute({
   method: "GET",
@@ -96,7 +59,7 @@ const overview = defineRoute({
     const stored = storedChannels(context, services.upstreams.url("prometheus") + CHANNEL_QUERY);
     if (stored) return { members: stored };
     const observation = channelObservation(context);
-    const tips = await branchTips(services, context.now).catch((error: unknown) => {
+    const tips = await readBranchTips(services.upstreams, context.now).catch((error: unknown) => {
       throw new ApiError(
         services.settings.offline ? 503 : 500,
         `No current reading of the channels is held, and GitHub could not be read: ${messageOf(error)}`,

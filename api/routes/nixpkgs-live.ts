@@ -1,6 +1,7 @@
 // The routes that ask GitHub, Hydra or Repology. None of them turns a failure into "no".
 import { Type } from "@sinclair/typebox";
 import { badRequest } from "../../domain/common/errors.js";
+import { readChannelRevisions } from "../../features/nixpkgs/channel-revisions.js";
 import { readBackports, readFixStatus, readPullsNaming } from "../../features/nixpkgs/pull-requests/lookups.js";
 import { findFirstRelease } from "../../features/nixpkgs/releases.js";
 import { readBuilds, readVersions } from "../../features/nixpkgs/versions.js";
@@ -10,7 +11,6 @@ import { requireCveId } from "../http/validation.js";
 import { Count, Coverage, envelope, mapOf, MaybeText, nullable, oneOf, Text, Texts, Time } from "../wire/common.js";
 import { CveParams } from "../wire/cve.js";
 import { AttributeName, LIVE_ERRORS, PullRequest } from "../wire/nixpkgs.js";
-import { channelRevisions } from "./channels.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
 const live = { method: "GET", errors: LIVE_ERRORS, cacheSeconds: 900 } as const;
@@ -47,7 +47,7 @@ const cveChannels = defineRoute({
   }),
   async handle({ params, context, services }) {
     const id = requireCveId(params.id);
-    const data = await readFixStatus(services.upstreams, id, () => channelRevisions(context, services));
+    const data = await readFixStatus(services.upstreams, id, () => readChannelRevisions(context, services.upstreams));
     return { members: { data }, transient: data.partial };
   },
 });
