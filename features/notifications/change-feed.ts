@@ -1,3 +1,4 @@
+// Reads the change feed: the numbered log of what each publish changed.
 import { SEVERITIES } from "../../domain/claims/severity.js";
 import { BadInput } from "../../domain/common/errors.js";
 import { shorten } from "../../domain/common/text.js";
@@ -26,31 +27,32 @@ export interface ChangeEntry extends Change {
   backfilled: boolean;
 }
 
-/** Throws for a word that is no kind or severity. */
+/** Parses a list with commas. Throws for a word that is not allowed; `what` says what such a word should be. */
+function parseChoices(what: string, list: string | null | undefined, allowed: readonly string[]): string[] | undefined {
+  const words = list?.toLowerCase().split(",");
+  return words?.map((word) => {
+    if (allowed.includes(word.trim())) return word.trim();
+    throw new BadInput("unsupported", `"${shorten(word, 40)}" is not a ${what}. Choose from ${allowed.join(", ")}.`);
+  });
+}
+
+/** Parses the parameters of a filter. Throws for an unknown kind or severity. */
 export function readChangeFilter(
   given: { kind?: string | null; severity?: string | null; package?: string | null },
   kinds: readonly string[] = CHANGE_KINDS,
 ): ChangeFilter {
-  const among = (what: string, words: string | null | undefined, allowed: readonly string[]): string[] | undefined =>
-    words
-      ?.toLowerCase()
-      .split(",")
-      .map((word) => {
-        if (allowed.includes(word.trim())) return word.trim();
-        throw new BadInput(
-          "unsupported",
-          `"${shorten(word, 40)}" is not a ${what}. Choose from ${allowed.join(", ")}.`,
-        );
-      });
   return {
-    kinds: among("kind", given.kind, kinds),
-    severities: among("severity", given.severity, SEVERITIES),
+    kinds: parseChoices("kind", given.kind, kinds),
+    severities: parseChoices("severity", given.severity, SEVERITIES),
     package: given.package ?? undefined,
   };
 }
 
-/** Every advisory that ever named the package, in any ecosystem, with its CVEs; and the issues that name it. */
-function idsOfPackage(generation: Generation, name: string): string[] {
+/**
+ * Returns the ids that a package's changes are logged under: every advisory that ever named it in any ecosystem, the
+ * issues that name it, and the CVEs of both.
+ */
+function readPackageIds(generation: Generation, name: string): string[] {
   const keys = [
     ...loadedEcosystems(generation).map((ecosystem) => packageKey(ecosystem, name)),
     ...readLinks(generation, "short", name.toLowerCase()),
@@ -69,7 +71,23 @@ function idsOfPackage(generation: Generation, name: string): string[] {
   ];
 }
 
-/** `next` passes over what the filter left out, so a quiet filter still moves on. */
+/** Matches the changes to a package. $1 is its name, and $2 has its ids, one on each line. */
+const CONCERNS_PACKAGE = `(
+  id IN (SELECT unnest(string_split($2, chr(10))) UNION SELECT cve_id FROM pkgset_mappings WHERE attr = $1)
+  OR (kind = 'pkgset_verdict' AND list_contains((detail->'packages')::VARCHAR[], $1)))`;
+
+function filterConditions({ kinds, severities, package: name }: ChangeFilter): string[] {
+  const conditions: string[] = [];
+  if (kinds) conditions.push(`kind IN (${kinds.map(literal).join()})`);
+  if (severities) conditions.push(`severity IN (${severities.map(literal).join()})`);
+  if (name !== undefined) conditions.push(CONCERNS_PACKAGE);
+  return conditions;
+}
+
+/**
+ * Returns a page of the changes after number `since`, and the cursor of the next page. That cursor skips what the
+ * filter left out, so it advances even when nothing matches.
+ */
 export async function changesAfter(
   generation: Generation,
   since: number,
@@ -78,17 +96,15 @@ export async function changesAfter(
 ): Promise<{ changes: ChangeEntry[]; next: number }> {
   const { lastChange } = generation.manifest;
   if (since >= lastChange) return { changes: [], next: since };
-  const { kinds, severities, package: name } = filter;
-  const conditions = [
-    kinds && `kind IN (${kinds.map(literal).join()})`,
-    severities && `severity IN (${severities.map(literal).join()})`,
-    name !== undefined &&
-      `(id IN (SELECT unnest(string_split($2, chr(10))) UNION SELECT cve_id FROM pkgset_mappings WHERE attr = $1) OR (kind = 'pkgset_verdict' AND list_contains((detail->'packages')::VARCHAR[], $1)))`,
-  ].filter(Boolean);
+  const name = filter.package;
+  const conditions = filterConditions(filter);
+  // Without a filter the page's last number is known, which spares reading the rest of the log.
+  if (conditions.length === 0) conditions.push(`seq <= ${since + limit}`);
   const rows = await generation.query<Omit<ChangeEntry, "detail"> & { detail: string }>(
-    `SELECT seq::VARCHAR AS cursor, generation::DOUBLE AS generation, ${isoText("observed_at")} AS observedAt, backfilled, kind, id, severity, detail::VARCHAR AS detail
-     FROM changes WHERE ${[`seq > ${since}`, conditions.length === 0 ? `seq <= ${since + limit}` : conditions].flat().join(" AND ")} ORDER BY seq LIMIT ${limit}`,
-    name === undefined ? [] : [name, idsOfPackage(generation, name).join("\n")],
+    `SELECT seq::VARCHAR AS cursor, generation::DOUBLE AS generation, ${isoText("observed_at")} AS observedAt,
+       backfilled, kind, id, severity, detail::VARCHAR AS detail
+     FROM changes WHERE seq > ${since} AND ${conditions.join(" AND ")} ORDER BY seq LIMIT ${limit}`,
+    name === undefined ? [] : [name, readPackageIds(generation, name).join("\n")],
   );
   const changes = rows.map((row) => ({ ...row, detail: JSON.parse(row.detail) as object }));
   return { changes, next: changes.length === limit ? Number(changes.at(-1)?.cursor) : lastChange };

@@ -1,19 +1,19 @@
-// The mail jobs. Their arguments and results hold no address and no token.
+// The jobs that send the welcome email and the weekly digest. Their arguments and results hold no address and no token.
 import type { FileRef } from "../../../buckets/generations/manifest.js";
-import { openSecret } from "../../../buckets/private/secret.js";
+import { openSecret, type Signer } from "../../../buckets/private/secret.js";
 import type { Bucket } from "../../../buckets/storage/bucket.js";
 import { STAGING } from "../../../buckets/storage/keys.js";
 import { mapConcurrently } from "../../../domain/common/lists.js";
 import { shorten } from "../../../domain/common/text.js";
 import { DAY, isoDate } from "../../../domain/common/time.js";
-import { followKey, followLabel } from "../../../domain/digest/follows.js";
+import { type Follow, followKey, followLabel } from "../../../domain/digest/follows.js";
 import { newsOf, type TakenReading } from "../../../domain/digest/readings.js";
 import type { DatasetStore } from "../../../warehouse/datasets/schema.js";
 import type { ReportProgress } from "../../../warehouse/datasets/writer.js";
 import { Generation } from "../../../warehouse/generations/generation.js";
 import type { JobContext } from "../../job-context.js";
 import { confirmationLetter, digestLetter, type LetterSection, manageLetter } from "./letters.js";
-import { MAIL_CONNECTIONS, MailFailure, withMailer } from "./mailer.js";
+import { MAIL_CONNECTIONS, type Mailer, MailFailure, withMailer } from "./mailer.js";
 import { takeReading } from "./readings.js";
 import {
   documentOfSubscriber,
@@ -21,7 +21,7 @@ import {
   type Subscription,
   SUBSCRIPTION_SHARDS,
   type SubscriptionShard,
-  tokenOf,
+  signToken,
 } from "./subscriptions.js";
 
 export interface DigestRun {
@@ -35,7 +35,9 @@ export interface DigestRun {
 
 export interface DigestCounts {
   sent: number;
+  /** The subscribers for whom nothing had changed. */
   quiet: number;
+  /** The digests that the mail server refused. */
   refused: number;
 }
 
@@ -44,17 +46,19 @@ const subscribersIn = (shard: SubscriptionShard | null): [string, Subscription][
     entry?.subscription?.status === "subscribed" ? [[id, entry.subscription]] : [],
   );
 
-/** The Monday of its week. */
-const weekOf = (time: string): string => isoDate(Date.parse(time) - ((new Date(time).getUTCDay() + 6) % 7) * DAY);
+/** Returns the date of the Monday that starts the week of a time. */
+const mondayOf = (time: string): string => isoDate(Date.parse(time) - ((new Date(time).getUTCDay() + 6) % 7) * DAY);
 
+/** Emails a pending subscriber the link that confirms, and any other the link that manages the subscription. */
 export async function sendWelcome({ store, outbound }: JobContext, id: string, baseUrl: string): Promise<void> {
   const sign = await openSecret(outbound.secretFile, store.bucket);
-  const subscription = (await documentOfSubscriber(store.bucket, id).read())?.[id]?.subscription;
+  const shard = await documentOfSubscriber(store.bucket, id).read();
+  const subscription = shard?.[id]?.subscription;
   if (!subscription) return;
   const letter =
     subscription.status === "pending"
-      ? confirmationLetter(baseUrl, tokenOf(sign, "confirm", id, subscription))
-      : manageLetter(baseUrl, tokenOf(sign, "link", id, subscription));
+      ? confirmationLetter(baseUrl, signToken(sign, "confirm", id, subscription))
+      : manageLetter(baseUrl, signToken(sign, "link", id, subscription));
   await withMailer(outbound, (mailer) => mailer.send(subscription.address, letter));
 }
 
@@ -64,16 +68,16 @@ export async function readFollowed(
   time: string,
   progress: ReportProgress,
 ): Promise<{ readings: Map<string, TakenReading>; shards: number[] }> {
-  const [readings, shards] = [new Map<string, TakenReading>(), [] as number[]];
-  await (
-    await Generation.latest(store)
-  ).use(async (generation) => {
+  const readings = new Map<string, TakenReading>();
+  const shards: number[] = [];
+  const newest = await Generation.latest(store);
+  await newest.use(async (generation) => {
     for (let shard = 0; shard < SUBSCRIPTION_SHARDS; shard++) {
       const subscribers = subscribersIn(await shardDocument(store.bucket, shard).read());
       if (subscribers.length > 0) shards.push(shard);
       for (const follow of subscribers.flatMap(([, { follows }]) => follows)) {
-        if (!readings.has(followKey(follow)))
-          readings.set(followKey(follow), takeReading({ generation, now: Date.parse(time) }, follow));
+        const key = followKey(follow);
+        if (!readings.has(key)) readings.set(key, takeReading({ generation, now: Date.parse(time) }, follow));
       }
       progress(readings.size);
     }
@@ -81,6 +85,7 @@ export async function readFollowed(
   return { readings, shards };
 }
 
+/** Takes the readings for a digest run, and stores them where the jobs that send can fetch them. */
 export async function prepareDigest(
   { store, progress }: JobContext,
   time: string,
@@ -90,43 +95,110 @@ export async function prepareDigest(
   return { readings: await store.keepJson([...readings], STAGING), shards, follows: readings.size, time, baseUrl };
 }
 
-/** What each subscriber of a shard is due, and the readings that would then stand. */
+/** One subscriber's digest, before it is sent. */
+interface DigestDraft {
+  id: string;
+  subscription: Subscription;
+  /** A section for each follow that has changed. Without any, no digest is sent. */
+  changed: LetterSection[];
+  /** A line for each follow that could not be checked in full. */
+  unchecked: string[];
+  /** The readings to store once the digest has been sent. */
+  next: Subscription["readings"];
+}
+
+function followSection(follow: Follow, taken: TakenReading, changes: string[], baseUrl: string): LetterSection {
+  const title = "title" in taken && taken.title ? `: ${shorten(taken.title, 120)}` : "";
+  const path = follow.kind === "cve" ? `cve/${follow.key}` : `package/${encodeURIComponent(follow.key)}`;
+  return { heading: followLabel(follow) + title, url: `${baseUrl}/${path}`, lines: changes };
+}
+
+/** Drafts the digest of each subscriber in a shard, by comparing the stored readings with the new ones. */
 export async function draftDigests(
   bucket: Bucket,
   shard: number,
   readings: ReadonlyMap<string, TakenReading>,
   baseUrl: string,
-) {
-  return subscribersIn(await shardDocument(bucket, shard).read()).map(([id, subscription]) => {
-    const draft = {
-      id,
-      subscription,
-      changed: [] as LetterSection[],
-      unchecked: [] as string[],
-      next: {} as Subscription["readings"],
-    };
+): Promise<DigestDraft[]> {
+  const stored = await shardDocument(bucket, shard).read();
+  return subscribersIn(stored).map(([id, subscription]) => {
+    const draft: DigestDraft = { id, subscription, changed: [], unchecked: [], next: {} };
     for (const follow of subscription.follows) {
       const key = followKey(follow);
       const taken = readings.get(key);
-      // It was added after the readings were taken.
+      // The follow was added after the readings were taken.
       if (!taken) continue;
       const { changes, unchecked, next } = newsOf(subscription.readings[key], taken);
       draft.next[key] = next;
       if (unchecked !== undefined) draft.unchecked.push(`${followLabel(follow)}: ${unchecked}.`);
-      if (changes.length === 0) continue;
-      const url =
-        follow.kind === "cve" ? `${baseUrl}/cve/${follow.key}` : `${baseUrl}/package/${encodeURIComponent(follow.key)}`;
-      draft.changed.push({
-        heading: followLabel(follow) + ("title" in taken && taken.title ? `: ${shorten(taken.title, 120)}` : ""),
-        url,
-        lines: changes,
-      });
+      if (changes.length > 0) draft.changed.push(followSection(follow, taken, changes, baseUrl));
     }
     return draft;
   });
 }
 
-/** A reading advances only after its digest has gone out. A quiet subscriber gains only the readings that it lacked. */
+/** What a digest run changes in one subscription. */
+interface SubscriptionUpdate {
+  /** The update is dropped if the subscription has been replaced by one with another nonce. */
+  nonce: string;
+  readings: Subscription["readings"];
+  sent?: Pick<Subscription, "lastDigestAt" | "sentThatWeek">;
+}
+
+interface Sender {
+  mailer: Mailer;
+  sign: Signer;
+  time: string;
+  baseUrl: string;
+}
+
+/** Sends one digest, unless nothing has changed. Returns the outcome, and what must be stored because of it. */
+async function sendDigest(
+  { mailer, sign, time, baseUrl }: Sender,
+  { id, subscription, changed, unchecked, next }: DigestDraft,
+): Promise<{ outcome: keyof DigestCounts; update?: SubscriptionUpdate }> {
+  const { nonce, address, lastDigestAt, sentThatWeek = 0 } = subscription;
+  if (changed.length === 0) {
+    const firstReadings = Object.entries(next).filter(([key, reading]) => reading && !subscription.readings[key]);
+    if (firstReadings.length === 0) return { outcome: "quiet" };
+    return { outcome: "quiet", update: { nonce, readings: Object.fromEntries(firstReadings) } };
+  }
+
+  // A digest that is sent again keeps its message id. A further digest in the same week gets a new one.
+  const week = mondayOf(time);
+  const sentBefore = lastDigestAt !== null && mondayOf(lastDigestAt) === week ? sentThatWeek : 0;
+  const recipient = sign("message", id, nonce).toString("hex").slice(0, 24);
+  const messageId = `<${recipient}.${week}${sentBefore > 0 ? `.${sentBefore}` : ""}@vulnlake.invalid>`;
+  const letter = digestLetter(baseUrl, signToken(sign, "link", id, subscription), changed, unchecked);
+  try {
+    await mailer.send(address, { ...letter, messageId });
+  } catch (error) {
+    if (error instanceof MailFailure && error.onlyThisOne) return { outcome: "refused" };
+    throw error;
+  }
+  const sent = { lastDigestAt: time, sentThatWeek: sentBefore + 1 };
+  return { outcome: "sent", update: { nonce, readings: next, sent } };
+}
+
+/** Stores the updates of a shard, by subscriber. Readings are kept only for what each subscriber still follows. */
+function saveUpdates(bucket: Bucket, shard: number, updates: ReadonlyMap<string, SubscriptionUpdate>) {
+  return shardDocument(bucket, shard).update((stored) => {
+    for (const [id, { nonce, readings, sent }] of updates) {
+      const subscription = stored?.[id]?.subscription;
+      if (subscription?.nonce !== nonce) continue;
+      const merged = subscription.follows
+        .map(followKey)
+        .map((key) => [key, readings[key] ?? subscription.readings[key]] as const);
+      Object.assign(subscription, sent, { readings: Object.fromEntries(merged) });
+    }
+    return updates.size > 0 ? stored : undefined;
+  });
+}
+
+/**
+ * Sends the digests of some shards. A stored reading is replaced only after its digest has been sent, so a subscriber
+ * who gets no digest gains only the readings that were missing.
+ */
 export async function sendDigests(
   { store, outbound, progress }: JobContext,
   { time, baseUrl, ...run }: DigestRun,
@@ -135,57 +207,18 @@ export async function sendDigests(
   const sign = await openSecret(outbound.secretFile, store.bucket);
   const readings = new Map(await store.fetchJson<[string, TakenReading][]>(run.readings));
   const counts = { sent: 0, quiet: 0, refused: 0 };
-  const week = weekOf(time);
   await withMailer(outbound, async (mailer) => {
     for (const shard of shards) {
-      const advanced = new Map<
-        string,
-        {
-          nonce: string;
-          readings: Subscription["readings"];
-          sent?: Pick<Subscription, "lastDigestAt" | "sentThatWeek">;
-        }
-      >();
-      const sending = mapConcurrently(
-        await draftDigests(store.bucket, shard, readings, baseUrl),
-        MAIL_CONNECTIONS,
-        async ({ id, subscription, changed, unchecked, next }) => {
-          const { nonce, address, lastDigestAt, sentThatWeek = 0 } = subscription;
-          progress(counts.sent + counts.quiet + counts.refused);
-          if (changed.length === 0) {
-            const lacked = Object.entries(next).filter(([key, reading]) => reading && !subscription.readings[key]);
-            if (lacked.length > 0) advanced.set(id, { nonce, readings: Object.fromEntries(lacked) });
-            return counts.quiet++;
-          }
-          // A repeat of one digest keeps its id. A further digest in the same week is another message.
-          const earlier = lastDigestAt !== null && weekOf(lastDigestAt) === week ? sentThatWeek : 0;
-          const messageId = `<${sign("message", id, nonce).toString("hex").slice(0, 24)}.${week}${earlier > 0 ? `.${earlier}` : ""}@vulnlake.invalid>`;
-          try {
-            await mailer.send(address, {
-              ...digestLetter(baseUrl, tokenOf(sign, "link", id, subscription), changed, unchecked),
-              messageId,
-            });
-          } catch (error) {
-            if (error instanceof MailFailure && error.onlyThisOne) return counts.refused++;
-            throw error;
-          }
-          advanced.set(id, { nonce, readings: next, sent: { lastDigestAt: time, sentThatWeek: earlier + 1 } });
-          return counts.sent++;
-        },
-      );
-      await sending.finally(() =>
-        shardDocument(store.bucket, shard).update((stored) => {
-          for (const [id, { nonce, readings: fresh, sent }] of advanced) {
-            const subscription = stored?.[id]?.subscription;
-            if (subscription?.nonce !== nonce) continue;
-            const kept = subscription.follows
-              .map(followKey)
-              .map((key) => [key, fresh[key] ?? subscription.readings[key]] as const);
-            Object.assign(subscription, sent, { readings: Object.fromEntries(kept) });
-          }
-          return advanced.size > 0 ? stored : undefined;
-        }),
-      );
+      const drafts = await draftDigests(store.bucket, shard, readings, baseUrl);
+      const updates = new Map<string, SubscriptionUpdate>();
+      const sending = mapConcurrently(drafts, MAIL_CONNECTIONS, async (draft) => {
+        progress(counts.sent + counts.quiet + counts.refused);
+        const { outcome, update } = await sendDigest({ mailer, sign, time, baseUrl }, draft);
+        if (update) updates.set(draft.id, update);
+        counts[outcome]++;
+      });
+      // The digests that were sent are recorded even if a later one fails.
+      await sending.finally(() => saveUpdates(store.bucket, shard, updates));
     }
   });
   return counts;

@@ -1,8 +1,7 @@
+// Writes each email as text and as HTML. The HTML is one narrow column with inline styles, which all mail clients show.
 import { renderToString } from "preact-render-to-string";
 import { counted, printable } from "../../../domain/common/text.js";
 import type { Letter } from "./mailer.js";
-
-// Each message as text and as HTML: one narrow column with inline styles, which is what mail clients agree on.
 
 export interface LetterSection {
   heading: string;
@@ -52,7 +51,7 @@ function letter(
   };
 }
 
-/** It names no follow, since a stranger chose them and may have typed anything. */
+/** Asks the owner of an address to confirm. It names no follow, since a stranger may have typed anything. */
 export function confirmationLetter(baseUrl: string, token: string): Letter {
   const opening =
     "Somebody asked for a weekly digest of vulnerability changes to be sent to this address. If that was not you, do nothing: the request expires in 48 hours.";
@@ -87,7 +86,7 @@ export function digestLetter(baseUrl: string, token: string, changed: LetterSect
       sections,
       links,
     ),
-    // Unfolded, since some servers sign or read it only on one line.
+    // `prepared` keeps the header from being folded, since some servers sign or read it only on one line.
     headers: {
       "List-Unsubscribe": { prepared: true, value: `<${baseUrl}/api/v1/notify/unsubscribe/${token}>` },
       "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",

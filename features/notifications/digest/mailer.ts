@@ -20,7 +20,7 @@ export interface Letter {
   messageId?: string;
 }
 
-/** Its message holds no address, since it ends up in logs and in Temporal's history. */
+/** A message was not sent. The error names no address, since it ends up in logs and in Temporal's history. */
 export class MailFailure extends Refusal {
   constructor(
     message: string,
@@ -31,12 +31,27 @@ export class MailFailure extends Refusal {
   }
 }
 
+/** The SMTP reply of a server that is closing the connection, whatever the message. */
+const SERVICE_UNAVAILABLE = 421;
+
+function toMailFailure(error: unknown): MailFailure {
+  const { command, responseCode } = object(error);
+  const hasReply = typeof responseCode === "number";
+  const status = hasReply ? ` ${responseCode}` : "";
+  const isAboutMessage = command === "RCPT TO" || command === "DATA";
+  return new MailFailure(
+    `The mail server did not take a message (${codeOf(error) ?? "no code"}${status}).`,
+    isAboutMessage && hasReply && responseCode !== SERVICE_UNAVAILABLE,
+  );
+}
+
 export const MAIL_CONNECTIONS = 8;
 
 export interface Mailer {
   send(to: string, letter: Letter): Promise<void>;
 }
 
+/** Runs `work` with a mailer that sends by SMTP, or else writes to the outbox, and closes it afterwards. */
 export async function withMailer<T>(
   { smtp, outbox, from }: MailSettings,
   work: (mailer: Mailer) => Promise<T>,
@@ -59,12 +74,7 @@ export async function withMailer<T>(
     const sent = await transport
       .sendMail({ ...letter, from, to: { name: "", address }, disableFileAccess: true, disableUrlAccess: true })
       .catch((error: unknown) => {
-        const { command, responseCode } = object(error);
-        const status = typeof responseCode === "number" ? ` ${responseCode}` : "";
-        throw new MailFailure(
-          `The mail server did not take a message (${codeOf(error) ?? "no code"}${status}).`,
-          (command === "RCPT TO" || command === "DATA") && status !== "" && responseCode !== 421,
-        );
+        throw toMailFailure(error);
       });
     if (smtp !== null || outbox === null) return;
     await mkdir(outbox, { recursive: true });

@@ -1,3 +1,4 @@
+// Takes readings. A reading is the current state of a followed CVE or package, which a digest compares with the last.
 import { DamagedFile } from "../../../buckets/storage/digests.js";
 import { SEVERITIES } from "../../../domain/claims/severity.js";
 import { Refusal } from "../../../domain/common/errors.js";
@@ -6,7 +7,8 @@ import { fixedVersionsOf } from "../../../domain/cve/affected.js";
 import type { Follow } from "../../../domain/digest/follows.js";
 import type { CveReading, TakenReading } from "../../../domain/digest/readings.js";
 import { packageKey, splitEcosystem } from "../../../domain/matching/ecosystems/ecosystems.js";
-import { byPackage, uniqueKey } from "../../../domain/matching/package-advisory.js";
+import { byPackage, type PackageAdvisory, uniqueKey } from "../../../domain/matching/package-advisory.js";
+import type { Generation } from "../../../warehouse/generations/generation.js";
 import { lastObservedIn, readTimeline } from "../../../warehouse/ledger/records.js";
 import { clearVersionsText } from "../../cves/dossier/advice.js";
 import { readDossier } from "../../cves/dossier/index.js";
@@ -16,7 +18,8 @@ import { addressOfAdvisoryKey, readAdvisory } from "../../packages/stored/read.j
 import { type ReadContext, requireAdvisories, requireLoaded } from "../../status/coverage.js";
 import { wireName } from "../../wire/names.js";
 
-const WATCHED = ["kev", "epss", wireName("tracker")];
+/** The sources whose gaps in coverage a CVE's reading reports. */
+const REPORTED_GAPS = ["kev", "epss", wireName("tracker")];
 
 function readCve(context: ReadContext, id: string): TakenReading {
   const cve = findCve(context, id) ?? { id, availability: "partial", document: null, epss: null };
@@ -33,36 +36,42 @@ function readCve(context: ReadContext, id: string): TakenReading {
       ? Object.fromEntries(pkgset.trackerIssues.map((issue) => [issue.number, issue.state]))
       : undefined,
   };
-  return { cve: reading, title, unreached: WATCHED.filter((source) => quality.coverageGaps.includes(source)) };
+  return { cve: reading, title, unreached: REPORTED_GAPS.filter((source) => quality.coverageGaps.includes(source)) };
+}
+
+/** Returns the number of the generation in which an advisory first named its package. */
+function readFirstGeneration(generation: Generation, ecosystem: string, advisory: PackageAdvisory): number {
+  const address = addressOfAdvisoryKey(uniqueKey(advisory));
+  const key = packageKey(splitEcosystem(ecosystem).ecosystem, advisory.name);
+  const namesPackage = (hash: string | null): boolean =>
+    hash !== null && byPackage(readAdvisory(generation, address, hash)).has(key);
+  const timeline = readTimeline(generation, address);
+  // The current version is known to name it, and need not be read.
+  const first = timeline.find(({ hash }, index) => index === timeline.length - 1 || namesPackage(hash));
+  return first?.generation ?? 0;
 }
 
 function readPackage(context: ReadContext, { key: name, ecosystem }: Follow): TakenReading {
   const { generation } = context;
   const results = lookUpPackage(context, { name, ecosystem });
   const { notChecked, doubts } = verdictOn(context, { name, ecosystem }, results);
-  // A follow of every ecosystem is a follow of those that the operator loads.
-  const onTheWhole = doubts.filter((doubt) => preventsNo(doubt) && doubt.kind !== "not_loaded");
-  const advisories = results.flatMap((result) => {
-    return result.hits.map(({ advisory }) => {
-      const { id, name: filedName, title, severity } = advisory;
-      const address = addressOfAdvisoryKey(uniqueKey(advisory));
-      const key = packageKey(splitEcosystem(result.ecosystem).ecosystem, filedName);
-      const timeline = readTimeline(generation, address);
-      const first = timeline.find(
-        ({ hash }, at) =>
-          at === timeline.length - 1 || (hash !== null && byPackage(readAdvisory(generation, address, hash)).has(key)),
-      );
-      return { id, title, severity, since: first?.generation ?? 0 };
-    });
-  });
+  // Following every ecosystem means following those that the operator loads, so an unloaded one is no doubt.
+  const relevantDoubts = doubts.filter((doubt) => preventsNo(doubt) && doubt.kind !== "not_loaded");
+  const advisories = results.flatMap((result) =>
+    result.hits.map(({ advisory }) => {
+      const { id, title, severity } = advisory;
+      return { id, title, severity, since: readFirstGeneration(generation, result.ecosystem, advisory) };
+    }),
+  );
   const distinct = [...new Map(advisories.map((advisory) => [advisory.id, advisory])).values()];
   return {
     generation: lastObservedIn(generation.manifest),
-    doubts: [...notChecked, ...onTheWhole].map(({ reason }) => reason),
+    doubts: [...notChecked, ...relevantDoubts].map(({ reason }) => reason),
     advisories: distinct.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)),
   };
 }
 
+/** Reads the current state of a follow. If the store cannot answer, the reading says why it is unchecked. */
 export function takeReading(context: ReadContext, follow: Follow): TakenReading {
   try {
     if (follow.kind === "cve") requireLoaded(context, "cvelist");

@@ -14,14 +14,18 @@ import {
   documentOfSubscriber,
   subscriberId,
   type Subscription,
-  type SubscriptionShard,
-  tokenOf,
+  signToken,
   type TokenPurpose,
   withoutExpired,
 } from "./subscriptions.js";
 
+/** How often one client may ask to subscribe. */
 const SUBSCRIBES_A_DAY = 10;
+/** How many welcome emails one address may be sent. They are also at least an hour apart. */
 const MAILS_A_DAY = 3;
+
+/** Returns a subscription's next state: null deletes it, and undefined leaves it as it is. */
+type Transition = (current: Subscription) => Subscription | null | undefined;
 
 const unknownToken = (): RequestFailed =>
   new RequestFailed("not_found", "This link was never issued, has expired, or was used already", {
@@ -40,72 +44,76 @@ export class Subscribers {
     private readonly parts: { store: Store; jobs: WorkflowClient; secret: () => Promise<Signer> },
   ) {}
 
-  /** Whatever the address's state, the caller learns nothing of it. */
+  /**
+   * Stores a pending subscription and emails the address. An address that is subscribed already keeps its
+   * subscription. The answer is the same in every state, so that the caller learns nothing about the address.
+   */
   async subscribe(client: string, email: unknown, asked: unknown): Promise<void> {
     const sign = await this.signer();
-    const [address, follows] = [readAddress(email), readFollows(asked)];
+    const address = readAddress(email);
+    const follows = readFollows(asked);
     if (follows.length === 0) throw badRequest("Follow at least one CVE or package");
     this.requests.require(client);
-    const [id, now, nonce] = [subscriberId(sign, address), this.settings.now(), randomUUID()];
-    const document = documentOfSubscriber(this.parts.store.bucket, id);
-    let attempt = null as { before: SubscriptionShard[string] | undefined } | null;
-    await document.update((stored) => {
-      const shard = withoutExpired(stored, now);
-      const { mailedAt = [], subscription = null } = shard[id] ?? {};
-      attempt =
-        mailedAt.length >= MAILS_A_DAY || mailedAt.some((time) => now - time < HOUR) ? null : { before: shard[id] };
-      const pending: Subscription = {
-        address,
-        status: "pending",
-        follows,
-        readings: {},
-        nonce,
-        since: now,
-        lastDigestAt: null,
-      };
-      return attempt
-        ? {
-            ...shard,
-            [id]: {
-              mailedAt: [...mailedAt, now],
-              subscription: subscription?.status === "subscribed" ? subscription : pending,
-            },
-          }
-        : undefined;
-    });
-    if (!attempt) return;
-    const { before } = attempt;
+    const id = subscriberId(sign, address);
+    const pending: Subscription = {
+      address,
+      status: "pending",
+      follows,
+      readings: {},
+      nonce: randomUUID(),
+      since: this.settings.now(),
+      lastDigestAt: null,
+    };
+    const recorded = await this.recordRequest(id, pending);
+    if (!recorded) return;
     try {
       await this.parts.jobs.sendWelcome(id, this.settings.baseUrl);
     } catch (error) {
-      await document.update((shard) => {
-        const { mailedAt = [], subscription = null } = shard?.[id] ?? {};
-        return withoutExpired(
-          {
-            ...shard,
-            [id]: {
-              mailedAt: mailedAt.filter((time) => time !== now),
-              subscription: subscription?.nonce === nonce ? (before?.subscription ?? null) : subscription,
-            },
-          },
-          now,
-        );
+      await this.undoRequest(id, pending, recorded.previous);
+      if (error instanceof WorkflowsUnavailable) throw error;
+      throw new RequestFailed("upstream_failed", "The confirmation email could not be sent, so nothing has changed", {
+        code: "MAIL_FAILED",
       });
-      throw error instanceof WorkflowsUnavailable
-        ? error
-        : new RequestFailed("upstream_failed", "The confirmation email could not be sent, so nothing has changed", {
-            code: "MAIL_FAILED",
-          });
     }
   }
 
+  /** Stores a request to subscribe, and counts its email. Returns null if the address may not be emailed again yet. */
+  private async recordRequest(id: string, pending: Subscription): Promise<{ previous: Subscription | null } | null> {
+    const now = pending.since;
+    let recorded = null as { previous: Subscription | null } | null;
+    await documentOfSubscriber(this.parts.store.bucket, id).update((stored) => {
+      const shard = withoutExpired(stored, now);
+      const { mailedAt = [], subscription: previous = null } = shard[id] ?? {};
+      const isOverLimit = mailedAt.length >= MAILS_A_DAY || mailedAt.some((time) => now - time < HOUR);
+      recorded = isOverLimit ? null : { previous };
+      if (isOverLimit) return undefined;
+      const subscription = previous?.status === "subscribed" ? previous : pending;
+      return { ...shard, [id]: { mailedAt: [...mailedAt, now], subscription } };
+    });
+    return recorded;
+  }
+
+  /** Undoes `recordRequest` after its email failed. A subscription that another request has stored since is kept. */
+  private async undoRequest(id: string, pending: Subscription, previous: Subscription | null): Promise<void> {
+    const now = pending.since;
+    await documentOfSubscriber(this.parts.store.bucket, id).update((shard) => {
+      const { mailedAt = [], subscription = null } = shard?.[id] ?? {};
+      const restored = {
+        mailedAt: mailedAt.filter((time) => time !== now),
+        subscription: subscription?.nonce === pending.nonce ? previous : subscription,
+      };
+      return withoutExpired({ ...shard, [id]: restored }, now);
+    });
+  }
+
   async read(token: string, purpose: TokenPurpose = "link"): Promise<Subscription> {
-    return (await this.change(token, purpose, () => undefined)).subscription;
+    const { subscription } = await this.change(token, purpose, () => undefined);
+    return subscription;
   }
 
   async confirm(token: string, context: ReadContext) {
     const { subscription, linkToken } = await this.change(token, "confirm", (pending) =>
-      following({ ...pending, status: "subscribed", since: context.now }, pending.follows, context),
+      withFollows({ ...pending, status: "subscribed", since: context.now }, pending.follows, context),
     );
     return { ...subscriptionView(subscription), linkToken };
   }
@@ -113,17 +121,15 @@ export class Subscribers {
   async setFollows(token: string, asked: unknown, context: ReadContext): Promise<Subscription> {
     await this.signer();
     const follows = readFollows(asked);
-    return (await this.change(token, "link", (current) => following(current, follows, context))).subscription;
+    const { subscription } = await this.change(token, "link", (current) => withFollows(current, follows, context));
+    return subscription;
   }
 
   async unsubscribe(token: string): Promise<Subscription> {
-    return (
-      await this.change(token, "link", (current) =>
-        current.status === "subscribed"
-          ? { ...current, status: "unsubscribed", since: this.settings.now() }
-          : undefined,
-      )
-    ).subscription;
+    const { subscription } = await this.change(token, "link", (current) =>
+      current.status === "subscribed" ? { ...current, status: "unsubscribed", since: this.settings.now() } : undefined,
+    );
+    return subscription;
   }
 
   async resubscribe(token: string): Promise<Subscription> {
@@ -139,6 +145,7 @@ export class Subscribers {
     await this.change(token, "link", () => null);
   }
 
+  /** Returns the signer of tokens. Throws if this server sends no email, since it then has no subscriptions. */
   private signer(): Promise<Signer> {
     if (!this.settings.sendsMail)
       throw new RequestFailed("unavailable", "This server sends no email; its operator can set --smtp", {
@@ -147,10 +154,11 @@ export class Subscribers {
     return this.parts.secret();
   }
 
+  /** Applies a transition to the subscription that a token belongs to. Throws if the token is not valid. */
   private async change(
     token: string,
     purpose: TokenPurpose,
-    next: (current: Subscription) => Subscription | null | undefined,
+    transition: Transition,
   ): Promise<{ subscription: Subscription; linkToken: string }> {
     const sign = await this.signer();
     if (!/^[\da-f]{32}[\w-]{32}$/.test(token)) throw unknownToken();
@@ -159,28 +167,30 @@ export class Subscribers {
     await documentOfSubscriber(this.parts.store.bucket, id).update((stored) => {
       const shard = withoutExpired(stored, this.settings.now());
       const { subscription, mailedAt = [] } = shard[id] ?? {};
-      const fits =
+      // A pending subscription accepts only its confirmation token, and any other only its link token.
+      const isValid =
         subscription &&
         (subscription.status === "pending") === (purpose === "confirm") &&
-        timingSafeEqual(Buffer.from(token), Buffer.from(tokenOf(sign, purpose, id, subscription)));
-      if (!fits) throw unknownToken();
-      const changed = next(subscription);
+        timingSafeEqual(Buffer.from(token), Buffer.from(signToken(sign, purpose, id, subscription)));
+      if (!isValid) throw unknownToken();
+      const changed = transition(subscription);
       result = changed ?? subscription;
       return changed === undefined ? undefined : { ...shard, [id]: { mailedAt, subscription: changed } };
     });
     if (!result) throw unknownToken();
-    return { subscription: result, linkToken: tokenOf(sign, "link", id, result) };
+    return { subscription: result, linkToken: signToken(sign, "link", id, result) };
   }
 }
 
-/** A new follow is read at once, so that the first digest has something to compare with. */
-function following(subscription: Subscription, follows: Follow[], context: ReadContext): Subscription {
-  const readings = follows.map(
-    (follow) =>
-      [
-        followKey(follow),
-        subscription.readings[followKey(follow)] ?? newsOf(undefined, takeReading(context, follow)).next,
-      ] as const,
-  );
+/**
+ * Replaces what a subscription follows. A new follow is read at once, so that the first digest has something to compare
+ * with.
+ */
+function withFollows(subscription: Subscription, follows: Follow[], context: ReadContext): Subscription {
+  const readings = follows.map((follow) => {
+    const key = followKey(follow);
+    const reading = subscription.readings[key] ?? newsOf(undefined, takeReading(context, follow)).next;
+    return [key, reading] as const;
+  });
   return { ...subscription, follows, readings: Object.fromEntries(readings) };
 }

@@ -1,4 +1,5 @@
-// Subscriptions, in a fixed number of private documents, so that a digest run reads and writes few objects.
+// Stores subscriptions in a fixed number of private documents (shards), so that a digest run reads and writes few
+// objects.
 import { type Static, Type } from "@sinclair/typebox";
 import { PrivateCollection } from "../../../buckets/private/collection.js";
 import type { Signer } from "../../../buckets/private/secret.js";
@@ -40,35 +41,44 @@ export type SubscriptionShard = Static<typeof ShardSchema>;
 
 const SUBSCRIPTIONS = new PrivateCollection("subscriptions", ShardSchema);
 
+/** A `confirm` token confirms a pending subscription. A `link` token manages a confirmed one. */
 export type TokenPurpose = "confirm" | "link";
 
 export const SUBSCRIPTION_SHARDS = 64;
-const KEPT = { pending: 48 * HOUR, unsubscribed: 30 * DAY, subscribed: Infinity };
+/** How long a subscription is kept after it got each status. */
+const RETENTION = { pending: 48 * HOUR, unsubscribed: 30 * DAY, subscribed: Infinity };
 
 export const shardDocument = (bucket: Bucket, shard: number) => SUBSCRIPTIONS.document(bucket, shard);
+
 export const documentOfSubscriber = (bucket: Bucket, id: string) =>
   shardDocument(bucket, Number.parseInt(id.slice(0, 2), 16) % SUBSCRIPTION_SHARDS);
+
+/** Returns a keyed hash of an address, which stands for it in tokens and workflows. */
 export const subscriberId = (sign: Signer, address: string): string =>
   sign("address", address).toString("hex").slice(0, 32);
-export const tokenOf = (sign: Signer, purpose: TokenPurpose, id: string, { nonce }: Subscription): string =>
+
+/** Returns a token: the subscriber's id and then a signature, of 32 characters each. */
+export const signToken = (sign: Signer, purpose: TokenPurpose, id: string, { nonce }: Subscription): string =>
   id + sign(purpose, id, nonce).toString("base64url").slice(0, 32);
 
-/** Without what has expired. */
+/** Returns a shard without its expired subscriptions, and without the times of emails that are a day old. */
 export function withoutExpired(shard: SubscriptionShard | null, now: number): SubscriptionShard {
   const entries = Object.entries(shard ?? {}).flatMap(([id, { subscription, mailedAt }]) => {
-    const kept = {
-      subscription: subscription && now - subscription.since < KEPT[subscription.status] ? subscription : null,
+    const unexpired = {
+      subscription: subscription && now - subscription.since < RETENTION[subscription.status] ? subscription : null,
       mailedAt: mailedAt.filter((time) => now - time < DAY),
     };
-    return kept.subscription || kept.mailedAt.length > 0 ? [[id, kept] as const] : [];
+    return unexpired.subscription || unexpired.mailedAt.length > 0 ? [[id, unexpired] as const] : [];
   });
   return Object.fromEntries(entries);
 }
 
+/** Deletes what has expired from every shard. */
 export async function forgetExpired(bucket: Bucket, now: number): Promise<void> {
   for (const document of await SUBSCRIPTIONS.documents(bucket)) {
-    await document.update((shard) =>
-      JSON.stringify(withoutExpired(shard, now)) === JSON.stringify(shard) ? undefined : withoutExpired(shard, now),
-    );
+    await document.update((shard) => {
+      const remaining = withoutExpired(shard, now);
+      return JSON.stringify(remaining) === JSON.stringify(shard) ? undefined : remaining;
+    });
   }
 }

@@ -12,22 +12,25 @@ import { judgeSbom, scanSbom } from "../../scans/scan.js";
 import { type ReadContext, requireAdvisories } from "../../status/coverage.js";
 import type { Watch } from "./store.js";
 
-const EVENTS_KEPT = 90 * DAY;
+const EVENT_RETENTION = 90 * DAY;
 
-/** The watch after a scan. A further alias or notice of a known finding is no new finding. */
+/**
+ * Scans a watch's SBOM, and returns the watch with an event for each finding that is new or newly in KEV. A finding
+ * that has only gained an alias or a distribution's notice is not new.
+ */
 export function rescanned(context: ReadContext, watch: Watch): Watch {
   const known: Watch["known"] = {};
-  const events = watch.events.filter((event) => context.now - Date.parse(event.observedAt) < EVENTS_KEPT);
+  const events = watch.events.filter((event) => context.now - Date.parse(event.observedAt) < EVENT_RETENTION);
   let { lastEvent } = watch;
   for (const { purl, name, version, findings } of scanSbom(context, watch.sbom, { vex: watch.vex }).components) {
     for (const finding of findings.filter(({ vex }) => !isCleared(vex))) {
       const keyOf = (id: string): string => `${purl ?? ""} ${id}`;
-      // Several findings can share a notice, so each also has a key of its own.
+      // Several findings can share a distribution's notice, so each also has a key of its own.
       const ownKey = keyOf(`finding ${finding.id}`);
       if (ownKey in known) continue;
-      const byAdvisory = finding.advisories.map((id) => watch.known[keyOf(id)]).filter(isPresent);
-      const wasInKev = watch.known[ownKey] ?? byAdvisory.includes(true);
-      const isNew = byAdvisory.length === 0;
+      const earlierKevFlags = finding.advisories.map((id) => watch.known[keyOf(id)]).filter(isPresent);
+      const wasInKev = watch.known[ownKey] ?? earlierKevFlags.includes(true);
+      const isNew = earlierKevFlags.length === 0;
       if (isNew || (finding.kev && !wasInKev)) {
         const detail = { watch: watch.name, purl, name, version, finding };
         const { id, severity } = finding;
@@ -40,7 +43,7 @@ export function rescanned(context: ReadContext, watch: Watch): Watch {
           detail,
         });
       }
-      // While KEV cannot tell, what was known stands, or its recovery would raise the event again.
+      // While KEV is unavailable the earlier value is kept. Otherwise its recovery would raise the event again.
       const isInKev = finding.kev ?? wasInKev;
       known[ownKey] = isInKev;
       for (const id of finding.advisories) known[keyOf(id)] ||= isInKev;
@@ -49,33 +52,31 @@ export function rescanned(context: ReadContext, watch: Watch): Watch {
   return { ...watch, generation: context.generation.number, known, lastEvent, events };
 }
 
-/** All the ids of a flaw in upper case, or null when no advisory ties it to a package. */
-function idsOfFlaw({ generation }: ReadContext, id: string): Set<string> | null {
+/** Returns all the ids of a flaw in upper case, or null when no advisory ties it to a package. */
+function readFlawIds({ generation }: ReadContext, id: string): Set<string> | null {
   const cve = cveId(id);
   const namesAPackage = (advisory: Advisory): boolean =>
     [...byPackage(advisory).values()].some(
       (about) => about.withdrawn === null && (cve === null || about.cves.includes(cve)),
     );
-  if (cve !== null)
-    return gatherEvidence(generation, cve).mentions.some(({ advisory }) => namesAPackage(advisory))
-      ? new Set([cve])
-      : null;
+  if (cve !== null) {
+    const { mentions } = gatherEvidence(generation, cve);
+    return mentions.some(({ advisory }) => namesAPackage(advisory)) ? new Set([cve]) : null;
+  }
   const group = aliasGroup(generation, id);
   const ids = group ? [group.id, ...group.aliases] : [];
   const advisories = ids.flatMap((one) => findAdvisory(generation, one)?.advisory ?? []);
   return advisories.some(namesAPackage) ? new Set(ids.map(foldId)) : null;
 }
 
-/** Each watch's exposure to a CVE or an advisory. Null when no SBOM can be matched against it. */
+/** Returns each watch's exposure to a CVE or an advisory, or null when no SBOM can be matched against it. */
 export function watchedExposure(
   context: ReadContext,
   watches: readonly Watch[],
   id: string,
 ): (Exposure & { watch: string })[] | null {
   requireAdvisories(context);
-  const ids = idsOfFlaw(context, id);
-  return (
-    ids &&
-    watches.map(({ name, sbom, vex }) => ({ watch: name, ...exposureTo(ids, judgeSbom(context, sbom, { vex })) }))
-  );
+  const ids = readFlawIds(context, id);
+  if (!ids) return null;
+  return watches.map(({ name, sbom, vex }) => ({ watch: name, ...exposureTo(ids, judgeSbom(context, sbom, { vex })) }));
 }

@@ -1,4 +1,6 @@
+// Delivers the change feed, and the events of watched SBOMs, to webhook endpoints.
 import { readLatestManifest } from "../../../buckets/generations/generations.js";
+import type { Manifest } from "../../../buckets/generations/manifest.js";
 import { openSecret, type Signer } from "../../../buckets/private/secret.js";
 import { BadInput } from "../../../domain/common/errors.js";
 import { HOUR, MINUTE, SECOND } from "../../../domain/common/time.js";
@@ -9,19 +11,21 @@ import { Generation } from "../../../warehouse/generations/generation.js";
 import type { JobContext } from "../../job-context.js";
 import { type ChangeEntry, type ChangeFilter, changesAfter } from "../change-feed.js";
 import { rescanned } from "../watches/rescan.js";
-import { allWatches, watchDocument, type WatchEvent } from "../watches/store.js";
+import { allWatches, type Watch, watchDocument, type WatchEvent } from "../watches/store.js";
 import { allEndpoints, endpointDocument, signingKey, type WebhookEndpoint } from "./endpoints.js";
 
 const EVENTS_PER_PAGE = 100;
-/** Then the other endpoints get their turn. */
+/** How long one endpoint is served before the others get their turn. */
 const LONGEST_TURN = 5 * MINUTE;
+const FIRST_BACK_OFF = 30 * SECOND;
 const LONGEST_BACK_OFF = 6 * HOUR;
 
+/** Returns what a delivery to an endpoint may connect to: only the host of its URL. */
 export function reachableFor({ url, allowPrivate }: Pick<WebhookEndpoint, "url" | "allowPrivate">): Reachable {
   return { hosts: URL.canParse(url) ? [new URL(url).hostname] : [], allowPrivate };
 }
 
-/** In the Standard Webhooks form. `messageId` is the same on every attempt. */
+/** Posts one event, signed as Standard Webhooks specifies. `messageId` must be the same on every attempt. */
 export async function postEvent(
   endpoint: WebhookEndpoint,
   sign: Signer,
@@ -29,7 +33,8 @@ export async function postEvent(
   event: { kind: string; observedAt: string },
 ): Promise<void> {
   const { Webhook } = await import("standardwebhooks");
-  const [body, now] = [JSON.stringify({ type: event.kind, timestamp: event.observedAt, data: event }), new Date()];
+  const body = JSON.stringify({ type: event.kind, timestamp: event.observedAt, data: event });
+  const now = new Date();
   const signature = new Webhook(signingKey(sign, endpoint.id)).sign(messageId, now, body);
   const headers = {
     "content-type": "application/json",
@@ -45,36 +50,46 @@ export async function postEvent(
   );
 }
 
+/** Whether any webhook endpoint or watch exists. */
 export async function hasListeners({ store }: Pick<JobContext, "store">): Promise<boolean> {
-  return (await allEndpoints(store.bucket)).length + (await allWatches(store.bucket)).length > 0;
+  const endpoints = await allEndpoints(store.bucket);
+  const watches = await allWatches(store.bucket);
+  return endpoints.length + watches.length > 0;
 }
 
-/** Gives the endpoints that have something waiting and are not backing off. */
-export async function prepareDeliveries({ store, progress }: JobContext, time: string): Promise<string[]> {
-  const { bucket } = store;
+/** Scans again each watch that was last scanned against a generation older than `manifest`. */
+async function rescanWatches({ store, progress }: JobContext, manifest: Manifest, time: string): Promise<void> {
+  const watches = await allWatches(store.bucket);
+  const outdated = watches.filter(({ generation }) => generation < manifest.generation);
+  if (outdated.length === 0) return;
+  const newest = await Generation.open(store, manifest);
+  await newest.use(async (generation) => {
+    const context = { generation, now: Date.parse(time) };
+    for (const [done, { name }] of outdated.entries()) {
+      progress(done, outdated.length);
+      await watchDocument(store.bucket, name).update((watch) => (watch ? rescanned(context, watch) : undefined));
+    }
+  });
+}
+
+/** Brings the watches up to date. Returns the ids of the endpoints that have events waiting and are not backing off. */
+export async function prepareDeliveries(job: JobContext, time: string): Promise<string[]> {
+  const { bucket } = job.store;
   const manifest = await readLatestManifest(bucket);
-  const behind = (await allWatches(bucket)).filter(({ generation }) => generation < manifest.generation);
-  if (behind.length > 0) {
-    await (
-      await Generation.open(store, manifest)
-    ).use(async (generation) => {
-      for (const [done, { name }] of behind.entries()) {
-        progress(done, behind.length);
-        await watchDocument(bucket, name).update((watch) =>
-          watch ? rescanned({ generation, now: Date.parse(time) }, watch) : undefined,
-        );
-      }
-    });
-  }
+  await rescanWatches(job, manifest, time);
   const watches = await allWatches(bucket);
-  const waits = ({ cursor, watchCursors }: WebhookEndpoint): boolean =>
+  const endpoints = await allEndpoints(bucket);
+  const hasEventsWaiting = ({ cursor, watchCursors }: WebhookEndpoint): boolean =>
     cursor < manifest.lastChange || watches.some(({ uid, lastEvent }) => lastEvent > (watchCursors[uid] ?? 0));
-  return (await allEndpoints(bucket))
-    .filter((endpoint) => endpoint.retryAt <= Date.now() && waits(endpoint))
+  return endpoints
+    .filter((endpoint) => endpoint.retryAt <= Date.now() && hasEventsWaiting(endpoint))
     .map(({ id }) => id);
 }
 
-function passes({ kinds, severities, package: name }: ChangeFilter, { kind, severity, detail }: WatchEvent): boolean {
+function matchesFilter(
+  { kinds, severities, package: name }: ChangeFilter,
+  { kind, severity, detail }: WatchEvent,
+): boolean {
   return (
     (kinds?.includes(kind) ?? true) &&
     (severities?.includes(severity) ?? true) &&
@@ -82,52 +97,80 @@ function passes({ kinds, severities, package: name }: ChangeFilter, { kind, seve
   );
 }
 
-/** In order, and a failure stops the rest. The cursors are stored after each page, so a crash repeats at most one. */
+/** One turn of deliveries to an endpoint. Its cursors advance in memory, until `save` stores them. */
+interface Turn {
+  endpoint: WebhookEndpoint;
+  deadline: number;
+  post: (messageId: string, event: ChangeEntry | WatchEvent) => Promise<void>;
+  /** Stores the endpoint. Returns false if it was removed meanwhile, in which case it stays removed. */
+  save: () => Promise<boolean>;
+}
+
+async function deliverWatchEvents({ endpoint, post }: Turn, watches: readonly Watch[]): Promise<void> {
+  for (const { uid, events, lastEvent } of watches) {
+    const cursor = endpoint.watchCursors[uid] ?? 0;
+    const waiting = events.filter((event) => event.seq > cursor && matchesFilter(endpoint.filter, event));
+    for (const event of waiting) {
+      await post(`watch_${uid}_${event.seq}`, event);
+      endpoint.watchCursors[uid] = event.seq;
+    }
+    endpoint.watchCursors[uid] = lastEvent;
+  }
+}
+
+async function deliverChanges({ endpoint, deadline, post, save }: Turn, generation: Generation): Promise<void> {
+  while (endpoint.cursor < generation.manifest.lastChange && Date.now() < deadline) {
+    const stillExists = await save();
+    if (!stillExists) return;
+    const { changes, next } = await changesAfter(generation, endpoint.cursor, endpoint.filter, EVENTS_PER_PAGE);
+    for (const change of changes) {
+      await post(`change_${change.cursor}`, change);
+      endpoint.cursor = Number(change.cursor);
+    }
+    endpoint.cursor = next;
+  }
+}
+
+/**
+ * Delivers an endpoint's waiting events in order. A failure stops the rest, and doubles the pause before the next try.
+ * The cursors are stored after each page, so a crash repeats at most one page.
+ */
 export async function deliverEvents(
   { store, outbound, progress }: JobContext,
   id: string,
 ): Promise<{ endpoint: string; delivered: number; failure: string | null }> {
   const document = endpointDocument(store.bucket, id);
-  const [endpoint, sign] = [await document.read(), await openSecret(outbound.secretFile, store.bucket)];
+  const endpoint = await document.read();
+  const sign = await openSecret(outbound.secretFile, store.bucket);
   const result = { endpoint: id, delivered: 0, failure: null as string | null };
   if (!endpoint) return result;
-  const post = async (messageId: string, event: ChangeEntry | WatchEvent): Promise<void> => {
-    await postEvent(endpoint, sign, messageId, event);
-    Object.assign(endpoint, { failures: 0, lastError: null });
-    progress(++result.delivered);
+  const turn: Turn = {
+    endpoint,
+    deadline: Date.now() + LONGEST_TURN,
+    async post(messageId, event) {
+      await postEvent(endpoint, sign, messageId, event);
+      Object.assign(endpoint, { failures: 0, lastError: null });
+      progress(++result.delivered);
+    },
+    async save() {
+      const saved = await document.update((stored) => (stored ? endpoint : undefined));
+      return saved !== null;
+    },
   };
-  // An endpoint that was removed meanwhile stays removed.
-  const save = async (): Promise<boolean> => (await document.update((held) => (held ? endpoint : undefined))) !== null;
-  const deadline = Date.now() + LONGEST_TURN;
   try {
-    for (const { uid, events, lastEvent } of await allWatches(store.bucket)) {
-      for (const event of events.filter(
-        (one) => one.seq > (endpoint.watchCursors[uid] ?? 0) && passes(endpoint.filter, one),
-      )) {
-        await post(`watch_${uid}_${event.seq}`, event);
-        endpoint.watchCursors[uid] = event.seq;
-      }
-      endpoint.watchCursors[uid] = lastEvent;
-    }
-    await (
-      await Generation.latest(store)
-    ).use(async (generation) => {
-      while (endpoint.cursor < generation.manifest.lastChange && Date.now() < deadline && (await save())) {
-        const { changes, next } = await changesAfter(generation, endpoint.cursor, endpoint.filter, EVENTS_PER_PAGE);
-        for (const change of changes) {
-          await post(`change_${change.cursor}`, change);
-          endpoint.cursor = Number(change.cursor);
-        }
-        endpoint.cursor = next;
-      }
-    });
+    const watches = await allWatches(store.bucket);
+    await deliverWatchEvents(turn, watches);
+    const newest = await Generation.latest(store);
+    await newest.use((generation) => deliverChanges(turn, generation));
   } catch (error) {
     if (!(error instanceof Unreachable || error instanceof BadInput)) throw error;
-    result.failure = endpoint.lastError = error.message;
-    endpoint.retryAt =
-      Date.now() + Math.min(LONGEST_BACK_OFF, 30 * SECOND * 2 ** endpoint.failures++) * outbound.pauseFactor;
+    const backOff = Math.min(LONGEST_BACK_OFF, FIRST_BACK_OFF * 2 ** endpoint.failures);
+    endpoint.failures++;
+    endpoint.retryAt = Date.now() + backOff * outbound.pauseFactor;
+    endpoint.lastError = error.message;
+    result.failure = error.message;
   } finally {
-    await save();
+    await turn.save();
   }
   return result;
 }

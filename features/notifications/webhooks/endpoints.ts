@@ -15,9 +15,9 @@ const EndpointSchema = Type.Object({
     severities: Type.Optional(Texts),
     package: Type.Optional(Type.String()),
   }),
-  /** The number of the last change that it has had. */
+  /** The number of the last change that was delivered or filtered out. */
   cursor: Type.Number(),
-  /** By watch, the number of the last event that it has had. */
+  /** The same for the events of each watch, by its `uid`. */
   watchCursors: Type.Record(Type.String(), Type.Number()),
   /** How many attempts in a row have failed. */
   failures: Type.Number(),
