@@ -1,14 +1,15 @@
+// Builds the graph of what is related to a CVE, an advisory or a package, by expanding nodes level by level.
 import { shorten } from "../../domain/common/text.js";
-import { Graph, type GraphNode, towards } from "../../domain/relations/graph.js";
+import { Graph, type GraphNode, type Neighbour, towards } from "../../domain/relations/graph.js";
 import { perGeneration } from "../../warehouse/generations/generation.js";
 import { dossierCoverage } from "../cves/dossier/coverage.js";
-import { readDossier } from "../cves/dossier/index.js";
+import { type Dossier, readDossier } from "../cves/dossier/index.js";
 import { findCve } from "../cves/lookup.js";
 import { readDocument } from "../cves/stored/read.js";
 import { advisoryById } from "../packages/advisories.js";
 import { lastCheckedAt, type ReadContext, sourceCondition, storedRelease, wasLoaded } from "../status/coverage.js";
 import { wireName } from "../wire/names.js";
-import { aroundAdvisory, aroundDossier, attributeNode, indexedAround } from "./neighbours.js";
+import { advisoryNeighbours, attributeNode, cveNeighbours, dossierNeighbours } from "./neighbours.js";
 import type { Root } from "./roots.js";
 
 export const MAX_DEPTH = 2;
@@ -16,6 +17,7 @@ export const MAX_NEIGHBOURS = 100;
 const MAX_EXPANDED_PER_LEVEL = 12;
 const MAX_DOSSIERS = 8;
 
+/** Describes how completely each part of OSV has been loaded. */
 const indexSources = perGeneration(({ manifest }) => {
   const parts = Object.entries(manifest.sources.osv?.parts ?? {});
   const sources = parts.map(([source, { records, checkedAt, loadedAt, failure }]) => ({
@@ -32,14 +34,16 @@ const indexSources = perGeneration(({ manifest }) => {
   };
 });
 
+/** Reports how many of the graph's weaknesses have a definition from the CWE catalogue. */
 function cweCatalog({ generation: { manifest } }: ReadContext, nodes: GraphNode[]) {
   const weaknesses = nodes.filter(({ type }) => type === "cwe");
   const enriched = weaknesses.filter((node) => "definition" in node).length;
   const version = storedRelease(manifest, "cwe");
-  const [requested, unresolved] = [weaknesses.length, version === null ? 0 : weaknesses.length - enriched];
-  const status = requested === 0 ? "not_needed" : version === null ? "unavailable" : "read";
+  const requested = weaknesses.length;
+  const unresolved = version === null ? 0 : requested - enriched;
+  const catalogStatus = version === null ? "unavailable" : "read";
   return {
-    status,
+    status: requested === 0 ? "not_needed" : catalogStatus,
     requested,
     enriched,
     fetched: 0,
@@ -51,97 +55,147 @@ function cweCatalog({ generation: { manifest } }: ReadContext, nodes: GraphNode[
   };
 }
 
+/** A graph while it is being expanded, with the record of that work that the answer shows. */
+interface Traversal {
+  context: ReadContext;
+  baseUrl: string;
+  root: Root;
+  graph: Graph;
+  expanded: { id: string; source: string; truncated: boolean }[];
+  notExpanded: { id: string; reason: string }[];
+  /** For each expanded CVE: its dossier was read, does not exist, or was skipped because of `MAX_DOSSIERS`. */
+  dossiers: Record<string, "cached" | "not_cached" | "not_read">;
+}
+
+/** Reads a CVE's dossier unless too many have been read, and records the outcome. */
+function readDossierWithinLimit({ context, baseUrl, dossiers }: Traversal, id: string): Dossier | null {
+  const readSoFar = Object.values(dossiers).filter((state) => state === "cached").length;
+  if (readSoFar >= MAX_DOSSIERS) {
+    dossiers[id] = "not_read";
+    return null;
+  }
+  // Without the CVE List, `findCve` throws for an id that it does not find.
+  const canLookUp = sourceCondition(context, "cvelist").loaded || readDocument(context.generation, id) !== null;
+  const cve = canLookUp ? findCve(context, id) : null;
+  const dossier = cve && readDossier(context, cve, baseUrl);
+  dossiers[id] = dossier ? "cached" : "not_cached";
+  return dossier;
+}
+
+function cveDetails({ severity, title, description, state, exploitMaturity }: Dossier["canonical"]) {
+  const summary = title ?? (description && shorten(description, 200)) ?? undefined;
+  return { severity, summary, state, kev: exploitMaturity.kev, exploitMaturity: exploitMaturity.level };
+}
+
+/** Links each of a CVE's issues that is in the graph to its Nixpkgs attributes. Returns whether any were left out. */
+function linkIssueAttributes(graph: Graph, { pkgset }: Dossier): boolean {
+  let truncated = false;
+  for (const { number, attributes } of pkgset.trackerIssues ?? []) {
+    const issue = `pkgset_issue:${number}`;
+    if (!graph.nodes.has(issue)) continue;
+    const neighbours = attributes.map((attribute) =>
+      towards("maps_to", "dossier.pkgset.trackerIssues.attributes", attributeNode(attribute)),
+    );
+    if (graph.link(issue, neighbours)) truncated = true;
+  }
+  return truncated;
+}
+
+function expandCve(traversal: Traversal, node: GraphNode): void {
+  const { context, graph, expanded } = traversal;
+  const dossier = readDossierWithinLimit(traversal, node.key);
+  const neighbours = [...cveNeighbours(context, node.key), ...(dossier ? dossierNeighbours(context, dossier) : [])];
+  let truncated = graph.link(node.id, neighbours);
+  if (dossier) {
+    const { canonical } = dossier;
+    Object.assign(node, cveDetails(canonical));
+    if (linkIssueAttributes(graph, dossier)) truncated = true;
+    if (canonical.totalAffectedPackages > canonical.affectedPackages.length) {
+      truncated = true;
+      graph.truncated = true;
+    }
+  }
+  expanded.push({ id: node.id, source: dossier ? "index+dossier" : "index", truncated });
+}
+
+function linkNeighbours({ graph, expanded }: Traversal, id: string, neighbours: Neighbour[], source = "index"): void {
+  expanded.push({ id, source, truncated: graph.link(id, neighbours) });
+}
+
+function expandAdvisory(traversal: Traversal, { id, key }: GraphNode): void {
+  const { context, notExpanded } = traversal;
+  const advisory = advisoryById(context.generation, key)?.advisory;
+  if (advisory) linkNeighbours(traversal, id, advisoryNeighbours(context, advisory));
+  else notExpanded.push({ id, reason: "not_indexed" });
+}
+
+/** Expands the nodes of one level. Only CVEs, advisories and a root that brings its neighbours can be expanded. */
+function expandLevel(traversal: Traversal, nodes: GraphNode[]): void {
+  const { root, graph, expanded, notExpanded } = traversal;
+  const expandedBefore = expanded.length;
+  for (const node of nodes) {
+    const { id, type } = node;
+    const isRoot = node === root.node;
+    const rootNeighbours = isRoot ? root.neighbours : undefined;
+    if (!rootNeighbours && type !== "cve" && type !== "advisory" && type !== "distribution_notice") {
+      if (isRoot) notExpanded.push({ id, reason: type === "package" ? "not_an_osv_ecosystem" : "not_expandable" });
+      continue;
+    }
+    if (expanded.length - expandedBefore >= MAX_EXPANDED_PER_LEVEL) {
+      graph.truncated = true;
+      notExpanded.push({ id, reason: "expansion_cap" });
+      continue;
+    }
+    if (type === "cve") expandCve(traversal, node);
+    else if (rootNeighbours) linkNeighbours(traversal, id, rootNeighbours, root.source);
+    else expandAdvisory(traversal, node);
+  }
+}
+
+/** Expands the graph breadth first. Each level consists of the nodes that the level before it added. */
+function expandToDepth(traversal: Traversal, depth: number): void {
+  const { root, graph } = traversal;
+  let frontier = [root.node];
+  for (let level = 0; level < depth; level++) {
+    const sizeBefore = graph.nodes.size;
+    expandLevel(traversal, frontier);
+    frontier = [...graph.nodes.values()].slice(sizeBefore);
+  }
+}
+
+function neededSources({ dossiers, expanded }: Traversal): string[] {
+  if (Object.keys(dossiers).length > 0) return ["osv", "cvelist", "kev", "tracker"];
+  return expanded.length > 0 ? ["osv"] : [];
+}
+
+/** Returns the id by which a request names a node. */
+function requestId({ type, key }: GraphNode): string {
+  if (type === "package") return `pkg:${key}`;
+  return type === "pkgset_attribute" ? `pkgset:${key}` : key;
+}
+
+/** Returns the graph around a root. A depth or limit above the maximum is lowered to it. */
 export function relationsOf(
   context: ReadContext,
   root: Root,
   asked: { depth: number; limit: number },
   baseUrl: string,
 ) {
-  const [depth, limit] = [Math.min(asked.depth, MAX_DEPTH), Math.min(asked.limit, MAX_NEIGHBOURS)];
+  const depth = Math.min(asked.depth, MAX_DEPTH);
+  const limit = Math.min(asked.limit, MAX_NEIGHBOURS);
   const graph = new Graph(root.node, limit);
-  const expanded: { id: string; source: string; truncated: boolean }[] = [];
-  const notExpanded: { id: string; reason: string }[] = [];
-  const dossiers: Record<string, string> = {};
+  const traversal: Traversal = { context, baseUrl, root, graph, expanded: [], notExpanded: [], dossiers: {} };
+  expandToDepth(traversal, depth);
 
-  const expandCve = (node: GraphNode): void => {
-    const spent = Object.values(dossiers).filter((state) => state === "cached").length >= MAX_DOSSIERS;
-    const cve =
-      spent || (!sourceCondition(context, "cvelist").loaded && !readDocument(context.generation, node.key))
-        ? null
-        : findCve(context, node.key);
-    const dossier = cve && readDossier(context, cve, baseUrl);
-    dossiers[node.key] = spent ? "not_read" : dossier ? "cached" : "not_cached";
-    let truncated = graph.link(node.id, [
-      ...indexedAround(context, node.key),
-      ...(dossier ? aroundDossier(context, dossier) : []),
-    ]);
-    if (dossier) {
-      const {
-        severity,
-        title,
-        description,
-        state,
-        exploitMaturity: maturity,
-        affectedPackages,
-        totalAffectedPackages,
-      } = dossier.canonical;
-      Object.assign(node, {
-        severity,
-        summary: title ?? (description && shorten(description, 200)) ?? undefined,
-        state,
-        kev: maturity.kev,
-        exploitMaturity: maturity.level,
-      });
-      for (const { number, attributes } of dossier.pkgset.trackerIssues ?? []) {
-        const neighbours = attributes.map((attribute) =>
-          towards("maps_to", "dossier.pkgset.trackerIssues.attributes", attributeNode(attribute)),
-        );
-        if (graph.nodes.has(`pkgset_issue:${number}`) && graph.link(`pkgset_issue:${number}`, neighbours))
-          truncated = true;
-      }
-      if (totalAffectedPackages > affectedPackages.length) graph.truncated = truncated = true;
-    }
-    expanded.push({ id: node.id, source: dossier ? "index+dossier" : "index", truncated });
-  };
-
-  let frontier = [root.node];
-  for (let level = 0, seen = 1; level < depth; level++) {
-    const before = expanded.length;
-    for (const node of frontier) {
-      const { id, type, key } = node;
-      const given = node === root.node ? root.neighbours : undefined;
-      const isAdvisory = type === "advisory" || type === "distribution_notice";
-      if (!given && type !== "cve" && !isAdvisory) {
-        if (node === root.node)
-          notExpanded.push({ id, reason: type === "package" ? "not_an_osv_ecosystem" : "not_expandable" });
-      } else if (expanded.length - before >= MAX_EXPANDED_PER_LEVEL) {
-        graph.truncated = true;
-        notExpanded.push({ id, reason: "expansion_cap" });
-      } else if (type === "cve") expandCve(node);
-      else {
-        const advisory = given ? undefined : advisoryById(context.generation, key)?.advisory;
-        const neighbours = given ?? (advisory && aroundAdvisory(context, advisory));
-        if (neighbours)
-          expanded.push({ id, source: (given && root.source) ?? "index", truncated: graph.link(id, neighbours) });
-        else notExpanded.push({ id, reason: "not_indexed" });
-      }
-    }
-    frontier = [...graph.nodes.values()].slice(seen);
-    seen = graph.nodes.size;
-  }
-
+  const { expanded, notExpanded, dossiers } = traversal;
   const nodes = [...graph.nodes.values()];
-  const needed =
-    Object.keys(dossiers).length > 0 ? ["osv", "cvelist", "kev", "tracker"] : expanded.length > 0 ? ["osv"] : [];
-  const failures = needed.flatMap((source) => {
+  const failures = neededSources(traversal).flatMap((source) => {
     const { state, reason } = sourceCondition(context, source);
     return state === "not_loaded" || state === "failing" ? [{ source: wireName(source), reason: reason ?? state }] : [];
   });
   const { type: rootType, key, id } = root.node;
-  const named = encodeURIComponent(
-    rootType === "package" ? `pkg:${key}` : rootType === "pkgset_attribute" ? `pkgset:${key}` : key,
-  );
-  const [api, query] = [`${baseUrl}/api/v1`, `?depth=${depth}&limit=${limit}`];
+  const api = `${baseUrl}/api/v1`;
+  const path = `${encodeURIComponent(requestId(root.node))}?depth=${depth}&limit=${limit}`;
   return {
     root: id,
     rootType,
@@ -163,9 +217,9 @@ export function relationsOf(
     failures,
     partial: failures.length > 0,
     links: {
-      self: `${api}/relations/${named}${query}`,
-      mermaid: `${api}/relations/${named}${query}&format=mermaid`,
-      explorer: `${baseUrl}/explore/${named}${query}`,
+      self: `${api}/relations/${path}`,
+      mermaid: `${api}/relations/${path}&format=mermaid`,
+      explorer: `${baseUrl}/explore/${path}`,
       dossier: rootType === "cve" ? `${api}/cve/${key}/dossier` : null,
     },
   };

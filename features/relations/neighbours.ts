@@ -1,4 +1,4 @@
-// The nodes of the relation graph, and what each is next to.
+// Makes the nodes of the relation graph, and finds the neighbours of each.
 import {
   advisorySeverity,
   cvesAmong,
@@ -22,6 +22,8 @@ import { advisoriesNaming, advisoryById, knownUnder } from "../packages/advisori
 import { newestFirst, type PackageResult } from "../packages/lookup.js";
 import { isNotice } from "../search/documents.js";
 import { type ReadContext, storedRelease } from "../status/coverage.js";
+
+const isNotCve = (id: string): boolean => cveId(id) === null;
 
 export function cveNode(id: string): GraphNode {
   return graphNode("cve", id, id, { url: cvePage(id) });
@@ -54,12 +56,14 @@ export function attributeNode(attribute: string, channels?: string[]): GraphNode
   return graphNode("pkgset_attribute", attribute, attribute, { name: attribute, channels });
 }
 
-/** The definition is shown only with the catalogue's version, which its licence notice names. */
+/**
+ * Makes the node of a weakness. It has a definition only if the catalogue's version is known, because the licence
+ * notice names that version.
+ */
 export function cweNode({ generation }: ReadContext, id: string, label: string | null): GraphNode {
-  const hash =
-    storedRelease(generation.manifest, "cwe") === null
-      ? undefined
-      : readVersion(generation, addressKey({ source: "cwe", kind: "record", id }))?.hash;
+  const hasVersion = storedRelease(generation.manifest, "cwe") !== null;
+  const address = addressKey({ source: "cwe", kind: "record", id });
+  const hash = hasVersion ? readVersion(generation, address)?.hash : undefined;
   const entry = hash === undefined ? undefined : (readRecord(generation, hash) as CweEntry);
   const name = label ?? entry?.name;
   const { credit, licence } = sourceNamed("cwe").about;
@@ -70,8 +74,11 @@ export function cweNode({ generation }: ReadContext, id: string, label: string |
   });
 }
 
-/** OSV's own record of a CVE is folded into the CVE's node. */
-function byId(
+/**
+ * Returns the neighbour that an id names. A CVE id gives the CVE's node, even where OSV has a record under that id. An
+ * advisory is read only if its node is needed.
+ */
+function neighbourById(
   { generation }: ReadContext,
   type: Neighbour["type"],
   source: string,
@@ -89,8 +96,8 @@ function byId(
   };
 }
 
-/** The advisories that name a CVE. */
-export function indexedAround(context: ReadContext, id: string): Neighbour[] {
+/** Returns the advisories that name a CVE and are not withdrawn. */
+export function cveNeighbours(context: ReadContext, id: string): Neighbour[] {
   const advisories = advisoriesNaming(context.generation, id).map(({ advisory }) => advisory);
   return mentionsOf(id, advisories).flatMap(({ advisory, relation }) => {
     if (advisory.withdrawnAt !== null || relation === "self") return [];
@@ -100,6 +107,7 @@ export function indexedAround(context: ReadContext, id: string): Neighbour[] {
   });
 }
 
+/** Returns the edges between an advisory and a CVE to which it has the given relation. */
 function edgesToCve(
   advisory: Advisory,
   relation: Relation,
@@ -119,80 +127,84 @@ function edgesToCve(
   ];
 }
 
-export function aroundAdvisory(context: ReadContext, advisory: Advisory): Neighbour[] {
-  const relations = relationsToCves(advisory);
-  const edges = new Map(RELATIONS.map((relation) => [relation, edgesToCve(advisory, relation)]));
-  const isOther = (id: string): boolean => cveId(id) === null;
-  return [
-    ...cvesNamedBy(advisory).flatMap((cve) =>
-      (edges.get(relations.get(cve) ?? "related") ?? []).map(({ type, source, fromCve }) =>
-        byId(context, type, source, cve, fromCve),
-      ),
-    ),
-    ...advisory.aliases.filter(isOther).map((alias) => byId(context, "alias_of", "advisories.aliases", alias)),
-    ...knownUnder(context.generation, advisory.id)
-      .filter(({ id }) => isOther(id) && !advisory.aliases.includes(id))
-      .map(({ id }) => byId(context, "alias_of", "advisory_aliases", id, true)),
-    ...advisory.upstream.filter(isOther).map((id) => byId(context, "upstream_of", "osv.upstream", id, true)),
-    ...(advisory.withdrawnAt === null ? advisory.affected : []).map(({ ecosystem, name, ranges }) => {
-      const fixedVersion = ranges
-        .flatMap(({ type, events }) => (type === "GIT" ? [] : events))
-        .findLast(([kind]) => kind === "fixed")?.[1];
-      return towards("affects", "advisories.packages", packageNode(ecosystem, name), { fixedVersion });
-    }),
-  ];
+/** Returns the last version that an advisory names as a fix for a package. Git commits do not count. */
+function lastFixedVersion({ ranges }: Advisory["affected"][number]): string | undefined {
+  const events = ranges.flatMap((range) => (range.type === "GIT" ? [] : range.events));
+  return events.findLast(([kind]) => kind === "fixed")?.[1];
 }
 
-export function aroundPackage(context: ReadContext, { hits }: PackageResult): Neighbour[] {
+/** Returns an advisory's CVEs, its aliases in both directions, its upstream advisories and its packages. */
+export function advisoryNeighbours(context: ReadContext, advisory: Advisory): Neighbour[] {
+  const relations = relationsToCves(advisory);
+  const edgesByRelation = new Map(RELATIONS.map((relation) => [relation, edgesToCve(advisory, relation)]));
+  const cves = cvesNamedBy(advisory).flatMap((cve) => {
+    const edges = edgesByRelation.get(relations.get(cve) ?? "related") ?? [];
+    return edges.map(({ type, source, fromCve }) => neighbourById(context, type, source, cve, fromCve));
+  });
+  const aliases = advisory.aliases
+    .filter(isNotCve)
+    .map((id) => neighbourById(context, "alias_of", "advisories.aliases", id));
+  const aliasedBy = knownUnder(context.generation, advisory.id)
+    .filter(({ id }) => isNotCve(id) && !advisory.aliases.includes(id))
+    .map(({ id }) => neighbourById(context, "alias_of", "advisory_aliases", id, true));
+  const upstream = advisory.upstream
+    .filter(isNotCve)
+    .map((id) => neighbourById(context, "upstream_of", "osv.upstream", id, true));
+  const affected = advisory.withdrawnAt === null ? advisory.affected : [];
+  const packages = affected.map((entry) => {
+    const node = packageNode(entry.ecosystem, entry.name);
+    return towards("affects", "advisories.packages", node, { fixedVersion: lastFixedVersion(entry) });
+  });
+  return [...cves, ...aliases, ...aliasedBy, ...upstream, ...packages];
+}
+
+/** Returns the advisories that affect a package, newest first. */
+export function packageNeighbours(context: ReadContext, { hits }: PackageResult): Neighbour[] {
   return hits.toSorted(newestFirst).map(({ advisory, fixedIn }) => ({
-    ...byId(context, "affects", "osv.query", advisory.id, true),
+    ...neighbourById(context, "affects", "osv.query", advisory.id, true),
     fixedVersion: fixedIn ?? undefined,
   }));
 }
 
-export function aroundDossier(context: ReadContext, { canonical, pkgset }: Dossier): Neighbour[] {
-  const field = (name: string): string => `dossier.canonical.${name}`;
-  return [
-    ...canonical.aliases
-      .filter((alias) => cveId(alias) === null)
-      .map((alias) => byId(context, "alias_of", field("aliases"), alias, true)),
-    ...canonical.affectedPackages.map(({ ecosystem, vendor, name, fixedVersions }) => {
-      const node =
-        ecosystem === null
-          ? graphNode("product", `${vendor ?? "-"}/${name}`, vendor ? `${vendor} ${name}` : name, {
-              name,
-              osvEcosystem: false,
-            })
-          : packageNode(ecosystem, name);
-      return towards("affects", field("affectedPackages"), node, { fixedVersion: fixedVersions.at(-1) });
+/** Makes the node of a product that belongs to no ecosystem. */
+function productNode(vendor: string | undefined, name: string): GraphNode {
+  const label = vendor ? `${vendor} ${name}` : name;
+  return graphNode("product", `${vendor ?? "-"}/${name}`, label, { name, osvEcosystem: false });
+}
+
+/** Returns a CVE's tracker issues, and the Nixpkgs attributes that it may affect. */
+function nixpkgsNeighbours({ trackerIssues, candidates }: Dossier["pkgset"]): Neighbour[] {
+  const issues = (trackerIssues ?? []).map(({ number, title, state, url }) => {
+    const node = graphNode("pkgset_issue", String(number), `#${number} ${title}`, { summary: title, state, url });
+    return towards("tracked_by", "dossier.pkgset.trackerIssues", node);
+  });
+  const matches = (candidates ?? []).flatMap(({ attributes, channels }) =>
+    attributes.map((attribute) => {
+      const inChannels = channels.filter(({ attr }) => attr === attribute).map(({ channel }) => channel);
+      return towards("candidate_match", "dossier.pkgset.candidates", attributeNode(attribute, inChannels));
     }),
-    ...(canonical.rejection?.consultIds ?? []).map((id) =>
-      towards("replaced_by", field("rejection.consultIds"), cveNode(id)),
-    ),
-    ...canonical.cwes.map(({ id, name }): Neighbour => ({
-      type: "weakness",
-      source: field("cwes"),
-      id: `cwe:${id}`,
-      node: () => cweNode(context, id, name),
-    })),
-    ...(pkgset.trackerIssues ?? []).map(({ number, title, state, url }) =>
-      towards(
-        "tracked_by",
-        "dossier.pkgset.trackerIssues",
-        graphNode("pkgset_issue", String(number), `#${number} ${title}`, { summary: title, state, url }),
-      ),
-    ),
-    ...(pkgset.candidates ?? []).flatMap(({ attributes, channels }) =>
-      attributes.map((attribute) =>
-        towards(
-          "candidate_match",
-          "dossier.pkgset.candidates",
-          attributeNode(
-            attribute,
-            channels.filter(({ attr }) => attr === attribute).map(({ channel }) => channel),
-          ),
-        ),
-      ),
-    ),
-  ];
+  );
+  return [...issues, ...matches];
+}
+
+/** Returns the neighbours that a CVE's dossier names. The source of each edge is the field that names it. */
+export function dossierNeighbours(context: ReadContext, { canonical, pkgset }: Dossier): Neighbour[] {
+  const field = (name: string): string => `dossier.canonical.${name}`;
+  const aliases = canonical.aliases
+    .filter(isNotCve)
+    .map((id) => neighbourById(context, "alias_of", field("aliases"), id, true));
+  const packages = canonical.affectedPackages.map(({ ecosystem, vendor, name, fixedVersions }) => {
+    const node = ecosystem === null ? productNode(vendor, name) : packageNode(ecosystem, name);
+    return towards("affects", field("affectedPackages"), node, { fixedVersion: fixedVersions.at(-1) });
+  });
+  const successors = (canonical.rejection?.consultIds ?? []).map((id) =>
+    towards("replaced_by", field("rejection.consultIds"), cveNode(id)),
+  );
+  const weaknesses = canonical.cwes.map(({ id, name }): Neighbour => ({
+    type: "weakness",
+    source: field("cwes"),
+    id: `cwe:${id}`,
+    node: () => cweNode(context, id, name),
+  }));
+  return [...aliases, ...packages, ...successors, ...weaknesses, ...nixpkgsNeighbours(pkgset)];
 }

@@ -1,4 +1,4 @@
-// What is indexed of each kind of record.
+// Chooses what the search index holds of each kind of record.
 import { advisorySeverity, cvesNamedBy } from "../../domain/claims/advisory.js";
 import type { Advisory } from "../../domain/claims/claims.js";
 import type { Exploit } from "../../domain/claims/exploits.js";
@@ -15,9 +15,16 @@ import { KINDS } from "./kinds.js";
 
 export type DocumentKind = "cve" | "advisory" | "issue";
 
+/** Returns the key of a document: the first letter of its kind, and then its id. */
 export const searchKey = (kind: DocumentKind, id: string): string => `${kind[0] ?? ""}${id}`;
 
 const MAX_NAMES = 100;
+
+/** Returns a CVE's weight in the ranking, whatever the query. Signs of exploitation raise it. */
+function cvePrior({ state }: ReconciledCve, inKev: boolean, exploitCount: number): number {
+  if (state === "REJECTED") return 50;
+  return 120 + (inKev ? 40 : 0) + Math.round(20 * Math.log2(1 + exploitCount));
+}
 
 export function cveSearchDocument(
   cve: ReconciledCve,
@@ -26,19 +33,20 @@ export function cveSearchDocument(
   exploits: readonly Exploit[],
 ): SearchDocument {
   // Without a record of its own, a CVE is described by advisories, and those are indexed themselves.
-  const recorded = (cvelist ?? nvd) !== null;
+  const hasRecord = (cvelist ?? nvd) !== null;
   const links = new Set([...(cvelist?.references ?? []), ...(nvd?.references ?? [])].map(({ url }) => url));
-  const own = packages.filter(({ ecosystem }) => ecosystem === null || !ecosystem.includes(":")).slice(0, MAX_NAMES);
+  // An ecosystem with a colon is one release of a distribution, such as Debian:12.
+  const named = packages.filter(({ ecosystem }) => ecosystem === null || !ecosystem.includes(":")).slice(0, MAX_NAMES);
   return {
     flags: KINDS.cve + (cvelist ? KINDS.cvelist : 0) + (nvd ? KINDS.nvd : 0),
     severity: cve.severity,
-    prior: cve.state === "REJECTED" ? 50 : 120 + (kev ? 40 : 0) + Math.round(20 * Math.log2(1 + exploits.length)),
+    prior: cvePrior(cve, Boolean(kev), exploits.length),
     date: cve.publishedAt,
     otherDate: nvd?.publishedAt,
-    ids: [cve.id, ...(recorded ? cve.aliases.filter((alias) => cveId(alias) === null) : [])],
+    ids: [cve.id, ...(hasRecord ? cve.aliases.filter((alias) => cveId(alias) === null) : [])],
     titles: [cvelist?.title, kev?.vulnerabilityName],
     names: [
-      ...(recorded ? own.map(({ vendor = "", name }) => `${vendor} ${name}`) : []),
+      ...(hasRecord ? named.map(({ vendor = "", name }) => `${vendor} ${name}`) : []),
       ...(kev ? [`${kev.vendorProject} ${kev.product}`] : []),
     ],
     descriptions: [
@@ -53,7 +61,7 @@ export function cveSearchDocument(
   };
 }
 
-/** A redistributor's record, as opposed to the advisory of the project or its ecosystem. */
+/** Whether an advisory is a distribution's notice, as opposed to one from the project or its ecosystem. */
 export function isNotice({ affected }: Advisory): boolean {
   return affected.some(({ ecosystem }) => splitEcosystem(ecosystem).ecosystem.filedUnder !== undefined);
 }

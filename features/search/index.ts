@@ -1,4 +1,6 @@
+// Answers a search: finds the keys of the matching documents, and reads the records for one page of them.
 import { advisorySeverity, cvesAmong, cvesNamedBy } from "../../domain/claims/advisory.js";
+import type { Advisory } from "../../domain/claims/claims.js";
 import { recordPage } from "../../domain/claims/ids.js";
 import { GITHUB, sourceOfProvider } from "../../domain/claims/providers.js";
 import type { Severity } from "../../domain/claims/severity.js";
@@ -35,6 +37,7 @@ export interface SearchResult {
 }
 
 const LONGEST_SUMMARY = 400;
+/** What `published_at` means in each scope. */
 const DATE_BASES = {
   mixed: "Each record's own publication date, and for a tracker issue its filing date.",
   indexed: "The date that the OSV record states, which may be that of an import.",
@@ -42,22 +45,20 @@ const DATE_BASES = {
   nvd: "NVD's publication date.",
 };
 
-const summarised = (prose: string | null | undefined): string | null =>
-  prose ? shorten(prose, LONGEST_SUMMARY) : null;
+const summarise = (prose: string | null | undefined): string | null => (prose ? shorten(prose, LONGEST_SUMMARY) : null);
 
 function cveResult(generation: Generation, id: string, { scope, sources }: SearchPlan): SearchResult | null {
   const document = readDocument(generation, id);
   if (!document) return null;
   const { canonical, nvd, kev } = parseDetails(document);
-  const carriers = document.header.sources;
-  const source =
-    carriers.find((carrier) => sources.some((searched) => searched === carrier)) ?? carriers[0] ?? "cvelist";
+  const describing = document.header.sources;
+  const source = describing.find((name) => sources.some((searched) => searched === name)) ?? describing[0] ?? "cvelist";
   return {
     type: "cve",
     id,
     cve_id: id,
     title: canonical.title ?? undefined,
-    summary: summarised(scope === "nvd" ? nvd?.description : canonical.description),
+    summary: summarise(scope === "nvd" ? nvd?.description : canonical.description),
     severity: canonical.severity,
     published_at: (scope === "nvd" ? nvd?.published : canonical.publishedAt) ?? undefined,
     source: wireListName(source),
@@ -67,18 +68,23 @@ function cveResult(generation: Generation, id: string, { scope, sources }: Searc
   };
 }
 
+function advisoryType(advisory: Advisory): string {
+  if (advisory.provider === GITHUB) return "forge-advisory";
+  return isNotice(advisory) ? "distribution-notice" : "osv-advisory";
+}
+
 function advisoryResult(generation: Generation, key: string): SearchResult | null {
   const advisory = advisoryAt(generation, addressOfAdvisoryKey(key))?.advisory;
   if (!advisory) return null;
   const { id } = advisory;
-  const same = cvesAmong([id, ...advisory.aliases]);
-  const cves = same.length > 0 ? same : cvesNamedBy(advisory);
+  const aliasedCves = cvesAmong([id, ...advisory.aliases]);
+  const cves = aliasedCves.length > 0 ? aliasedCves : cvesNamedBy(advisory);
   return {
-    type: advisory.provider === GITHUB ? "forge-advisory" : isNotice(advisory) ? "distribution-notice" : "osv-advisory",
+    type: advisoryType(advisory),
     id,
     cve_id: cves[0] ?? null,
     cves,
-    summary: summarised(advisory.title ?? advisory.description),
+    summary: summarise(advisory.title ?? advisory.description),
     severity: advisorySeverity(advisory),
     published_at: advisory.publishedAt ?? advisory.updatedAt ?? undefined,
     source: wireListName(advisory.provider),
@@ -106,19 +112,21 @@ function issueResult(generation: Generation, id: string): SearchResult | null {
   };
 }
 
+/** The reader of each kind of result, by the first letter of its key. */
+const RESULT_READERS = new Map([
+  [searchKey("cve", ""), cveResult],
+  [searchKey("advisory", ""), advisoryResult],
+  [searchKey("issue", ""), issueResult],
+]);
+
 export function searchRecords(context: ReadContext, request: SearchRequest) {
   const { generation } = context;
   const plan = planSearch(context, request);
   const { query, scope, sources, ecosystem } = plan;
   const { total, keys } = findDocuments(generation, plan.finder);
-  const readers = new Map([
-    [searchKey("cve", ""), cveResult],
-    [searchKey("advisory", ""), advisoryResult],
-    [searchKey("issue", ""), issueResult],
-  ]);
   const results = keys
     .slice(request.offset, request.offset + request.limit)
-    .flatMap((key) => readers.get(key.charAt(0))?.(generation, key.slice(1), plan) ?? []);
+    .flatMap((key) => RESULT_READERS.get(key.charAt(0))?.(generation, key.slice(1), plan) ?? []);
   const incomplete = sources.filter(
     (source) =>
       sourceCondition(context, source).state !== "ok" ||

@@ -1,4 +1,4 @@
-// From a search's parameters to a plan. A combination that cannot be honoured is refused, never ignored.
+// Turns the parameters of a search into a plan. A combination that cannot be honoured is refused, never ignored.
 import { BadInput, NotLoaded } from "../../domain/common/errors.js";
 import { sum } from "../../domain/common/lists.js";
 import { shorten } from "../../domain/common/text.js";
@@ -41,10 +41,13 @@ export interface SearchPlan {
   finder: Finder;
 }
 
-const LONGEST_NVD_SPAN = 120;
+type Scope = NonNullable<SearchRequest["scope"]>;
+
+const MAX_NVD_DAYS = 120;
 const NAMES_NIXPKGS = /(?<![\w-])(nixpkgs|nixos|pkgset)(?![\w-])/gi;
-const DATES = { indexed: "recorded", pkgset: "filed", nvd: "published" } as const;
-const CORPORA: Record<keyof typeof DATES, Searched[]> = {
+/** Each scope has its own pair of date parameters, such as `filedAfter` and `filedBefore`. */
+const DATE_PREFIXES = { indexed: "recorded", pkgset: "filed", nvd: "published" } as const;
+const SOURCES_BY_SCOPE: Record<Scope, Searched[]> = {
   indexed: ["forge", "osv"],
   pkgset: ["tracker"],
   nvd: ["nvd"],
@@ -54,55 +57,99 @@ function unsupported(message: string): never {
   throw new BadInput("unsupported", message);
 }
 
-function scopeOf({ scope, indexed, q, ...request }: SearchRequest): SearchPlan["scope"] {
+/** Returns the scope that a request states, or else the one that its other parameters imply. */
+function chooseScope(request: SearchRequest): Scope | null {
+  const { scope, indexed, q, filedAfter, filedBefore, recordedAfter, recordedBefore } = request;
   if (scope) return scope;
-  if ((request.filedAfter ?? request.filedBefore) !== undefined || (indexed && q.search(NAMES_NIXPKGS) >= 0))
-    return "pkgset";
-  return indexed || (request.recordedAfter ?? request.recordedBefore) !== undefined ? "indexed" : null;
+  if ((filedAfter ?? filedBefore) !== undefined) return "pkgset";
+  if (indexed && q.search(NAMES_NIXPKGS) >= 0) return "pkgset";
+  return indexed || (recordedAfter ?? recordedBefore) !== undefined ? "indexed" : null;
 }
 
-function datesOf(request: SearchRequest, scope: SearchPlan["scope"], now: number): Finder["between"] {
+function parseDay(parameter: string, day: string | undefined): number | undefined {
+  if (day === undefined) return undefined;
+  if (day.length !== 10 || instant(day) === null)
+    throw new BadInput("malformed", `The parameter "${parameter}" must be a date as YYYY-MM-DD.`);
+  return Date.parse(day);
+}
+
+/** Returns the first and last second of the days that a request asks for, or null if it names no day. */
+function parseDateRange(request: SearchRequest, scope: Scope | null, now: number): Finder["between"] {
+  const today = now - (now % DAY);
   let between: Finder["between"] = null;
-  for (const [owner, prefix] of Object.entries(DATES)) {
-    const [after, before] = (["After", "Before"] as const).map((end) => {
-      const day = request[`${prefix}${end}`];
-      if (day !== undefined && (day.length !== 10 || instant(day) === null))
-        throw new BadInput("malformed", `The parameter "${prefix}${end}" must be a date as YYYY-MM-DD.`);
-      return day === undefined ? undefined : Date.parse(day);
-    });
-    if ((after ?? before) === undefined) continue;
-    if (owner !== scope) unsupported(`${prefix}After and ${prefix}Before apply only to scope=${owner}.`);
-    const last = before ?? (scope === "nvd" ? now - (now % DAY) : Infinity);
-    if ((after ?? 0) > last)
-      throw new BadInput(
-        "malformed",
-        `${prefix}After is later than ${before === undefined ? "today" : `${prefix}Before`}.`,
-      );
-    if (scope === "nvd" && (after === undefined || last - after > LONGEST_NVD_SPAN * DAY))
-      unsupported(`A dated NVD search needs publishedAfter, and spans at most ${LONGEST_NVD_SPAN} days.`);
-    between = [(after ?? 0) / SECOND, (last + DAY) / SECOND - 1];
+  for (const [scopeOfPrefix, prefix] of Object.entries(DATE_PREFIXES)) {
+    const after = parseDay(`${prefix}After`, request[`${prefix}After`]);
+    const before = parseDay(`${prefix}Before`, request[`${prefix}Before`]);
+    if (after === undefined && before === undefined) continue;
+    if (scopeOfPrefix !== scope)
+      unsupported(`${prefix}After and ${prefix}Before apply only to scope=${scopeOfPrefix}.`);
+    const firstDay = after ?? 0;
+    const lastDay = before ?? (scope === "nvd" ? today : Infinity);
+    if (firstDay > lastDay) {
+      const end = before === undefined ? "today" : `${prefix}Before`;
+      throw new BadInput("malformed", `${prefix}After is later than ${end}.`);
+    }
+    if (scope === "nvd" && (after === undefined || lastDay - after > MAX_NVD_DAYS * DAY))
+      unsupported(`A dated NVD search needs publishedAfter, and spans at most ${MAX_NVD_DAYS} days.`);
+    between = [firstDay / SECOND, (lastDay + DAY) / SECOND - 1];
   }
   return between;
 }
 
-function sourcesNamed(keys: string): Searched[] {
-  const named = keys
-    .split(",")
-    .map(
-      (key) =>
-        SEARCHED.find((source) => wireListName(source) === key.trim().toLowerCase()) ??
-        unsupported(`"${shorten(key, 40)}" is not a source. The sources are ${SEARCHED.map(wireListName).join(", ")}.`),
-    );
-  return [...new Set(named)];
+function parseSource(written: string): Searched {
+  const source = SEARCHED.find((name) => wireListName(name) === written.trim().toLowerCase());
+  if (source) return source;
+  unsupported(`"${shorten(written, 40)}" is not a source. The sources are ${SEARCHED.map(wireListName).join(", ")}.`);
 }
 
-function ecosystemNamed({ generation }: ReadContext, written: string): string {
+function hasEcosystemFilter({ ecosystem }: SearchRequest): boolean {
+  return ecosystem !== undefined && ecosystem.toLowerCase() !== "all";
+}
+
+/** Returns the sources that a request names, or else those that its scope or its ecosystem implies. */
+function chooseSources(request: SearchRequest, scope: Scope | null): Searched[] {
+  if (request.sources === undefined) {
+    if (scope) return SOURCES_BY_SCOPE[scope];
+    return hasEcosystemFilter(request) ? SOURCES_BY_SCOPE.indexed : [...SEARCHED];
+  }
+  const sources = [...new Set(request.sources.split(",").map(parseSource))];
+  if (hasEcosystemFilter(request) && sources.some((source) => !SOURCES_BY_SCOPE.indexed.includes(source)))
+    unsupported("ecosystem applies only to the sources osv and forge-advisories.");
+  return sources;
+}
+
+/** Throws for a parameter that does not go with the scope. */
+function checkCombination(request: SearchRequest, scope: Scope | null): void {
+  const { sources, sort, indexed, trackerState } = request;
+  if (scope !== null && sources !== undefined) unsupported(`sources cannot be combined with scope=${scope}.`);
+  if (scope !== null && (sort === "severity" || (sort === "date" && scope !== "nvd")))
+    unsupported(`scope=${scope} has its own order. Leave sort out, or use sort=relevance.`);
+  if (scope === "nvd" && indexed) unsupported("indexed cannot be combined with scope=nvd.");
+  if (hasEcosystemFilter(request) && (scope === "nvd" || scope === "pkgset"))
+    unsupported(`ecosystem cannot be combined with scope=${scope}.`);
+  if (trackerState && scope !== "pkgset") unsupported("trackerState applies only to scope=pkgset.");
+}
+
+/** Parses the text of a search. Where the Nixpkgs scope was only implied, the words for Nixpkgs are left out. */
+function parseText(request: SearchRequest, scope: Scope | null): { query: string; clauses: Clause[] } {
+  const impliesNixpkgs = scope === "pkgset" && !request.scope;
+  const text = impliesNixpkgs ? request.q.replace(NAMES_NIXPKGS, " ") : request.q;
+  const query = text.trim().replace(/\s+/g, " ");
+  if (impliesNixpkgs && query === "") {
+    // The word "nixpkgs" alone asks for all the issues, and every issue has a state.
+    return { query, clauses: [{ words: [], term: facetTerm("state", ""), prefix: true }] };
+  }
+  return { query, clauses: parseQuery(query) };
+}
+
+/** Returns an ecosystem as the search index spells it. Throws if the store has no advisories for it. */
+function resolveEcosystem({ generation }: ReadContext, written: string): string {
   const { ecosystem, stream } = splitEcosystem(written);
-  const catalogue = currentAdvisoryIndex(generation);
-  const aboutData = catalogue.doubtAbout(ecosystem);
-  if (aboutData?.kind === "not_loaded") throw new NotLoaded(`This cannot be searched: ${aboutData.reason}.`);
-  if (aboutData?.kind === "unsupported") unsupported(`This cannot be searched: ${aboutData.reason}.`);
-  if (stream !== null && !catalogue.streamsOf(ecosystem).includes(stream))
+  const index = currentAdvisoryIndex(generation);
+  const doubt = index.doubtAbout(ecosystem);
+  if (doubt?.kind === "not_loaded") throw new NotLoaded(`This cannot be searched: ${doubt.reason}.`);
+  if (doubt?.kind === "unsupported") unsupported(`This cannot be searched: ${doubt.reason}.`);
+  if (stream !== null && !index.streamsOf(ecosystem).includes(stream))
     unsupported(`No advisory names the release "${shorten(written, 60)}".`);
   return stream === null ? ecosystem.name : `${ecosystem.name}:${stream}`;
 }
@@ -110,34 +157,23 @@ function ecosystemNamed({ generation }: ReadContext, written: string): string {
 export function planSearch(context: ReadContext, request: SearchRequest): SearchPlan {
   const { sort, trackerState } = request;
   if (request.q.trim().length < 2) throw new BadInput("malformed", 'The parameter "q" needs at least 2 characters.');
-  const scope = scopeOf(request);
-  const filtered = request.ecosystem !== undefined && request.ecosystem.toLowerCase() !== "all";
-  if (scope !== null && request.sources !== undefined) unsupported(`sources cannot be combined with scope=${scope}.`);
-  if (scope !== null && (sort === "severity" || (sort === "date" && scope !== "nvd")))
-    unsupported(`scope=${scope} has its own order. Leave sort out, or use sort=relevance.`);
-  if (scope === "nvd" && request.indexed) unsupported("indexed cannot be combined with scope=nvd.");
-  if (filtered && (scope === "nvd" || scope === "pkgset"))
-    unsupported(`ecosystem cannot be combined with scope=${scope}.`);
-  if (trackerState && scope !== "pkgset") unsupported("trackerState applies only to scope=pkgset.");
-  const named = request.sources === undefined ? null : sourcesNamed(request.sources);
-  if (filtered && named?.some((source) => !CORPORA.indexed.includes(source)))
-    unsupported("ecosystem applies only to the sources osv and forge-advisories.");
-  const sources = named ?? (scope ? CORPORA[scope] : filtered ? CORPORA.indexed : [...SEARCHED]);
-  const between = datesOf(request, scope, context.now);
-  const inferred = scope === "pkgset" && !request.scope;
-  const query = (inferred ? request.q.replace(NAMES_NIXPKGS, " ") : request.q).trim().replace(/\s+/g, " ");
-  // The collection's name alone asks for all of its issues.
-  const clauses: Clause[] =
-    inferred && query === "" ? [{ words: [], term: facetTerm("state", ""), prefix: true }] : parseQuery(query);
+  const scope = chooseScope(request);
+  checkCombination(request, scope);
+  const sources = chooseSources(request, scope);
+  const between = parseDateRange(request, scope, context.now);
+  const { query, clauses } = parseText(request, scope);
+  const byEcosystem = hasEcosystemFilter(request);
   requireLoaded(context, ...sources);
-  const ecosystem = filtered ? ecosystemNamed(context, request.ecosystem ?? "") : null;
+  const ecosystem = byEcosystem ? resolveEcosystem(context, request.ecosystem ?? "") : null;
   if (ecosystem !== null) clauses.push({ words: [], term: facetTerm("ecosystem", ecosystem), prefix: false });
   if (trackerState) clauses.push({ words: [], term: facetTerm("state", trackerState), prefix: false });
-  const wanted = sum(sources.map((source) => KINDS[source])) + (sources.length === SEARCHED.length ? KINDS.cve : 0);
+  // A search of all sources also finds the CVEs that have no record of their own.
+  const wantedFlags =
+    sum(sources.map((source) => KINDS[source])) + (sources.length === SEARCHED.length ? KINDS.cve : 0);
   const finder: Finder = {
     clauses,
-    accepts: (flags) => (flags & wanted) !== 0,
-    order: sort ?? (scope === "indexed" || filtered ? "upstream" : "date"),
+    accepts: (flags) => (flags & wantedFlags) !== 0,
+    order: sort ?? (scope === "indexed" || byEcosystem ? "upstream" : "date"),
     inDescriptions: scope === "nvd",
     byOtherDate: scope === "nvd",
     lastFlag: KINDS.notice,
