@@ -20,7 +20,7 @@ function kindOfState(state: string | null): Exclude<Allocation["kind"], "uncheck
 /** Asks CVE Services about ids that the store does not have, and remembers its answers for a while. */
 export class Allocations {
   private readonly answers = new LRUCache<string, Allocation>({ max: 50_000, ttl: 5 * MINUTE });
-  private readonly underWay = new Map<string, Promise<Allocation>>();
+  private readonly inFlight = new Map<string, Promise<Allocation>>();
   private readonly lookups = new RateLimiter(LOOKUPS_PER_SECOND, SECOND);
 
   constructor(readonly upstream: CveServices) {}
@@ -29,15 +29,16 @@ export class Allocations {
     return this.answers.get(id);
   }
 
+  /** Returns what CVE Services says of an id. Callers that ask at the same time share one request. */
   async of(id: string): Promise<Allocation> {
-    const known = this.cached(id) ?? this.underWay.get(id);
+    const known = this.cached(id) ?? this.inFlight.get(id);
     if (known) return known;
-    const asking = this.ask(id).finally(() => this.underWay.delete(id));
-    this.underWay.set(id, asking);
+    const asking = this.ask(id).finally(() => this.inFlight.delete(id));
+    this.inFlight.set(id, asking);
     return asking;
   }
 
-  /** Takes one look-up from this second's allowance. */
+  /** Takes one look-up from this second's allowance. Returns false if none is left. */
   admit(): boolean {
     return !this.lookups.spend().exceeded;
   }

@@ -1,3 +1,4 @@
+// Answers from a CVE's snapshots: how it changed, and what was known about it on a date.
 import { sourceOfProvider } from "../../domain/claims/providers.js";
 import { iso } from "../../domain/common/time.js";
 import type { CveSnapshot } from "../../domain/cve/history.js";
@@ -14,16 +15,18 @@ import { readSnapshots } from "./stored/snapshots.js";
 const AUDITED_SOURCES = ["cvelist", "nvd", "osv", "kev"];
 const MONTHS_SHOWN = 24;
 
+/** Respells the value of a changed field for the API, if it names sources. */
+function wireValue(field: string, value: unknown): unknown {
+  if (field === "sources") return (value as string[]).map(wireName);
+  return field === "cvssSource" && typeof value === "string" ? wireName(value) : value;
+}
+
 function snapshotView({ changes, cvssSource, sources, ...snapshot }: CveSnapshot) {
-  const translated = changes.map(({ field, from, to }) => {
-    const wire = (value: unknown): unknown =>
-      field === "sources"
-        ? (value as string[]).map(wireName)
-        : field === "cvssSource" && typeof value === "string"
-          ? wireName(value)
-          : value;
-    return { field, from: wire(from), to: wire(to) };
-  });
+  const translated = changes.map(({ field, from, to }) => ({
+    field,
+    from: wireValue(field, from),
+    to: wireValue(field, to),
+  }));
   return {
     ...snapshot,
     cvssSource: cvssSource && wireName(cvssSource),
@@ -32,17 +35,17 @@ function snapshotView({ changes, cvssSource, sources, ...snapshot }: CveSnapshot
   };
 }
 
-/** An empty history is an answer only once the CVE List has been read. */
-function auditOf(context: ReadContext, id: string): CveSnapshot[] {
+/** Reads a CVE's snapshots. Throws if there are none and the CVE List is not loaded, since that proves nothing. */
+function readHistory(context: ReadContext, id: string): CveSnapshot[] {
   requireLoaded(context, ...AUDITED_SOURCES);
   const snapshots = readSnapshots(context.generation, id);
   if (snapshots.length === 0) requireLoaded(context, "cvelist");
   return snapshots;
 }
 
-/** Oldest first. */
+/** Returns a CVE's snapshots, oldest first: those of the last 24 months, or `all` of them. */
 export function cveHistory(context: ReadContext, id: string, all: boolean) {
-  const snapshots = auditOf(context, id);
+  const snapshots = readHistory(context, id);
   const horizon = new Date(context.now);
   horizon.setUTCMonth(horizon.getUTCMonth() - MONTHS_SHOWN);
   const history = snapshots.filter(({ timestamp }) => all || timestamp >= iso(horizon.getTime())).map(snapshotView);
@@ -68,26 +71,27 @@ export function cveHistory(context: ReadContext, id: string, all: boolean) {
   };
 }
 
+/** Returns a CVE as the store knew it on a date. `gaps` names the sources that had not been loaded by then. */
 export function cveAt(context: ReadContext, id: string, targetDate: string) {
-  const snapshots = auditOf(context, id);
+  const snapshots = readHistory(context, id);
   const gaps = ["cvelist", "nvd", "forge", "osv", "kev"]
     .filter((source) => !wasLoaded(context.generation.manifest, sourceOfProvider(source), targetDate))
     .map(wireName);
   const asked = { cveId: id, targetDate, totalSnapshots: snapshots.length, gaps };
-  const then = snapshots.findLast(observedBy(context.generation.manifest, targetDate));
-  if (!then) {
+  const snapshotThen = snapshots.findLast(observedBy(context.generation.manifest, targetDate));
+  if (!snapshotThen) {
     const earliestKnown = snapshots[0]?.timestamp;
     const note = earliestKnown
       ? "The CVE was first observed after this date, which does not mean that it did not exist."
       : "The audit log has no snapshot of this CVE.";
     return { found: false, ...asked, snapshotDate: null, state: null, earliestKnown, note };
   }
-  const evidence = gatherEvidence(context.generation, id, { generation: then.generation });
+  const evidence = gatherEvidence(context.generation, id, { generation: snapshotThen.generation });
   const cve = reconcile(evidence);
   const record = {
     canonical: cve && canonicalView(cve),
     primary: evidence.cvelist && primaryView(evidence.cvelist),
     kev: evidence.kev ?? undefined,
   };
-  return { found: true, ...asked, snapshotDate: then.timestamp, state: snapshotView(then), record };
+  return { found: true, ...asked, snapshotDate: snapshotThen.timestamp, state: snapshotView(snapshotThen), record };
 }

@@ -1,4 +1,4 @@
-// A CVE's dated events by the upstreams' own dates, and its EPSS scores.
+// Lists the events in a CVE's life, by the dates that its sources state, and its EPSS scores over time.
 import { EXPLOIT_INDEXES } from "../../domain/claims/exploits.js";
 import { recordPage } from "../../domain/claims/ids.js";
 import { compareText } from "../../domain/common/lists.js";
@@ -30,65 +30,87 @@ export interface LifeEvent {
 const EPSS_DAYS = 30;
 const MAX_ADVISORIES = 100;
 
-export function lifeEvents(
-  { id, cvelist, nvd, kev, mentions }: Evidence,
-  { exploits, issues }: DossierFacts,
+/** Returns a list of the one event, or an empty list if it has no valid date. */
+function datedEvent(
+  date: string | null | undefined,
+  type: LifeEvent["type"],
+  source: string,
+  detail: string,
+  url: string,
 ): LifeEvent[] {
+  const at = instant(date);
+  return at === null ? [] : [{ at, type, source: wireName(source), detail, url }];
+}
+
+function recordEvents({ id, cvelist, nvd }: Evidence): LifeEvent[] {
+  const source = cvelist ? "cvelist" : "nvd";
+  const page = recordPage(source, id);
+  return [
+    ...datedEvent(cvelist?.reservedAt, "reserved", source, "The id was reserved", page),
+    ...datedEvent((cvelist ?? nvd)?.publishedAt, "published", source, "The record was published", page),
+    ...datedEvent(cvelist?.rejection?.date, "rejected", source, "The id was rejected", page),
+  ];
+}
+
+/** Returns the publication of each advisory, and a `fix` event for each that names a fix before any listed so far. */
+function advisoryEvents({ mentions }: Evidence): LifeEvent[] {
+  const advisories = mentions.map(({ advisory }) => advisory).filter(({ withdrawnAt }) => withdrawnAt === null);
   const events: LifeEvent[] = [];
-  const add = (
-    date: string | null | undefined,
-    type: LifeEvent["type"],
-    source: string,
-    detail: string,
-    url = recordPage(source, id),
-  ): void => {
-    const at = instant(date);
-    if (at !== null) events.push({ at, type, source: wireName(source), detail, url });
-  };
-  add(cvelist?.reservedAt, "reserved", "cvelist", "The id was reserved");
-  add((cvelist ?? nvd)?.publishedAt, "published", cvelist ? "cvelist" : "nvd", "The record was published");
-  add(cvelist?.rejection?.date, "rejected", "cvelist", "The id was rejected");
-  for (const { advisory } of mentions
-    .filter((mention) => mention.advisory.withdrawnAt === null)
-    .slice(0, MAX_ADVISORIES)) {
-    const fixes = advisory.affected.some(({ ranges }) =>
+  for (const { id, provider, publishedAt, affected } of advisories.slice(0, MAX_ADVISORIES)) {
+    const page = recordPage(provider, id);
+    events.push(...datedEvent(publishedAt, "advisory", provider, `${id} was published`, page));
+    const namesFix = affected.some(({ ranges }) =>
       ranges.some((range) => range.events.some(([kind]) => kind === "fixed")),
     );
-    const page = recordPage(advisory.provider, advisory.id);
-    add(advisory.publishedAt, "advisory", advisory.provider, `${advisory.id} was published`, page);
-    if (fixes && !events.some(({ type, at }) => type === "fix" && at <= (advisory.publishedAt ?? "")))
-      add(
-        advisory.publishedAt,
-        "fix",
-        advisory.provider,
-        `${advisory.id} names a fix, which it may have gained later`,
-        page,
+    const hasEarlierFix = events.some(({ type, at }) => type === "fix" && at <= (publishedAt ?? ""));
+    if (namesFix && !hasEarlierFix)
+      events.push(
+        ...datedEvent(publishedAt, "fix", provider, `${id} names a fix, which it may have gained later`, page),
       );
   }
-  for (const index of EXPLOIT_INDEXES)
-    add(
-      exploits[index]?.firstDate,
-      "exploit",
-      index,
-      `The earliest entry in ${EXPLOIT_TERMS[index].title}`,
-      EXPLOIT_TERMS[index].homepage,
-    );
-  add(kev?.dateAdded, "kev", "kev", "CISA listed it as exploited");
-  for (const { number, url, createdAt, closedAt } of issues) {
-    add(createdAt, "tracker_opened", "tracker", `Nixpkgs issue #${number} was opened`, url);
-    add(closedAt, "tracker_closed", "tracker", `Nixpkgs issue #${number} was closed`, url);
-  }
+  return events;
+}
+
+function exploitationEvents({ id, kev }: Evidence, { exploits }: DossierFacts): LifeEvent[] {
+  const firstEntries = EXPLOIT_INDEXES.flatMap((index) => {
+    const { title, homepage } = EXPLOIT_TERMS[index];
+    return datedEvent(exploits[index]?.firstDate, "exploit", index, `The earliest entry in ${title}`, homepage);
+  });
+  const listing = datedEvent(kev?.dateAdded, "kev", "kev", "CISA listed it as exploited", recordPage("kev", id));
+  return [...firstEntries, ...listing];
+}
+
+function trackerEvents({ issues }: DossierFacts): LifeEvent[] {
+  return issues.flatMap(({ number, url, createdAt, closedAt }) => [
+    ...datedEvent(createdAt, "tracker_opened", "tracker", `Nixpkgs issue #${number} was opened`, url),
+    ...datedEvent(closedAt, "tracker_closed", "tracker", `Nixpkgs issue #${number} was closed`, url),
+  ]);
+}
+
+/** Returns a CVE's events, oldest first. Of its fixes, only the earliest is an event. */
+export function lifeEvents(evidence: Evidence, facts: DossierFacts): LifeEvent[] {
+  const events = [
+    ...recordEvents(evidence),
+    ...advisoryEvents(evidence),
+    ...exploitationEvents(evidence, facts),
+    ...trackerEvents(facts),
+  ];
   events.sort((a, b) => compareText(a.at, b.at));
   const firstFix = events.find(({ type }) => type === "fix");
   return events.filter((event) => event.type !== "fix" || event === firstFix);
 }
 
-/** `all` reads every indexed day, and not only the last 30. */
+function epssStatus(storedDays: number, scoredDays: number) {
+  if (storedDays === 0) return "unavailable";
+  return scoredDays === 0 ? "not_observed" : "recorded";
+}
+
+/** Returns a CVE's EPSS scores of the last 30 days, or with `all` those of every indexed day. */
 export function epssHistory({ generation, now }: ReadContext, id: string, all: boolean) {
   const inWindow = (date: string): boolean => all || (date >= isoDate(now - EPSS_DAYS * DAY) && date <= iso(now));
   const days = indexedEpssDays(generation.manifest).filter(({ label }) => inWindow(label));
   const points = readEpssSeries(generation, id).filter(({ date }) => inWindow(date));
-  const status = days.length === 0 ? "unavailable" : points.length === 0 ? "not_observed" : "recorded";
+  const status = epssStatus(days.length, points.length);
   const notes = {
     unavailable: all
       ? "No EPSS day is stored."

@@ -1,3 +1,4 @@
+// Looks up one CVE in the store.
 import { DamagedFile } from "../../buckets/storage/digests.js";
 import { cvePage } from "../../domain/claims/ids.js";
 import { osvProviderOfId } from "../../domain/claims/providers.js";
@@ -25,18 +26,19 @@ export interface StoredCve {
   epss: EpssScore | null;
 }
 
-/** Null when no stored source knows the id. Throws when the store cannot tell. */
+/** Returns a CVE, or null if no stored source knows the id. Throws instead of null if the CVE List is not loaded. */
 export function findCve(context: ReadContext, id: string): StoredCve | null {
   const document = readDocument(context.generation, id);
   const epss = readEpss(context.generation, id);
   if (document ?? epss ?? readFacts(context.generation, id))
     return { id, availability: document?.header.availability ?? "partial", document, epss };
+  // The first call gives the better message for a store that is still empty.
   requireLoaded(context, ...CVE_SOURCES);
   requireLoaded(context, "cvelist");
   return null;
 }
 
-/** The sources whose newest word on this CVE is in quarantine, or may be. */
+/** Returns the sources whose newest record about this CVE is in quarantine, or may be. */
 export function unreadableSources(
   { generation }: ReadContext,
   { id, document, epss }: Omit<StoredCve, "availability">,
@@ -52,18 +54,18 @@ export function unreadableSources(
   return unreadable;
 }
 
-/** The sources whose silence on this CVE proves nothing, because they are missing, behind or could not be read. */
+/** Returns the sources that may know more about a CVE, because they are missing, behind or could not be read. */
 export function coverageGaps(context: ReadContext, cve: Omit<StoredCve, "availability">): string[] {
   const unreadable = unreadableSources(context, cve);
   const hasData = (source: string): boolean =>
     source === "epss" ? cve.epss !== null : cve.document?.header.sources.includes(source) === true;
-  const doubtful = doubtfulSources(context);
+  const unhealthy = unhealthySources(context);
   return [...new Set([...CVE_SOURCES, ...unreadable])]
-    .filter((source) => unreadable.includes(source) || (doubtful.includes(source) && !hasData(source)))
+    .filter((source) => unreadable.includes(source) || (unhealthy.includes(source) && !hasData(source)))
     .map(wireName);
 }
 
-const doubtfulSources = perMinute((context) =>
+const unhealthySources = perMinute((context) =>
   CVE_SOURCES.filter((source) => sourceCondition(context, source).state !== "ok"),
 );
 
@@ -71,30 +73,42 @@ const coverageJson = perMinute((context) =>
   Buffer.from(JSON.stringify(describeCoverage(context, [...CVE_SOURCES, "tracker"]))),
 );
 
-/** The members of a look-up's response, as pieces of JSON. Stored bytes are spliced in unparsed. */
-export function lookupMembers(context: ReadContext, cve: StoredCve): (string | Buffer)[] {
-  const { id, availability, document, epss } = cve;
-  const { records = {}, observedAt = null } = document?.header ?? {};
-  const pieces: (string | Buffer)[] = [`"data":{"cve_id":"${id}","primary":`, document?.primary ?? "null"];
-  // Without its braces, so that its members join those of `data`.
-  if (document) pieces.push(",", document.details.subarray(1, -1));
-  const trackerIssues = document ? [] : (readFacts(context.generation, id)?.issues ?? []);
-  if (trackerIssues.length > 0) pieces.push(`,"pkgset":${JSON.stringify({ trackerIssues })}`);
-  pieces.push(epss ? `,"epss":${JSON.stringify(epss)},"sources":{` : ',"sources":{');
+/** Appends a CVE's raw records as members of a JSON object. Throws if one does not match its hash. */
+function appendRawRecords(
+  pieces: (string | Buffer)[],
+  { generation }: ReadContext,
+  id: string,
+  hashes: Record<string, string>,
+): void {
   let comma = "";
-  for (const [name, hash] of Object.entries(records)) {
-    const record = readRecordBytes(context.generation, hash);
+  for (const [name, hash] of Object.entries(hashes)) {
+    const record = readRecordBytes(generation, hash);
     if (sha256(record) !== hash)
       throw new DamagedFile(`The stored ${name} record of ${id} does not match its hash. Run "vulnlake verify".`);
     pieces.push(`${comma}"${name}":`, record);
     comma = ",";
   }
+}
+
+/** Returns the members of a look-up's response, as pieces of JSON. Stored bytes are spliced in without being parsed. */
+export function lookupMembers(context: ReadContext, cve: StoredCve): (string | Buffer)[] {
+  const { id, availability, document, epss } = cve;
+  const { records = {}, observedAt = null } = document?.header ?? {};
+  const pieces: (string | Buffer)[] = [`"data":{"cve_id":"${id}","primary":`, document?.primary ?? "null"];
+  // The details lose their braces, so that their members become members of `data`.
+  if (document) pieces.push(",", document.details.subarray(1, -1));
+  // A document already holds the CVE's issues.
+  const trackerIssues = document ? [] : (readFacts(context.generation, id)?.issues ?? []);
+  if (trackerIssues.length > 0) pieces.push(`,"pkgset":${JSON.stringify({ trackerIssues })}`);
+  pieces.push(epss ? `,"epss":${JSON.stringify(epss)},"sources":{` : ',"sources":{');
+  appendRawRecords(pieces, context, id, records);
+
   const hashes = JSON.stringify(records);
   const primaryHash = records.cve_list_v5 ? `"${records.cve_list_v5}"` : "null";
   const fetchedAt = observedAt ?? context.generation.manifest.observedAt ?? context.generation.manifest.createdAt;
   const indexed = document ? `,"indexed":{"hash":${primaryHash},"sources":${hashes},"observedAt":"${fetchedAt}"}` : "";
   pieces.push(
-    `}},"availability":"${availability}"${flagMembers(availability, "nvd" in records)},` +
+    `}},"availability":"${availability}"${statusMembers(availability, "nvd" in records)},` +
       `"integrity":{"sources":${hashes},"primaryHash":${primaryHash},"fetchedAt":"${fetchedAt}"${indexed}},` +
       `"sourceUrl":"${cvePage(id)}","gaps":${JSON.stringify(coverageGaps(context, cve))},"coverage":`,
     coverageJson(context),
@@ -102,7 +116,8 @@ export function lookupMembers(context: ReadContext, cve: StoredCve): (string | B
   return pieces;
 }
 
-function flagMembers(availability: Availability, nvdPresent: boolean): string {
+/** Returns the JSON members, after a comma, that flag an id as anything other than an ordinary published CVE. */
+function statusMembers(availability: Availability, nvdPresent: boolean): string {
   const status = describeAvailability(availability, nvdPresent);
   if (!status) return "";
   const flags = isUnpublished(availability)
@@ -111,7 +126,7 @@ function flagMembers(availability: Availability, nvdPresent: boolean): string {
   return `,${JSON.stringify(flags).slice(1, -1)}`;
 }
 
-/** A CVE in a batch. Its severity is the reconciled one, which a CVE without a CVE List record has too. */
+/** Returns one CVE of a batch. Its severity is the reconciled one, which exists even without a CVE List record. */
 export function batchResult(context: ReadContext, id: string) {
   const cve = findCve(context, id);
   const gaps = coverageGaps(context, cve ?? { id, document: null, epss: null });
@@ -129,7 +144,7 @@ export function batchResult(context: ReadContext, id: string) {
     cvss: canonical?.scores[0] ?? null,
     published: canonical?.publishedAt ?? null,
     modified: canonical?.updatedAt ?? null,
-    references: primary?.references ?? otherReferences(context, id),
+    references: primary?.references ?? readOtherReferences(context, id),
     affected: primary?.affected ?? [],
     epss: cve.epss ?? undefined,
     kev,
@@ -137,7 +152,8 @@ export function batchResult(context: ReadContext, id: string) {
   return { found: true, availability: cve.availability, data, sourceUrl: cvePage(id), gaps };
 }
 
-function otherReferences({ generation }: ReadContext, id: string): object[] {
+/** Reads the references of a CVE that has no CVE List record, from NVD or else from its closest advisory. */
+function readOtherReferences({ generation }: ReadContext, id: string): object[] {
   const { nvd, mentions } = gatherEvidence(generation, id);
   return (nvd ?? mentions[0]?.advisory)?.references ?? [];
 }

@@ -3,7 +3,7 @@ import { decodeText } from "../../domain/common/text.js";
 
 /** Says which of some CVEs a web page names. */
 export function checkMentions(url: string, page: Buffer, ids: string[]) {
-  // A page that only repeats its own address, as a search does, names nothing.
+  // An id in the page's own URL does not count, because a page of search results repeats that URL.
   const named = cveIdsIn(decodeText(page).replaceAll(url, " "));
   const mentioned = ids.filter((id) => named.includes(id));
   const missing = ids.filter((id) => !named.includes(id));

@@ -1,6 +1,7 @@
+// Shows where each of a CVE's fields comes from, and how each of its records has changed.
 import { advisorySeverity } from "../../domain/claims/advisory.js";
-import type { VulnerabilityClaim } from "../../domain/claims/claims.js";
-import { AUTHORS, bestScore } from "../../domain/claims/cvss.js";
+import type { Advisory, VulnerabilityClaim } from "../../domain/claims/claims.js";
+import { AUTHORS, bestScore, type Score } from "../../domain/claims/cvss.js";
 import { recordPage } from "../../domain/claims/ids.js";
 import { diffPaths, type FieldChange } from "../../domain/common/diff.js";
 import { isPresent, sortedSet } from "../../domain/common/lists.js";
@@ -29,14 +30,14 @@ export function cveProvenance(context: ReadContext, stored: StoredCve) {
   const cve = reconcile(evidence);
   const filed = FILED_BY_CVE.map((source) => addressKey({ source, kind: "record", id }));
   const closestFirst = evidence.mentions.map(({ advisory }) => advisoryAddress(advisory));
-  const keys = [
-    ...new Set([...filed, ...closestFirst, ...readLinks(generation, "cve", id).filter(isAdvisoryAddress)]),
-  ].filter((key) => readTimeline(generation, key).length > 0);
+  const everLinked = readLinks(generation, "cve", id).filter(isAdvisoryAddress);
+  const addresses = new Set([...filed, ...closestFirst, ...everLinked]);
+  const keys = [...addresses].filter((key) => readTimeline(generation, key).length > 0);
   return {
     cveId: id,
     availability: stored.availability,
-    fields: cve ? fieldsOf(cve, evidence) : {},
-    sources: keys.slice(0, MAX_RECORDS).map((key) => recordHistory(generation, key, evidence)),
+    fields: cve ? describeFields(cve, evidence) : {},
+    sources: keys.slice(0, MAX_RECORDS).map((key) => readRecordHistory(generation, key, evidence)),
     totalSources: keys.length,
     epss: stored.epss,
     gaps: coverageGaps(context, stored),
@@ -44,109 +45,120 @@ export function cveProvenance(context: ReadContext, stored: StoredCve) {
   };
 }
 
-/** For each reconciled field: the value, whose it is, and what everyone said. */
-function fieldsOf(cve: ReconciledCve, { cvelist, nvd, kev, mentions }: StoredEvidence) {
-  const advisories = mentions
-    .filter((mention) => describesCve(mention) && mention.advisory.withdrawnAt === null)
-    .map(({ advisory }) => advisory);
-  const records: [string, VulnerabilityClaim | null][] = [
-    ["cvelist", cvelist],
-    ["nvd", nvd],
-    ...advisories.map((advisory): [string, VulnerabilityClaim] => [advisory.provider, advisory]),
-  ];
-  const said = (pick: (claim: VulnerabilityClaim) => unknown) =>
-    records.flatMap(([source, claim]) =>
-      claim && isPresent(pick(claim)) ? [{ source: wireName(source), recordId: claim.id, value: pick(claim) }] : [],
-    );
-  const field = <Claims>(value: unknown, source: string | null | undefined, claims: Claims) => ({
-    value,
-    source: source ? wireName(source) : null,
-    claims,
-  });
-  const scores = AUTHORS.map((author) => bestScore(cve.scores.filter((score) => score.author === author))).filter(
-    isPresent,
+/** A record, with the name of the source or provider that it comes from. */
+type SourcedClaim = [source: string, claim: VulnerabilityClaim | null];
+
+/** Describes one reconciled field: its value, the source that it was taken from, and what every source claims. */
+function field<Claims>(value: unknown, source: string | null | undefined, claims: Claims) {
+  return { value, source: source ? wireName(source) : null, claims };
+}
+
+/** Describes a field that only one source can state. */
+function singleSourceField(value: unknown, source: string) {
+  return field(value ?? null, value ? source : null, value ? [{ source: wireName(source), value }] : []);
+}
+
+function claimsByRecord(records: SourcedClaim[], name: "description" | "publishedAt") {
+  return records.flatMap(([source, claim]) =>
+    claim && isPresent(claim[name]) ? [{ source: wireName(source), recordId: claim.id, value: claim[name] }] : [],
   );
-  const byAuthor = (pick: (score: (typeof scores)[number]) => unknown) =>
-    scores.map((score) => ({ source: wireName(score.author), seenIn: wireName(score.seenIn), value: pick(score) }));
+}
+
+/** Lists what `pick` takes from the best score of each author. */
+function scoresByAuthor({ scores }: ReconciledCve, pick: (score: Score) => unknown) {
+  return AUTHORS.flatMap((author) => {
+    const best = bestScore(scores.filter((score) => score.author === author));
+    return best ? [{ source: wireName(author), seenIn: wireName(best.seenIn), value: pick(best) }] : [];
+  });
+}
+
+function weaknessesByAuthor(records: SourcedClaim[]) {
+  const weaknesses = records.flatMap(([, claim]) => claim?.weaknesses ?? []);
+  return AUTHORS.flatMap((author) => {
+    const ids = sortedSet(weaknesses.filter((weakness) => weakness.author === author).map(({ id }) => id));
+    return ids.length > 0 ? [{ source: wireName(author), value: ids }] : [];
+  });
+}
+
+/** Describes the severity. Without any CVSS score, it comes from an advisory's rating in words. */
+function severityField(cve: ReconciledCve, advisories: Advisory[]) {
   const rated = cve.cvssSource
     ? undefined
     : advisories.find((advisory) => advisorySeverity(advisory) === cve.severity && advisory.rating);
-  const weaknesses = records.flatMap(([, claim]) => claim?.weaknesses ?? []);
-  const classified = AUTHORS.map((author) => ({
-    source: wireName(author),
-    value: sortedSet(weaknesses.filter((weakness) => weakness.author === author).map(({ id }) => id)),
-  })).filter(({ value }) => value.length > 0);
-  const single = (value: unknown, source: string) =>
-    field(value ?? null, value ? source : null, value ? [{ source: wireName(source), value }] : []);
+  const claims = rated
+    ? [{ source: rated.provider, value: rated.rating }]
+    : scoresByAuthor(cve, ({ severity }) => severity);
+  return field(cve.severity, cve.cvssSource ?? rated?.provider, claims);
+}
+
+function describeFields(cve: ReconciledCve, { cvelist, nvd, kev, mentions }: StoredEvidence) {
+  const advisories = mentions
+    .filter((mention) => describesCve(mention) && mention.advisory.withdrawnAt === null)
+    .map(({ advisory }) => advisory);
+  const records: SourcedClaim[] = [
+    ["cvelist", cvelist],
+    ["nvd", nvd],
+    ...advisories.map((advisory): SourcedClaim => [advisory.provider, advisory]),
+  ];
+  const stateByNvd = nvd?.status === "Rejected" ? cve.state : null;
+  const baseScores = scoresByAuthor(cve, ({ score }) => score);
+  const cweIds = cve.cwes.map(({ id }) => id);
   return {
-    state: cvelist ? single(cve.state, "cvelist") : single(nvd?.status === "Rejected" ? cve.state : null, "nvd"),
-    description: field(
-      cve.description,
-      cve.descriptionSource,
-      said(({ description }) => description),
-    ),
-    publishedAt: field(
-      cve.publishedAt,
-      cve.publishedAtSource,
-      said(({ publishedAt }) => publishedAt),
-    ),
-    severity: field(
-      cve.severity,
-      cve.cvssSource ?? rated?.provider,
-      rated ? [{ source: rated.provider, value: rated.rating }] : byAuthor(({ severity }) => severity),
-    ),
-    cvssScore: field(
-      cve.cvssScore,
-      cve.cvssSource,
-      byAuthor(({ score }) => score),
-    ),
-    cvss: field(cvssView(cve.scores[0] ?? null), cve.cvssSource, byAuthor(cvssView)),
-    cwes: field(
-      cve.cwes.map(({ id }) => id),
-      cve.cwes[0]?.sources[0],
-      classified,
-    ),
-    ssvc: single(cve.ssvc, "adp"),
-    kevDateAdded: single(kev?.dateAdded, "kev"),
+    state: cvelist ? singleSourceField(cve.state, "cvelist") : singleSourceField(stateByNvd, "nvd"),
+    description: field(cve.description, cve.descriptionSource, claimsByRecord(records, "description")),
+    publishedAt: field(cve.publishedAt, cve.publishedAtSource, claimsByRecord(records, "publishedAt")),
+    severity: severityField(cve, advisories),
+    cvssScore: field(cve.cvssScore, cve.cvssSource, baseScores),
+    cvss: field(cvssView(cve.scores[0] ?? null), cve.cvssSource, scoresByAuthor(cve, cvssView)),
+    cwes: field(cweIds, cve.cwes[0]?.sources[0], weaknessesByAuthor(records)),
+    ssvc: singleSourceField(cve.ssvc, "adp"),
+    kevDateAdded: singleSourceField(kev?.dateAdded, "kev"),
   };
 }
 
-/** One record's versions, oldest first, each with the paths in the raw record that it changed. */
-function recordHistory(generation: Generation, key: string, evidence: StoredEvidence) {
-  const { source, id } = parseAddress(key);
-  const timeline = readTimeline(generation, key);
-  const hash = timeline.at(-1)?.hash ?? null;
-  const carrier = isAdvisoryAddress(key) && hash ? readAdvisory(generation, key, hash).provider : source;
+function kindOfChange(before: unknown, after: unknown) {
+  if (!after) return "removed";
+  return before ? "updated" : "created";
+}
+
+/** Reads a record's newest versions, oldest first, each with the paths in the raw record that it changed. */
+function readVersions(generation: Generation, timeline: ReturnType<typeof readTimeline>) {
   const shown = timeline.slice(-MAX_VERSIONS);
-  const contents = timeline
-    .slice(-MAX_VERSIONS - 1)
-    .map((version) => version.hash && readRecord(generation, version.hash));
-  const versions = shown.map(({ timestamp, generation, backfilled, hash }, index) => {
-    const [before, after] = [
-      contents[contents.length - shown.length + index - 1],
-      contents[contents.length - shown.length + index],
-    ];
+  // One more version is read if there is one, so that the oldest one shown can be compared with it.
+  const contents = timeline.slice(-MAX_VERSIONS - 1).map(({ hash }) => hash && readRecord(generation, hash));
+  const offset = contents.length - shown.length;
+  return shown.map((version, index) => {
+    const before = contents[offset + index - 1];
+    const after = contents[offset + index];
     const changes: FieldChange[] = before && after ? diffPaths(before, after) : [];
-    const change = !after ? "removed" : before ? "updated" : "created";
     return {
-      observedAt: timestamp,
-      generation,
-      backfilled,
-      hash,
-      change,
+      observedAt: version.timestamp,
+      generation: version.generation,
+      backfilled: version.backfilled,
+      hash: version.hash,
+      change: kindOfChange(before, after),
       changes: changes.slice(0, MAX_CHANGES),
       totalChanges: changes.length,
     };
   });
+}
+
+/** Describes one record and its versions. Its relation to the CVE is `former` if it no longer names it. */
+function readRecordHistory(generation: Generation, key: string, evidence: StoredEvidence) {
+  const { source, id } = parseAddress(key);
+  const timeline = readTimeline(generation, key);
+  const hash = timeline.at(-1)?.hash ?? null;
+  const provider = isAdvisoryAddress(key) && hash ? readAdvisory(generation, key, hash).provider : source;
+  const versions = readVersions(generation, timeline);
   const { licence, credit } = sourceNamed(source).about;
   const relation = isAdvisoryAddress(key)
     ? (evidence.mentions.find(({ advisory }) => advisoryAddress(advisory) === key)?.relation ?? "former")
     : "self";
   return {
-    source: wireName(carrier),
+    source: wireName(provider),
     recordId: id,
     relation,
-    url: recordPage(carrier, id),
+    url: recordPage(provider, id),
     hash,
     firstObservedAt: timeline[0]?.timestamp,
     lastChangedAt: timeline.at(-1)?.timestamp,

@@ -1,13 +1,19 @@
 import { DAY, iso } from "../../domain/common/time.js";
 import { describeCoverage, lastCheckedAt, type ReadContext, requireLoaded } from "../status/coverage.js";
 import { wireListName } from "../wire/names.js";
-import { parseDetails, parsePrimary } from "./stored/document.js";
+import { parseDetails, parsePrimary, type Primary } from "./stored/document.js";
 import { readDocument } from "./stored/read.js";
 
-const NEWEST = `SELECT id FROM cves WHERE availability IN ('published', 'rejected') AND coalesce(updated_at, published_at) IS NOT NULL
+const NEWEST = `SELECT id FROM cves
+  WHERE availability IN ('published', 'rejected') AND coalesce(updated_at, published_at) IS NOT NULL
   ORDER BY coalesce(updated_at, published_at) DESC, id DESC LIMIT $1`;
 
-/** The CVE List records that were published or updated last. */
+/** Whether a record was last modified within a day of its publication. */
+function isNew({ published, modified }: Primary): boolean {
+  return published !== null && Date.parse(modified ?? published) - Date.parse(published) < DAY;
+}
+
+/** Returns the CVE List records that were published or updated last. */
 export async function recentCves(context: ReadContext, limit: number) {
   requireLoaded(context, "cvelist");
   const { generation } = context;
@@ -37,14 +43,14 @@ export async function recentCves(context: ReadContext, limit: number) {
       references: primary.references,
       problemTypes: primary.problemTypes,
       source,
-      change: published !== null && Date.parse(modified ?? published) - Date.parse(published) < DAY ? "new" : "updated",
+      change: isNew(primary) ? "new" : "updated",
     };
   });
-  const fresh = cves.filter(({ change }) => change === "new").length;
+  const newCount = cves.filter(({ change }) => change === "new").length;
   return {
     source,
     fetchTime: lastCheckedAt(generation.manifest, "cvelist") ?? iso(context.now),
-    summary: { total: cves.length, new: fresh, updated: cves.length - fresh },
+    summary: { total: cves.length, new: newCount, updated: cves.length - newCount },
     cves,
     coverage: describeCoverage(context, ["cvelist"]),
   };

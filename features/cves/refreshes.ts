@@ -37,7 +37,7 @@ export class Refreshes {
 
   private async start(id: string): ReturnType<WorkflowClient["refreshCve"]> {
     this.overall.require("", "Too many CVEs are being refreshed.");
-    // The round is part of the workflow's id, so the limit for each CVE also holds across servers.
+    // The number of the five-minute period is part of the workflow's id, so the limit also holds across servers.
     return this.workflows.refreshCve(id, Math.floor(Date.now() / ONCE_EVERY));
   }
 }

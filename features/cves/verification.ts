@@ -12,6 +12,11 @@ function describe(record: unknown) {
   return { primary, summary: { hash: sha256(canonicalJson(record)), state, severity, cvssScore, modified } };
 }
 
+function kindOfMismatch(isStored: boolean, isUpstream: boolean) {
+  if (!isUpstream) return "not_upstream";
+  return isStored ? "changed" : "not_stored";
+}
+
 /** Compares the stored CVE List record with one just read upstream. */
 export function compareWithUpstream(generation: Generation, id: string, upstreamRecord: unknown) {
   const version = readVersion(generation, addressKey({ source: "cvelist", kind: "record", id }));
@@ -20,7 +25,7 @@ export function compareWithUpstream(generation: Generation, id: string, upstream
   const matches = stored !== null && stored.summary.hash === upstream?.summary.hash;
   return {
     cveId: id,
-    result: matches ? "match" : !upstream ? "not_upstream" : !stored ? "not_stored" : "changed",
+    result: matches ? "match" : kindOfMismatch(stored !== null, upstream !== null),
     matches,
     upstream: upstream?.summary ?? null,
     stored: stored && { ...stored.summary, observedAt: version.timestamp },

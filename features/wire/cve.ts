@@ -1,4 +1,4 @@
-// A CVE's parts as the API shows them.
+// Shapes the parts of a CVE as the API shows them.
 import { advisorySeverity } from "../../domain/claims/advisory.js";
 import type { Advisory, CveListClaim, NvdClaim } from "../../domain/claims/claims.js";
 import { type Author, bestScore, type Score } from "../../domain/claims/cvss.js";
@@ -23,7 +23,7 @@ function cwesBy(author: Author, { weaknesses }: CveListClaim | NvdClaim): string
   return sortedSet(weaknesses.filter((weakness) => weakness.author === author).map(({ id }) => id));
 }
 
-/** The CVE List record alone. Its score is the CNA's, or adp's where the CNA gave none. */
+/** Shows the CVE List record alone. Its score is the CNA's, or else that of an authorized data publisher (ADP). */
 export function primaryView(record: CveListClaim) {
   const scores = record.rejection ? [] : record.scores;
   const score = bestScore(scores);
@@ -51,7 +51,7 @@ export function primaryView(record: CveListClaim) {
   };
 }
 
-/** NVD's record, with NVD's own analysis only. What it relays is among the canonical scores, under its author. */
+/** Shows NVD's record with only NVD's own analysis. The scores that it relays are in the canonical view, by author. */
 export function nvdView(record: NvdClaim) {
   const score = scoreBy("nvd", record.scores);
   return {
@@ -84,7 +84,7 @@ export function advisoryView(advisory: Advisory) {
   };
 }
 
-/** The verdict across all sources. */
+/** Shows the CVE as it is reconciled from all sources. */
 export function canonicalView({ descriptionSource: _, ...cve }: ReconciledCve) {
   return {
     ...cve,

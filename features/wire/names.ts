@@ -1,4 +1,4 @@
-// Inside, a source or channel has one name. The API contract spells some of them differently.
+// Translates the names of sources and channels. Each has one name in the code, which the API may spell differently.
 
 const IN_RECORDS: Readonly<Record<string, string>> = {
   cvelist: "cve_list_v5",
@@ -10,16 +10,17 @@ const IN_RECORDS: Readonly<Record<string, string>> = {
   poc: "repoPoc",
 };
 
-/** The spelling used in records, hashes and history. */
+/** Returns the spelling that the API uses in records, hashes and history. */
 export function wireName(name: string): string {
   return IN_RECORDS[name] ?? name;
 }
 
-/** The spelling used in lists and search. */
+/** Returns the spelling that the API uses in lists and search. */
 export function wireListName(name: string): string {
   return name === "forge" ? "forge-advisories" : wireName(name).replaceAll("_", "-");
 }
 
+/** Returns the API's name for a Nixpkgs channel: `nixos-unstable` is `distro-unstable`. */
 export function wireChannelName(upstreamName: string): string {
   return upstreamName.replace(/^nixos-/, "distro-").replace(/^nixpkgs-/, "pkgset-");
 }

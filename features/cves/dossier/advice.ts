@@ -1,4 +1,5 @@
-// Adds to each package's fixes the lowest version that is clear of everything known, since a fix can have flaws of its own.
+// Finds, for each fixed version of a package, the lowest version from it on that no known advisory affects. A fix can
+// have flaws of its own.
 import { LRUCache } from "lru-cache";
 import type { AffectedPackage } from "../../../domain/cve/affected.js";
 import { queryOfOsvName } from "../../../domain/matching/ecosystems/query.js";
@@ -13,7 +14,7 @@ export interface AdvisedPackage extends AffectedPackage {
 }
 
 // A popular package is named by hundreds of CVEs, mostly with the same few fixes.
-const known = perGeneration(() => new LRUCache<string, (string | null)[]>({ max: 50_000 }));
+const cache = perGeneration(() => new LRUCache<string, (string | null)[]>({ max: 50_000 }));
 
 function lowestClearVersions(
   generation: Generation,
@@ -21,24 +22,28 @@ function lowestClearVersions(
   { name, fixedVersions }: AffectedPackage,
 ): (string | null)[] {
   const key = [ecosystem, name, ...fixedVersions].join(" ");
-  const remembered = known(generation).get(key);
-  if (remembered) return remembered;
+  const cached = cache(generation).get(key);
+  if (cached) return cached;
   const { value: selection } = select(currentAdvisoryIndex(generation), queryOfOsvName(ecosystem, name, null));
   const versions = fixedVersions.map(selection ? clearVersionFinder(selection) : () => null);
-  known(generation).set(key, versions);
+  cache(generation).set(key, versions);
   return versions;
 }
 
-/** A product in no ecosystem gains nothing, because no list of all its flaws exists. */
+/**
+ * Adds `lowestClearVersions` to packages. A product in no ecosystem gets none, since no list of all its flaws exists.
+ */
 export function withAdvice(generation: Generation, packages: readonly AffectedPackage[]): AdvisedPackage[] {
-  return packages.map((one) =>
-    one.ecosystem === null || one.fixedVersions.length === 0
-      ? one
-      : { ...one, lowestClearVersions: lowestClearVersions(generation, one.ecosystem, one) },
+  return packages.map((affected) =>
+    affected.ecosystem === null || affected.fixedVersions.length === 0
+      ? affected
+      : { ...affected, lowestClearVersions: lowestClearVersions(generation, affected.ecosystem, affected) },
   );
 }
 
-/** What to upgrade to where that is not simply a fix: `2.17.1`, or `none known`. Null where every fix is clear. */
+/**
+ * Says what to upgrade to if a fix is itself affected: `2.17.1`, or `none known`. Returns null if every fix is clear.
+ */
 export function clearVersionsText({ fixedVersions, lowestClearVersions: clear }: AdvisedPackage): string | null {
   if (!clear || clear.every((version, at) => version === fixedVersions[at])) return null;
   return [...new Set(clear.filter((version) => version !== null))].join(", ") || "none known";

@@ -1,5 +1,5 @@
-// Which sources can speak for a CVE. They have their names in the API here.
-import { EXPLOIT_INDEXES } from "../../../domain/claims/exploits.js";
+// Works out which sources can answer for a CVE. Sources are named here as the API spells them.
+import { EXPLOIT_INDEXES, type ExploitIndex } from "../../../domain/claims/exploits.js";
 import type { Condition } from "../../../domain/coverage/health.js";
 import {
   describeCoverage,
@@ -12,72 +12,68 @@ import { wireName } from "../../wire/names.js";
 import { CVE_SOURCES, type StoredCve, unreadableSources } from "../lookup.js";
 import type { DossierFacts } from "../stored/facts.js";
 
-interface Standing {
+interface SourceHealth {
   source: string;
   state: Condition["state"];
   loaded: boolean;
   dataAsOf: string | null;
 }
 
+/** The sources that a dossier judges as a whole. The exploit indexes are judged one by one. */
 const WHOLE_SOURCES = [...CVE_SOURCES, "tracker", "pkgset"];
 
-const standings = perMinute((context): Standing[] => [
-  ...WHOLE_SOURCES.map((source) => {
-    const { state, loaded, dataAsOf } = sourceCondition(context, source);
-    return {
-      source: wireName(source),
-      state,
-      loaded,
-      dataAsOf: dataAsOf ?? lastCheckedAt(context.generation.manifest, source),
-    };
-  }),
-  ...EXPLOIT_INDEXES.map((index) => {
-    const {
-      state = "not_loaded",
-      loaded = false,
-      dataAsOf = null,
-    } = sourceCondition(context, "exploits").parts[index] ?? {};
-    const checkedAt = context.generation.manifest.sources.exploits?.parts[index]?.checkedAt ?? null;
-    return {
-      source: wireName(index),
-      state:
-        sourceCondition(context, "exploits").parts[index] && context.generation.manifest.sources.exploits?.failure
-          ? "failing"
-          : state,
-      loaded,
-      dataAsOf: dataAsOf ?? checkedAt,
-    };
-  }),
+function wholeSourceHealth(context: ReadContext, source: string): SourceHealth {
+  const { state, loaded, dataAsOf } = sourceCondition(context, source);
+  const checkedAt = lastCheckedAt(context.generation.manifest, source);
+  return { source: wireName(source), state, loaded, dataAsOf: dataAsOf ?? checkedAt };
+}
+
+/** Returns the health of one part of the source `exploits`. A failure of the whole source counts for each part. */
+function exploitIndexHealth(context: ReadContext, index: ExploitIndex): SourceHealth {
+  const condition = sourceCondition(context, "exploits").parts[index];
+  const stored = context.generation.manifest.sources.exploits;
+  const { state = "not_loaded", loaded = false, dataAsOf = null } = condition ?? {};
+  return {
+    source: wireName(index),
+    state: condition && stored?.failure ? "failing" : state,
+    loaded,
+    dataAsOf: dataAsOf ?? stored?.parts[index]?.checkedAt ?? null,
+  };
+}
+
+const sourceHealth = perMinute((context): SourceHealth[] => [
+  ...WHOLE_SOURCES.map((source) => wholeSourceHealth(context, source)),
+  ...EXPLOIT_INDEXES.map((index) => exploitIndexHealth(context, index)),
 ]);
 
 export const dossierCoverage = perMinute((context) => describeCoverage(context, [...WHOLE_SOURCES, "exploits"]));
 
 export interface CveCoverage {
+  /** The sources that have been loaded. */
   checked: string[];
-  /** Their silence proves nothing. */
+  /** The sources that could not answer, so that the lack of a record from them proves nothing. */
   unreached: string[];
-  /** Loaded once, and now stale or failing. */
+  /** The sources that were loaded once, and are now stale or failing. */
   behind: string[];
 }
 
-/** A stale source still answers, but not about a CVE that is newer than its data. */
+/** Sorts the sources by whether they can answer for a CVE. A stale one can, unless the CVE is newer than its data. */
 export function cveCoverage(
   context: ReadContext,
   cve: StoredCve,
   facts: DossierFacts,
   publishedAt: string | null,
 ): CveCoverage {
-  // Without a record that names products or references, there is nothing to map.
+  // Without a record that names products or references, there is nothing to map to Nixpkgs.
   const mappable = facts.records.some(([source]) => source === "cvelist" || source === "nvd");
-  const unreadable = [...unreadableSources(context, cve), ...facts.unreadable, ...(mappable ? [] : ["pkgset"])].map(
-    wireName,
-  );
-  const reach: CveCoverage = { checked: [], unreached: [], behind: [] };
-  for (const { source, state, loaded, dataAsOf } of standings(context)) {
-    const heard = state === "ok" || (state === "stale" && publishedAt !== null && publishedAt <= (dataAsOf ?? ""));
-    if (loaded) reach.checked.push(source);
-    if (loaded && state !== "ok") reach.behind.push(source);
-    if (!heard || unreadable.includes(source)) reach.unreached.push(source);
+  const unreadable = [...unreadableSources(context, cve), ...facts.unreadable].map(wireName);
+  if (!mappable) unreadable.push("pkgset");
+  const coverage: CveCoverage = { checked: [], unreached: [], behind: [] };
+  for (const { source, state, loaded, dataAsOf } of sourceHealth(context)) {
+    const canAnswer = state === "ok" || (state === "stale" && publishedAt !== null && publishedAt <= (dataAsOf ?? ""));
+    if (loaded) coverage.checked.push(source);
+    if (loaded && state !== "ok") coverage.behind.push(source);
+    if (!canAnswer || unreadable.includes(source)) coverage.unreached.push(source);
   }
-  return reach;
+  return coverage;
 }

@@ -1,4 +1,4 @@
-// What an agent can do with a dossier, and what it should do next.
+// Tells an automated client which tasks a dossier is enough for, what it lacks, and what to do next.
 import type { MATURITY_LEVELS } from "../../../domain/claims/exploits.js";
 import type { Severity } from "../../../domain/claims/severity.js";
 import { type AffectedPackage, fixedVersionsOf } from "../../../domain/cve/affected.js";
@@ -8,35 +8,45 @@ import type { EvidenceStatus, Graded } from "./grades.js";
 export const TASK_STATUSES = ["ready", "partial", "blocked"] as const;
 export const NEXT_ACTIONS = ["refresh", "map_package", "wait_for_upstream", "provide_inventory", "none"] as const;
 
-export interface Situation {
+export interface HintInput {
   availability: Availability;
   severity: Severity;
   evidence: EvidenceStatus;
   level: (typeof MATURITY_LEVELS)[number];
   packages: readonly AffectedPackage[];
+  /** The ids that a rejection refers to instead. */
   consultIds: readonly string[];
   disputed: boolean;
   nvdPending: boolean;
-  /** Loaded once, and now stale or failing. */
+  /** The sources that were loaded once, and are now stale or failing. */
   behind: readonly string[];
+  /** The sources of exploits that could not answer. */
   unreached: readonly string[];
 }
 
-const HOW = {
+/** How each kind of missing evidence can be obtained. */
+const REMEDIES = {
   refresh: "Ingest the source, or ask for the dossier with ?fresh=true.",
   wait_for_upstream: "Nobody has published it yet. Follow the CVE to hear when that changes.",
   map_package: "Find the package in the record's description and references.",
 };
 
-function missingEvidence({ availability, evidence, level, packages, nvdPending, behind, unreached }: Situation) {
-  const entry = (code: string, fact: string, whyItMatters: string, type: keyof typeof HOW, detail = HOW[type]) => ({
+function missingEvidence({ availability, evidence, level, packages, nvdPending, behind, unreached }: HintInput) {
+  const entry = (
+    code: string,
+    fact: string,
+    whyItMatters: string,
+    type: keyof typeof REMEDIES,
+    detail = REMEDIES[type],
+  ) => ({
     code,
     fact,
     whyItMatters,
     howToObtain: { type, detail },
   });
   const lacks = ({ status }: Graded): boolean => status === "unknown" || status === "not_observed";
-  const remedy = ({ status }: Graded): keyof typeof HOW => (status === "unknown" ? "refresh" : "wait_for_upstream");
+  const remedy = ({ status }: Graded): keyof typeof REMEDIES =>
+    status === "unknown" ? "refresh" : "wait_for_upstream";
   const { severity, fixedVersion, epss, pkgset } = evidence;
   return [
     availability !== "published" &&
@@ -95,50 +105,59 @@ function missingEvidence({ availability, evidence, level, packages, nvdPending, 
   ].filter((missing) => missing !== false);
 }
 
-function tasksOf({ packages, evidence, level }: Situation) {
-  const task = (name: string, status: (typeof TASK_STATUSES)[number], requires: string) => ({
+type TaskStatus = (typeof TASK_STATUSES)[number];
+
+const STATUS_BY_GRADE: Record<Graded["status"], TaskStatus> = {
+  confirmed: "ready",
+  single_source: "ready",
+  inferred: "partial",
+  contradicted: "partial",
+  not_observed: "blocked",
+  unknown: "blocked",
+};
+
+/** Whether a source states the fact itself, and none contradicts it. */
+const isStated = ({ status }: Graded): boolean => status === "confirmed" || status === "single_source";
+
+function packagesStatus({ packages }: HintInput): TaskStatus {
+  if (packages.some(({ ecosystem }) => ecosystem !== null)) return "ready";
+  return packages.length > 0 ? "partial" : "blocked";
+}
+
+function exploitationStatus({ level, evidence }: HintInput): TaskStatus {
+  if (level === "unknown") return "blocked";
+  return level !== "active" && evidence.kev.status === "unknown" ? "partial" : "ready";
+}
+
+function listTasks(input: HintInput) {
+  const { fixedVersion, pkgset } = input.evidence;
+  const task = (name: string, status: TaskStatus, requires: string) => ({
     task: name,
     status,
     requires: status === "ready" ? [] : [requires],
   });
-  const byGrade = ({ status }: Graded) =>
-    status === "confirmed" || status === "single_source"
-      ? "ready"
-      : status === "inferred" || status === "contradicted"
-        ? "partial"
-        : "blocked";
-  const inEcosystem = packages.some(({ ecosystem }) => ecosystem !== null);
   return [
-    task(
-      "determine_affected_packages",
-      inEcosystem ? "ready" : packages.length > 0 ? "partial" : "blocked",
-      "package_mapping",
-    ),
-    task("determine_fixed_version", byGrade(evidence.fixedVersion), "upstream_fixed_version"),
-    task(
-      "determine_exploitation",
-      level === "unknown" ? "blocked" : level !== "active" && evidence.kev.status === "unknown" ? "partial" : "ready",
-      "exploitation_sources",
-    ),
+    task("determine_affected_packages", packagesStatus(input), "package_mapping"),
+    task("determine_fixed_version", STATUS_BY_GRADE[fixedVersion.status], "upstream_fixed_version"),
+    task("determine_exploitation", exploitationStatus(input), "exploitation_sources"),
     task(
       "determine_pkgset_status",
-      evidence.pkgset.status === "not_observed" ? "ready" : byGrade(evidence.pkgset),
-      evidence.pkgset.status === "inferred" ? "tracker_issue" : "pkgset_sources",
+      pkgset.status === "not_observed" ? "ready" : STATUS_BY_GRADE[pkgset.status],
+      pkgset.status === "inferred" ? "tracker_issue" : "pkgset_sources",
     ),
     task("determine_exposure", "blocked", "installed_package_version"),
   ];
 }
 
-function nextAction({ availability, severity, evidence, level, packages, consultIds }: Situation) {
-  const urgency =
-    level === "active"
-      ? "critical"
-      : severity === "critical" || severity === "high"
-        ? "high"
-        : severity === "low"
-          ? "low"
-          : "medium";
-  const next = (action: (typeof NEXT_ACTIONS)[number], reason: string, priority = urgency) => ({
+function defaultPriority({ level, severity }: HintInput) {
+  if (level === "active") return "critical";
+  if (severity === "critical" || severity === "high") return "high";
+  return severity === "low" ? "low" : "medium";
+}
+
+function nextAction(input: HintInput) {
+  const { availability, evidence, packages, consultIds } = input;
+  const next = (action: (typeof NEXT_ACTIONS)[number], reason: string, priority = defaultPriority(input)) => ({
     action,
     reason,
     priority,
@@ -161,24 +180,27 @@ function nextAction({ availability, severity, evidence, level, packages, consult
   return next("provide_inventory", "Packages and fixes are known. Scan your installed versions.");
 }
 
-export function agentHints(situation: Situation) {
-  const { availability, evidence, level, packages, disputed, behind } = situation;
-  const stands = availability !== "rejected" && availability !== "withdrawn";
-  const knownFixedVersions = fixedVersionsOf(packages);
-  const needsTriage =
-    stands && (disputed || packages.length === 0 || !["confirmed", "single_source"].includes(evidence.severity.status));
-  const recommendedActions = [
-    !stands && "Do not use this id for remediation.",
-    stands && level === "active" && "Treat it as urgent: it is being exploited.",
-    stands && level === "poc" && "Raise its priority: exploit or detection code is public.",
-    stands && disputed && "Read the dispute in its references before acting.",
-    stands && packages.length > 0 && "Check your installed versions against affectedPackages.",
-    stands &&
-      (knownFixedVersions.length > 0
-        ? "Upgrade to the fixed version of your own package and release."
-        : "No fix is known here. Look for mitigations in its references."),
+/** Lists what to do about a CVE that is neither rejected nor withdrawn. */
+function recommendActions({ level, disputed, packages }: HintInput, hasFix: boolean): string[] {
+  return [
+    level === "active" && "Treat it as urgent: it is being exploited.",
+    level === "poc" && "Raise its priority: exploit or detection code is public.",
+    disputed && "Read the dispute in its references before acting.",
+    packages.length > 0 && "Check your installed versions against affectedPackages.",
+    hasFix
+      ? "Upgrade to the fixed version of your own package and release."
+      : "No fix is known here. Look for mitigations in its references.",
   ].filter((action) => action !== false);
-  const fixSettled = ["confirmed", "single_source"].includes(evidence.fixedVersion.status);
+}
+
+export function agentHints(input: HintInput) {
+  const { availability, evidence, level, packages, disputed, behind } = input;
+  const isRetracted = availability === "rejected" || availability === "withdrawn";
+  const knownFixedVersions = fixedVersionsOf(packages);
+  const needsTriage = !isRetracted && (disputed || packages.length === 0 || !isStated(evidence.severity));
+  const recommendedActions = isRetracted
+    ? ["Do not use this id for remediation."]
+    : recommendActions(input, knownFixedVersions.length > 0);
   return {
     recommendedActions,
     knownFixedVersions,
@@ -187,12 +209,12 @@ export function agentHints(situation: Situation) {
     dataCompleteForAutomation:
       availability === "published" &&
       !needsTriage &&
-      fixSettled &&
+      isStated(evidence.fixedVersion) &&
       level !== "unknown" &&
       evidence.kev.status !== "unknown" &&
       behind.length === 0,
-    tasks: tasksOf(situation),
-    missingEvidence: stands ? missingEvidence(situation) : [],
-    nextAction: nextAction(situation),
+    tasks: listTasks(input),
+    missingEvidence: isRetracted ? [] : missingEvidence(input),
+    nextAction: nextAction(input),
   };
 }

@@ -1,4 +1,4 @@
-// One answer for what a CVE is, how sure that is, who says so, and what to do next.
+// Builds a CVE's dossier: one answer for what the CVE is, how sure that is, who says so, and what to do next.
 import { sha256 } from "../../../domain/common/canonical-json.js";
 import { missingFields, qualityOf } from "../../../domain/cve/quality.js";
 import { reconcile, type ReconciledCve } from "../../../domain/cve/reconcile.js";
@@ -15,25 +15,43 @@ import { gradeEvidence } from "./grades.js";
 import { agentHints } from "./hints.js";
 import { exploitMaturity } from "./maturity.js";
 import { readNixpkgsBlock } from "./nixpkgs.js";
-import { listProvenance } from "./provenance.js";
+import { listProvenance, type ProvenanceEntry } from "./provenance.js";
 
 export const DOSSIER_VERSION = 24;
+/** The statuses of a record that NVD has not analysed yet. */
 const NVD_PENDING = ["Received", "Awaiting Analysis", "Undergoing Analysis"];
 
-/** For an id that no record describes. */
-function bareCanonical({ id, availability }: StoredCve): Details["canonical"] {
-  const nothing = { id, cvelist: null, nvd: null, kev: null, mentions: [], announced: true };
-  return { ...canonicalView(reconcile(nothing) as ReconciledCve), availability };
+/** Returns the reconciled fields of an id that no record describes. */
+function emptyCanonical({ id, availability }: StoredCve): Details["canonical"] {
+  const noEvidence = { id, cvelist: null, nvd: null, kev: null, mentions: [], announced: true };
+  return { ...canonicalView(reconcile(noEvidence) as ReconciledCve), availability };
+}
+
+function dossierLinks(baseUrl: string, id: string) {
+  const api = `${baseUrl}/api/v1`;
+  return {
+    page: `${baseUrl}/cve/${id}`,
+    api: `${api}/cve/${id}`,
+    dossier: `${api}/cve/${id}/dossier`,
+    aliases: `${api}/aliases/${id}`,
+    relations: `${api}/relations/${id}`,
+  };
+}
+
+/** Returns a hash that changes with the dossier's version and with any record in its provenance. */
+function assessmentId(id: string, provenance: readonly ProvenanceEntry[]): string {
+  const hashes = provenance.flatMap(({ source, hash }) => (hash === null ? [] : `${source}:${hash}`));
+  return sha256(`${id} ${DOSSIER_VERSION} ${hashes.join(" ")}`);
 }
 
 export function readDossier(context: ReadContext, cve: StoredCve, baseUrl: string) {
   const { id, availability, document, epss } = cve;
-  const { canonical: record, kev, nvd } = document ? parseDetails(document) : { canonical: bareCanonical(cve) };
+  const { canonical: record, kev, nvd } = document ? parseDetails(document) : { canonical: emptyCanonical(cve) };
   const facts = readFacts(context.generation, id) ?? NO_FACTS;
-  const reach = cveCoverage(context, cve, facts, record.publishedAt);
-  const pkgset = readNixpkgsBlock(context, id, facts, reach);
-  const unreached = pkgset.candidates === null ? [...new Set([...reach.unreached, "pkgset"])] : reach.unreached;
-  const maturity = exploitMaturity(context, facts, reach, kev !== undefined, record.ssvc);
+  const coverage = cveCoverage(context, cve, facts, record.publishedAt);
+  const nixpkgs = readNixpkgsBlock(context, id, facts, coverage);
+  const unreached = nixpkgs.candidates === null ? [...new Set([...coverage.unreached, "pkgset"])] : coverage.unreached;
+  const maturity = exploitMaturity(context, facts, coverage, kev !== undefined, record.ssvc);
   const evidenceStatus = gradeEvidence({
     severity: record.severity,
     scores: record.scores,
@@ -43,7 +61,7 @@ export function readDossier(context: ReadContext, cve: StoredCve, baseUrl: strin
     inKev: kev !== undefined,
     hasEpss: epss !== null,
     hasIssues: facts.issues.length > 0,
-    hasCandidates: Boolean(pkgset.candidates?.length),
+    hasCandidates: Boolean(nixpkgs.candidates?.length),
     unreached,
   });
   const nvdStatus = nvd?.vulnStatus ?? null;
@@ -52,19 +70,10 @@ export function readDossier(context: ReadContext, cve: StoredCve, baseUrl: strin
   const missing = missingFields(record, facts);
   const { score, grade } = qualityOf(missing);
   const { conflicts } = record;
-  const api = `${baseUrl}/api/v1`;
-  const links = {
-    page: `${baseUrl}/cve/${id}`,
-    api: `${api}/cve/${id}`,
-    dossier: `${api}/cve/${id}/dossier`,
-    aliases: `${api}/aliases/${id}`,
-    relations: `${api}/relations/${id}`,
-  };
+  const links = dossierLinks(baseUrl, id);
   return {
     dossierVersion: DOSSIER_VERSION,
-    assessmentId: sha256(
-      `${id} ${DOSSIER_VERSION} ${provenance.flatMap(({ source, hash }) => (hash === null ? [] : `${source}:${hash}`)).join(" ")}`,
-    ),
+    assessmentId: assessmentId(id, provenance),
     canonical: Object.assign(record, {
       updatedAtSource: record.updatedAt === null ? null : (record.publishedAtSource ?? record.sources[0] ?? null),
       assigner: facts.assigner ?? null,
@@ -76,9 +85,9 @@ export function readDossier(context: ReadContext, cve: StoredCve, baseUrl: strin
       kev: kev ?? null,
       exploitMaturity: maturity,
       evidenceStatus,
-      pkgset,
+      pkgset: nixpkgs,
     }),
-    pkgset,
+    pkgset: nixpkgs,
     provenance,
     quality: {
       score,
@@ -97,12 +106,12 @@ export function readDossier(context: ReadContext, cve: StoredCve, baseUrl: strin
       consultIds: record.rejection?.consultIds ?? [],
       disputed: record.tags.includes("disputed"),
       nvdPending,
-      behind: reach.behind,
+      behind: coverage.behind,
       unreached: maturity.sourcesUnreached,
     }),
     ingest: {
       lastIngestedAt: document?.header.observedAt ?? context.generation.manifest.observedAt,
-      sourcesChecked: reach.checked,
+      sourcesChecked: coverage.checked,
       dossierUrl: links.dossier,
     },
     links,

@@ -14,6 +14,7 @@ const NOTES = {
   unknown: "A source did not answer, so this must not be read as unreported.",
 };
 
+/** Returns the part of a dossier that says whether a CVE is exploited, and on what evidence. */
 export function exploitMaturity(
   context: ReadContext,
   { exploits }: DossierFacts,
@@ -24,11 +25,12 @@ export function exploitMaturity(
   const sourcesUnreached = SOURCES_OF_EXPLOITATION.filter((source) => unreached.includes(source));
   const ssvcExploitation = ssvc?.exploitation ?? null;
   const { level, basis } = maturityOf({ inKev, ssvcExploitation, exploits }, sourcesUnreached);
-  const block = (index: ExploitIndex) => {
+  /** Returns an index's entries, or null if it has none and could not answer. */
+  const indexEntries = (index: ExploitIndex) => {
     const { total = 0, items = [] } = exploits[index] ?? {};
-    return total === 0 && (unreached.includes(wireName(index)) || !checked.includes(wireName(index)))
-      ? null
-      : { total, items };
+    const name = wireName(index);
+    const hasAnswered = checked.includes(name) && !unreached.includes(name);
+    return total === 0 && !hasAnswered ? null : { total, items };
   };
   return {
     level,
@@ -38,10 +40,10 @@ export function exploitMaturity(
     note: NOTES[level],
     kev: inKev || (unreached.includes("kev") ? null : false),
     ssvcExploitation,
-    exploitArchive: block("exploitdb"),
-    exploitFramework: block("metasploit"),
-    templates: block("nuclei"),
-    repoPoc: block("poc"),
+    exploitArchive: indexEntries("exploitdb"),
+    exploitFramework: indexEntries("metasploit"),
+    templates: indexEntries("nuclei"),
+    repoPoc: indexEntries("poc"),
     scannedAt: lastCheckedAt(context.generation.manifest, "exploits"),
   };
 }

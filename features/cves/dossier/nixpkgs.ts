@@ -1,34 +1,42 @@
 import { CANDIDATE_NOTE } from "../../../domain/nixpkgs/packages.js";
-import { perGeneration } from "../../../warehouse/generations/generation.js";
+import { type Generation, perGeneration } from "../../../warehouse/generations/generation.js";
 import { channelFilesHash, mapCursor, readMapping } from "../../nixpkgs/mapping/state.js";
 import { type ReadContext, wasLoaded } from "../../status/coverage.js";
 import { wireName } from "../../wire/names.js";
 import type { DossierFacts } from "../stored/facts.js";
 import type { CveCoverage } from "./coverage.js";
 
-const isMappedToDate = perGeneration(({ manifest }) => mapCursor(manifest)?.channels === channelFilesHash(manifest));
+const hasMappedCurrentChannels = perGeneration(
+  ({ manifest }) => mapCursor(manifest)?.channels === channelFilesHash(manifest),
+);
 
-/** A list is null where it could not be told. While the mapping is `pending`, the candidates are those of the run before. */
+/** Says whether the mapping to Nixpkgs has seen the current channels, and a CVE's records up to `changedIn`. */
+function mappingState(generation: Generation, changedIn: number) {
+  if (!wasLoaded(generation.manifest, "pkgset")) return "not_loaded";
+  const cursor = mapCursor(generation.manifest);
+  return cursor && hasMappedCurrentChannels(generation) && changedIn <= cursor.generation ? "current" : "pending";
+}
+
+/**
+ * Reads the part of a dossier about Nixpkgs. A list is null where an empty one would prove nothing. While the mapping
+ * is `pending`, the candidates are those of its previous run.
+ */
 export function readNixpkgsBlock(
   { generation }: ReadContext,
   id: string,
-  { issues, generation: generationNumber }: DossierFacts,
+  { issues, generation: changedIn }: DossierFacts,
   { unreached }: Pick<CveCoverage, "unreached">,
 ) {
-  const cursor = mapCursor(generation.manifest);
-  const mapping = !wasLoaded(generation.manifest, "pkgset")
-    ? "not_loaded"
-    : cursor && isMappedToDate(generation) && generationNumber <= cursor.generation
-      ? "current"
-      : "pending";
+  const mapping = mappingState(generation, changedIn);
   const stored = readMapping(generation, id);
-  const told = mapping === "current" && !unreached.includes("pkgset");
+  const isConclusive = mapping === "current" && !unreached.includes("pkgset");
+  const candidates = stored?.candidates ?? [];
   return {
     trackerIssues: issues.length === 0 && unreached.includes(wireName("tracker")) ? null : issues,
     mapping,
-    candidates: stored?.candidates.length ? stored.candidates : told ? [] : null,
-    nameOnlySkipped: stored?.nameOnlySkipped ?? (told ? 0 : null),
+    candidates: candidates.length > 0 || isConclusive ? candidates : null,
+    nameOnlySkipped: stored?.nameOnlySkipped ?? (isConclusive ? 0 : null),
     dismissed: stored?.dismissed.length ? stored.dismissed : undefined,
-    note: stored?.candidates.length ? CANDIDATE_NOTE : undefined,
+    note: candidates.length > 0 ? CANDIDATE_NOTE : undefined,
   };
 }

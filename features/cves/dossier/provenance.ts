@@ -11,7 +11,7 @@ export interface ProvenanceEntry {
   source: string;
   recordId?: string;
   sourceUrl: string;
-  /** Null where the source was read and has nothing. */
+  /** Null where the source was read and has nothing about the CVE. */
   hash: string | null;
   fetchedAt: string | null;
   analysis?: string | null;
@@ -19,6 +19,10 @@ export interface ProvenanceEntry {
   attribution?: string;
 }
 
+/**
+ * Lists the records that a dossier rests on. An exploit index is listed once it has been checked, even if it has no
+ * entry for the CVE.
+ */
 export function listProvenance(
   { generation }: ReadContext,
   { id, epss }: StoredCve,

@@ -11,8 +11,8 @@ import { readFacts } from "./read.js";
 import { cveRow, scoreRows } from "./rows.js";
 import { readSnapshots } from "./snapshots.js";
 
-/** Has a CVE built again when something that is filed under its id changes, whether or not that could be read. */
-function markOwnCve({ id }: RecordChange<unknown>, build: BuildContext): void {
+/** Marks a CVE to be built again when a record filed under its id changes, whether or not that could be read. */
+function markCveDirty({ id }: RecordChange<unknown>, build: BuildContext): void {
   if (isCveId(id)) build.markDirty("cve", id);
 }
 
@@ -21,7 +21,7 @@ export function linkCvesInText({ versions, address }: RecordChange<string>, buil
   for (const cve of versions.flatMap(cveIdsIn)) build.markDirty("cve", cve, address);
 }
 
-const FILED_UNDER_CVE = { cveRecord: markOwnCve, cveAnalysis: markOwnCve, knownExploited: markOwnCve };
+const FILED_UNDER_CVE = { cveRecord: markCveDirty, cveAnalysis: markCveDirty, knownExploited: markCveDirty };
 
 const links: Builder = { dataset: LINKS, records: FILED_UNDER_CVE, unreadable: FILED_UNDER_CVE };
 

@@ -4,7 +4,8 @@ import { LINKS } from "../../../warehouse/datasets/links.js";
 import { LEDGER, RECORDED_WHEN } from "../../../warehouse/ledger/datasets.js";
 import { CVSS_TEXT, PROSE } from "../../../sources/dictionary.js";
 
-const members = (names: string): string =>
+/** Writes a list of names as JSON keys, for a pack's compression dictionary. */
+const jsonKeys = (names: string): string =>
   names
     .split(" ")
     .map((name) => `"${name}":`)
@@ -52,10 +53,10 @@ export const DOCUMENTS = definePack({
   inputs: [...LEDGER, LINKS],
   dictionary: [
     PROSE,
-    members(
+    jsonKeys(
       "vendorProject vulnerabilityName dateAdded dueDate requiredAction knownRansomwareCampaignUse vulnStatus lastModified",
     ),
-    members("forge osv nvd summary withdrawn aliases packages ecosystem relation advisories field chosen stated"),
+    jsonKeys("forge osv nvd summary withdrawn aliases packages ecosystem relation advisories field chosen stated"),
     '{"availability":"published","observedAt":"","records":{"cve_list_v5":""},"sources":["cvelist"],"quarantined":[]}\n',
     '{"id":"CVE-2","state":"PUBLISHED","title":null,"description":"","severity":"medium","severitySource":"cna","cvssScore":',
     '"cvss":{"score":,"version":"3.1","vector":',

@@ -14,7 +14,7 @@ export interface DerivedCve {
   /** Null if no source has a record of it, or names it in an advisory. */
   cve: ReconciledCve | null;
   signals: Signals;
-  /** All the affected packages. `facts` keeps only the first of them. */
+  /** All the affected packages. `facts` keeps only a limited number of them. */
   packages: AffectedPackage[];
   facts: DossierFacts;
 }

@@ -1,6 +1,6 @@
 // A stored document is three lines of JSON: a small header, `primary`, and the other members of a look-up's `data`.
 // A look-up parses only the header, and splices the rest as bytes.
-import type { KevEntry } from "../../../domain/claims/claims.js";
+import type { Advisory, KevEntry } from "../../../domain/claims/claims.js";
 import { latest } from "../../../domain/common/time.js";
 import { leadAdvisory } from "../../../domain/cve/evidence.js";
 import type { Availability, ReconciledCve } from "../../../domain/cve/reconcile.js";
@@ -38,26 +38,37 @@ export interface CveDocument {
   details: Buffer;
 }
 
+/** Returns the hashes of the raw records that a look-up shows, by their name in the response. */
+function shownRecords(
+  { id, versions }: StoredEvidence,
+  github: Advisory | null,
+  osv: Advisory | null,
+): DocumentHeader["records"] {
+  const shown = [
+    { name: "cvelist", source: "cvelist", recordId: id },
+    { name: "forge", source: "osv", recordId: github?.id },
+    { name: "osv", source: "osv", recordId: osv?.id },
+    { name: "nvd", source: "nvd", recordId: id },
+  ];
+  const records: DocumentHeader["records"] = {};
+  for (const { name, source, recordId } of shown) {
+    if (recordId === undefined) continue;
+    const version = versions.get(addressKey({ source, kind: "record", id: recordId }));
+    if (version) records[wireName(name)] = version.hash;
+  }
+  return records;
+}
+
 export function encodeDocument(
   cve: ReconciledCve,
   evidence: StoredEvidence,
   issues: IssueSummary[],
   issueHash: string | undefined,
 ): string {
-  const { id, cvelist, nvd, kev, mentions, versions, quarantined } = evidence;
-  const [forge, osv] = [leadAdvisory(evidence, "forge"), leadAdvisory(evidence, "osv")];
-  const shown = [
-    ["cvelist", "cvelist", id],
-    ["forge", "osv", forge?.id],
-    ["osv", "osv", osv?.id],
-    ["nvd", "nvd", id],
-  ] as const;
-  const records: DocumentHeader["records"] = {};
-  for (const [name, source, recordId] of shown) {
-    const version =
-      recordId === undefined ? undefined : versions.get(addressKey({ source, kind: "record", id: recordId }));
-    if (version) records[wireName(name)] = version.hash;
-  }
+  const { cvelist, nvd, kev, mentions, versions, quarantined } = evidence;
+  const github = leadAdvisory(evidence, "forge");
+  const osv = leadAdvisory(evidence, "osv");
+  const records = shownRecords(evidence, github, osv);
   if (issueHash !== undefined) records.pkgset = issueHash;
   const observedAt = latest([...versions.values()].map(({ timestamp }) => timestamp));
   const header: DocumentHeader = {
@@ -69,7 +80,7 @@ export function encodeDocument(
   };
   const details: Details = {
     canonical: canonicalView(cve),
-    forge: forge ? advisoryView(forge) : undefined,
+    forge: github ? advisoryView(github) : undefined,
     osv: osv ? advisoryView(osv) : undefined,
     nvd: nvd ? nvdView(nvd) : undefined,
     kev: kev ?? undefined,
@@ -92,9 +103,11 @@ export function parseDetails(document: CveDocument): Details {
   return JSON.parse(document.details.toString()) as Details;
 }
 
+const NEWLINE = 0x0a;
+
 export function splitDocument(bytes: Buffer): CveDocument {
-  const endOfHeader = bytes.indexOf(0x0a);
-  const endOfPrimary = bytes.indexOf(0x0a, endOfHeader + 1);
+  const endOfHeader = bytes.indexOf(NEWLINE);
+  const endOfPrimary = bytes.indexOf(NEWLINE, endOfHeader + 1);
   return {
     header: JSON.parse(bytes.toString("utf8", 0, endOfHeader)) as DocumentHeader,
     primary: bytes.subarray(endOfHeader + 1, endOfPrimary),

@@ -21,6 +21,7 @@ export interface DossierFacts {
   assigner?: CveListClaim["assigner"];
   reservedAt?: string | null;
   capecs?: CveListClaim["capecs"];
+  /** How many references its main record has. */
   references: number;
   packages: AffectedPackage[];
   totalPackages: number;
@@ -52,6 +53,11 @@ const MAX_PACKAGES = 50;
 const MAX_SOLUTION = 1000;
 const MAX_ADVISORY_RECORDS = 10;
 
+/** Returns one hash for several. A single hash stands for itself. */
+function combineHashes(hashes: string[]): string {
+  return hashes.length === 1 ? hashes.join() : sha256(hashes.join());
+}
+
 export function dossierFacts(
   evidence: StoredEvidence,
   signals: Signals,
@@ -59,9 +65,9 @@ export function dossierFacts(
 ): DossierFacts {
   const { id, cvelist, nvd, mentions, versions } = evidence;
   const records: DossierFacts["records"] = [];
-  const addRecord = (carrier: string, source: string, recordId: string): void => {
+  const addRecord = (provider: string, source: string, recordId: string): void => {
     const version = versions.get(addressKey({ source, kind: "record", id: recordId }));
-    if (version) records.push([carrier, recordId, version.hash, version.timestamp]);
+    if (version) records.push([provider, recordId, version.hash, version.timestamp]);
   };
   for (const source of FILED_BY_CVE) addRecord(source, source, id);
   for (const { advisory } of mentions.slice(0, MAX_ADVISORY_RECORDS))
@@ -88,12 +94,7 @@ export function dossierFacts(
       packages: names,
     })),
     records,
-    hashes: Object.fromEntries(
-      [...signals.hashes].map(([source, hashes]) => [
-        source,
-        hashes.length === 1 ? hashes.join() : sha256(hashes.join()),
-      ]),
-    ),
+    hashes: Object.fromEntries([...signals.hashes].map(([source, hashes]) => [source, combineHashes(hashes)])),
     unreadable: signals.unreadable,
   };
 }

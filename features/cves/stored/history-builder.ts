@@ -58,6 +58,7 @@ function takeSnapshot(key: DirtyKey, build: BuildContext): void {
   for (const change of cveChanges(id, previous, snapshot, isQuiet)) build.logChange(change);
 }
 
+/** Restores the `history` pack from the audit table during a rebuild, and marks each of its CVEs to be built again. */
 async function restoreFromAudit(shard: Shard, build: BuildContext): Promise<void> {
   const { generation, writer } = build;
   const audit = tableQuery(AUDIT, generation.files(AUDIT).flat(), generation.pathOf);

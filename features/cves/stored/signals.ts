@@ -21,7 +21,7 @@ export interface Signals {
   unreadable: string[];
 }
 
-// A roundup names dozens of CVEs, and would otherwise be parsed for each.
+// A "vulnerability roundup" issue names dozens of CVEs, and would otherwise be parsed once for each of them.
 const parsedIssues = new LRUCache<string, TrackerIssue>({ max: 5000 });
 
 function readIssueClaim(generation: Generation, source: Source, hash: string): TrackerIssue {

@@ -1,10 +1,10 @@
-// A CVE snapshot in its two homes: the permanent audit buckets, and the history pack that indexes them.
+// Reads and writes CVE snapshots. Each is stored twice: in the permanent audit table, and by CVE in the history pack.
 import type { CveSnapshot } from "../../../domain/cve/history.js";
 import type { Generation } from "../../../warehouse/generations/generation.js";
 import { isoText } from "../../../warehouse/sql/database.js";
 import { type AUDIT, HISTORY } from "./datasets.js";
 
-/** Oldest first. */
+/** Reads a CVE's snapshots, oldest first. */
 export function readSnapshots(generation: Generation, id: string): CveSnapshot[] {
   return (generation.pack(HISTORY).json(id) as CveSnapshot[] | null) ?? [];
 }
