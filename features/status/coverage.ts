@@ -1,3 +1,4 @@
+// Says how far each source can be relied on, and refuses an answer whose sources have not been loaded.
 import type { Manifest } from "../../buckets/generations/manifest.js";
 import { sourceOfProvider } from "../../domain/claims/providers.js";
 import { NotLoaded } from "../../domain/common/errors.js";
@@ -11,44 +12,50 @@ import { type Generation, perGeneration } from "../../warehouse/generations/gene
 import { quarantinedInPart } from "../../warehouse/ledger/address.js";
 import { wireName } from "../wire/names.js";
 
-/** A snapshot at a time. Facts come from the first; how far they can be trusted depends on the second. */
+/** What an answer is read from. The facts come from the generation, and the time decides how stale they are. */
 export interface ReadContext {
   generation: Generation;
   now: number;
 }
 
+/** Works out a source's condition at a time, from the manifest alone. */
 export function assess(manifest: Manifest, source: string, now: number): SourceCondition {
   const state = manifest.sources[source] ?? { parts: {}, failure: null };
   const unreadableIn = (part: string): number => manifest.counts[quarantinedInPart(source, part)] ?? 0;
   return assessSource(state, sourceNamed(source).tolerance, now, unreadableIn);
 }
 
-/** Whether any part of a source had had a full copy by a time: by default, ever. */
-export function wasLoaded(manifest: Manifest, source: string, time = "~"): boolean {
+/** Sorts after every ISO timestamp. */
+const END_OF_TIME = "~";
+
+/** Whether any part of a source had been loaded in full by a time, or ever if no time is given. */
+export function wasLoaded(manifest: Manifest, source: string, time = END_OF_TIME): boolean {
   return Object.values(manifest.sources[source]?.parts ?? {}).some(
     ({ firstLoadedAt }) => firstLoadedAt !== null && firstLoadedAt <= time,
   );
 }
 
-/** Remembers a value for a minute of a snapshot's life. */
+/** Caches a function's result for each generation, until the minute changes. */
 export function perMinute<T>(make: (context: ReadContext) => T): (context: ReadContext) => T {
-  const memory = perGeneration((): { minute?: number; value?: T } => ({}));
+  const cache = perGeneration((): { minute?: number; value?: T } => ({}));
   return (context) => {
-    const last = memory(context.generation);
+    const last = cache(context.generation);
     const minute = Math.floor(context.now / MINUTE);
     if (last.minute !== minute) Object.assign(last, { minute, value: make(context) });
     return last.value as T;
   };
 }
 
-const assessed = perMinute(() => new Map<string, SourceCondition>());
+const conditionCache = perMinute(() => new Map<string, SourceCondition>());
 
-/** `forge` data comes with OSV, and shares its condition. */
+/**
+ * Returns the condition of a source or provider. GitHub's advisories (`forge`) come with OSV, and share its condition.
+ */
 export function sourceCondition(context: ReadContext, name: string): SourceCondition {
   const source = sourceOfProvider(name);
-  const known = assessed(context);
-  const condition = known.get(source) ?? assess(context.generation.manifest, source, context.now);
-  known.set(source, condition);
+  const cache = conditionCache(context);
+  const condition = cache.get(source) ?? assess(context.generation.manifest, source, context.now);
+  cache.set(source, condition);
   return condition;
 }
 
@@ -94,16 +101,16 @@ export function lastCheckedAt({ sources }: Manifest, source: string): string | n
   return latest(Object.values(sources[source]?.parts ?? {}).map(({ checkedAt }) => checkedAt));
 }
 
-/** The upstream's own name for the release that is stored. */
+/** Returns the upstream's own name for the release that is stored. */
 export function storedRelease({ sources }: Manifest, source: string): string | null {
-  return (
-    Object.values(sources[source]?.parts ?? {})
-      .map(({ release }) => release)
-      .find(isPresent) ?? null
-  );
+  const parts = Object.values(sources[source]?.parts ?? {});
+  return parts.map(({ release }) => release).find(isPresent) ?? null;
 }
 
-/** The sources whose state says how sound the store is. */
+/**
+ * Returns the sources that decide whether the store is healthy. One that a mirror may lack counts only once the store
+ * has it.
+ */
 export function expectedSources({ sources }: Manifest): string[] {
   return SOURCES.filter(({ name, optionalInMirror }) => !optionalInMirror || name in sources).map(({ name }) => name);
 }

@@ -7,15 +7,16 @@ import { EXPLOIT_TERMS } from "../../sources/exploits/record.js";
 import { collectionName, quarantinedInPart } from "../../warehouse/ledger/address.js";
 import { assess, lastCheckedAt, listedSources, storedRelease } from "./coverage.js";
 
-/** Each source's state, age, last error, counts and terms. Needs only the manifest. */
+/** Describes each source: its state, age, last error, counts and licence. Only the manifest is needed. */
 export function describeSources(manifest: Manifest, now: number) {
   return listedSources(manifest).map(({ name, about, every }) => {
     const { parts: conditions, ...condition } = assess(manifest, name, now);
     const { parts = {}, failure = null } = manifest.sources[name] ?? {};
     const states = Object.values(parts);
-    // For EPSS a stored record is a whole day, and for Nixpkgs a whole channel.
-    const daily = name === "epss";
     const stored = manifest.counts[name] ?? 0;
+    // For EPSS a stored record is a whole day, and for Nixpkgs a whole channel, so the parts' own counts are shown.
+    const storesWholeFiles = name === "epss" || name === "pkgset";
+    const recordCount = storesWholeFiles ? sum(states.map(({ records }) => records)) : stored;
     return {
       name,
       ...about,
@@ -25,12 +26,8 @@ export function describeSources(manifest: Manifest, now: number) {
       checkedAt: lastCheckedAt(manifest, name),
       everyMinutes: every / MINUTE,
       lastError: failure ?? states.map((state) => state.failure).find(isPresent) ?? null,
-      records: !condition.loaded
-        ? null
-        : daily || name === "pkgset"
-          ? sum(states.map(({ records }) => records))
-          : stored,
-      days: daily && condition.loaded ? stored : undefined,
+      records: condition.loaded ? recordCount : null,
+      days: name === "epss" && condition.loaded ? stored : undefined,
       quarantined: manifest.counts[collectionName(name, "quarantined")] ?? 0,
       parts: Object.entries(parts).map(([part, { loadedAt, records, checkedAt, failure: lastError }]) => ({
         name: part,

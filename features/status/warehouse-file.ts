@@ -1,3 +1,4 @@
+import type { Manifest } from "../../buckets/generations/manifest.js";
 import { NotLoaded } from "../../domain/common/errors.js";
 import { iso } from "../../domain/common/time.js";
 import { withoutConfidential } from "../../warehouse/datasets/confidential.js";
@@ -7,42 +8,7 @@ import { commentStatements, viewStatements } from "../../warehouse/sql/views.js"
 import type { ReadContext } from "./coverage.js";
 import { describeSources } from "./sources.js";
 
-/** Writes a generation as one DuckDB file that needs nothing else. */
-export async function writeWarehouse(context: ReadContext, path: string): Promise<void> {
-  const { schema, pathOf } = context.generation;
-  // The file is made to be passed on.
-  const manifest = withoutConfidential(context.generation.manifest);
-  if (manifest.generation === 0) throw new NotLoaded("The store is empty, so there is no warehouse yet.");
-  const database = await Database.open({ temp_directory: `${path}.spill`, preserve_insertion_order: "false" }, path);
-  try {
-    const sources = describeSources(manifest, context.now).map(
-      ({ name, state, dataAsOf, ageHours, records, licence, credit }) => ({
-        name,
-        state,
-        data_as_of: dataAsOf,
-        age_hours: ageHours,
-        records,
-        licence,
-        credit,
-      }),
-    );
-    const shape = JSON.stringify([
-      Object.fromEntries(Object.entries(SOURCE_STAMPS.columns).map(([name, [type]]) => [name, type])),
-    ]);
-    const statements = [
-      ...viewStatements(schema, manifest, pathOf, "TABLE"),
-      `CREATE TABLE sources AS SELECT unnest(from_json(${literal(JSON.stringify(sources))}, ${literal(shape)}), recursive := true)`,
-      `CREATE TABLE stamp AS SELECT ${manifest.generation}::BIGINT AS generation, TIMESTAMP ${literal(iso(context.now))} AS written_at, ${String(manifest.sample)} AS sample`,
-      ...[SOURCE_STAMPS, STAMP].flatMap((table) => commentStatements(table, "TABLE")),
-      "CHECKPOINT",
-    ];
-    await database.run(statements.join(";\n"));
-  } finally {
-    database.close();
-  }
-}
-
-const SOURCE_STAMPS: Described = {
+const SOURCES_TABLE: Described = {
   name: "sources",
   about:
     "Each source's state when this file was written. A table of one that is not loaded is empty, which proves nothing",
@@ -57,7 +23,7 @@ const SOURCE_STAMPS: Described = {
   },
 };
 
-const STAMP: Described = {
+const STAMP_TABLE: Described = {
   name: "stamp",
   about: "Where this file comes from",
   columns: {
@@ -66,3 +32,45 @@ const STAMP: Described = {
     sample: ["BOOLEAN", "It holds only the bundled sample"],
   },
 };
+
+function createSourcesTable(manifest: Manifest, now: number): string {
+  const rows = describeSources(manifest, now).map(({ name, state, dataAsOf, ageHours, records, licence, credit }) => ({
+    name,
+    state,
+    data_as_of: dataAsOf,
+    age_hours: ageHours,
+    records,
+    licence,
+    credit,
+  }));
+  const columnTypes = Object.fromEntries(Object.entries(SOURCES_TABLE.columns).map(([name, [type]]) => [name, type]));
+  const parsed = `from_json(${literal(JSON.stringify(rows))}, ${literal(JSON.stringify([columnTypes]))})`;
+  return `CREATE TABLE sources AS SELECT unnest(${parsed}, recursive := true)`;
+}
+
+function createStampTable({ generation, sample }: Manifest, now: number): string {
+  return `CREATE TABLE stamp AS
+    SELECT ${generation}::BIGINT AS generation, TIMESTAMP ${literal(iso(now))} AS written_at,
+      ${String(sample)} AS sample`;
+}
+
+/** Writes a generation as one DuckDB file that needs nothing else. */
+export async function writeWarehouse(context: ReadContext, path: string): Promise<void> {
+  const { schema, pathOf } = context.generation;
+  // The file is made to be passed on, so it must hold no confidential data.
+  const manifest = withoutConfidential(context.generation.manifest);
+  if (manifest.generation === 0) throw new NotLoaded("The store is empty, so there is no warehouse yet.");
+  const database = await Database.open({ temp_directory: `${path}.spill`, preserve_insertion_order: "false" }, path);
+  try {
+    const statements = [
+      ...viewStatements(schema, manifest, pathOf, "TABLE"),
+      createSourcesTable(manifest, context.now),
+      createStampTable(manifest, context.now),
+      ...[SOURCES_TABLE, STAMP_TABLE].flatMap((table) => commentStatements(table, "TABLE")),
+      "CHECKPOINT",
+    ];
+    await database.run(statements.join(";\n"));
+  } finally {
+    database.close();
+  }
+}
