@@ -22,6 +22,7 @@ import { router, unknownPath } from "./http/router.js";
 import type { ApiSettings, Services } from "./http/services.js";
 import { ROUTES } from "./routes/index.js";
 
+/** What the process that runs the API provides to it. */
 export interface ApiParts {
   watcher: GenerationWatcher;
   documents: DocumentThreads;
@@ -46,15 +47,16 @@ export function createServices(settings: ApiSettings, parts: ApiParts): Services
   };
 }
 
+/** Builds the HTTP app. A request passes through the middleware in the order of the `use` calls. */
 export function createApp(services: Services, scraper?: Scraper): Koa<RequestState> {
   const { settings, log, limiter } = services;
   const metrics = new Metrics(services, scraper);
-  const clientOf = clientAddresses(settings.trustedProxies);
+  const identifyClient = clientAddresses(settings.trustedProxies);
   const app = new Koa<RequestState>();
   app.on("error", (error: unknown) => log.debug({ err: error }, "connection failed"));
   return app
     .use((ctx, next) => {
-      ctx.state.client = clientOf(ctx.req);
+      ctx.state.client = identifyClient(ctx.req);
       // The router ignores letter case, so the limits must too.
       ctx.state.underApi = /^\/(api|v1|osv\/v1)\//i.test(ctx.path);
       return next();

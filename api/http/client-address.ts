@@ -3,7 +3,10 @@ import { BlockList, isIP, SocketAddress } from "node:net";
 
 const familyOf = (address: string): "ipv4" | "ipv6" => (isIP(address) === 6 ? "ipv6" : "ipv4");
 
-/** Tells who is asking. A forwarded-for header counts only as far back as the trusted proxies reach. */
+/**
+ * Returns a function that finds a request's client address. It reads `X-Forwarded-For` from right to left, and believes
+ * an entry only if a trusted proxy added it. An IPv6 client is identified by its /64 network.
+ */
 export function clientAddresses(trustedProxies: readonly string[]): (request: IncomingMessage) => string {
   const trusted = new BlockList();
   for (const proxy of trustedProxies) {
@@ -16,16 +19,19 @@ export function clientAddresses(trustedProxies: readonly string[]): (request: In
     const hops = trustedProxies.length === 0 ? [] : String(request.headers["x-forwarded-for"] ?? "").split(",");
     for (const hop of hops.reverse()) {
       // Some proxies add the client's port.
-      const named = hop.trim().replace(/^\[(.*)\](:\d+)?$|^([\d.]+):\d+$/, "$1$3");
-      if (!isIP(named) || !trusted.check(address, familyOf(address))) break;
-      address = named;
+      const forwardedFor = hop.trim().replace(/^\[(.*)\](:\d+)?$|^([\d.]+):\d+$/, "$1$3");
+      if (!isIP(forwardedFor) || !trusted.check(address, familyOf(address))) break;
+      address = forwardedFor;
     }
-    return address.includes(":") ? subscriberOf(address) : address;
+    return address.includes(":") ? ipv6Network(address) : address;
   };
 }
 
-/** One IPv6 subscriber holds a whole /64, and could otherwise take a fresh address for every request. */
-function subscriberOf(address: string): string {
+/**
+ * Returns the /64 network of an IPv6 address, or the IPv4 address that is embedded in it. One customer holds a whole
+ * /64, and could otherwise use a new address for every request.
+ */
+function ipv6Network(address: string): string {
   const canonical = new SocketAddress({ address: address.replace(/%.*/, ""), family: "ipv6" }).address;
   if (canonical.includes(".")) return canonical.slice(canonical.lastIndexOf(":") + 1);
   const [head = [], tail = []] = canonical.split("::").map((half) => half.split(":").filter(Boolean));

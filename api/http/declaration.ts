@@ -3,33 +3,36 @@ import type { LimitClass } from "./limits.js";
 
 export const API_PREFIX = "/api/v1";
 
-/** Everything about a route but its handler. The router, validation, `openapi.json` and the contract tests all read this. */
+/**
+ * Describes everything about a route except its handler. The router, validation, `openapi.json` and the contract tests
+ * all read it.
+ */
 export interface RouteDeclaration<Params extends TObject = TObject, Query extends TObject = TObject> {
   method: "GET" | "POST";
-  /** Below the API's prefix, with `:name` parameters, and `*name` for those that may hold slashes. */
+  /** The path below the API's prefix. `:name` is a parameter, and `*name` is one that may hold slashes. */
   path: string;
   operationId: string;
   summary: string;
-  /** Whether it answers at the host root, without the prefix. */
+  /** Serves the route at the root of the host, as well as under the prefix or instead of there. */
   atRoot?: "also" | "only";
   params?: Params;
   query?: Query;
-  /** A parameter that `query` lacks is refused. Elsewhere it is ignored. */
+  /** Refuses a query parameter that `query` does not declare. Other routes ignore such parameters. */
   strictQuery?: true;
-  /** Offers it to agents, over MCP and in the manifest. `renamed` gives a parameter another name there. */
+  /** Offers the route to agents, over MCP and in the manifest. `renamed` gives parameters other names there. */
   tool?: { name: string; renamed?: Record<string, string>; required?: string[]; writes?: true };
-  /** A media type that it answers in, besides JSON or in its place. */
+  /** A media type that the route answers in, besides JSON or instead of it. */
   produces?: string;
-  /** Left out of `openapi.json`. */
+  /** Leaves the route out of `openapi.json`. */
   unlisted?: true;
-  /** For a JSON body, in place of the usual 64 KiB. */
+  /** The size limit for a JSON body, in place of the usual 64 KiB. */
   maxBodyBytes?: number;
-  /** Documents the JSON body. The handler checks it, since the contract fixes those errors' wording. */
+  /** Documents the JSON body. The handler validates it, because the specification dictates the error messages. */
   body?: TSchema;
   response: TSchema;
-  /** Its errors' body, where that is not the envelope. */
+  /** The schema of the route's errors, if they do not use the usual envelope. */
   errorBody?: TSchema;
-  /** The error statuses that are its own, with their meaning. */
+  /** The error statuses that are specific to this route, with their meanings. */
   errors?: Record<number, string>;
   limit?: LimitClass;
   /** Sets `Cache-Control`. Without it, nothing caches the answer. */

@@ -13,8 +13,8 @@ import type { Services } from "./services.js";
 export type ResponseCache = LRUCache<string, Rendered>;
 
 const CACHE_BYTES = 64 << 20;
-/** Answers state the age of their data, so they are not kept for long even within one generation. */
-const LONGEST_KEPT = 5 * MINUTE;
+/** Answers state the age of their data, so they must expire soon even while the generation stays the same. */
+const MAX_CACHE_TTL = 5 * MINUTE;
 
 export function responseCache(): ResponseCache {
   return new LRUCache({ maxSize: CACHE_BYTES, sizeCalculation: ({ bytes }, key) => bytes.length + key.length + 500 });
@@ -24,7 +24,7 @@ type HttpContext = RouterContext<RequestState>;
 
 export type Endpoint = (ctx: HttpContext) => Promise<void>;
 
-function principalOf(route: Route, { state, res }: HttpContext): Principal {
+function httpPrincipal(route: Route, { state, res }: HttpContext): Principal {
   return {
     client: state.client,
     isLimited: state.underApi || route.limit !== undefined,
@@ -32,13 +32,13 @@ function principalOf(route: Route, { state, res }: HttpContext): Principal {
   };
 }
 
-function inputOf(route: Route, ctx: HttpContext): RouteInput {
+function httpInput(route: Route, ctx: HttpContext): RouteInput {
   return {
     params: ctx.params,
     query: () => ctx.query,
     queryString: ctx.querystring,
     headers: ctx.req.headers,
-    read: (maxBytes, described) => readBody(ctx.req, maxBytes, described),
+    read: (maxBytes, limitDescription) => readBody(ctx.req, maxBytes, limitDescription),
     json: () => readJsonBody(ctx.req, route.maxBodyBytes),
   };
 }
@@ -50,21 +50,21 @@ export function endpoint(route: Route, services: Services, cache: ResponseCache 
     const now = services.settings.now();
     try {
       ctx.res.setHeader("X-Vulnlake-Generation", generation.number);
-      // With the generation in the key, a new one is visible at once.
+      // The key includes the generation, so that a new generation is served at once.
       const key = cache && cacheSeconds !== undefined ? `${generation.number} ${ctx.url}` : null;
       const cached = key === null ? undefined : cache?.get(key);
       ctx.res.setHeader("X-Cache", cached ? "HIT" : "MISS");
       if (cached) {
-        admit(route, principalOf(route, ctx), services.limiter, 0);
+        admit(route, httpPrincipal(route, ctx), services.limiter, 0);
         await send(ctx, 200, cached, now, true);
         return;
       }
       const context = { generation, now };
-      const reply = await invoke(route, principalOf(route, ctx), inputOf(route, ctx), { context, services });
+      const reply = await invoke(route, httpPrincipal(route, ctx), httpInput(route, ctx), { context, services });
       const seconds = reply.transient ? undefined : (reply.cacheSeconds ?? cacheSeconds);
       const rendered = render(reply, seconds === undefined ? "no-store" : `public, max-age=${seconds}`);
       if (key !== null && seconds !== undefined)
-        cache?.set(key, rendered, { ttl: Math.min(seconds * SECOND, LONGEST_KEPT) });
+        cache?.set(key, rendered, { ttl: Math.min(seconds * SECOND, MAX_CACHE_TTL) });
       await send(ctx, reply.status ?? 200, rendered, now, key !== null);
     } finally {
       generation.release();

@@ -7,7 +7,7 @@ import { WorkflowsUnavailable } from "../../features/workflow-client.js";
 import { Unreachable } from "../../sources/errors.js";
 import type { GenerationWatcher } from "../../warehouse/generations/watcher.js";
 
-/** A refusal with its status. `fields` join `success` and `error` in the body. */
+/** An error with its HTTP status. `fields` are added to the body, beside `success` and `error`. */
 export class ApiError extends Error {
   constructor(
     readonly status: number,
@@ -22,9 +22,9 @@ export class ApiError extends Error {
 const UNREADABLE = "The stored data could not be read.";
 
 const BAD_INPUT = {
-  malformed: [400, "BAD_REQUEST"],
-  too_large: [413, "TOO_LARGE"],
-  unsupported: [422, "UNSUPPORTED"],
+  malformed: { status: 400, code: "BAD_REQUEST" },
+  too_large: { status: 413, code: "TOO_LARGE" },
+  unsupported: { status: 422, code: "UNSUPPORTED" },
 } as const;
 
 const FAILED_REQUEST: Record<RequestFailed["kind"], number> = {
@@ -41,22 +41,22 @@ function tooManyRequests({ message, wait, hint }: RateLimited): ApiError {
   return new ApiError(429, message, { code: "RATE_LIMITED", retryAfter, hint }, { "Retry-After": String(retryAfter) });
 }
 
-/** What a client is told. Paths and stacks stay in the log. */
+function dataNotLoaded(error: NotLoaded): ApiError {
+  const code = error instanceof NotBuilt ? "NOT_BUILT" : "SOURCE_UNAVAILABLE";
+  const hint = "GET /api/v1/sources shows the state of each source.";
+  return new ApiError(503, error.message, { code, hint }, { "Retry-After": "30" });
+}
+
+/** Converts any error into what the client is told. File paths and stack traces are left for the log. */
 export function toApiError(error: unknown): ApiError {
   if (error instanceof ApiError) return error;
   if (error instanceof RequestFailed) return new ApiError(FAILED_REQUEST[error.kind], error.message, error.fields);
   if (error instanceof RateLimited) return tooManyRequests(error);
-  if (error instanceof BadInput)
-    return new ApiError(BAD_INPUT[error.kind][0], error.message, { code: BAD_INPUT[error.kind][1] });
-  if (error instanceof NotLoaded) {
-    const hint = "GET /api/v1/sources shows the state of each source.";
-    return new ApiError(
-      503,
-      error.message,
-      { code: error instanceof NotBuilt ? "NOT_BUILT" : "SOURCE_UNAVAILABLE", hint },
-      { "Retry-After": "30" },
-    );
+  if (error instanceof BadInput) {
+    const { status, code } = BAD_INPUT[error.kind];
+    return new ApiError(status, error.message, { code });
   }
+  if (error instanceof NotLoaded) return dataNotLoaded(error);
   if (error instanceof WorkflowsUnavailable) return new ApiError(503, error.message, { code: "WORKFLOWS_UNAVAILABLE" });
   if (error instanceof Unreachable) return new ApiError(502, error.message, { code: "SOURCE_UNAVAILABLE" });
   if (error instanceof DamagedFile || error instanceof BucketUnreachable) {
@@ -65,30 +65,39 @@ export function toApiError(error: unknown): ApiError {
   return new ApiError(500, "Internal error", { code: "INTERNAL_ERROR" });
 }
 
-/** For the routes whose contract has a code of its own for unreadable data. */
-export function renamedDamage(code: string, error: unknown): Error {
-  const known = toApiError(error);
-  return known.fields.code === "INDEX_UNAVAILABLE" ? new ApiError(503, known.message, { code }) : (error as Error);
+/**
+ * Gives an error about unreadable stored data another `code`, for routes whose specification has its own. Any other
+ * error is returned unchanged.
+ */
+export function recodeUnreadableData(code: string, error: unknown): Error {
+  const apiError = toApiError(error);
+  return apiError.fields.code === "INDEX_UNAVAILABLE"
+    ? new ApiError(503, apiError.message, { code })
+    : (error as Error);
 }
 
-export function unlessDamaged<T>(code: string, read: () => T): T {
+/** Runs `read`, and reports unreadable stored data under the given error code. */
+export function withUnreadableDataCode<T>(code: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw renamedDamage(code, error);
+    throw recodeUnreadableData(code, error);
   }
 }
 
-/** Also logs a fault that is the server's own, and has the cache checked, since a spoilt copy may be the cause. */
-export function reportedError(
+/**
+ * Converts an error for the client. If the fault is the server's own, it also logs the error and has the file cache
+ * repaired, because a corrupt cached file may be the cause.
+ */
+export function reportError(
   { log, watcher }: { log: Logger; watcher: GenerationWatcher },
   error: unknown,
   route?: string,
 ): ApiError {
-  const told = toApiError(error);
-  if (told.status === 500 || told.message === UNREADABLE) {
+  const apiError = toApiError(error);
+  if (apiError.status === 500 || apiError.message === UNREADABLE) {
     log.error({ err: error, route }, "request failed");
     watcher.repairCache();
   }
-  return told;
+  return apiError;
 }

@@ -1,4 +1,5 @@
-// The one way into a route, for the API, the site and MCP alike. Limits and validation are checked here and nowhere else.
+// Runs a route for the API, the site and MCP alike. This is the only place that checks a route's rate limit and
+// validates its query.
 import type { ParsedUrlQuery } from "node:querystring";
 import { RateLimited } from "../../domain/common/errors.js";
 import type { Allowance } from "../../features/access/rate-limiter.js";
@@ -13,7 +14,7 @@ export interface Principal {
   client: string;
   /** False for a call that counts against no limit, such as a load balancer's probe. */
   isLimited: boolean;
-  /** Told what is left of the route's limit, before a call over it is refused. */
+  /** Receives what is left of the route's limit. It is called before a call over the limit is refused. */
   onAllowance?(allowance: Allowance): void;
 }
 
@@ -32,7 +33,7 @@ function parseQuery(route: Route, input: RouteInput): object {
   return parse(() => input.query());
 }
 
-/** Counts a call against its route's limit, and throws if it is over. With a `cost` of 0 it only reports. */
+/** Counts a call against its route's limit, and throws if it is over. A `cost` of 0 reports without counting. */
 export function admit({ limit = "default" }: Route, principal: Principal, limiter: Limiter, cost: 0 | 1 = 1): void {
   if (!principal.isLimited) return;
   const allowance = limiter.spend(principal.client, limit, cost);

@@ -3,7 +3,7 @@ import { type Allowance, RateLimiter } from "../../features/access/rate-limiter.
 
 export type LimitProfile = "public" | "private";
 
-/** Requests per minute and address, each class with its own counter. */
+/** The requests that one address may send in a minute. Each class of routes has its own counter. */
 const PER_MINUTE = { default: 30, status: 10, search: 15, issues: 60, prefetch: 20, pages: 120 };
 export type LimitClass = keyof typeof PER_MINUTE;
 
@@ -23,7 +23,7 @@ const UNKNOWN_PATHS_PER_MINUTE = 10;
 /** The expensive routes share one tight limit, which the specification calls the edge rule. */
 const EDGE = { paths: /^\/api\/v1\/(sbom|cve\/[^/]+\/ai-assessment)/i, requests: 2, window: 10 * SECOND };
 
-/** The API's limits for each client address. The `private` profile counts nothing. */
+/** Enforces the rate limits for each client address. The `private` profile counts nothing. */
 export class Limiter {
   private readonly byClass = Object.fromEntries(
     Object.entries(PER_MINUTE).map(([name, limit]) => [name, new RateLimiter(limit, MINUTE)]),

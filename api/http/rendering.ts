@@ -5,57 +5,81 @@ import { brotliCompress, constants, gzip } from "node:zlib";
 import { iso } from "../../domain/common/time.js";
 import type { Reply } from "./reply.js";
 
-/** An answer up to its `timestamp`, which alone differs between two sendings. */
+/** A serialised reply. It can be cached and sent many times, because only its `timestamp` changes. */
 export interface Rendered {
-  /** For an envelope, its end is room for the timestamp. */
+  /** The body. If it has a timestamp, its last bytes are left free for that. */
   bytes: Buffer;
-  stamped: boolean;
+  hasTimestamp: boolean;
   type: string;
   etag: string;
   cacheControl: string;
   headers: Record<string, string>;
 }
 
-const stampOf = (now: number): string => `,"timestamp":"${iso(now)}"}`;
-const STAMP_BYTES = stampOf(0).length;
-const WORTH_COMPRESSING = 1024;
+const timestampMember = (now: number): string => `,"timestamp":"${iso(now)}"}`;
+const TIMESTAMP_BYTES = timestampMember(0).length;
+const MIN_COMPRESSED_BYTES = 1024;
 
-const [gzipped, brotlied] = [promisify(gzip), promisify(brotliCompress)];
+const gzipAsync = promisify(gzip);
+const brotliAsync = promisify(brotliCompress);
 
+/** Returns the pieces of a reply's body, in order. An envelope is left open, for its timestamp to close it. */
+function bodyPieces(reply: Reply, success: boolean): (string | Buffer)[] {
+  if ("text" in reply) return [reply.text];
+  if ("document" in reply)
+    return [typeof reply.document === "string" ? reply.document : JSON.stringify(reply.document)];
+  const members = "jsonPieces" in reply ? reply.jsonPieces : [JSON.stringify(reply.members).slice(1, -1)];
+  return [`{"success":${String(success)},`, ...members];
+}
+
+/** Serialises a reply into one buffer, and computes its ETag. */
 export function render(reply: Reply, cacheControl: string, success = true): Rendered {
-  const stamped = !("document" in reply || "text" in reply);
-  const pieces =
-    "text" in reply
-      ? [reply.text]
-      : "document" in reply
-        ? [typeof reply.document === "string" ? reply.document : JSON.stringify(reply.document)]
-        : [
-            `{"success":${String(success)},`,
-            ...("spliced" in reply ? reply.spliced : [JSON.stringify(reply.members).slice(1, -1)]),
-          ];
+  const hasTimestamp = !("document" in reply || "text" in reply);
+  const pieces = bodyPieces(reply, success);
   let length = 0;
   for (const piece of pieces) length += typeof piece === "string" ? Buffer.byteLength(piece) : piece.length;
-  const bytes = Buffer.allocUnsafe(length + (stamped ? STAMP_BYTES : 0));
-  let at = 0;
-  for (const piece of pieces) at += typeof piece === "string" ? bytes.write(piece, at) : piece.copy(bytes, at);
-  // Weak, since it stands for every encoding and timestamp of the same answer.
+  const bytes = Buffer.allocUnsafe(length + (hasTimestamp ? TIMESTAMP_BYTES : 0));
+  let offset = 0;
+  for (const piece of pieces)
+    offset += typeof piece === "string" ? bytes.write(piece, offset) : piece.copy(bytes, offset);
+
   return {
     bytes,
-    stamped,
+    hasTimestamp,
     type: `${"type" in reply ? reply.type : "application/json"}; charset=utf-8`,
+    // The ETag is weak, because it is the same for every encoding and timestamp of an answer.
     etag: `W/"${hash("sha1", bytes.subarray(0, length), "base64url")}"`,
     cacheControl,
     headers: reply.headers ?? {},
   };
 }
 
-/** `shared` says that others hold the same bytes, so the timestamp goes into a copy. */
-export function bodyOfReply({ bytes, stamped }: Rendered, now: number, shared = false): Buffer {
-  const body = shared && stamped ? Buffer.from(bytes) : bytes;
-  if (stamped) body.write(stampOf(now), body.length - STAMP_BYTES, "latin1");
+/**
+ * Returns the body with its timestamp filled in. Pass `shared` when other requests hold the same bytes, so that the
+ * timestamp is written into a copy.
+ */
+export function bodyOfReply({ bytes, hasTimestamp }: Rendered, now: number, shared = false): Buffer {
+  const body = shared && hasTimestamp ? Buffer.from(bytes) : bytes;
+  if (hasTimestamp) body.write(timestampMember(now), body.length - TIMESTAMP_BYTES, "latin1");
   return body;
 }
 
+/**
+ * Tells whether the client already holds the answer with this ETag. Koa's `ctx.fresh` would not do: it ignores the tag
+ * when a request has `Cache-Control: no-cache`, which `fetch` sends with every tag.
+ */
+function clientHasCopy({ req }: Context, etag: string): boolean {
+  const offered = req.headers["if-none-match"];
+  return offered === "*" || (offered?.includes(etag.slice("W/".length)) ?? false);
+}
+
+function compress(body: Buffer, encoding: "gzip" | "br"): Promise<Buffer> {
+  return encoding === "gzip"
+    ? gzipAsync(body, { level: 4 })
+    : brotliAsync(body, { params: { [constants.BROTLI_PARAM_QUALITY]: 3 } });
+}
+
+/** Sends a rendered reply, compressed if the client accepts that, or a 304 if the client already has it. */
 export async function send(
   ctx: Context,
   status: number,
@@ -69,21 +93,17 @@ export async function send(
   res.setHeader("Vary", "Accept-Encoding, Origin");
   if (status === 200 && ctx.method !== "POST") {
     res.setHeader("ETag", rendered.etag);
-    // Not `ctx.fresh`, which ignores the tag after `Cache-Control: no-cache`, and `fetch` sends that with every tag.
-    const offered = ctx.req.headers["if-none-match"];
-    if (offered === "*" || offered?.includes(rendered.etag.slice(2))) {
+    if (clientHasCopy(ctx, rendered.etag)) {
       ctx.status = 304;
       return;
     }
   }
   let body = bodyOfReply(rendered, now, shared);
-  const negotiable = body.length >= WORTH_COMPRESSING && ctx.req.headers["accept-encoding"] !== undefined;
+  const negotiable = body.length >= MIN_COMPRESSED_BYTES && ctx.req.headers["accept-encoding"] !== undefined;
   const encoding = negotiable && ctx.acceptsEncodings("gzip", "br", "identity");
   if (encoding === "gzip" || encoding === "br") {
     res.setHeader("Content-Encoding", encoding);
-    body = await (encoding === "gzip"
-      ? gzipped(body, { level: 4 })
-      : brotlied(body, { params: { [constants.BROTLI_PARAM_QUALITY]: 3 } }));
+    body = await compress(body, encoding);
   }
   res.setHeader("Content-Type", rendered.type);
   ctx.status = status;

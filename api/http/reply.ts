@@ -1,14 +1,33 @@
 /** What a route answers. `render` turns it into bytes. */
-export type Reply = {
-  headers?: Record<string, string>;
-  /** This answer must not be cached, whatever the route's time. */
-  transient?: boolean;
+export type Reply = ReplyOptions & (EnvelopeBody | SerialisedEnvelopeBody | DocumentBody | TextBody);
+
+interface ReplyOptions {
   status?: number;
-  /** In place of the route's time. */
+  headers?: Record<string, string>;
+  /** Forbids caching this answer, whatever the route's `cacheSeconds`. */
+  transient?: boolean;
+  /** Overrides the route's `cacheSeconds`. */
   cacheSeconds?: number;
-} & (
-  | { /** What stands between `success` and `timestamp`. */ members: object }
-  | { /** The same as pieces of JSON text, without braces. */ spliced: (string | Buffer)[] }
-  | { /** A whole body, with neither; text is JSON already. */ document: object | string }
-  | { text: string | Buffer; /** Its media type. */ type: string }
-);
+}
+
+/** The usual JSON envelope, `{"success": true, ...members, "timestamp": ...}`. */
+interface EnvelopeBody {
+  members: object;
+}
+
+/** The same envelope, with its members given as pieces of JSON text, without the outer braces. */
+interface SerialisedEnvelopeBody {
+  jsonPieces: (string | Buffer)[];
+}
+
+/** A JSON body without the envelope. A string is taken to be JSON already. */
+interface DocumentBody {
+  document: object | string;
+}
+
+/** A body of any other kind. */
+interface TextBody {
+  text: string | Buffer;
+  /** The media type. */
+  type: string;
+}

@@ -5,7 +5,7 @@ import { ApiError } from "./errors.js";
 
 const MAX_JSON_BYTES = 64 * 1024;
 
-/** `limit` describes `maxBytes` for the refusal. */
+/** Reads a request's body, or throws a 413 if it exceeds `maxBytes`. `limit` words that size for the message. */
 export async function readBody(request: IncomingMessage, maxBytes: number, limit: string): Promise<Buffer> {
   const tooLarge = (): ApiError => new ApiError(413, `The request body is larger than ${limit}`, { code: "TOO_LARGE" });
   if (Number(request.headers["content-length"]) > maxBytes) throw tooLarge();
@@ -13,7 +13,8 @@ export async function readBody(request: IncomingMessage, maxBytes: number, limit
   let bytes = 0;
   try {
     for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-      if ((bytes += chunk.length) > maxBytes) break;
+      bytes += chunk.length;
+      if (bytes > maxBytes) break;
       chunks.push(chunk);
     }
   } catch (error) {
@@ -25,7 +26,10 @@ export async function readBody(request: IncomingMessage, maxBytes: number, limit
   throw tooLarge();
 }
 
-/** A small body as JSON, whatever its content type says: `curl --data` calls it a form. Undefined when it is empty. */
+/**
+ * Reads a small body as JSON, and returns undefined if it is empty. The content type is ignored, because `curl --data`
+ * labels JSON as a form.
+ */
 export async function readJsonBody(request: IncomingMessage, maxBytes = MAX_JSON_BYTES): Promise<unknown> {
   const text = decodeText(await readBody(request, maxBytes, `${maxBytes / 1024} KiB`));
   try {

@@ -6,14 +6,17 @@ import type { DocumentLimits } from "./limits.js";
 import type { Reply } from "./reply.js";
 import type { Services } from "./services.js";
 
-/** A route is declared once, with its handler. */
+/** A route's declaration together with its handler. */
 export interface Route<Params extends TObject = TObject, Query extends TObject = TObject> extends RouteDeclaration<
   Params,
   Query
 > {
-  /** A route has this, or `onDocument`. */
+  /** Answers a request. A route has either this or `onDocument`. */
   handle?(request: RouteRequest<Params, Query>): Reply | Promise<Reply>;
-  /** For a body that may be large. It runs on a thread, so that other requests go on, and gives `data` or a whole body. */
+  /**
+   * Answers a request whose body may be large. It runs on a worker thread, so that other requests are not held up. It
+   * returns either the envelope's `data` or a whole JSON body.
+   */
   onDocument?(request: DocumentRequest<Query>): { data: object } | { json: string; headers?: Record<string, string> };
 }
 
@@ -25,7 +28,7 @@ export interface RouteRequest<Params extends TObject = TObject, Query extends TO
   headers: IncomingHttpHeaders;
   /** The address that limits count against. */
   client: string;
-  /** The raw body, for a route that declares none. `limit` describes `maxBytes` for the refusal. */
+  /** Reads the raw body, for a route that declares none. `limit` words `maxBytes` for the error message. */
   read: (maxBytes: number, limit: string) => Promise<Buffer>;
   body: unknown;
   context: ReadContext;

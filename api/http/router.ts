@@ -10,6 +10,7 @@ import { ApiError } from "./errors.js";
 import type { Metrics } from "./metrics.js";
 import type { Layer, RequestState } from "./middleware/state.js";
 import { render, send } from "./rendering.js";
+import type { Route } from "./route.js";
 import type { Services } from "./services.js";
 
 interface Mount {
@@ -18,49 +19,58 @@ interface Mount {
   answer: Endpoint;
 }
 
-export function router(services: Services, metrics: Metrics): Layer {
+/** Returns the paths at which a route is served: under the API's prefix, at the root, or both. */
+function servedPaths({ path, atRoot }: Route): string[] {
+  if (atRoot === "only") return [path];
+  return atRoot === "also" ? [API_PREFIX + path, path] : [API_PREFIX + path];
+}
+
+/** Lists everything that the server answers: the routes, the pages, and three endpoints that are neither. */
+function listMounts(services: Services, metrics: Metrics): Mount[] {
   const cache = services.settings.responseCache ? responseCache() : null;
-  const mounts = [...ROUTES, ...PAGES].flatMap((route): Mount[] => {
+  const declared = [...ROUTES, ...PAGES].flatMap((route) => {
     const answer = endpoint(route, services, cache);
-    return [...(route.atRoot === "only" ? [] : [API_PREFIX + route.path]), ...(route.atRoot ? [route.path] : [])].map(
-      (path) => ({
-        path,
-        method: route.method,
-        answer,
-      }),
-    );
+    return servedPaths(route).map((path) => ({ path, method: route.method, answer }));
   });
   const scrape: Endpoint = async (ctx) => {
     ctx.set({ "Content-Type": metrics.registry.contentType, "Cache-Control": "no-store" });
     ctx.body = await metrics.scrape();
   };
-  mounts.push({ path: "/metrics", method: "GET", answer: scrape });
-  mounts.push({ path: "/warehouse.duckdb", method: "GET", answer: warehouseDownload(services) });
-  // The SDK is slow to load.
-  mounts.push({
-    path: "/mcp",
-    method: "POST",
-    answer: async (ctx) => (await import("../mcp/http.js")).answerMcp(ctx, services),
-  });
-
-  // Fixed paths go first, so that GET /cve/batch is a wrong method and not a malformed id.
-  const fixedFirst = mounts.sort((a, b) => Number(/[:*]/.test(a.path)) - Number(/[:*]/.test(b.path)));
-  // A router tries every one of its patterns on each request, so each first word has its own.
-  const routers = new Map<string, Layer>();
-  for (const [word, some] of groupBy(fixedFirst, ({ path }) => firstWord(path))) {
-    const routes = new Router<RequestState>();
-    for (const [path, methods] of groupBy(some, (mount) => mount.path)) routes.all(path, byMethod(path, methods));
-    routers.set(word, routes.routes() as Layer);
-  }
-  return (ctx, next) => (routers.get(firstWord(ctx.path))?.(ctx, next) ?? next()) as Promise<void>;
+  const mcp: Endpoint = async (ctx) => {
+    // The MCP SDK is slow to load, so it is imported on first use.
+    const { answerMcp } = await import("../mcp/http.js");
+    return answerMcp(ctx, services);
+  };
+  return [
+    ...declared,
+    { path: "/metrics", method: "GET", answer: scrape },
+    { path: "/warehouse.duckdb", method: "GET", answer: warehouseDownload(services) },
+    { path: "/mcp", method: "POST", answer: mcp },
+  ];
 }
 
-const firstWord = (path: string): string => /^(?:\/api\/v1)?\/([\w-]*)/.exec(path.toLowerCase())?.[1] ?? "";
+const hasParameters = ({ path }: Mount): boolean => /[:*]/.test(path);
 
+/** Returns the middleware that hands each request to the endpoint for its path and method. */
+export function router(services: Services, metrics: Metrics): Layer {
+  // Fixed paths go first, so that GET /cve/batch is a wrong method and not a malformed id.
+  const mounts = listMounts(services, metrics).sort((a, b) => Number(hasParameters(a)) - Number(hasParameters(b)));
+  // A Koa router tries all of its patterns on every request, so each first path segment gets a small router of its own.
+  const routers = new Map<string, Layer>();
+  for (const [segment, group] of groupBy(mounts, ({ path }) => firstSegment(path))) {
+    const routes = new Router<RequestState>();
+    for (const [path, methods] of groupBy(group, (mount) => mount.path)) routes.all(path, byMethod(path, methods));
+    routers.set(segment, routes.routes() as Layer);
+  }
+  return (ctx, next) => (routers.get(firstSegment(ctx.path))?.(ctx, next) ?? next()) as Promise<void>;
+}
+
+const firstSegment = (path: string): string => /^(?:\/api\/v1)?\/([\w-]*)/.exec(path.toLowerCase())?.[1] ?? "";
+
+/** Picks one of a path's endpoints by the request's method. Answers OPTIONS itself, and other methods with a 405. */
 function byMethod(path: string, mounts: Mount[]): Endpoint {
-  const allow = [...mounts.flatMap(({ method }) => (method === "GET" ? ["GET", "HEAD"] : [method])), "OPTIONS"].join(
-    ", ",
-  );
+  const methods = mounts.flatMap(({ method }) => (method === "GET" ? ["GET", "HEAD"] : [method]));
+  const allow = [...methods, "OPTIONS"].join(", ");
   return async (ctx) => {
     ctx.state.route = path;
     const asked = ctx.method === "HEAD" ? "GET" : ctx.method;
@@ -84,22 +94,26 @@ function byMethod(path: string, mounts: Mount[]): Endpoint {
   };
 }
 
+/**
+ * Answers a request that no route matched with a 404: a page for a browser, and JSON otherwise. A client that has asked
+ * for too many unknown paths gets an empty 403.
+ */
 export function unknownPath({ settings, watcher, limiter }: Services): Layer {
   return async (ctx) => {
-    if (!limiter.isProbing(ctx.state.client)) {
-      if (!ctx.state.underApi && ctx.get("accept").includes("text/html")) {
-        const page = errorPage(new ApiError(404, "There is no page at this address."));
-        return watcher
-          .acquire()
-          .use((generation) =>
-            send(ctx, 404, render(pageReply(page, { generation, now: settings.now() }), "no-store"), 0),
-          );
-      }
-      const spec = `${settings.baseUrl}${API_PREFIX}/openapi.json`;
-      throw new ApiError(404, "Not found", { code: "NOT_FOUND", hint: `The routes are listed in ${spec}`, spec });
+    if (limiter.isProbing(ctx.state.client)) {
+      ctx.set("Cache-Control", "no-store");
+      ctx.status = 403;
+      ctx.body = "";
+      return;
     }
-    ctx.set("Cache-Control", "no-store");
-    ctx.status = 403;
-    ctx.body = "";
+    if (!ctx.state.underApi && ctx.get("accept").includes("text/html")) {
+      const page = errorPage(new ApiError(404, "There is no page at this address."));
+      return watcher.acquire().use((generation) => {
+        const reply = pageReply(page, { generation, now: settings.now() });
+        return send(ctx, 404, render(reply, "no-store"), 0);
+      });
+    }
+    const spec = `${settings.baseUrl}${API_PREFIX}/openapi.json`;
+    throw new ApiError(404, "Not found", { code: "NOT_FOUND", hint: `The routes are listed in ${spec}`, spec });
   };
 }

@@ -20,7 +20,7 @@ export interface ApiSettings {
   trustedProxies: string[];
   responseCache: boolean;
   sendsMail: boolean;
-  /** What /verify-fix and /prefetch may ask. */
+  /** The hosts that /verify-fix and /prefetch may fetch from. */
   reachable: Reachable;
   offline: boolean;
   /** Upstream addresses that differ from the defaults. */
@@ -32,7 +32,7 @@ export interface ApiSettings {
   now(): number;
 }
 
-/** What handlers may use besides their request's snapshot. */
+/** What handlers may use besides their request's generation. */
 export interface Services {
   settings: ApiSettings;
   watcher: GenerationWatcher;

@@ -5,15 +5,13 @@ import { readBody } from "../http/request-body.js";
 import type { Services } from "../http/services.js";
 import { mcpServer } from "./server.js";
 
-/** It is parsed on the thread that answers look-ups. Larger SBOMs go to /sbom/scan. */
+/** A message is parsed on the main thread, so it must be small. Larger SBOMs go to /sbom/scan. */
 const MAX_MESSAGE_BYTES = 8 << 20;
 
-/** Stateless, so any replica can take any message. */
+/** Answers one MCP message over HTTP. No session is kept, so any replica can take any message. */
 export async function answerMcp(ctx: RequestContext, services: Services): Promise<void> {
-  const message = parseDocument(
-    await readBody(ctx.req, MAX_MESSAGE_BYTES, `${MAX_MESSAGE_BYTES >> 20} MiB`),
-    "Send JSON-RPC.",
-  );
+  const body = await readBody(ctx.req, MAX_MESSAGE_BYTES, `${MAX_MESSAGE_BYTES >> 20} MiB`);
+  const message = parseDocument(body, "Send JSON-RPC.");
   const server = mcpServer(services, { client: ctx.state.client, isLimited: true });
   const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined, enableJsonResponse: true });
   ctx.res.on("close", () => void server.close());

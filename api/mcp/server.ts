@@ -1,8 +1,9 @@
-/* eslint-disable @typescript-eslint/no-deprecated -- the newer McpServer takes only Zod schemas, and routes declare JSON Schema */
+// The newer McpServer takes only Zod schemas, and routes declare JSON Schema, so this uses the deprecated Server.
+/* eslint-disable @typescript-eslint/no-deprecated -- see above */
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { shorten } from "../../domain/common/text.js";
-import { ApiError, reportedError } from "../http/errors.js";
+import { ApiError, reportError } from "../http/errors.js";
 import type { Principal } from "../http/invoke.js";
 import type { Services } from "../http/services.js";
 import { ROUTES } from "../routes/index.js";
@@ -31,10 +32,10 @@ export function mcpServer(services: Services, principal: Principal): Server {
     try {
       const route = routes.find(({ tool }) => tool.name === params.name);
       if (!route) throw new ApiError(404, `There is no tool "${shorten(params.name, 60)}"`, { code: "NOT_FOUND" });
-
-      return { content: [{ type: "text", text: await callTool(route, principal, params.arguments ?? {}, services) }] };
+      const text = await callTool(route, principal, params.arguments ?? {}, services);
+      return { content: [{ type: "text", text }] };
     } catch (error) {
-      const { message, fields } = reportedError(services, error, params.name);
+      const { message, fields } = reportError(services, error, params.name);
       return {
         isError: true,
         content: [{ type: "text", text: JSON.stringify({ success: false, error: message, ...fields }) }],

@@ -1,4 +1,4 @@
-// The routes that declare a `tool`, as MCP tools.
+// Offers the routes that declare a `tool` as MCP tools.
 import type { TObject, TSchema } from "@sinclair/typebox";
 import { badRequest, RateLimited } from "../../domain/common/errors.js";
 import type { JsonObject } from "../../domain/common/json.js";
@@ -17,19 +17,23 @@ export const toolRoutes = (routes: readonly Route[]): ToolRoute[] =>
 
 const argumentName = ({ tool }: ToolRoute, name: string): string => tool.renamed?.[name] ?? name;
 
+/** Merges a route's path parameters, query and body into one schema for the tool's arguments. */
 export function inputSchemaOf(route: ToolRoute) {
   const parts = [route.params, route.query, route.body].filter(isPresent) as TObject[];
   const entries = parts.flatMap((part) =>
     Object.entries(part.properties).map(([name, schema]) => ({
       name: argumentName(route, name),
       schema,
-      needed: schema.default === undefined && part.required?.includes(name),
+      isRequired: schema.default === undefined && part.required?.includes(name),
     })),
   );
   return {
     type: "object" as const,
     properties: Object.fromEntries(entries.map(({ name, schema }) => [name, schema])),
-    required: [...entries.filter(({ needed }) => needed).map(({ name }) => name), ...(route.tool.required ?? [])],
+    required: [
+      ...entries.filter(({ isRequired }) => isRequired).map(({ name }) => name),
+      ...(route.tool.required ?? []),
+    ],
     additionalProperties: false,
   };
 }
@@ -37,17 +41,17 @@ export function inputSchemaOf(route: ToolRoute) {
 /** Throws for an argument that the tool does not have, or for one that it needs and was not given. */
 function checkArguments(route: ToolRoute, given: JsonObject): void {
   const { properties, required } = inputSchemaOf(route);
-  const stray = Object.keys(given).find((name) => !Object.hasOwn(properties, name));
-  if (stray !== undefined)
+  const unknownName = Object.keys(given).find((name) => !Object.hasOwn(properties, name));
+  if (unknownName !== undefined)
     throw badRequest(
-      `There is no argument "${shorten(stray, 40)}". The arguments are ${Object.keys(properties).join(", ")}`,
+      `There is no argument "${shorten(unknownName, 40)}". The arguments are ${Object.keys(properties).join(", ")}`,
     );
   const missing = required.find((name) => !isPresent(given[name]));
   if (missing !== undefined) throw badRequest(`The argument "${missing}" is missing`);
 }
 
 /** Sorts a tool's arguments into the path, the query and the body of its route. */
-function inputOf(route: ToolRoute, given: JsonObject): RouteInput {
+function toolInput(route: ToolRoute, given: JsonObject): RouteInput {
   const argumentsFor = (schema: TSchema | undefined): [string, unknown][] => {
     const names = Object.keys((schema as TObject | undefined)?.properties ?? {});
     return names
@@ -76,13 +80,13 @@ export async function callTool(
   given: JsonObject,
   services: Services,
 ): Promise<string> {
-  // Over HTTP the edge rule goes by the path, before routing. Every tool is called at the same path.
+  // The middleware applies the edge rule by a request's path. Every tool is called at /mcp, so it is applied here.
   const edge = services.limiter.edge(principal.client, API_PREFIX + route.path);
   if (edge?.exceeded) throw new RateLimited(edge.resetsAt - Date.now());
   checkArguments(route, given);
   return services.watcher.acquire().use(async (generation) => {
     const context = { generation, now: services.settings.now() };
-    const reply = await invoke(route, principal, inputOf(route, given), { context, services });
+    const reply = await invoke(route, principal, toolInput(route, given), { context, services });
     return bodyOfReply(render(reply, "no-store"), context.now).toString();
   });
 }

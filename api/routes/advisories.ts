@@ -26,26 +26,33 @@ export const AdvisoryParams = Type.Object({
 });
 export const ADVISORY_ERRORS = { 404: "No stored advisory has this id", ...NOT_LOADED };
 
-function absent(context: ReadContext, id: string): ApiError {
+const advisoryCoverage = (context: ReadContext) =>
+  describeCoverage(context, advisorySourcesIn(context.generation.manifest));
+
+/**
+ * Returns the error for an id without a readable advisory: a 503 if the record is quarantined, and otherwise a 404 that
+ * names any stored advisories with this id as an alias.
+ */
+function missingAdvisory(context: ReadContext, id: string): ApiError {
   if (ADVISORY_SOURCES.some((source) => isQuarantined(context.generation, source, usualSpelling(id))))
     return new ApiError(503, "This record is quarantined: it could not be read", { code: "SOURCE_UNAVAILABLE" });
   const others = knownUnder(context.generation, id).map((advisory) => advisory.id);
-  const message = `Vulnerability not found${others.length > 0 ? `, but the following aliases were: ${others.join(", ")}` : ""}`;
-  return new ApiError(404, message, {
+  const aliasNote = others.length > 0 ? `, but the following aliases were: ${others.join(", ")}` : "";
+  return new ApiError(404, `Vulnerability not found${aliasNote}`, {
     code: "NOT_INDEXED",
-    coverage: describeCoverage(context, advisorySourcesIn(context.generation.manifest)),
+    coverage: advisoryCoverage(context),
   });
 }
 
-function checkId(context: ReadContext, id: string): void {
+function requireValidLookup(context: ReadContext, id: string): void {
   if (id.length > MAX_ID_LENGTH) throw badRequest("ID is too long");
   requireAdvisories(context);
 }
 
 export function requireAdvisory(context: ReadContext, id: string): StoredAdvisory {
-  checkId(context, id);
+  requireValidLookup(context, id);
   const stored = findAdvisory(context.generation, id);
-  if (!stored) throw absent(context, id);
+  if (!stored) throw missingAdvisory(context, id);
   return stored;
 }
 
@@ -70,11 +77,18 @@ const osvDetails = defineRoute({
         data: object(readRecord(context.generation, hash)),
         derived: advisoryView(advisory),
         hash,
-        coverage: describeCoverage(context, advisorySourcesIn(context.generation.manifest)),
+        coverage: advisoryCoverage(context),
       },
     };
   },
 });
+
+/** Returns the alias group of a stored CVE that no advisory names, or null if the id is not a stored CVE. */
+function groupOfLoneCve(context: ReadContext, givenId: string) {
+  const id = cveId(givenId);
+  if (id === null || !findCve(context, id)) return null;
+  return { id, aliases: [], cves: [id], upstream: [], related: [], namedBy: [], withdrawn: null, truncated: false };
+}
 
 const aliases = defineRoute({
   method: "GET",
@@ -98,24 +112,12 @@ const aliases = defineRoute({
     }),
   }),
   handle({ params, context }) {
-    checkId(context, params.id);
-    const cve = cveId(params.id);
-    const alone = (id: string) => ({
-      id,
-      aliases: [],
-      cves: [id],
-      upstream: [],
-      related: [],
-      namedBy: [],
-      withdrawn: null,
-      truncated: false,
-    });
-    const group =
-      aliasGroup(context.generation, params.id) ?? (cve !== null && findCve(context, cve) ? alone(cve) : null);
-    if (!group) throw absent(context, params.id);
+    requireValidLookup(context, params.id);
+    const group = aliasGroup(context.generation, params.id) ?? groupOfLoneCve(context, params.id);
+    if (!group) throw missingAdvisory(context, params.id);
     return {
       members: {
-        data: { ...group, coverage: describeCoverage(context, advisorySourcesIn(context.generation.manifest)) },
+        data: { ...group, coverage: advisoryCoverage(context) },
       },
     };
   },

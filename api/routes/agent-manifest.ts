@@ -12,7 +12,7 @@ import { inputSchemaOf, toolRoutes } from "../mcp/tools.js";
 import { mapOf, Text, Texts } from "../wire/common.js";
 import { openApiPath } from "../wire/openapi.js";
 
-function manifestOf({ routes, settings: { baseUrl, version } }: Services): object {
+function agentManifest({ routes, settings: { baseUrl, version } }: Services): object {
   return {
     name: "vulnlake",
     version,
@@ -87,6 +87,6 @@ export const MANIFEST_ROUTES = Object.entries({
       fieldTiers: Type.Object({ facts: Texts, inferences: Texts, recommendations: Texts }),
       vocabularies: mapOf(Texts),
     }),
-    handle: ({ services }) => ({ document: manifestOf(services) }),
+    handle: ({ services }) => ({ document: agentManifest(services) }),
   }),
 );

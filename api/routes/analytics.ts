@@ -6,12 +6,19 @@ import { describeCoverage } from "../../features/status/coverage.js";
 import { ApiError } from "../http/errors.js";
 import { defineRoute } from "../http/route.js";
 import { Count, Coverage, envelope, mapOf, nullable, oneOf, Text, Texts, Time } from "../wire/common.js";
-import { computedRoute, computedStamp } from "./computed.js";
+import { computedRoute, computedMetadata } from "./computed.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 import { BySeverity } from "./statistics.js";
 
 const computed = { method: "GET", errors: NOT_LOADED, cacheSeconds: 1800 } as const;
-const Figure = nullable(Type.Number());
+const MaybeNumber = nullable(Type.Number());
+
+/** Returns the month of a date as YYYY-MM, or the current month without a date. A malformed date gives undefined. */
+function requestedMonth(date: string | undefined, now: number): string | undefined {
+  if (date === undefined) return iso(now).slice(0, 7);
+  const isMonthOnly = date.length === 7;
+  return instant(isMonthOnly ? `${date}-01` : date)?.slice(0, 7);
+}
 
 const monthly = defineRoute({
   ...computed,
@@ -42,10 +49,7 @@ const monthly = defineRoute({
     cached: Type.Literal(true),
   }),
   handle({ query: { date }, context }) {
-    const month = (date === undefined ? iso(context.now) : instant(date.length === 7 ? `${date}-01` : date))?.slice(
-      0,
-      7,
-    );
+    const month = requestedMonth(date, context.now);
     if (month === undefined) throw badRequest('The parameter "date" must be an ISO 8601 date');
     const { months, computedAt } = computedAnswer(context, "analytics", ["cvelist"]);
     const coverage = describeCoverage(context, ["cvelist", "nvd", "osv", "tracker"]);
@@ -87,13 +91,13 @@ const benchmarks = defineRoute({
           fixedCount: Count,
           unfixed: Count,
           unknown: Count,
-          fixRate: Figure,
+          fixRate: MaybeNumber,
           fixRateWithheld: Type.Optional(Text),
           distinctPackages: Count,
           largestShare: nullable(Type.Object({ package: Text, cves: Count, share: Type.Number() })),
           comparableWith: Texts,
-          medianDays: Figure,
-          p90Days: Figure,
+          medianDays: MaybeNumber,
+          p90Days: MaybeNumber,
           medianWithheld: Text,
         }),
       ),
@@ -106,7 +110,7 @@ const benchmarks = defineRoute({
           Type.Object({ cveId: Text, package: Text, distributions: mapOf(oneOf(["fixed", "unfixed", "unknown"])) }),
         ),
       ),
-      ...computedStamp,
+      ...computedMetadata,
     }),
   }),
   handle({ query, context }) {
@@ -142,14 +146,14 @@ const latency = defineRoute({
       sources: mapOf(
         Type.Object({
           count: Count,
-          p50Minutes: Figure,
-          p90Minutes: Figure,
-          p99Minutes: Figure,
-          maxMinutes: Figure,
+          p50Minutes: MaybeNumber,
+          p90Minutes: MaybeNumber,
+          p99Minutes: MaybeNumber,
+          maxMinutes: MaybeNumber,
           withinThirtyMinutes: Count,
-          withinThirtyMinutesPct: Figure,
-          upstreamP50Minutes: Figure,
-          ourP50Minutes: Figure,
+          withinThirtyMinutesPct: MaybeNumber,
+          upstreamP50Minutes: MaybeNumber,
+          ourP50Minutes: MaybeNumber,
           decomposed: Count,
         }),
       ),

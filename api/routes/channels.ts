@@ -12,7 +12,7 @@ import {
 } from "../../features/nixpkgs/channels.js";
 import { wireChannelName } from "../../features/wire/names.js";
 import { CHANNEL_QUERY } from "../../sources/channels/reply.js";
-import { ApiError, unlessDamaged } from "../http/errors.js";
+import { ApiError, withUnreadableDataCode } from "../http/errors.js";
 import { defineRoute } from "../http/route.js";
 import { Count, envelope, Hash, MaybeText, nullable, oneOf, Text, Time } from "../wire/common.js";
 
@@ -128,7 +128,7 @@ const history = defineRoute({
     }),
   }),
   handle({ query, context }) {
-    const known = unlessDamaged("HISTORY_UNAVAILABLE", () => knownChannels(context));
+    const known = withUnreadableDataCode("HISTORY_UNAVAILABLE", () => knownChannels(context));
     const channels = known.map(wireChannelName);
     if (!query.channel)
       throw new ApiError(400, 'The parameter "channel" is required', { code: "CHANNEL_REQUIRED", channels });

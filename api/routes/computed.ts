@@ -6,7 +6,8 @@ import { defineRoute, type Route } from "../http/route.js";
 import { Coverage, envelope, Time } from "../wire/common.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
-export const computedStamp = {
+/** The fields that every precomputed answer has. */
+export const computedMetadata = {
   computedAt: Time,
   lastUpdated: Time,
   generation: Type.Integer({ description: "The generation that it was computed from" }),
@@ -15,30 +16,25 @@ export const computedStamp = {
 
 interface ComputedRoute extends Pick<Route, "path" | "operationId" | "summary" | "limit" | "cacheSeconds"> {
   name: ComputedName;
-  /** It answers once any of these is loaded. */
+  /** The route answers once any of these sources is loaded, or once all are if `needsAll` is set. */
   sources: string[];
   needsAll?: true;
   fields: TProperties;
 }
 
-/** A route that serves one answer of the recompute workflow as it is. */
+/** Defines a route that serves one answer of the recompute workflow unchanged. */
 export function computedRoute({ name, sources, needsAll, fields, ...route }: ComputedRoute): Route {
   return defineRoute({
     method: "GET",
     cacheSeconds: 1800,
     ...route,
     errors: NOT_LOADED,
-    response: envelope({ data: Type.Object({ ...fields, ...computedStamp }) }),
+    response: envelope({ data: Type.Object({ ...fields, ...computedMetadata }) }),
     handle({ context }) {
       requireLoaded(context, ...sources);
-      return {
-        members: {
-          data: {
-            ...computedAnswer(context, name, needsAll || sources.length === 1 ? sources : []),
-            coverage: describeCoverage(context, sources),
-          },
-        },
-      };
+      const requiredSources = needsAll || sources.length === 1 ? sources : [];
+      const answer = computedAnswer(context, name, requiredSources);
+      return { members: { data: { ...answer, coverage: describeCoverage(context, sources) } } };
     },
   });
 }

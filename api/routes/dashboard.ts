@@ -1,4 +1,4 @@
-// These act with the caller's own GitHub token, which is used for the one request and never stored or logged.
+// These routes act with the caller's own GitHub token, which is used for one request and never stored or logged.
 import { Type } from "@sinclair/typebox";
 import { badRequest } from "../../domain/common/errors.js";
 import { object } from "../../domain/common/json.js";
@@ -29,7 +29,7 @@ const dashboard = {
   },
 } as const;
 
-function callerOf({ headers, services }: Pick<RouteRequest, "headers" | "services">): Promise<GitHubCaller> {
+function authenticate({ headers, services }: Pick<RouteRequest, "headers" | "services">): Promise<GitHubCaller> {
   const token = /^(?:bearer|token) +([\w.-]+)$/i.exec(headers.authorization ?? "")?.[1];
   if (token !== undefined) return identifyGitHubCaller(services.upstreams, token);
   throw new ApiError(
@@ -70,11 +70,9 @@ const requestAccess = defineRoute({
   summary: "Records a request for access, once in fourteen days",
   response: AccessStatus,
   async handle(request) {
-    const caller = await callerOf(request);
-    return accessReply(
-      caller.login,
-      await recordAccessRequest(request.services.store.bucket, caller, request.context.now),
-    );
+    const caller = await authenticate(request);
+    const recorded = await recordAccessRequest(request.services.store.bucket, caller, request.context.now);
+    return accessReply(caller.login, recorded);
   },
 });
 
@@ -87,15 +85,13 @@ const accessStatus = defineRoute({
   params: Type.Object({ username: Type.String({ examples: ["LOGIN"] }) }),
   response: AccessStatus,
   async handle(request) {
-    const caller = await callerOf(request);
-    return accessReply(
-      caller.login,
-      await readAccessRequest(request.services.store.bucket, caller, request.params.username),
-    );
+    const caller = await authenticate(request);
+    const stored = await readAccessRequest(request.services.store.bucket, caller, request.params.username);
+    return accessReply(caller.login, stored);
   },
 });
 
-function pullNumberIn(body: unknown): number {
+function requirePullNumber(body: unknown): number {
   const number = Number(object(body).prNumber);
   if (!Number.isSafeInteger(number) || number < 1) throw badRequest('The body needs "prNumber"');
   return number;
@@ -112,8 +108,8 @@ const validate = defineRoute({
   body: Type.Object({ prNumber: Count }, { examples: [{ prNumber: 1 }] }),
   response: envelope({ data: Type.Object({ prNumber: Count, head: Text, valid: Type.Boolean(), problems: Problems }) }),
   async handle(request) {
-    const caller = await callerOf(request);
-    const { pull, problems } = await reviewPull(request.services.upstreams, caller, pullNumberIn(request.body));
+    const caller = await authenticate(request);
+    const { pull, problems } = await reviewPull(request.services.upstreams, caller, requirePullNumber(request.body));
     return {
       members: { data: { prNumber: pull.number, head: pull.head.sha, valid: problems.length === 0, problems } },
     };
@@ -134,8 +130,8 @@ const fix = defineRoute({
     data: Type.Object({ prNumber: Count, dryRun: Type.Boolean(), head: Text, fixed: Problems, remaining: Problems }),
   }),
   async handle(request) {
-    const caller = await callerOf(request);
-    const number = pullNumberIn(request.body);
+    const caller = await authenticate(request);
+    const number = requirePullNumber(request.body);
     const { head: expectedHead, dryRun = false } = object(request.body);
     if (typeof dryRun !== "boolean") throw badRequest('"dryRun" must be true or false');
     return { members: { data: await fixPull(request.services.upstreams, caller, { number, expectedHead, dryRun }) } };

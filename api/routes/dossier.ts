@@ -5,33 +5,41 @@ import { assessmentOf } from "../../features/cves/dossier/assessment.js";
 import { dossierCoverage } from "../../features/cves/dossier/coverage.js";
 import { type Dossier, readDossier } from "../../features/cves/dossier/index.js";
 import { epssHistory, lifeEvents } from "../../features/cves/lifecycle.js";
-import { findCve, lookupMembers, type StoredCve } from "../../features/cves/lookup.js";
+import { lookupMembers, type StoredCve } from "../../features/cves/lookup.js";
 import { gatherEvidence } from "../../features/cves/stored/evidence.js";
 import { NO_FACTS } from "../../features/cves/stored/facts.js";
 import { readFacts } from "../../features/cves/stored/read.js";
 import { perMinute, type ReadContext } from "../../features/status/coverage.js";
 import type { Reply } from "../http/reply.js";
 import { defineRoute } from "../http/route.js";
-import type { Services } from "../http/services.js";
 import { requireCveId } from "../http/validation.js";
 import { Count, Coverage, envelope, Hash, nullable, oneOf, Text, Texts, Time } from "../wire/common.js";
 import { Availability, Canonical, CveParams, Epss, Kev } from "../wire/cve.js";
 import { DossierBody, Maturity } from "../wire/dossier.js";
-import { allocatedCve, CVE_ERRORS } from "./cve-lookup.js";
+import { requireCve, CVE_ERRORS } from "./cve-lookup.js";
 
 const INCLUDES = ["sources", "lookup", "all"];
 const CACHE_SECONDS = 900;
 
-async function storedCve(context: ReadContext, services: Services, written: string): Promise<StoredCve> {
-  const id = requireCveId(written);
-  return findCve(context, id) ?? allocatedCve(context, services, id);
-}
-
-function availabilityMarks({ availability }: StoredCve) {
+/** Returns the reply's options for a CVE: its availability as a header, and no caching while it is unpublished. */
+function availabilityOptions({ availability }: StoredCve) {
   return { headers: { "X-Dossier-Availability": availability }, transient: isUnpublished(availability) };
 }
 
-function included(context: ReadContext, cve: StoredCve, parts: string[]): object {
+/** Splits the `include` parameter into its words, and refuses one that is unknown. */
+function parseInclude(include = ""): string[] {
+  const parts = include
+    .toLowerCase()
+    .split(",")
+    .map((part) => part.trim())
+    .filter(Boolean);
+  if (parts.some((part) => !INCLUDES.includes(part)))
+    throw badRequest(`The parameter "include" takes ${INCLUDES.join(", ")}`);
+  return parts;
+}
+
+/** Returns the members that `include` adds to a dossier: the raw records, the answer of /cve/:id, or both. */
+function includedMembers(context: ReadContext, cve: StoredCve, parts: string[]): object {
   if (parts.length === 0) return {};
   const lookup = JSON.parse(`{${lookupMembers(context, cve).join("")}}`) as { data: { sources: object } };
   const wants = (part: string): boolean => parts.includes(part) || parts.includes("all");
@@ -43,7 +51,10 @@ function included(context: ReadContext, cve: StoredCve, parts: string[]): object
 
 const coverageJson = perMinute((context) => Buffer.from(JSON.stringify(dossierCoverage(context))));
 
-/** Writing JSON is the largest part of a dossier's cost, so what it holds twice, or shares with all others, is written once. */
+/**
+ * Serialises a dossier. That is the largest part of its cost, so `pkgset`, which appears twice, is serialised once, and
+ * `coverage`, which all dossiers share, is reused.
+ */
 function dossierMembers(context: ReadContext, data: Dossier): (string | Buffer)[] {
   const { canonical, pkgset, coverage: _, dossierVersion, assessmentId, ...rest } = data;
   const nixpkgs = Buffer.from(`,"pkgset":${JSON.stringify(pkgset)}`);
@@ -78,28 +89,22 @@ const dossier = defineRoute({
   }),
   errors: { ...CVE_ERRORS, 502: "With fresh=true, an upstream failed" },
   response: envelope({ data: DossierBody }),
-  async handle({ params, query, context: first, services }) {
-    const parts =
-      query.include
-        ?.toLowerCase()
-        .split(",")
-        .map((part) => part.trim())
-        .filter(Boolean) ?? [];
-    if (parts.some((part) => !INCLUDES.includes(part)))
-      throw badRequest(`The parameter "include" takes ${INCLUDES.join(", ")}`);
+  async handle({ params, query, context: requestContext, services }) {
+    const parts = parseInclude(query.include);
     const answer = async (context: ReadContext, refresh?: string): Promise<Reply> => {
-      const cve = await storedCve(context, services, params.id);
+      const cve = await requireCve(context, services, requireCveId(params.id));
       const data = readDossier(context, cve, services.settings.baseUrl);
       if (refresh) Object.assign(data.ingest, { refresh });
       return {
-        spliced: dossierMembers(context, Object.assign(data, included(context, cve, parts))),
-        ...availabilityMarks(cve),
+        jsonPieces: dossierMembers(context, Object.assign(data, includedMembers(context, cve, parts))),
+        ...availabilityOptions(cve),
       };
     };
-    if (!query.fresh) return answer(first);
+    if (!query.fresh) return answer(requestContext);
     const refresh = await services.refreshes.request(requireCveId(params.id));
+    // The refresh may have published a generation that is newer than the one this request started with.
     return services.watcher.acquire().use(async (generation) => {
-      const reply = await answer({ generation, now: first.now }, refresh);
+      const reply = await answer({ generation, now: requestContext.now }, refresh);
       return {
         ...reply,
         transient: true,
@@ -147,7 +152,7 @@ const lifecycle = defineRoute({
     }),
   }),
   async handle({ params, query, context, services }) {
-    const cve = await storedCve(context, services, params.id);
+    const cve = await requireCve(context, services, requireCveId(params.id));
     const { id, availability } = cve;
     const data = {
       cveId: id,
@@ -156,7 +161,7 @@ const lifecycle = defineRoute({
       epssHistory: epssHistory(context, id, query.all),
       coverage: dossierCoverage(context),
     };
-    return { members: { data }, ...availabilityMarks(cve) };
+    return { members: { data }, ...availabilityOptions(cve) };
   },
 });
 
@@ -177,7 +182,7 @@ const exploitSignals = defineRoute({
     }),
   }),
   async handle({ params, context, services }) {
-    const cve = await storedCve(context, services, params.id);
+    const cve = await requireCve(context, services, requireCveId(params.id));
     const { canonical, provenance, coverage } = readDossier(context, cve, services.settings.baseUrl);
     const { exploitMaturity: maturity, kev, epss, ssvc } = canonical;
     const data = {
@@ -189,7 +194,7 @@ const exploitSignals = defineRoute({
       attribution: provenance.filter(({ licence }) => licence),
       coverage,
     };
-    return { members: { data }, ...availabilityMarks(cve) };
+    return { members: { data }, ...availabilityOptions(cve) };
   },
 });
 
@@ -210,10 +215,10 @@ const assessment = defineRoute({
     }),
   }),
   async handle({ params, context, services }) {
-    const cve = await storedCve(context, services, params.id);
+    const cve = await requireCve(context, services, requireCveId(params.id));
     return {
       members: { data: assessmentOf(readDossier(context, cve, services.settings.baseUrl)) },
-      ...availabilityMarks(cve),
+      ...availabilityOptions(cve),
     };
   },
 });

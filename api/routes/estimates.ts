@@ -48,9 +48,15 @@ const Prediction = Type.Object({
   issueNumber: Count,
 });
 
-const NEEDS = { "rebuild-impact": ["tracker"], "package-health": ["tracker", "pkgset"] };
+const REQUIRED_SOURCES = { "rebuild-impact": ["tracker"], "package-health": ["tracker", "pkgset"] };
 
-function onePackage(name: keyof typeof NEEDS, operationId: string, summary: string, schema: TSchema): Route {
+/** Defines a route that serves one package's entry of a precomputed answer, or null if it has none. */
+function packageRoute(
+  name: keyof typeof REQUIRED_SOURCES,
+  operationId: string,
+  summary: string,
+  schema: TSchema,
+): Route {
   return defineRoute({
     method: "GET",
     path: `/${name}/:name`,
@@ -61,11 +67,11 @@ function onePackage(name: keyof typeof NEEDS, operationId: string, summary: stri
     cacheSeconds: 1800,
     response: envelope({ data: nullable(schema), coverage: Coverage }),
     handle({ params, context }) {
-      const { packages } = computedAnswer(context, name, NEEDS[name]);
+      const { packages } = computedAnswer(context, name, REQUIRED_SOURCES[name]);
       return {
         members: {
           data: Object.hasOwn(packages, params.name) ? packages[params.name] : null,
-          coverage: describeCoverage(context, NEEDS[name]),
+          coverage: describeCoverage(context, REQUIRED_SOURCES[name]),
         },
       };
     },
@@ -78,7 +84,7 @@ export const ESTIMATE_ROUTES = [
     path: "/rebuild-impact",
     operationId: "getRebuildImpact",
     summary: "How much a patch to each core or affected package would rebuild",
-    sources: NEEDS["rebuild-impact"],
+    sources: REQUIRED_SOURCES["rebuild-impact"],
     fields: {
       packages: mapOf(Impact),
       totalPackages: Count,
@@ -96,7 +102,7 @@ export const ESTIMATE_ROUTES = [
       curatedBasis: Text,
     },
   }),
-  onePackage(
+  packageRoute(
     "rebuild-impact",
     "getPackageImpact",
     "One package's rebuild impact; null says nothing about its dependents",
@@ -121,7 +127,7 @@ export const ESTIMATE_ROUTES = [
     path: "/package-health",
     operationId: "getPackageHealth",
     summary: "How well the packages that have had security issues are kept",
-    sources: NEEDS["package-health"],
+    sources: REQUIRED_SOURCES["package-health"],
     needsAll: true,
     fields: {
       packages: mapOf(Health),
@@ -131,5 +137,5 @@ export const ESTIMATE_ROUTES = [
       distribution: mapOf(Count),
     },
   }),
-  onePackage("package-health", "getOnePackageHealth", "One package's health, or null if no issue names it", Health),
+  packageRoute("package-health", "getOnePackageHealth", "One package's health, or null if no issue names it", Health),
 ];

@@ -7,20 +7,21 @@ import { defineRoute } from "../http/route.js";
 import { Text } from "../wire/common.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
-/** XML has no way to write these. */
-const legal = (prose: string): string => printable(prose.toWellFormed()).replace(/[\ufffe\uffff]/g, " ");
+/** Replaces the characters that XML cannot represent. */
+const xmlSafe = (prose: string): string => printable(prose.toWellFormed()).replace(/[\ufffe\uffff]/g, " ");
 
-/** Readers take a feed's text for HTML. This also keeps it from closing the library's CDATA sections. */
-const asHtml = (prose: string): string =>
-  legal(prose).replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
+/** Escapes text, because feed readers treat it as HTML. This also keeps it from closing a CDATA section. */
+const escapeHtml = (prose: string): string =>
+  xmlSafe(prose).replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
 
-async function feedOf(context: ReadContext, baseUrl: string, format: "rss" | "atom"): Promise<string> {
+async function buildFeed(context: ReadContext, baseUrl: string, format: "rss" | "atom"): Promise<string> {
   const [{ Feed }, cves] = await Promise.all([import("feed"), newestCves(context)]);
   const { state, reason } = sourceCondition(context, "cvelist");
+  const warning = state === "ok" ? "" : ` The data is ${state}: ${xmlSafe(reason ?? "")}.`;
   const feed = new Feed({
     id: `${baseUrl}/feed/${format}`,
     title: "Vulnlake: new CVEs",
-    description: `The newest records of the CVE List.${state === "ok" ? "" : ` The data is ${state}: ${legal(reason ?? "")}.`}`,
+    description: `The newest records of the CVE List.${warning}`,
     link: baseUrl,
     feedLinks: { [format]: `${baseUrl}/feed/${format}` },
     updated: new Date(latest(cves.map(({ updated }) => updated)) ?? context.now),
@@ -32,10 +33,10 @@ async function feedOf(context: ReadContext, baseUrl: string, format: "rss" | "at
     const heading = `${id}: ${shorten(title ?? description ?? "", 160)}`;
     feed.addItem({
       id: format === "atom" ? `urn:${id}` : id,
-      // An RSS title is plain text by convention, and some readers render it all the same.
-      title: format === "atom" ? asHtml(heading) : legal(heading).replaceAll("<", "‹").replaceAll(">", "›"),
+      // An RSS title is plain text by convention, but some readers render it as HTML, so angle brackets are replaced.
+      title: format === "atom" ? escapeHtml(heading) : xmlSafe(heading).replaceAll("<", "‹").replaceAll(">", "›"),
       link: `${baseUrl}/cve/${id}`,
-      description: asHtml(shorten(description ?? "", 2000)),
+      description: escapeHtml(shorten(description ?? "", 2000)),
       category: [{ name: severity, term: severity }],
       published: new Date(published),
       date: new Date(format === "atom" ? updated : published),
@@ -57,7 +58,7 @@ export const FEED_ROUTES = (["rss", "atom"] as const).map((format) =>
     produces: `application/${format}+xml`,
     response: Text,
     handle: async ({ context, services }) => ({
-      text: await feedOf(context, services.settings.baseUrl, format),
+      text: await buildFeed(context, services.settings.baseUrl, format),
       type: `application/${format}+xml`,
     }),
   }),

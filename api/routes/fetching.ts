@@ -58,7 +58,7 @@ const verifyFix = defineRoute({
   },
 });
 
-let prefetching = 0;
+let runningPrefetches = 0;
 
 const prefetchRoute = defineRoute({
   method: "POST",
@@ -101,10 +101,10 @@ const prefetchRoute = defineRoute({
         operations: PREFETCH_OPERATIONS,
       });
     requireOnline(services);
-    if (prefetching >= MAX_PREFETCHES)
+    if (runningPrefetches >= MAX_PREFETCHES)
       throw new ApiError(503, "Too many sources are being fetched", { code: "BUSY" }, { "Retry-After": "10" });
     const { upstreams, settings, store } = services;
-    prefetching++;
+    runningPrefetches++;
     const work = () =>
       store.withScratch((scratch) =>
         prefetch(operation, object(body), {
@@ -113,8 +113,9 @@ const prefetchRoute = defineRoute({
           scratch,
         }),
       );
-    const { mode, digest } = await upstreams.ask("The source", work).finally(() => prefetching--);
-    return { members: { data: { operation, mode, hash: nixHashes(digest).sri, ...nixHashes(digest) } } };
+    const { mode, digest } = await upstreams.ask("The source", work).finally(() => runningPrefetches--);
+    const hashes = nixHashes(digest);
+    return { members: { data: { operation, mode, hash: hashes.sri, ...hashes } } };
   },
 });
 

@@ -9,7 +9,7 @@ import { aheadList, MAX_AHEAD, requireMapped } from "../../features/nixpkgs/ahea
 import { exposureList } from "../../features/nixpkgs/exposure.js";
 import { mappingAsOsv, osvFeed } from "../../features/nixpkgs/osv-record.js";
 import { describeCoverage } from "../../features/status/coverage.js";
-import { ApiError, renamedDamage } from "../http/errors.js";
+import { ApiError, recodeUnreadableData } from "../http/errors.js";
 import { defineRoute } from "../http/route.js";
 import { requireCveId } from "../http/validation.js";
 import { Count, Coverage, envelope, MaybeText, nullable, oneOf, Severity, Text, Texts, Time } from "../wire/common.js";
@@ -92,13 +92,10 @@ const ahead = defineRoute({
     const since = query.since === undefined ? null : instant(query.since);
     if (since === null && query.since !== undefined)
       throw new ApiError(400, 'The parameter "since" must be an ISO 8601 date', { code: "BAD_FILTER" });
-    return {
-      members: {
-        data: await aheadList(context, { ...query, since }).catch((error: unknown) =>
-          Promise.reject(renamedDamage("STORE_UNAVAILABLE", error)),
-        ),
-      },
-    };
+    const data = await aheadList(context, { ...query, since }).catch((error: unknown) => {
+      throw recodeUnreadableData("STORE_UNAVAILABLE", error);
+    });
+    return { members: { data } };
   },
 });
 

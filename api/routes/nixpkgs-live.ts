@@ -15,12 +15,13 @@ import { NOT_LOADED } from "./cve-lookup.js";
 
 const live = { method: "GET", errors: LIVE_ERRORS, cacheSeconds: 900 } as const;
 
-function matching(value: string, pattern: RegExp, what: string): string {
+function requireMatch(value: string, pattern: RegExp, what: string): string {
   if (!pattern.test(value.trim())) throw badRequest(`That is not ${what}`);
   return value.trim();
 }
 
-const attributeIn = (value: string): string => matching(value, /^[\w+-][\w.+-]{0,200}$/, "a Nixpkgs attribute");
+const requireAttribute = (value: string): string =>
+  requireMatch(value, /^[\w+-][\w.+-]{0,200}$/, "a Nixpkgs attribute");
 
 const cveChannels = defineRoute({
   ...live,
@@ -81,8 +82,8 @@ const backports = defineRoute({
       partial: Type.Boolean(),
     }),
   }),
-  async handle({ params, services: { upstreams: upstreams } }) {
-    const prNumber = matching(params.number, /^[1-9]\d{0,8}$/, "a pull request's number");
+  async handle({ params, services: { upstreams } }) {
+    const prNumber = requireMatch(params.number, /^[1-9]\d{0,8}$/, "a pull request's number");
     const data = await readBackports(upstreams, prNumber);
     return { members: { data }, transient: data.partial };
   },
@@ -108,9 +109,9 @@ const containment = defineRoute({
     note: Text,
     checkedAt: Time,
   }),
-  async handle({ params, context, services: { upstreams: upstreams } }) {
-    const series = matching(params.series, /^\d\d\.\d\d$/, "a series such as 24.05");
-    const commit = matching(params.sha, /^[\da-f]{7,40}$/i, "a commit hash").toLowerCase();
+  async handle({ params, context, services: { upstreams } }) {
+    const series = requireMatch(params.series, /^\d\d\.\d\d$/, "a series such as 24.05");
+    const commit = requireMatch(params.sha, /^[\da-f]{7,40}$/i, "a commit hash").toLowerCase();
     return { members: await findFirstRelease(context, upstreams, series, commit) };
   },
 });
@@ -129,8 +130,8 @@ const build = defineRoute({
       platforms: mapOf(Type.Object({ latestBuild: Count, buildStatus: Count, timestamp: Count, hydraUrl: Text })),
     }),
   }),
-  async handle({ params, services: { upstreams: upstreams } }) {
-    return { members: { data: await readBuilds(upstreams, attributeIn(params.package)) } };
+  async handle({ params, services: { upstreams } }) {
+    return { members: { data: await readBuilds(upstreams, requireAttribute(params.package)) } };
   },
 });
 
@@ -165,8 +166,8 @@ const versions = defineRoute({
       coverage: Coverage,
     }),
   }),
-  async handle({ params, context, services: { upstreams: upstreams } }) {
-    const { data, hasFailed } = await readVersions(context, upstreams, attributeIn(params.package));
+  async handle({ params, context, services: { upstreams } }) {
+    const { data, hasFailed } = await readVersions(context, upstreams, requireAttribute(params.package));
     return { members: { data }, transient: hasFailed };
   },
 });
@@ -180,8 +181,8 @@ const packagePulls = defineRoute({
   response: envelope({
     data: Type.Object({ package: Text, count: Count, prs: Type.Array(PullRequest), partial: Type.Boolean() }),
   }),
-  async handle({ params, services: { upstreams: upstreams } }) {
-    const name = matching(params.name, /^[\w.@/+-]{1,200}$/, "a package's name");
+  async handle({ params, services: { upstreams } }) {
+    const name = requireMatch(params.name, /^[\w.@/+-]{1,200}$/, "a package's name");
     const { pulls, complete } = await readPullsNaming(upstreams, name);
     return { members: { data: { package: name, count: pulls.length, prs: pulls, partial: !complete } } };
   },

@@ -27,8 +27,8 @@ const byToken = {
   response: envelope({ data: Type.Object(subscription) }),
 } as const;
 
-const shown = async (found: Promise<Subscription>): Promise<Reply> => ({
-  members: { data: subscriptionView(await found) },
+const subscriptionReply = async (lookup: Promise<Subscription>): Promise<Reply> => ({
+  members: { data: subscriptionView(await lookup) },
 });
 
 export const NOTIFY_ROUTES = [
@@ -61,7 +61,7 @@ export const NOTIFY_ROUTES = [
     path: "/notify/subscription/:token",
     operationId: "getSubscription",
     summary: "A subscription, with its address masked",
-    handle: ({ params, services }) => shown(services.subscribers.read(params.token)),
+    handle: ({ params, services }) => subscriptionReply(services.subscribers.read(params.token)),
   }),
   defineRoute({
     ...byToken,
@@ -70,14 +70,14 @@ export const NOTIFY_ROUTES = [
     summary: "Replaces what a subscription follows",
     body: Type.Object({ follows: Follows }, { examples: [{ follows }] }),
     handle: ({ params, body, context, services }) =>
-      shown(services.subscribers.setFollows(params.token, object(body).follows, context)),
+      subscriptionReply(services.subscribers.setFollows(params.token, object(body).follows, context)),
   }),
   defineRoute({
     ...byToken,
     path: "/notify/unsubscribe/:token",
     operationId: "unsubscribe",
     summary: "Stops the digest at once. Any body is ignored",
-    handle: ({ params, services }) => shown(services.subscribers.unsubscribe(params.token)),
+    handle: ({ params, services }) => subscriptionReply(services.subscribers.unsubscribe(params.token)),
   }),
   defineRoute({
     ...byToken,
@@ -85,7 +85,7 @@ export const NOTIFY_ROUTES = [
     operationId: "resubscribe",
     summary: "Starts the digest again, within 30 days",
     errors: { ...byToken.errors, 409: "It is not unsubscribed" },
-    handle: ({ params, services }) => shown(services.subscribers.resubscribe(params.token)),
+    handle: ({ params, services }) => subscriptionReply(services.subscribers.resubscribe(params.token)),
   }),
   defineRoute({
     ...byToken,

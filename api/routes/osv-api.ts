@@ -1,4 +1,5 @@
-// api.osv.dev's own wire format, so that its clients only change a URL. Everything fits one page, so there are no tokens.
+// Serves the wire format of api.osv.dev, so that its clients only have to change a URL. Every answer fits on one page,
+// so there are no page tokens.
 // The routes are served twice. Under /v1 a query that could not be judged gains a `not_checked` member. Under /osv/v1
 // nothing is added, because OSV's own Go client rejects a member that it does not know.
 import { Type } from "@sinclair/typebox";
@@ -26,9 +27,9 @@ const MAX_QUERIES = 1000;
 
 interface Dialect {
   prefix: string;
-  /** Starts the ids of its operations. */
+  /** The prefix of its operation ids. */
   name: string;
-  /** It answers with nothing but OSV's own members. */
+  /** True if answers may hold only the members that OSV defines. */
   strict: boolean;
 }
 
@@ -55,7 +56,10 @@ const osvWire = {
   errors: { 422: "The body is not JSON", ...NOT_LOADED },
 } as const;
 
-/** The headers that name the queries which could not be fully judged, and the kinds of doubt on the answer as a whole. */
+/**
+ * Returns the headers that list the queries which could not be fully judged, and the kinds of doubt that apply to the
+ * whole answer.
+ */
 function doubtHeaders(context: ReadContext, answers: readonly OsvAnswer[]): Record<string, string> {
   const unjudged = answers.flatMap(({ doubts }, index) => (doubts.some(preventsNo) ? [index] : []));
   const kinds = kindsOfDoubtOnAll(context, answers);
@@ -65,15 +69,18 @@ function doubtHeaders(context: ReadContext, answers: readonly OsvAnswer[]): Reco
   };
 }
 
-/** A strict answer has no member to say that an ecosystem has no usable data, so it refuses the query. */
-function answerIn({ strict }: Dialect, context: ReadContext, query: unknown): OsvAnswer {
+/**
+ * Answers one query. The strict dialect refuses a query about an ecosystem without usable data, because it has no
+ * member in which to say so.
+ */
+function answerQuery({ strict }: Dialect, context: ReadContext, query: unknown): OsvAnswer {
   const answer = answerOsvQuery(context, query);
   const withoutData = doubtAboutFeed(answer);
   if (strict && withoutData) throw notChecked(withoutData.reason);
   return answer;
 }
 
-const caveatOn = ({ strict }: Dialect, { doubts }: OsvAnswer): string | undefined =>
+const notCheckedReason = ({ strict }: Dialect, { doubts }: OsvAnswer): string | undefined =>
   strict ? undefined : doubts[0]?.reason;
 
 function queryRoute(dialect: Dialect): Route {
@@ -87,13 +94,13 @@ function queryRoute(dialect: Dialect): Route {
     response: resultSchema(dialect),
     onDocument({ body, context }) {
       requireAdvisories(context);
-      const answer = answerIn(dialect, context, body);
+      const answer = answerQuery(dialect, context, body);
       const headers = doubtHeaders(context, [answer]);
       const status = matchStatus(answer);
       if (status === "not_checked") throw notChecked(answer.doubts[0]?.reason ?? "", headers);
       if (status === "no_match") return { json: "{}", headers };
       const records = readRecordsOfHits(context.generation, answer.value);
-      const caveat = caveatOn(dialect, answer);
+      const caveat = notCheckedReason(dialect, answer);
       const added = caveat === undefined ? "" : `,"not_checked":${JSON.stringify(caveat)}`;
       return { json: `{"vulns":[${records.join()}]${added}}`, headers };
     },
@@ -119,7 +126,7 @@ function batchRoute(dialect: Dialect): Route {
       requireAdvisories(context);
       const answers = queries.map((query: unknown, index) => {
         try {
-          return answerIn(dialect, context, query);
+          return answerQuery(dialect, context, query);
         } catch (error) {
           if (!(error instanceof ApiError || error instanceof RequestFailed)) throw error;
           const { status, message, fields } = toApiError(error);
@@ -129,7 +136,7 @@ function batchRoute(dialect: Dialect): Route {
       const results = answers.map((answer) => {
         const modified = new Map(answer.value.map(({ advisory }) => [advisory.id, advisory.modified ?? undefined]));
         const vulns = sortedSet(modified.keys()).map((id) => ({ id, modified: modified.get(id) }));
-        return { vulns: vulns.length > 0 ? vulns : undefined, not_checked: caveatOn(dialect, answer) };
+        return { vulns: vulns.length > 0 ? vulns : undefined, not_checked: notCheckedReason(dialect, answer) };
       });
       return { json: JSON.stringify({ results }), headers: doubtHeaders(context, answers) };
     },

@@ -36,7 +36,8 @@ const byName = {
   cacheSeconds: 900,
 } as const;
 
-function requestOf(name: string, query: { ecosystem?: string; version?: string }) {
+/** Builds a look-up from a name and a query. The ecosystem `all` and the version `any` mean no filter. */
+function packageRequest(name: string, query: { ecosystem?: string; version?: string }) {
   // A version never holds a space, but an unencoded plus sign arrives as one.
   const asked = query.version?.trim().replaceAll(" ", "+");
   return {
@@ -46,7 +47,7 @@ function requestOf(name: string, query: { ecosystem?: string; version?: string }
   };
 }
 
-const listed = (result: PackageResult) =>
+const listVulnerabilities = (result: PackageResult) =>
   result.hits.toSorted(newestFirst).map((hit) => vulnerabilityView(hit, result));
 const withHits = (results: PackageResult[]): PackageResult[] => results.filter(({ hits }) => hits.length > 0);
 
@@ -66,12 +67,12 @@ const osvByPackage = defineRoute({
     }),
   }),
   handle({ params, query, context }) {
-    const request = requestOf(params.package, query);
+    const request = packageRequest(params.package, query);
     const results = lookUpPackage(context, request);
     const vulnerabilities =
       request.ecosystem === undefined
-        ? Object.fromEntries(withHits(results).map((result) => [result.ecosystem, listed(result)]))
-        : results.flatMap(listed);
+        ? Object.fromEntries(withHits(results).map((result) => [result.ecosystem, listVulnerabilities(result)]))
+        : results.flatMap(listVulnerabilities);
     const asked = { package: request.name, ecosystem: request.ecosystem ?? "all", version: request.version ?? "any" };
     return { members: { data: { ...asked, vulnerabilities, ...verdictOn(context, request, results) } } };
   },
@@ -108,7 +109,7 @@ const vulnsByPackage = defineRoute({
     }),
   }),
   handle({ params, query, context }) {
-    const request = requestOf(params.package, query);
+    const request = packageRequest(params.package, query);
     return {
       members: {
         data: { package: request.name, version: request.version ?? "any", ...packageMatches(context, request) },
@@ -133,7 +134,7 @@ const searchPackage = defineRoute({
     }),
   }),
   handle({ params, query, context }) {
-    const request = requestOf(params.name, query);
+    const request = packageRequest(params.name, query);
     const found = [...lookUpPackage(context, request), ...lookUpByShortName(context, request)];
     const results = found.flatMap((result) =>
       findingsIn(context, result).map((finding) => ({ ecosystem: result.ecosystem, package: result.name, ...finding })),
@@ -162,7 +163,7 @@ const packageHistory = defineRoute({
     }),
   }),
   handle({ params, query, context }) {
-    const request = requestOf(params.name, query);
+    const request = packageRequest(params.name, query);
     const results = lookUpPackage(context, request);
     const hits = results.flatMap((result) => result.hits.map((hit) => ({ ...hit, result }))).sort(newestFirst);
     const vulnerabilities = hits.map((hit) => ({
@@ -193,7 +194,7 @@ const packageCves = defineRoute({
     }),
   }),
   handle({ params, query, context }) {
-    const request = requestOf(params.name, query);
+    const request = packageRequest(params.name, query);
     const results = lookUpPackage(context, request);
     const vulnerabilities = results.flatMap((result) => findingsIn(context, result));
     const cves = [...new Set(vulnerabilities.flatMap((finding) => finding.cves))];

@@ -14,8 +14,18 @@ import type { Services } from "../http/services.js";
 import { Count, Coverage, envelope, mapOf, MaybeText, nullable, oneOf, Text, Texts, Time } from "../wire/common.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
-/** With a token, a GitHub advisory that OSV lacks is read from GitHub. */
-export async function requireRoot(context: ReadContext, { upstreams, settings }: Services, id: string): Promise<Root> {
+/** Fetches an advisory from GitHub. Returns null for an id that is no GHSA, without a token, and when offline. */
+async function fetchGitHubAdvisory({ upstreams, settings }: Services, id: string) {
+  if (!/^GHSA(-\w{4}){3}$/.test(id) || upstreams.github.token === null || settings.offline) return null;
+  try {
+    return await gitHubAdvisory(upstreams.github, id);
+  } catch (error) {
+    throw new ApiError(503, `GitHub could not be read: ${messageOf(error)}`, { code: "SOURCE_UNAVAILABLE" });
+  }
+}
+
+/** Returns the node at which a graph starts. A GitHub advisory that the store lacks is fetched from GitHub. */
+export async function requireRoot(context: ReadContext, services: Services, id: string): Promise<Root> {
   if (!isRelationId(id)) {
     throw new ApiError(400, "This is not an id that has relations", {
       code: "NOT_A_RELATION_ID",
@@ -24,14 +34,7 @@ export async function requireRoot(context: ReadContext, { upstreams, settings }:
   }
   const stored = rootOf(context, id);
   if (stored) return stored;
-  const askable = /^GHSA(-\w{4}){3}$/.test(usualSpelling(id)) && upstreams.github.token !== null && !settings.offline;
-  const advisory = askable
-    ? await gitHubAdvisory(upstreams.github, usualSpelling(id)).catch((error: unknown) =>
-        Promise.reject(
-          new ApiError(503, `GitHub could not be read: ${messageOf(error)}`, { code: "SOURCE_UNAVAILABLE" }),
-        ),
-      )
-    : null;
+  const advisory = await fetchGitHubAdvisory(services, usualSpelling(id));
   if (!advisory)
     throw new ApiError(404, "No stored source knows this id", {
       code: "NOT_INDEXED",
@@ -122,12 +125,8 @@ export const relations = defineRoute({
     }),
   }),
   async handle({ params, query, context, services }) {
-    const data = relationsOf(
-      context,
-      await requireRoot(context, services, params.id),
-      query,
-      services.settings.baseUrl,
-    );
+    const root = await requireRoot(context, services, params.id);
+    const data = relationsOf(context, root, query, services.settings.baseUrl);
     const transient =
       data.partial ||
       data.coverage.cweCatalog.status === "unavailable" ||

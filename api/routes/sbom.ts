@@ -71,16 +71,21 @@ const timeTravel = defineRoute({
   },
 });
 
+/** Turns one entry of the `packages` of a request into something to scan. */
 function packageTarget(entry: unknown, index: number): ScanTarget {
-  const [purl = null, ecosystem = null, name = null, version = null] = ["purl", "ecosystem", "name", "version"].map(
-    (field) => stated(object(entry)[field]),
-  );
+  const fields = object(entry);
+  const purl = stated(fields.purl);
+  const ecosystem = stated(fields.ecosystem);
+  const name = stated(fields.name);
+  const version = stated(fields.version);
   const component = { purl, name, version, ref: null };
   if (purl !== null) return targetOf(component);
   if (ecosystem === null || name === null)
     throw badRequest(`Package ${index + 1} needs an ecosystem, a name and a version, or a purl`);
   return { component, lookups: [{ purl, name, version, query: queryOfName(ecosystem, name, version) }] };
 }
+
+const NOTHING_TO_PLAN = 'The body needs "packages", a list of {ecosystem, name, version}, or "sbom"';
 
 const remediation = defineRoute({
   method: "POST",
@@ -109,17 +114,15 @@ const remediation = defineRoute({
     if (!Array.isArray(cves) || texts(cves).length < cves.length) throw badRequest('"cves" must be a list of ids');
     const options = { plan: texts(cves) };
     // An SPDX document has `packages` too.
-    const byName = packages !== undefined && spdxVersion === undefined;
-    if (
-      byName ? list(packages).length === 0 : !isObject(body) || Object.keys(body).every((field) => field === "cves")
-    ) {
-      throw badRequest('The body needs "packages", a list of {ecosystem, name, version}, or "sbom"');
+    if (packages !== undefined && spdxVersion === undefined) {
+      const entries = list(packages);
+      if (entries.length === 0) throw badRequest(NOTHING_TO_PLAN);
+      withinLimits(limits, () => checkCount(entries.length, limits.components));
+      return { data: upgradePlanOf(scanTargets(context, entries.map(packageTarget), options)) };
     }
-    withinLimits(limits, () => checkCount(byName ? list(packages).length : 0, limits.components));
-    const request = byName ? null : readScanRequest(body, limits);
-    const scan = request
-      ? scanSbom(context, request.sbom, { ...options, vex: request.vex })
-      : scanTargets(context, list(packages).map(packageTarget), options);
+    if (!isObject(body) || Object.keys(body).every((field) => field === "cves")) throw badRequest(NOTHING_TO_PLAN);
+    const { sbom, vex } = readScanRequest(body, limits);
+    const scan = scanSbom(context, sbom, { ...options, vex });
     return { data: upgradePlanOf(scan) };
   },
 });
@@ -155,17 +158,9 @@ const formats = defineRoute({
   }),
   handle({ context, services }) {
     const { profile, components, bytes } = DOCUMENT_LIMITS[services.settings.limits];
+    const loaded = loadedParts(context.generation);
     const ecosystems = ECOSYSTEMS.flatMap(({ name, purls, scheme }) =>
-      purls
-        ? [
-            {
-              name,
-              purlTypes: purls,
-              versionOrder: scheme?.name ?? null,
-              loaded: loadedParts(context.generation).has(name),
-            },
-          ]
-        : [],
+      purls ? [{ name, purlTypes: purls, versionOrder: scheme?.name ?? null, loaded: loaded.has(name) }] : [],
     );
     const data = {
       formats: Object.entries(FORMATS).map(([name, versions]) => ({ name, versions, encoding: "JSON" })),

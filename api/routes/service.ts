@@ -11,7 +11,7 @@ import { openApiDocument } from "../wire/openapi.js";
 
 const SAMPLE_NOTICE = "This server holds the bundled sample, a few dozen CVEs. Do not act on its answers.";
 
-const tracked = {
+const loadState = {
   name: Text,
   ...condition,
   loaded: Type.Boolean(),
@@ -32,7 +32,7 @@ export const sources = defineRoute({
       sample: Type.Boolean(),
       sources: Type.Array(
         Type.Object({
-          ...tracked,
+          ...loadState,
           title: Text,
           homepage: Text,
           licence: Text,
@@ -42,7 +42,7 @@ export const sources = defineRoute({
           everyMinutes: Count,
           days: Type.Optional(Count),
           quarantined: Count,
-          parts: Type.Array(Type.Object(tracked)),
+          parts: Type.Array(Type.Object(loadState)),
         }),
       ),
     }),

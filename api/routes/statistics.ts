@@ -21,13 +21,13 @@ import {
   Texts,
   Time,
 } from "../wire/common.js";
-import { computedRoute, computedStamp } from "./computed.js";
+import { computedRoute, computedMetadata } from "./computed.js";
 import { NOT_LOADED } from "./cve-lookup.js";
 
 export const BySeverity = Type.Object(Object.fromEntries(SEVERITIES.map((severity) => [severity, Count])));
-const block = (fields: TProperties) =>
+const sourceSection = (fields: TProperties) =>
   nullable(Type.Object(fields, { description: "Null when its source has not been loaded" }));
-const Tally = nullable(mapOf(Count));
+const CountsByName = nullable(mapOf(Count));
 const rate = { total: Count, withFix: Count, fixRate: nullable(Type.Number({ description: "In percent" })) };
 const ecosystemRow = {
   ecosystem: Text,
@@ -47,13 +47,13 @@ const COMPUTED_ROUTES = [
     cacheSeconds: 2 * 3600,
     sources: ["cvelist", "osv", "kev", "epss", "exploits", "tracker"],
     fields: {
-      cves: block({ total: Count, byAvailability: mapOf(Count), bySeverity: BySeverity }),
-      advisories: block({ total: Count, bySource: mapOf(Count), bySeverity: BySeverity }),
-      packages: block({ total: Count, ecosystems: Count }),
-      kev: block({ total: Count, ransomware: Count }),
-      epss: block({ scored: Count, highRisk: Count, date: Text }),
-      exploits: block({ total: Count, cves: Count }),
-      trackerIssues: block({ total: Count, byState: mapOf(Count) }),
+      cves: sourceSection({ total: Count, byAvailability: mapOf(Count), bySeverity: BySeverity }),
+      advisories: sourceSection({ total: Count, bySource: mapOf(Count), bySeverity: BySeverity }),
+      packages: sourceSection({ total: Count, ecosystems: Count }),
+      kev: sourceSection({ total: Count, ransomware: Count }),
+      epss: sourceSection({ scored: Count, highRisk: Count, date: Text }),
+      exploits: sourceSection({ total: Count, cves: Count }),
+      trackerIssues: sourceSection({ total: Count, byState: mapOf(Count) }),
     },
   }),
   computedRoute({
@@ -85,7 +85,7 @@ const COMPUTED_ROUTES = [
     summary: "The share of advisories that name a fix",
     sources: ["osv"],
     fields: {
-      overall: block(rate),
+      overall: sourceSection(rate),
       byEcosystem: nullable(Type.Array(Type.Object({ ecosystem: Text, ...rate }))),
       bySeverity: nullable(Type.Array(Type.Object({ severity: Severity, ...rate }))),
     },
@@ -99,10 +99,10 @@ const COMPUTED_ROUTES = [
     fields: {
       total: nullable(Count),
       averageScore: nullable(Type.Number()),
-      grades: Tally,
-      missingFields: Tally,
-      conflicts: Tally,
-      nvdStatus: Tally,
+      grades: CountsByName,
+      missingFields: CountsByName,
+      conflicts: CountsByName,
+      nvdStatus: CountsByName,
       quarantined: mapOf(Count),
     },
   }),
@@ -139,13 +139,13 @@ const ecosystemSeverity = defineRoute({
   params: Type.Object({ ecosystem: Type.String({ examples: ["npm"] }) }),
   errors: { 422: "There is no such ecosystem", ...NOT_LOADED },
   cacheSeconds: 1800,
-  response: envelope({ data: Type.Object({ ...ecosystemRow, ...computedStamp }) }),
+  response: envelope({ data: Type.Object({ ...ecosystemRow, ...computedMetadata }) }),
   handle({ params, context }) {
     requireAdvisories(context);
-    const { ecosystems, ...stamp } = computedAnswer(context, "ecosystems");
+    const { ecosystems, ...metadata } = computedAnswer(context, "ecosystems");
     const known = knownEcosystem(params.ecosystem.trim());
     const row = ecosystems?.find(({ ecosystem }) => ecosystem === (known?.name ?? params.ecosystem));
-    if (row) return { members: { data: { ...row, ...stamp, coverage: describeCoverage(context, ["osv"]) } } };
+    if (row) return { members: { data: { ...row, ...metadata, coverage: describeCoverage(context, ["osv"]) } } };
     throw known
       ? new NotLoaded(`No ${known.name} advisories have been loaded and counted yet.`)
       : new BadInput("unsupported", "This is not an ecosystem of OSV. Give it without a release.");

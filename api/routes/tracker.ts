@@ -50,21 +50,12 @@ const issue = defineRoute({
     if (!/^#?\d{1,9}$/.test(params.id)) throw badRequest("An issue's id is its number");
     requireLoaded(context, "tracker");
     const { generation } = context;
-    const [found, coverage] = [
-      trackerEntries(generation).get(Number(params.id.replace("#", ""))),
-      describeCoverage(context, ["tracker"]),
-    ];
+    const found = trackerEntries(generation).get(Number(params.id.replace("#", "")));
+    const coverage = describeCoverage(context, ["tracker"]);
     if (!found || found.isPull)
       throw new ApiError(404, "No stored security issue has this number", { code: "NOT_FOUND", coverage });
-    return {
-      members: {
-        data: {
-          ...issueView(generation, found),
-          body: text(object(readCurrentRecord(generation, "tracker", String(found.number))).body),
-          coverage,
-        },
-      },
-    };
+    const record = object(readCurrentRecord(generation, "tracker", String(found.number)));
+    return { members: { data: { ...issueView(generation, found), body: text(record.body), coverage } } };
   },
 });
 

@@ -1,3 +1,4 @@
+// Draws charts as SVG. Their geometry is in attributes, because the content security policy forbids inline styles.
 import type { VNode } from "preact";
 import { SEVERITIES } from "../../domain/claims/severity.js";
 import { sum } from "../../domain/common/lists.js";
@@ -7,15 +8,14 @@ import type { EpssScore } from "../../features/exploitation/epss.js";
 import type { SeverityCounts } from "../../features/statistics/statistics.js";
 import { percentOf, Table } from "./parts.js";
 
-// Charts as SVG, whose geometry is in attributes, so that they need no inline style.
-
-const percentAt = (share: number): string => `${(100 * share).toFixed(2)}%`;
+const asPercent = (share: number): string => `${(100 * share).toFixed(2)}%`;
 
 export function EpssPlot({ points }: { points: readonly EpssScore[] }) {
   const times = points.map(({ date }) => Date.parse(date));
-  const [start = 0, end = 0] = [times[0], times.at(-1)];
-  const places = points.map(({ epss }, at) => ({
-    x: percentAt(0.16 + 0.8 * (end === start ? 0.5 : ((times[at] ?? 0) - start) / (end - start))),
+  const start = times[0] ?? 0;
+  const end = times.at(-1) ?? 0;
+  const positions = points.map(({ epss }, at) => ({
+    x: asPercent(0.16 + 0.8 * (end === start ? 0.5 : ((times[at] ?? 0) - start) / (end - start))),
     y: 110 - 100 * epss,
   }));
   return (
@@ -33,9 +33,9 @@ export function EpssPlot({ points }: { points: readonly EpssScore[] }) {
           </text>
         </>
       ))}
-      {places.map(({ x, y }, at) => (
+      {positions.map(({ x, y }, at) => (
         <>
-          {at > 0 && <line class="series" x1={places[at - 1]?.x} y1={places[at - 1]?.y} x2={x} y2={y} />}
+          {at > 0 && <line class="series" x1={positions[at - 1]?.x} y1={positions[at - 1]?.y} x2={x} y2={y} />}
           <circle cx={x} cy={y} r="3">
             <title>
               {points[at]?.date}: {percentOf(points[at]?.epss)}
@@ -68,8 +68,8 @@ export function SeverityBars({ label, rows }: { label: string; rows: [name: stri
         <rect
           class={severity}
           height="14"
-          x={percentAt(sum(SEVERITIES.slice(0, at).map((worse) => counts[worse])) / longest)}
-          width={percentAt(counts[severity] / longest)}
+          x={asPercent(sum(SEVERITIES.slice(0, at).map((worse) => counts[worse])) / longest)}
+          width={asPercent(counts[severity] / longest)}
         >
           <title>
             {counts[severity]} {severity}
@@ -90,20 +90,23 @@ export function SeverityBars({ label, rows }: { label: string; rows: [name: stri
   );
 }
 
-/** Draws intervals on one axis, on which every version that any of them names is a step. */
+/**
+ * Returns a function that draws intervals as a bar, or null if there is no scheme to order the versions by. All bars
+ * share one axis, on which the versions that `all` names are evenly spaced.
+ */
 export function rangeDrawer(
   all: readonly Interval[],
   scheme: Scheme | undefined,
 ): ((intervals: readonly Interval[]) => VNode) | null {
   if (!scheme) return null;
-  const named = [
+  const versions = [
     ...new Set(
       all.flatMap(({ introduced, fixed, lastAffected, below }) =>
         [introduced, fixed, lastAffected, below].flatMap((bound) => bound?.text ?? []),
       ),
     ),
   ];
-  const ordered = named
+  const ordered = versions
     .map((version) => ({ version, key: scheme.parse(version) }))
     .filter(({ key }) => key !== null)
     .sort((a, b) => scheme.compare(a.key, b.key));
@@ -112,18 +115,17 @@ export function rangeDrawer(
     <svg class="bar ranges" height="14" aria-hidden="true">
       <line class="grid" x1="0" x2="100%" y1="7" y2="7" />
       {intervals.map(({ introduced, fixed, lastAffected, below }) => {
-        const [from, to] = [
-          steps.get(introduced?.text ?? "") ?? 0,
-          steps.get((fixed ?? lastAffected ?? below)?.text ?? "") ?? 1,
-        ];
+        const upperBound = fixed ?? lastAffected ?? below;
+        const from = steps.get(introduced?.text ?? "") ?? 0;
+        const to = steps.get(upperBound?.text ?? "") ?? 1;
         return (
           <rect
             class="high"
             y="2"
             height="10"
             rx="2"
-            x={percentAt(from)}
-            width={percentAt(Math.max(0.01, to - from))}
+            x={asPercent(from)}
+            width={asPercent(Math.max(0.01, to - from))}
           />
         );
       })}

@@ -15,16 +15,21 @@ import { SCAN_PAGES } from "./pages/scan.js";
 import { searchPage } from "./pages/search.js";
 import { statusPage } from "./pages/status.js";
 
-const TYPES: Record<string, string> = { css: "text/css", js: "text/javascript", svg: "image/svg+xml" };
+const MEDIA_TYPES: Record<string, string> = { css: "text/css", js: "text/javascript", svg: "image/svg+xml" };
 const OWN_ASSETS = ["site.css", "icon.svg", "explorer.js", "reference.js"];
 
+/** Returns the file behind an asset's name, or null if there is no such asset. */
+function assetPath(name: string): string | null {
+  if (OWN_ASSETS.includes(name)) return join(import.meta.dirname, "assets", name);
+  if (name !== "cytoscape.js") return null;
+  const libraryFolder = dirname(createRequire(import.meta.url).resolve("cytoscape"));
+  return join(libraryFolder, "cytoscape.min.js");
+}
+
 const assets = definePage({ path: "/assets/:name", cacheSeconds: 3600 }, async ({ params: { name = "" } }) => {
-  const path =
-    name === "cytoscape.js"
-      ? join(dirname(createRequire(import.meta.url).resolve("cytoscape")), "cytoscape.min.js")
-      : OWN_ASSETS.includes(name) && join(import.meta.dirname, "assets", name);
+  const path = assetPath(name);
   if (!path) throw new ApiError(404, "There is no such file.");
-  return { text: await readFile(path), type: TYPES[name.replace(/.*\./, "")] ?? "" };
+  return { text: await readFile(path), type: MEDIA_TYPES[name.replace(/.*\./, "")] ?? "" };
 });
 
 export const PAGES = [

@@ -3,11 +3,11 @@ import { lexer, type MarkedToken, type Token } from "marked";
 import type { ComponentChildren } from "preact";
 import { Outside, Prose } from "./parts.js";
 
-/** The lexer is slow on some long texts, and those are shown as they are. */
-const LONGEST = 20_000;
+/** The lexer is slow on some long texts, so a text longer than this is shown as plain text. */
+const MAX_LENGTH = 20_000;
 
-function shown(token: MarkedToken): ComponentChildren {
-  const inner = (tokens: Token[]): ComponentChildren => (tokens as MarkedToken[]).map(shown);
+function renderToken(token: MarkedToken): ComponentChildren {
+  const inner = (tokens: Token[]): ComponentChildren => (tokens as MarkedToken[]).map(renderToken);
   switch (token.type) {
     case "heading":
       return <h3>{inner(token.tokens)}</h3>;
@@ -38,7 +38,7 @@ function shown(token: MarkedToken): ComponentChildren {
 }
 
 export function Markdown({ children: text }: { children: string | null }) {
-  // Each level of nesting is a level of recursion.
-  if (text === null || text.length > LONGEST || /([>*_-] *){100}/.test(text)) return <Prose>{text}</Prose>;
-  return <div class="markdown">{(lexer(text) as MarkedToken[]).map(shown)}</div>;
+  // Deeply nested quotes, lists or emphasis are also shown as plain text, because the lexer recurses once per level.
+  if (text === null || text.length > MAX_LENGTH || /([>*_-] *){100}/.test(text)) return <Prose>{text}</Prose>;
+  return <div class="markdown">{(lexer(text) as MarkedToken[]).map(renderToken)}</div>;
 }

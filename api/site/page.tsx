@@ -2,21 +2,21 @@ import type { ComponentChildren } from "preact";
 import { renderToString } from "preact-render-to-string";
 import { badRequest, NotLoaded } from "../../domain/common/errors.js";
 import { expectedSources, type ReadContext, sourceCondition } from "../../features/status/coverage.js";
-import { type ApiError, reportedError } from "../http/errors.js";
+import { type ApiError, reportError } from "../http/errors.js";
 import type { Reply } from "../http/reply.js";
 import type { Route, RouteRequest } from "../http/route.js";
 import { Text } from "../wire/common.js";
 
 export interface PageRequest extends Omit<RouteRequest, "query" | "params"> {
   params: Record<string, string | undefined>;
-  /** Without the empty fields that a form sends. */
+  /** The query's parameters, without the empty fields that a form sends. */
   query: Record<string, string | undefined>;
 }
 
 export interface Page {
   title: string;
   body: ComponentChildren;
-  /** Files in `assets/`. */
+  /** The scripts that the page loads, as names of files in `assets/`. */
   scripts?: string[];
   status?: number;
 }
@@ -24,7 +24,7 @@ export interface Page {
 const HEADERS = {
   "Content-Security-Policy":
     "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-  // Some addresses hold a token.
+  // Some of the site's URLs hold a token, which must not reach other sites.
   "Referrer-Policy": "no-referrer",
 };
 const NAVIGATION = {
@@ -129,7 +129,7 @@ export function errorPage({ status, message, fields }: ApiError): Page {
   return { title, body, status };
 }
 
-/** A page is a route at the host root that answers every error with a page too. */
+/** Defines a page: a route at the root of the host that also shows its errors as pages. */
 export function definePage(
   route: Pick<Route, "path" | "cacheSeconds" | "limit"> & { method?: "POST" },
   show: (request: PageRequest) => Page | Reply | Promise<Page | Reply>,
@@ -150,7 +150,7 @@ export function definePage(
         const shown = await show({ ...request, params: request.params as PageRequest["params"], query });
         return "title" in shown ? pageReply(shown, request.context) : shown;
       } catch (error) {
-        return pageReply(errorPage(reportedError(request.services, error, route.path)), request.context);
+        return pageReply(errorPage(reportError(request.services, error, route.path)), request.context);
       }
     },
   };
@@ -164,6 +164,7 @@ export const seeOther = (path: string): Reply => ({
   transient: true,
 });
 
+/** Reads a request's body as a submitted form. */
 export async function formOf({ read, headers }: PageRequest, maxBytes = 64 << 10): Promise<FormData> {
   const body = await read(maxBytes, `${Math.round(maxBytes / 1024).toLocaleString("en-US")} KiB`);
   try {
@@ -175,7 +176,9 @@ export async function formOf({ read, headers }: PageRequest, maxBytes = 64 << 10
   }
 }
 
-/** One part of a page. Where its data is missing it says so, and the rest of the page stands. */
+/**
+ * Renders one part of a page. If its data is not loaded, it says so instead, and the rest of the page is still shown.
+ */
 export async function unlessUnloaded(
   part: () => ComponentChildren | Promise<ComponentChildren>,
 ): Promise<ComponentChildren> {

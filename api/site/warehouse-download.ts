@@ -5,7 +5,10 @@ import type { Endpoint } from "../http/endpoint.js";
 import { ApiError } from "../http/errors.js";
 import type { Services } from "../http/services.js";
 
-/** One at a time, since each takes a core and a copy of the warehouse on disk. */
+/**
+ * Serves the warehouse as one DuckDB file. Only one download is prepared at a time, because each takes a core and a
+ * copy of the warehouse on disk.
+ */
 export function warehouseDownload({ settings, watcher, store }: Services): Endpoint {
   let busy = false;
   return async (ctx) => {
@@ -15,13 +18,14 @@ export function warehouseDownload({ settings, watcher, store }: Services): Endpo
     busy = true;
     const send = (generation: Generation) =>
       store.withScratch(async (scratch) => {
-        const [path, context] = [scratch(), { generation, now: settings.now() }];
-        await writeWarehouse(context, path);
-        // The open file outlives its name.
+        const path = scratch();
+        await writeWarehouse({ generation, now: settings.now() }, path);
+        // The scratch file is deleted when this function returns, but stays readable through the open handle.
         const file = await open(path);
         ctx.attachment(`vulnlake-${generation.number}.duckdb`);
         ctx.body = file.createReadStream();
-        ctx.set({ "Content-Length": String((await file.stat()).size), "Cache-Control": "no-store" });
+        const { size } = await file.stat();
+        ctx.set({ "Content-Length": String(size), "Cache-Control": "no-store" });
       });
     await watcher
       .acquire()

@@ -31,6 +31,7 @@ export const Gaps = Type.Array(Text, {
   description: "The sources whose silence proves nothing here: not loaded, stale, failing or quarantined",
 });
 
+/** Returns the schema of a successful answer, with the given members between `success` and `timestamp`. */
 export const envelope = (members: TProperties) =>
   Type.Object({ success: Type.Literal(true), ...members, timestamp: Time });
 

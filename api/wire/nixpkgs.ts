@@ -70,8 +70,8 @@ export const PullRequest = Type.Object({
 
 export const AttributeName = Type.String({ description: "A Nixpkgs attribute", examples: ["xz"] });
 
-export const paging = (usual: number, most: number) => ({
-  limit: Type.Integer({ minimum: 1, maximum: most, default: usual }),
+export const paging = (defaultLimit: number, maxLimit: number) => ({
+  limit: Type.Integer({ minimum: 1, maximum: maxLimit, default: defaultLimit }),
   offset: Type.Integer({ minimum: 0, maximum: 10_000_000, default: 0 }),
 });
 

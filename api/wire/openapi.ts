@@ -5,7 +5,7 @@ import { ErrorBody, Text } from "./common.js";
 
 const SHARED_ERRORS = { 429: "Too many requests", 500: "Internal error" };
 
-/** Every error status that a route may answer with. */
+/** Returns every error status that a route may answer with, and its meaning. */
 export function errorsOf(route: RouteDeclaration): Record<number, string> {
   const errors: Record<number, string> = { ...SHARED_ERRORS, ...route.errors };
   if (route.params ?? route.query ?? route.body) errors[400] = "Malformed input";
@@ -53,8 +53,10 @@ export const openApiPath = ({ path }: RouteDeclaration): string => path.replace(
 
 export function openApiDocument(routes: readonly RouteDeclaration[], { version, baseUrl }: ApiSettings): object {
   const paths: Record<string, Record<string, object>> = {};
-  for (const route of routes.filter(({ unlisted }) => !unlisted))
-    (paths[openApiPath(route)] ??= {})[route.method.toLowerCase()] = operation(route, baseUrl);
+  for (const route of routes.filter(({ unlisted }) => !unlisted)) {
+    const path = openApiPath(route);
+    paths[path] = { ...paths[path], [route.method.toLowerCase()]: operation(route, baseUrl) };
+  }
   return {
     openapi: "3.1.0",
     info: {

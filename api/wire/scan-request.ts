@@ -37,7 +37,7 @@ export const SBOM_MEMBERS = {
 };
 export const POLICY_MEMBER = { policy: Type.Optional(PolicyBody) };
 
-/** A refusal for size names the setting that would lift it. */
+/** Runs `read`. If that refuses the input as too large, adds to the message the setting that sets the limit. */
 export function withinLimits<T>({ profile }: DocumentLimits, read: () => T): T {
   try {
     return read();
@@ -48,24 +48,30 @@ export function withinLimits<T>({ profile }: DocumentLimits, read: () => T): T {
   }
 }
 
-/** The members beside the SBOM. A body that is the document itself has none, whatever its own fields are called. */
-function wrapperOf(body: unknown): Record<string, unknown> {
+/**
+ * Returns the members of a body of the form `{sbom, vex, subject, policy}`. If the body is the SBOM itself, only `vex`
+ * is taken from it, so that the document's own fields are not mistaken for the others.
+ */
+function requestMembers(body: unknown): Record<string, unknown> {
   return object(body).sbom === undefined ? { vex: object(body).vex } : object(body);
 }
 
 export function readScanRequest(body: unknown, limits: DocumentLimits): { sbom: Sbom; vex: VexStatement[] } {
-  const { sbom: document = body, vex, subject = null } = wrapperOf(body);
+  const { sbom: document = body, vex, subject = null } = requestMembers(body);
   if (subject !== null && typeof subject !== "string") throw badRequest('"subject" must be a purl');
   const sbom = withinLimits(limits, () => readSbom(document ?? body, limits.components));
   return { sbom: withSubject(sbom, subject), vex: [...embeddedVex(document), ...readVex(vex)] };
 }
 
-/** A mistyped member is refused, since it would leave the gate other than the caller believes. */
+/**
+ * Reads the gate's policy from a body. A misspelt member is refused, because ignoring it would make the gate behave
+ * differently from what the caller expects.
+ */
 export function readPolicy(body: unknown, now: number): Policy {
-  const policy = wrapperOf(body).policy ?? {};
+  const policy = requestMembers(body).policy ?? {};
   if (!isObject(policy)) throw badRequest('"policy" must be an object');
-  const stray = Object.keys(policy).find((member) => !Object.hasOwn(PolicyBody.properties, member));
-  if (stray !== undefined) throw badRequest(`"policy" has the unknown member "${shorten(stray, 40)}"`);
+  const unknownMember = Object.keys(policy).find((member) => !Object.hasOwn(PolicyBody.properties, member));
+  if (unknownMember !== undefined) throw badRequest(`"policy" has the unknown member "${shorten(unknownMember, 40)}"`);
   const refuse = (member: string, rule: string): never => {
     throw badRequest(`"policy.${member}" must be ${rule}`);
   };

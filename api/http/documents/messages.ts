@@ -7,12 +7,12 @@ export interface DocumentTask {
   query: object;
   body: Uint8Array;
   generation: number;
-  /** As JSON, which is parsed only when the generation is new to this thread. */
+  /** The generation's manifest as JSON. A thread parses it only when the generation is new to it. */
   manifest: string;
   now: number;
   profile: LimitProfile;
 }
 
 export type DocumentResult =
-  | { json: string; stamped: boolean; headers?: Record<string, string> }
+  | { json: string; hasTimestamp: boolean; headers?: Record<string, string> }
   | { failure: ConstructorParameters<typeof ApiError> };

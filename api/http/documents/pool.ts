@@ -8,12 +8,12 @@ import { DOCUMENT_LIMITS, type LimitProfile } from "../limits.js";
 import type { Reply } from "../reply.js";
 import type { DocumentResult, DocumentTask } from "./messages.js";
 
-/** Two, so that one huge scan does not hold up the ordinary ones. */
+/** There are two threads, so that one huge scan does not hold up the ordinary ones. */
 const THREADS = 2;
 /** Bounds the memory that waiting bodies hold. */
 const MAX_WAITING_BYTES = 512 << 20;
 
-/** Parses and scans users' documents away from the thread that answers look-ups. */
+/** Parses and scans users' documents on worker threads, so that the main thread stays free for look-ups. */
 export class DocumentThreads {
   private readonly pool: Piscina<DocumentTask, DocumentResult>;
   private waitingBytes = 0;
@@ -52,7 +52,7 @@ export class DocumentThreads {
     };
     const result = await this.pool.run(task).finally(() => (this.waitingBytes -= body.length));
     if ("failure" in result) throw new ApiError(...result.failure);
-    return result.stamped ? { spliced: [result.json] } : { document: result.json, headers: result.headers };
+    return result.hasTimestamp ? { jsonPieces: [result.json] } : { document: result.json, headers: result.headers };
   }
 
   close(): Promise<void> {

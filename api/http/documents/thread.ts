@@ -12,7 +12,7 @@ import { DOCUMENT_LIMITS } from "../limits.js";
 import type { DocumentResult, DocumentTask } from "./messages.js";
 
 const store = await openStore(workerData as StoreSettings);
-// Kept between tasks for its caches. A thread takes one task at a time.
+// The generation stays open between tasks, to keep its caches. That is safe, because a thread runs one task at a time.
 let generation: Generation | undefined;
 
 export default async function run({
@@ -40,8 +40,8 @@ export default async function run({
       limits: DOCUMENT_LIMITS[profile],
     });
     return "data" in reply
-      ? { json: `"data":${JSON.stringify(reply.data)}`, stamped: true }
-      : { ...reply, stamped: false };
+      ? { json: `"data":${JSON.stringify(reply.data)}`, hasTimestamp: true }
+      : { ...reply, hasTimestamp: false };
   } catch (error) {
     const { status, message, fields, headers } = toApiError(error);
     if (status === 500) throw error;

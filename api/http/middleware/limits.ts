@@ -14,7 +14,10 @@ export function setRateLimitHeaders(res: ServerResponse, { limit, remaining, res
   res.setHeader("X-RateLimit-Reset", Math.ceil(resetsAt / SECOND));
 }
 
-/** The edge rule, and the headers for those answers under `/api/` that no route gives. */
+/**
+ * Enforces the edge rule, which is the tight limit on expensive routes. Also adds the rate limit headers to any API
+ * answer that no route has given them.
+ */
 export function limits(limiter: Limiter): Layer {
   return async (ctx, next) => {
     try {

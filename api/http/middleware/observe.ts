@@ -2,14 +2,14 @@ import type { Logger } from "pino";
 import type { Metrics } from "../metrics.js";
 import type { Layer } from "./state.js";
 
-/** One log line and one measurement per request. Query strings are left out of both. */
+/** Logs and measures each request. Query strings are left out of both. */
 export function observe(log: Logger, metrics: Metrics): Layer {
   return async (ctx, next) => {
     const started = performance.now();
     await next();
     const ms = performance.now() - started;
     const { method, status } = ctx;
-    // A link token is a credential, wherever in a path it stands.
+    // The token in an emailed link is a credential, so any path segment that is long enough to be one is masked.
     const path = /notify|digest/i.test(ctx.path) ? ctx.path.replace(/[^/]{32,}/g, ":token") : ctx.path;
     const route = ctx.state.route ?? "unmatched";
     const cache = ctx.res.getHeader("X-Cache") as string | undefined;

@@ -3,6 +3,7 @@ import type { Middleware, ParameterizedContext } from "koa";
 export interface RequestState {
   /** The address that limits count against. */
   client: string;
+  /** True for a path of the API or of OSV's API, and false for a page or another path at the root. */
   underApi: boolean;
   /** The declared path that matched. Metrics use it, so that their labels stay few. */
   route?: string;

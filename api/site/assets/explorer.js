@@ -1,7 +1,7 @@
-const ROW = 26;
+const ROW_HEIGHT = 26;
 
 /**
- * A column for each step from the root and a row for each node, so that no labels overlap.
+ * Lays out the graph with a column for each step from the root and a row for each node, so that no labels overlap.
  * @param {import("cytoscape").Core} graph @param {HTMLElement} container
  */
 function arrange(graph, container) {
@@ -11,7 +11,7 @@ function arrange(graph, container) {
     root: graph.nodes().first(),
     visit: (node, _edge, _from, _index, depth) => void (columns[depth] ??= []).push(node),
   });
-  const height = ROW * Math.max(4, ...columns.map((column) => column.length));
+  const height = ROW_HEIGHT * Math.max(4, ...columns.map((column) => column.length));
   const step = Math.min(420, Math.max(130, (container.clientWidth - 300) / Math.max(1, columns.length - 1)));
   for (const [depth, column] of columns.entries())
     for (const [row, node] of column.entries())

@@ -1,8 +1,13 @@
 const LONGEST_SHOWN = 50_000;
 
-/** @param {HTMLFormElement} form */
+/**
+ * Sends the request that a form describes, and returns the answer as text to show.
+ * @param {HTMLFormElement} form
+ */
 async function send(form) {
-  let [path, body] = [form.dataset.path ?? "", /** @type {string | undefined} */ (undefined)];
+  let path = form.dataset.path ?? "";
+  /** @type {string | undefined} */
+  let body;
   const query = new URLSearchParams();
   for (const [name, value] of new FormData(form)) {
     if (typeof value !== "string" || value === "") continue;
@@ -20,7 +25,8 @@ async function send(form) {
 }
 
 for (const form of document.forms) {
-  const [button, output] = [form.querySelector("button"), form.querySelector("pre")];
+  const button = form.querySelector("button");
+  const output = form.querySelector("pre");
   if (!button || !output) continue;
   button.hidden = false;
   form.addEventListener("submit", (event) => {

@@ -9,19 +9,7 @@ function byMonth(context: ReadContext) {
   const months = Object.entries(computedAnswer(context, "analytics", ["cvelist"]).months)
     .slice(-36)
     .reverse();
-  return (
-    <SeverityBars
-      label="Month"
-      rows={months.map(
-        ([
-          month,
-          {
-            totals: { bySeverity },
-          },
-        ]) => [month, bySeverity],
-      )}
-    />
-  );
+  return <SeverityBars label="Month" rows={months.map(([month, { totals }]) => [month, totals.bySeverity])} />;
 }
 
 function byEcosystem(context: ReadContext) {

@@ -6,7 +6,6 @@ import { byConcern, verdictsByChannel } from "../../../domain/nixpkgs/packages.j
 import { clearVersionsText } from "../../../features/cves/dossier/advice.js";
 import { type Dossier, readDossier } from "../../../features/cves/dossier/index.js";
 import { lifeEvents } from "../../../features/cves/lifecycle.js";
-import { findCve } from "../../../features/cves/lookup.js";
 import { describeAvailability } from "../../../features/cves/status.js";
 import { gatherEvidence } from "../../../features/cves/stored/evidence.js";
 import { NO_FACTS } from "../../../features/cves/stored/facts.js";
@@ -15,7 +14,7 @@ import { readEpssSeries } from "../../../features/exploitation/epss.js";
 import { wireName } from "../../../features/wire/names.js";
 import { EXPLOIT_TERMS } from "../../../sources/exploits/record.js";
 import { requireCveId } from "../../http/validation.js";
-import { allocatedCve } from "../../routes/cve-lookup.js";
+import { requireCve } from "../../routes/cve-lookup.js";
 import { authorName } from "../authors.js";
 import { EpssPlot } from "../charts.js";
 import { definePage } from "../page.js";
@@ -37,9 +36,21 @@ import { FixCard } from "./cve-fixes.js";
 import { pastCve, Timeline } from "./cve-history.js";
 
 const MAX_CANDIDATE_ROWS = 200;
+const MAX_EXPLOIT_LINKS = 3;
+const MATURITY_LABELS = {
+  active: "exploited",
+  poc: "public exploit",
+  unreported: "none reported",
+  unknown: "could not tell",
+};
+
+function describeKev({ kev, exploitMaturity }: Dossier["canonical"]): string {
+  if (kev) return `In KEV since ${kev.dateAdded}.`;
+  return exploitMaturity.kev === null ? "KEV could not tell." : "Not in KEV.";
+}
 
 function Verdict({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
-  const { severity, cvssScore, cvssSource, evidenceStatus, exploitMaturity: maturity, kev, epss } = canonical;
+  const { severity, cvssScore, cvssSource, evidenceStatus, exploitMaturity: maturity, epss } = canonical;
   const channels = Object.entries(verdictsByChannel({ candidates: pkgset.candidates ?? [] }));
   return (
     <div class="cards">
@@ -56,18 +67,10 @@ function Verdict({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
       <section>
         <h2>Exploitation</h2>
         <p>
-          <Badge
-            word={maturity.level}
-            label={
-              { active: "exploited", poc: "public exploit", unreported: "none reported", unknown: "could not tell" }[
-                maturity.level
-              ]
-            }
-          />
+          <Badge word={maturity.level} label={MATURITY_LABELS[maturity.level]} />
         </p>
         <p class="muted">
-          {kev ? `In KEV since ${kev.dateAdded}.` : maturity.kev === null ? "KEV could not tell." : "Not in KEV."}{" "}
-          {epss && `EPSS ${percentOf(epss.epss)}.`}
+          {describeKev(canonical)} {epss && `EPSS ${percentOf(epss.epss)}.`}
         </p>
       </section>
       <FixCard canonical={canonical} />
@@ -169,28 +172,26 @@ function Affected({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
   );
 }
 
+/** Returns links to the first few entries that one exploit index has for the CVE, or says why there are none. */
+function exploitLinks({ exploitMaturity }: Dossier["canonical"], index: (typeof EXPLOIT_INDEXES)[number]) {
+  const found = exploitMaturity[wireName(index) as "repoPoc"];
+  if (!found) return "could not tell";
+  if (found.total === 0) return "none";
+  const items = found.items as { name: string; url: string }[] | undefined;
+  return (
+    <>
+      {items?.slice(0, MAX_EXPLOIT_LINKS).map(({ name, url }) => (
+        <div>
+          <Outside url={url}>{shorten(name, 70)}</Outside>
+        </div>
+      ))}
+      {found.total > MAX_EXPLOIT_LINKS && `and ${found.total - MAX_EXPLOIT_LINKS} more`}
+    </>
+  );
+}
+
 function Exploits({ dossier: { canonical } }: { dossier: Dossier }) {
-  const facts = EXPLOIT_INDEXES.map((index) => {
-    const block = canonical.exploitMaturity[wireName(index) as "repoPoc"];
-    const links = (block?.items as { name: string; url: string }[] | undefined)?.slice(0, 3).map(({ name, url }) => (
-      <div>
-        <Outside url={url}>{shorten(name, 70)}</Outside>
-      </div>
-    ));
-    return [
-      EXPLOIT_TERMS[index].title,
-      !block ? (
-        "could not tell"
-      ) : block.total === 0 ? (
-        "none"
-      ) : (
-        <>
-          {links}
-          {block.total > 3 && `and ${block.total - 3} more`}
-        </>
-      ),
-    ] as const;
-  });
+  const facts = EXPLOIT_INDEXES.map((index) => [EXPLOIT_TERMS[index].title, exploitLinks(canonical, index)] as const);
   return <Facts facts={Object.fromEntries(facts)} />;
 }
 
@@ -199,8 +200,9 @@ export const cvePageRoute = definePage(
   async ({ params, query, context, services }) => {
     const id = requireCveId(params.id ?? "");
     if (query.at !== undefined) return pastCve(context, id, query.at);
-    const cve = findCve(context, id) ?? (await allocatedCve(context, services, id));
-    const [dossier, evidence] = [readDossier(context, cve, ""), gatherEvidence(context.generation, id)];
+    const cve = await requireCve(context, services, id);
+    const dossier = readDossier(context, cve, "");
+    const evidence = gatherEvidence(context.generation, id);
     const { canonical } = dossier;
     const points = readEpssSeries(context.generation, id);
     const status = describeAvailability(cve.availability, false);

@@ -9,9 +9,10 @@ import { API_PREFIX } from "../../http/declaration.js";
 import { definePage, formOf, type Page, type PageRequest, seeOther } from "../page.js";
 import { dayOf, Facts } from "../parts.js";
 
-const lineOf = ({ key, ecosystem }: Follow): string => (ecosystem === undefined ? key : `${key} ${ecosystem}`);
+const followAsLine = ({ key, ecosystem }: Follow): string => (ecosystem === undefined ? key : `${key} ${ecosystem}`);
 
-function followsIn(form: FormData): object[] {
+/** Reads the form's list of follows. Each line is a CVE, a package, or a package and its ecosystem. */
+function parseFollows(form: FormData): object[] {
   return nonEmptyLines(text(form.get("follows")) ?? "").map((line) => {
     const [key = "", ...ecosystem] = line.split(/\s+/);
     return /^CVE/.test(foldId(key)) && /\d$/.test(key)
@@ -60,7 +61,7 @@ function managePage(token: string, { address, status, follows, lastDigestAt }: S
           }}
         />
         <form method="post" action={`/digest/manage/${token}`}>
-          <FollowsField lines={follows.map(lineOf).join("\n")} />
+          <FollowsField lines={follows.map(followAsLine).join("\n")} />
           <p class="row">
             <button name="action" value="follows">
               Save
@@ -129,7 +130,7 @@ export const DIGEST_PAGES = [
   ),
   definePage({ path: "/digest", method: "POST" }, async (request) => {
     const form = await formOf(request);
-    await request.services.subscribers.subscribe(request.client, form.get("email"), followsIn(form));
+    await request.services.subscribers.subscribe(request.client, form.get("email"), parseFollows(form));
     return notice("Check your mail", "If this address can be mailed now, a link is on its way. It works for 48 hours.");
   }),
   definePage({ path: "/digest/confirm/:token" }, async ({ params: { token = "" }, services }) => {
@@ -151,14 +152,18 @@ export const DIGEST_PAGES = [
   }),
   definePage(
     { path: "/digest/confirm/:token", method: "POST" },
-    async ({ params: { token = "" }, context, services }) =>
-      seeOther(`/digest/manage/${(await services.subscribers.confirm(token, context)).linkToken}`),
+    async ({ params: { token = "" }, context, services }) => {
+      const { linkToken } = await services.subscribers.confirm(token, context);
+      return seeOther(`/digest/manage/${linkToken}`);
+    },
   ),
   definePage({ path: "/digest/manage/:token" }, async ({ params: { token = "" }, services }) =>
     managePage(token, await services.subscribers.read(token)),
   ),
   definePage({ path: "/digest/manage/:token", method: "POST" }, async (request) => {
-    const [{ token = "" }, { subscribers }, form] = [request.params, request.services, await formOf(request)];
+    const { token = "" } = request.params;
+    const { subscribers } = request.services;
+    const form = await formOf(request);
     switch (form.get("action")) {
       case "delete":
         return subscribers.delete(token).then(() => notice("Deleted", "Your address and follows are gone."));
@@ -171,12 +176,12 @@ export const DIGEST_PAGES = [
       case "resubscribe":
         return managePage(token, await subscribers.resubscribe(token), "The digest is on again.");
       case "follows":
-        return managePage(token, await subscribers.setFollows(token, followsIn(form), request.context), "Saved.");
+        return managePage(token, await subscribers.setFollows(token, parseFollows(form), request.context), "Saved.");
       default:
         throw badRequest("The form names no action.");
     }
   }),
   definePage({ path: "/digest/unsubscribe/:token" }, unsubscribePage),
-  // A mail client without one-click opens the header's address in a browser.
+  // A mail client without one-click unsubscribing opens the URL of the List-Unsubscribe header in a browser.
   definePage({ path: `${API_PREFIX}/notify/unsubscribe/:token` }, unsubscribePage),
 ];

@@ -20,12 +20,9 @@ function pathOfNode({ type, key, url, name, ecosystem }: GraphNode): string | nu
 export const explorerPage = definePage(
   { path: "/explore/*id", cacheSeconds: 300 },
   async ({ params: { id = "" }, query, context, services }) => {
-    const graph = relationsOf(
-      context,
-      await requireRoot(context, services, id),
-      parseRelations(() => query) as { depth: number; limit: number },
-      "",
-    );
+    const start = await requireRoot(context, services, id);
+    const limits = parseRelations(() => query) as { depth: number; limit: number };
+    const graph = relationsOf(context, start, limits, "");
     const nodes = new Map(
       graph.nodes.map((node) => [
         node.id,

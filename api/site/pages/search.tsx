@@ -11,10 +11,20 @@ import { definePage, type PageRequest, seeOther } from "../page.js";
 import { Badge, Choice, dayOf, entriesToOptions, IdLink, Outside, Paging } from "../parts.js";
 
 const parseSearch = queryParser({ query: SearchQuery, strictQuery: true });
-const PAGE = 25;
+const PAGE_SIZE = 25;
+
+function ResultLink({ type, id, url }: { type: string; id: string; url: string }) {
+  if (type === "pkgset-issue") return <Outside url={url}>Nixpkgs #{id}</Outside>;
+  if (type === "cve") return <IdLink id={id} />;
+  return (
+    <a class="id" href={`/advisory/${encodeURIComponent(id)}`}>
+      {id}
+    </a>
+  );
+}
 
 function Results({ context, query }: Pick<PageRequest, "context" | "query">) {
-  const request = parseSearch(() => ({ sort: "relevance", limit: String(PAGE), ...query })) as SearchRequest;
+  const request = parseSearch(() => ({ sort: "relevance", limit: String(PAGE_SIZE), ...query })) as SearchRequest;
   const { results, knownCount, partial } = searchRecords(context, request);
   return (
     <>
@@ -26,16 +36,8 @@ function Results({ context, query }: Pick<PageRequest, "context" | "query">) {
         {results.map(({ type, id, url, severity, title, summary, published_at, kev, state, ecosystems }) => (
           <li>
             <p>
-              {type === "pkgset-issue" ? (
-                <Outside url={url}>Nixpkgs #{id}</Outside>
-              ) : type === "cve" ? (
-                <IdLink id={id} />
-              ) : (
-                <a class="id" href={`/advisory/${encodeURIComponent(id)}`}>
-                  {id}
-                </a>
-              )}{" "}
-              {severity !== "unknown" && <Badge word={severity} />} {kev && <Badge word="active" label="in KEV" />}{" "}
+              <ResultLink type={type} id={id} url={url} /> {severity !== "unknown" && <Badge word={severity} />}{" "}
+              {kev && <Badge word="active" label="in KEV" />}{" "}
               <span class="muted">
                 {[published_at && dayOf(published_at), ecosystems?.join(", "), state].filter(Boolean).join(" · ")}
               </span>
