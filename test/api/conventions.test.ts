@@ -156,7 +156,8 @@ test("the cache never outlives a generation, and an ETag lasts as long as the an
   await lake.ingest(cveFiles([cve("CVE-2024-1000", { score: 3.7 })]));
   let now = Date.parse("2024-06-01T12:00:00Z");
   const api = await startApi(lake, { now: () => (now += 1000) });
-  const [first, second] = [await api.get("/cve/CVE-2024-1000"), await api.get("/cve/CVE-2024-1000")];
+  const first = await api.get("/cve/CVE-2024-1000");
+  const second = await api.get("/cve/CVE-2024-1000");
   expect([first.headers["x-cache"], second.headers["x-cache"], second.headers["cache-control"]]).toEqual([
     "MISS",
     "HIT",

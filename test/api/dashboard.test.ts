@@ -10,7 +10,9 @@ const USERS = { "token-one": { id: 1, login: "first" }, "token-two": { id: 2, lo
 const as = (token) => ({ headers: { authorization: `Bearer ${token}` } });
 
 async function open() {
-  const [writes, branch, clock] = [[], { sha: "c2" }, { now: Date.now() }];
+  const writes = [];
+  const branch = { sha: "c2" };
+  const clock = { now: Date.now() };
   const commit = (sha, parent, message) => ({
     sha,
     parents: [{ sha: parent }],

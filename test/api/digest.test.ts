@@ -26,7 +26,9 @@ const BEFORE = {
 const rescored = (score) => cveFiles(ids(6).map((id) => cve(id, { score })));
 
 async function open(files = BEFORE) {
-  const [lake, smtp, clock] = [await Lake.open(), await startSmtp(), { now: Date.parse("2024-06-03T13:00:00Z") }];
+  const lake = await Lake.open();
+  const smtp = await startSmtp();
+  const clock = { now: Date.parse("2024-06-03T13:00:00Z") };
   onTestFinished(smtp.stop);
   lake.context.outbound.smtp = smtp.url;
   await lake.ingest(files);

@@ -235,10 +235,8 @@ test("the lifecycle is in order, and tells the three states of EPSS history", as
 });
 
 test("each sentence of an assessment cites fields that the dossier has", async () => {
-  const [full, { sentences, assessment }] = [
-    await dossier(HOT),
-    await (await startApi(whole, { now })).data(`/cve/${HOT}/ai-assessment`),
-  ];
+  const full = await dossier(HOT);
+  const { sentences, assessment } = await (await startApi(whole, { now })).data(`/cve/${HOT}/ai-assessment`);
   expect(assessment).toMatch(
     /rated critical.*over the network, without an account.*exploited in the wild.*widget 2\.0\.0/,
   );

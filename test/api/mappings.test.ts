@@ -6,7 +6,8 @@ import { Lake } from "../support/lake.js";
 import { vulnlake } from "../support/processes.js";
 
 const [FRESH, OLD, NAMESAKE] = ids(3);
-const [MAY, JUNE] = ["2024-05-20T00:00:00.000Z", "2024-06-01T12:00:00.000Z"];
+const MAY = "2024-05-20T00:00:00.000Z";
+const JUNE = "2024-06-01T12:00:00.000Z";
 const flaw = (id, lessThan, datePublished, more = {}) =>
   cve(id, {
     score: 9.8,

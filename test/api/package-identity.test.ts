@@ -5,7 +5,8 @@ import { advisory, cve, cveFiles, kev, kevFiles } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
 import { bom, entry, filesByEcosystem } from "../support/packages.js";
 
-const [FIRST, SECOND] = ["CVE-2024-2001", "CVE-2024-2002"];
+const FIRST = "CVE-2024-2001";
+const SECOND = "CVE-2024-2002";
 const RHEL = "Red Hat:enterprise_linux:9::appstream";
 const record = (id, affected, fields = {}) => advisory(id, { affected: [affected].flat(), ...fields });
 const lastAffected = (ecosystem, name, version) => ({

@@ -138,7 +138,8 @@ test.each([
 });
 
 test("refuses an archive that unpacks past the limit", async () => {
-  const [folder, large] = [scratchFolder(), "0".repeat(2 << 20)];
+  const folder = scratchFolder();
+  const large = "0".repeat(2 << 20);
   for (const [at, archive] of [await tarOf([[{ name: "x" }, large]]), zipOf({ x: large })].entries()) {
     writeFileSync(join(folder, "archive"), archive);
     await expect(

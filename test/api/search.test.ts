@@ -151,7 +151,8 @@ describe("search", () => {
     const words = fc
       .array(fc.constantFrom("aa", "bb", "cc", "dd"), { minLength: 1, maxLength: 6 })
       .map((some) => some.join(" "));
-    const [own, texts] = [await Lake.open(), new Map()];
+    const own = await Lake.open();
+    const texts = new Map();
     for (const [round, delta] of fc
       .sample(fc.array(words, { minLength: 8, maxLength: 12 }), { seed: 1, numRuns: 4 })
       .entries()) {
@@ -331,10 +332,8 @@ describe("agents", () => {
 
   test("every operation of the manifest is in openapi.json", async () => {
     const api = await open();
-    const [{ operations }, { paths }] = [
-      (await api.get("/.well-known/svc-agent.json", { root: true })).body,
-      (await api.get("/openapi.json")).body,
-    ];
+    const { operations } = (await api.get("/.well-known/svc-agent.json", { root: true })).body;
+    const { paths } = (await api.get("/openapi.json")).body;
     expect(operations.length).toBeGreaterThan(5);
     expect(operations.filter(({ path, method }) => !paths[path]?.[method.toLowerCase()])).toEqual([]);
   });
