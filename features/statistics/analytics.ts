@@ -1,6 +1,8 @@
+// Counts CVEs by the month of their publication.
 import { groupBy } from "../../domain/common/lists.js";
 import { type ReadContext, wasLoaded } from "../status/coverage.js";
-import { counting, SEVERITY_COUNTS, type SeverityCounts, STANDING } from "./statistics.js";
+import { countEach, countWhere, IS_VALID_CVE, SEVERITY_COUNTS } from "./sql.js";
+import type { SeverityCounts } from "./statistics.js";
 
 interface Month {
   month: string;
@@ -19,38 +21,49 @@ const CVSS_RANGES = {
   "0.1-3.9": "cvss_score > 0 AND cvss_score < 4",
   none: "coalesce(cvss_score, 0) = 0",
 };
-const countsOf = (conditions: Record<string, string>): string =>
-  `{${Object.entries(conditions)
-    .map(([name, condition]) => `'${name}': ${counting(condition)}`)
-    .join(", ")}}`;
 
-/** By the month of publication, as `YYYY-MM`. */
+const SOURCE_CONDITIONS = {
+  cvelist: "list_contains(sources, 'cvelist')",
+  nvd: "list_contains(sources, 'nvd')",
+  forge: "list_contains(sources, 'forge')",
+  osv: "list_contains(sources, 'osv')",
+  pkgset_tracker: "tracked",
+};
+
+const PUBLISHED_CVES = `(SELECT *, strftime(published_at, '%Y-%m') AS month
+  FROM cves WHERE ${IS_VALID_CVE} AND published_at IS NOT NULL)`;
+
+/** Each id and alias of an advisory, with each ecosystem in which that advisory names a package. */
+const ECOSYSTEMS_BY_ID = `(SELECT DISTINCT unnest(list_append(aliases, id)) AS id, ecosystem
+  FROM advisories JOIN (SELECT DISTINCT advisory_id AS id, ecosystem FROM advisory_packages) USING (id))`;
+
+const TOTALS_BY_MONTH = `
+  SELECT month, ${countWhere()} AS count, ${SEVERITY_COUNTS} AS bySeverity,
+    ${countEach(SOURCE_CONDITIONS)} AS bySource, ${countEach(CVSS_RANGES)} AS byCvssRange,
+    ${countWhere("tracked OR mapped")} AS pkgset, ${countWhere("NOT (tracked OR mapped OR packaged)")} AS unknown
+  FROM (
+    SELECT *,
+      id IN (SELECT unnest(cves) FROM pkgset_issues WHERE NOT is_pull) AS tracked,
+      id IN (SELECT cve_id FROM pkgset_mappings) AS mapped,
+      id IN (SELECT id FROM ${ECOSYSTEMS_BY_ID}) AS packaged
+    FROM ${PUBLISHED_CVES})
+  GROUP BY month ORDER BY month`;
+
+const ECOSYSTEMS_BY_MONTH = `
+  SELECT month, ecosystem, ${countWhere()} AS count
+  FROM ${PUBLISHED_CVES} JOIN ${ECOSYSTEMS_BY_ID} USING (id) GROUP BY ALL ORDER BY ALL`;
+
+const UPDATES_BY_MONTH = `
+  SELECT strftime(updated_at, '%Y-%m') AS month, ${countWhere()} AS count
+  FROM cves WHERE updated_at > published_at GROUP BY 1`;
+
+/** Returns the counts of each month, under its name as `YYYY-MM`. A count is null while its source is not loaded. */
 export async function monthlyAnalytics({ generation }: ReadContext) {
   const database = await generation.database();
-  const published = `(SELECT *, strftime(published_at, '%Y-%m') AS month FROM cves WHERE ${STANDING} AND published_at IS NOT NULL)`;
-  const ecosystems =
-    "(SELECT DISTINCT unnest(list_append(aliases, id)) AS id, ecosystem FROM advisories JOIN (SELECT DISTINCT advisory_id AS id, ecosystem FROM advisory_packages) USING (id))";
-  const bySource = {
-    ...Object.fromEntries(
-      ["cvelist", "nvd", "forge", "osv"].map((source) => [source, `list_contains(sources, '${source}')`]),
-    ),
-    pkgset_tracker: "tracked",
-  };
-  const months = await database.rows<Month>(
-    `SELECT month, ${counting()} AS count, ${SEVERITY_COUNTS} AS bySeverity, ${countsOf(bySource)} AS bySource, ${countsOf(CVSS_RANGES)} AS byCvssRange,
-       ${counting("tracked OR mapped")} AS pkgset, ${counting("NOT (tracked OR mapped OR packaged)")} AS unknown
-     FROM (SELECT *, id IN (SELECT unnest(cves) FROM pkgset_issues WHERE NOT is_pull) AS tracked, id IN (SELECT cve_id FROM pkgset_mappings) AS mapped, id IN (SELECT id FROM ${ecosystems}) AS packaged FROM ${published})
-     GROUP BY month ORDER BY month`,
-  );
-  const inEcosystems = groupBy(
-    await database.rows<{ month: string; ecosystem: string; count: number }>(
-      `SELECT month, ecosystem, ${counting()} AS count FROM ${published} JOIN ${ecosystems} USING (id) GROUP BY ALL ORDER BY ALL`,
-    ),
-    ({ month }) => month,
-  );
-  const updated = await database.rows<{ month: string; count: number }>(
-    `SELECT strftime(updated_at, '%Y-%m') AS month, ${counting()} AS count FROM cves WHERE updated_at > published_at GROUP BY 1`,
-  );
+  const months = await database.rows<Month>(TOTALS_BY_MONTH);
+  const ecosystems = await database.rows<{ month: string; ecosystem: string; count: number }>(ECOSYSTEMS_BY_MONTH);
+  const inEcosystems = groupBy(ecosystems, ({ month }) => month);
+  const updated = await database.rows<{ month: string; count: number }>(UPDATES_BY_MONTH);
   const isLoaded = (key: string): boolean =>
     wasLoaded(generation.manifest, { forge: "osv", pkgset_tracker: "tracker" }[key] ?? key);
   const entries = months.map(({ month, count, bySeverity, bySource: sources, byCvssRange, pkgset, unknown }) => {
@@ -66,13 +79,8 @@ export async function monthlyAnalytics({ generation }: ReadContext) {
       byEcosystem,
       byCvssRange,
     };
-    return [
-      month,
-      {
-        totals,
-        trends: { newThisMonth: count, updatedThisMonth: updated.find((row) => row.month === month)?.count ?? 0 },
-      },
-    ] as const;
+    const updatedThisMonth = updated.find((row) => row.month === month)?.count ?? 0;
+    return [month, { totals, trends: { newThisMonth: count, updatedThisMonth } }] as const;
   });
   return { months: Object.fromEntries(entries) };
 }

@@ -10,7 +10,7 @@ export type Computed<Name extends ComputedName> = Awaited<ReturnType<(typeof COM
   generation: number;
 };
 
-/** Throws until the recompute workflow has written it from all of `sources`. */
+/** Reads an answer of the recompute workflow. Throws until that has computed it with all of `sources` loaded. */
 export function computedAnswer<Name extends ComputedName>(
   context: ReadContext,
   name: Name,
@@ -19,9 +19,8 @@ export function computedAnswer<Name extends ComputedName>(
   const { generation } = context;
   for (const source of sources) requireLoaded(context, source);
   const used = text(generation.manifest.followers.recompute?.sources)?.split(",") ?? [];
-  const answer = sources.every((source) => used.includes(source))
-    ? (generation.pack(COMPUTED).json(name) as Computed<Name> | null)
-    : null;
+  const usedEverySource = sources.every((source) => used.includes(source));
+  const answer = usedEverySource ? (generation.pack(COMPUTED).json(name) as Computed<Name> | null) : null;
   if (!answer)
     throw new NotBuilt(
       "This has not been computed yet. The recompute workflow does it after an ingest and every 30 minutes.",

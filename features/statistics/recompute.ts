@@ -1,4 +1,4 @@
-// The answers that are too costly to work out per request.
+// Computes, ahead of time, the answers that are too costly to work out for each request.
 import type { Manifest } from "../../buckets/generations/manifest.js";
 import { canonicalJson, sha256 } from "../../domain/common/canonical-json.js";
 import { iso, latest } from "../../domain/common/time.js";
@@ -38,21 +38,16 @@ export const COMPUTATIONS = {
 
 export type ComputedName = keyof typeof COMPUTATIONS;
 
-/** What the answers rest on. Checks that found nothing new, and compaction, leave it as it is. */
+/** Returns a hash of what the answers rest on. Neither compaction nor a check that finds nothing new changes it. */
 export function recomputeInputs({ counts, lastChange, followers, sources }: Manifest): string {
-  return sha256(
-    canonicalJson([
-      counts,
-      lastChange,
-      followers.map,
-      Object.entries(sources).map(([name, { parts }]) => [
-        name,
-        latest(Object.values(parts).map(({ loadedAt }) => loadedAt)),
-      ]),
-    ]),
-  );
+  const loadTimes = Object.entries(sources).map(([name, { parts }]) => [
+    name,
+    latest(Object.values(parts).map(({ loadedAt }) => loadedAt)),
+  ]);
+  return sha256(canonicalJson([counts, lastChange, followers.map, loadTimes]));
 }
 
+/** Returns the names of the loaded sources with commas between them, as the follower's cursor stores them. */
 export function loadedSources(manifest: Manifest): string {
   return SOURCE_NAMES.filter((name) => wasLoaded(manifest, name)).join();
 }

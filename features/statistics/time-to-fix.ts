@@ -1,9 +1,10 @@
-// How the tracked CVEs stand in Nixpkgs and in other distributions, judged by upstream version.
+// Compares how many of the tracked CVEs are fixed in Nixpkgs and in other distributions, judged by upstream version.
+import type { Manifest } from "../../buckets/generations/manifest.js";
 import { object } from "../../domain/common/json.js";
 import { groupBy } from "../../domain/common/lists.js";
 import { attributesListedOn } from "../../domain/nixpkgs/issues.js";
 import { judgeOfPackage } from "../../domain/nixpkgs/mapping.js";
-import { type RangeVerdict, VERDICTS } from "../../domain/nixpkgs/packages.js";
+import { type Mapping, type RangeVerdict, VERDICTS } from "../../domain/nixpkgs/packages.js";
 import type { RepologyRow } from "../../sources/repology/record.js";
 import type { Generation } from "../../warehouse/generations/generation.js";
 import { readCurrentRecord } from "../../warehouse/ledger/records.js";
@@ -20,7 +21,7 @@ import { wireChannelName } from "../wire/names.js";
 const BACKPORTS = "It backports fixes into frozen versions, so a version does not show whether it is fixed.";
 const NO_MEDIAN = "No source gives the date on which a distribution shipped a fix.";
 
-const OTHERS = [
+const OTHER_DISTRIBUTIONS = [
   { id: "deb_13", label: "Debian 13", family: "deb", repo: "debian_13", backports: true },
   { id: "deb_12", label: "Debian 12", family: "deb", repo: "debian_12", backports: true },
   { id: "rpm_44", label: "Fedora 44", family: "rpm", repo: "fedora_44", backports: true },
@@ -29,7 +30,10 @@ const OTHERS = [
   { id: "musl_3_24", label: "Alpine 3.24", family: "musl", repo: "alpine_3_24", backports: true },
 ];
 
-/** Repology lists Debian's next release while it is testing, and Ubuntu's interim ones. */
+/**
+ * How to find each family's releases among Repology's repositories. Repology lists Debian's next release while it is
+ * still in testing, which `unreleased` skips, and Ubuntu's interim releases, which the pattern skips.
+ */
 const FAMILIES = [
   { family: "deb", tracked: "deb_13", repo: /^debian_(\d+)$/, unreleased: 1 },
   { family: "rpm", tracked: "rpm_44", repo: /^fedora_(\d+)$/, unreleased: 0 },
@@ -37,119 +41,171 @@ const FAMILIES = [
   { family: "musl", tracked: "musl_3_24", repo: /^alpine_(3_\d+)$/, unreleased: 0 },
 ];
 
-type Standing = "fixed" | "unfixed" | "unknown";
-const STANDINGS: Record<RangeVerdict["status"], Standing> = {
+type FixState = "fixed" | "unfixed" | "unknown";
+const FIX_STATES: Record<RangeVerdict["status"], FixState> = {
   in_affected_range: "unfixed",
   not_in_affected_range: "fixed",
   unknown: "unknown",
 };
 
+interface Distribution {
+  id: string;
+  label: string;
+  family: string;
+  backports: boolean;
+}
+
+/** The state of one CVE in each distribution that has its package. */
+interface CveFixStates {
+  cveId: string;
+  package: string;
+  distributions: Record<string, FixState>;
+}
+
+/** Two fix rates are comparable only if they share this much of their CVEs. */
+const MIN_OVERLAP = 0.9;
+
+/** Lists the families in which Repology has a newer release than the one that is compared here. */
 function releaseDrift(repos: readonly string[]) {
   const rank = (release: string): number => Number(release.replace("_", "").padStart(4, "0"));
   return FAMILIES.flatMap(({ family, tracked, repo, unreleased }) => {
-    const releases = repos.flatMap((name) => repo.exec(name)?.[1] ?? []).sort((a, b) => rank(a) - rank(b));
-    const ahead = releases
-      .slice(0, releases.length - unreleased)
-      .filter((release) => rank(release) > rank(tracked.replace(/^[a-z]+_/, "")));
-    return ahead.length > 0
-      ? [{ family, tracked, availableUpTo: `${family}_${ahead.at(-1) ?? ""}`, behind: ahead.length }]
-      : [];
+    const listed = repos.flatMap((name) => repo.exec(name)?.[1] ?? []).sort((a, b) => rank(a) - rank(b));
+    const released = listed.slice(0, listed.length - unreleased);
+    const trackedRank = rank(tracked.replace(/^[a-z]+_/, ""));
+    const newer = released.filter((release) => rank(release) > trackedRank);
+    if (newer.length === 0) return [];
+    return [{ family, tracked, availableUpTo: `${family}_${newer.at(-1) ?? ""}`, behind: newer.length }];
   });
 }
 
-/** The package is the first attribute that the CVE maps to. */
-function standingsOf(generation: Generation, id: string, channelIds: Map<string, string>, repos: Set<string>) {
-  const mapping = readMapping(generation, id);
-  const attribute = mapping?.candidates[0]?.attributes[0];
-  if (!mapping || attribute === undefined) return [];
-  const distributions: Record<string, Standing> = {};
-  for (const { attr, channel, verdict, override } of flatCandidates(mapping)) {
-    if (attr === attribute && channelIds.has(channel))
-      distributions[channelIds.get(channel) ?? ""] = override ? "fixed" : STANDINGS[verdict.status];
-  }
-  const rows = (object(readCurrentRecord(generation, "repology", attribute)).rows ?? []) as RepologyRow[];
-  const [nix] = rows.length > 0 ? readAttributePackages(generation, attribute) : [];
-  const listed = nix ? attributesListedOn(gatherSignals(generation, id).issues) : [];
-  const judgeVersion =
-    nix && judgeOfPackage(gatherEvidence(generation, id), nix, readPrecedents(generation, attribute), listed);
-  for (const { repo } of rows) repos.add(repo);
-  if (judgeVersion) {
-    for (const other of OTHERS) {
-      const verdicts = rows
-        .filter(({ repo, status }) => repo === other.repo && status !== "legacy")
-        .map(({ version }) => judgeVersion(version).status);
-      const worst = VERDICTS.find((verdict) => verdicts.includes(verdict));
-      if (worst) distributions[other.id] = STANDINGS[worst];
-    }
-  }
-  return [{ cveId: id, package: attribute, distributions }];
-}
-
-export function timeToFix({ generation }: ReadContext) {
-  const { manifest } = generation;
-  const stored = Object.keys(manifest.sources.pkgset?.parts ?? {});
-  const stable = stored
-    .filter((channel) => /^nixos-\d\d\.\d\d$/.test(channel))
-    .sort()
-    .slice(-2)
-    .reverse();
+/** Returns the Nixpkgs channels that are compared: an unstable one, and the two newest stable ones. */
+function comparedChannels({ sources }: Manifest): Distribution[] {
+  const stored = Object.keys(sources.pkgset?.parts ?? {});
+  const stable = stored.filter((channel) => /^nixos-\d\d\.\d\d$/.test(channel)).sort();
   const unstable = stored.includes("nixpkgs-unstable") ? "nixpkgs-unstable" : "nixos-unstable";
-  const own = [unstable, ...stable].map((channel) => ({
+  return [unstable, ...stable.slice(-2).reverse()].map((channel) => ({
     id: channel === unstable ? "pkgset-unstable" : wireChannelName(channel),
     label: channel,
     family: "pkgset",
     backports: false,
   }));
-  const [channelIds, repos] = [new Map(own.map(({ id, label }) => [wireChannelName(label), id])), new Set<string>()];
-  const snapshots = [...trackedCves(generation)].sort().flatMap((id) => standingsOf(generation, id, channelIds, repos));
-  const all = [...own, ...OTHERS];
-  const population = (id: string) => snapshots.filter(({ distributions }) => id in distributions);
-  const aggregates = all.map(({ id, label, family, backports }) => {
-    const tracked = population(id);
-    const [fixed = 0, unfixed = 0, unknown = 0] = ["fixed", "unfixed", "unknown"].map(
-      (standing) => tracked.filter(({ distributions }) => distributions[id] === standing).length,
-    );
-    const byPackage = [...groupBy(tracked, (row) => row.package)].sort(([, a], [, b]) => b.length - a.length);
-    const withheld = backports
-      ? BACKPORTS
-      : fixed + unfixed === 0
-        ? `No tracked CVE could be decided${family === "pkgset" ? "" : ", for lack of Repology's versions"}.`
-        : undefined;
-    // Two rates can be compared only over nearly the same CVEs.
-    const comparable = (other: (typeof all)[number]): boolean =>
-      tracked.filter(({ distributions }) => other.id in distributions).length >=
-      0.9 * Math.max(tracked.length, population(other.id).length);
-    const row = {
-      label,
-      family,
-      totalTracked: tracked.length,
-      fixed,
-      fixedCount: fixed,
-      unfixed,
-      unknown,
-      fixRate: withheld ? null : Math.round((1000 * fixed) / (fixed + unfixed)) / 10,
-      fixRateWithheld: withheld,
-      distinctPackages: byPackage.length,
-      largestShare:
-        byPackage.slice(0, 1).map(([name, { length }]) => ({
-          package: name,
-          cves: length,
-          share: Math.round((100 * length) / tracked.length) / 100,
-        }))[0] ?? null,
-      comparableWith: withheld
-        ? []
-        : all.filter((other) => other.id !== id && !other.backports && comparable(other)).map((other) => other.id),
-      medianDays: null,
-      p90Days: null,
-      medianWithheld: NO_MEDIAN,
+}
+
+/** Returns an attribute's state in each compared channel. `channelIds` leads from a channel's name to its id here. */
+function judgeChannels(mapping: Mapping, attribute: string, channelIds: ReadonlyMap<string, string>) {
+  const states: Record<string, FixState> = {};
+  for (const { attr, channel, verdict, override } of flatCandidates(mapping)) {
+    const id = channelIds.get(channel);
+    if (attr === attribute && id !== undefined) states[id] = override ? "fixed" : FIX_STATES[verdict.status];
+  }
+  return states;
+}
+
+/** Judges the versions that Repology lists for an attribute. A distribution with several gets the worst verdict. */
+function judgeOtherDistributions(generation: Generation, cveId: string, attribute: string, rows: RepologyRow[]) {
+  const states: Record<string, FixState> = {};
+  const [nixPackage] = rows.length > 0 ? readAttributePackages(generation, attribute) : [];
+  if (!nixPackage) return states;
+  const listed = attributesListedOn(gatherSignals(generation, cveId).issues);
+  const judgeVersion = judgeOfPackage(
+    gatherEvidence(generation, cveId),
+    nixPackage,
+    readPrecedents(generation, attribute),
+    listed,
+  );
+  if (!judgeVersion) return states;
+  for (const other of OTHER_DISTRIBUTIONS) {
+    const verdicts = rows
+      .filter(({ repo, status }) => repo === other.repo && status !== "legacy")
+      .map(({ version }) => judgeVersion(version).status);
+    const worst = VERDICTS.find((verdict) => verdicts.includes(verdict));
+    if (worst) states[other.id] = FIX_STATES[worst];
+  }
+  return states;
+}
+
+/** Judges each tracked CVE by the first attribute that it maps to. Also returns the Repology repositories it met. */
+function judgeTrackedCves(generation: Generation, channels: Distribution[]) {
+  const channelIds = new Map(channels.map(({ id, label }) => [wireChannelName(label), id]));
+  const cves: CveFixStates[] = [];
+  const repos = new Set<string>();
+  for (const cveId of [...trackedCves(generation)].sort()) {
+    const mapping = readMapping(generation, cveId);
+    const attribute = mapping?.candidates[0]?.attributes[0];
+    if (!mapping || attribute === undefined) continue;
+    const rows = (object(readCurrentRecord(generation, "repology", attribute)).rows ?? []) as RepologyRow[];
+    for (const { repo } of rows) repos.add(repo);
+    const distributions = {
+      ...judgeChannels(mapping, attribute, channelIds),
+      ...judgeOtherDistributions(generation, cveId, attribute, rows),
     };
-    return [id, row] as const;
-  });
+    cves.push({ cveId, package: attribute, distributions });
+  }
+  return { cves, repos };
+}
+
+function cvesIn({ id }: Distribution, cves: CveFixStates[]): CveFixStates[] {
+  return cves.filter(({ distributions }) => id in distributions);
+}
+
+/** Says why a distribution gets no fix rate, or returns undefined if it gets one. */
+function reasonToWithholdRate({ backports, family }: Distribution, decided: number): string | undefined {
+  if (backports) return BACKPORTS;
+  if (decided > 0) return undefined;
+  return `No tracked CVE could be decided${family === "pkgset" ? "" : ", for lack of Repology's versions"}.`;
+}
+
+function isComparable(distribution: Distribution, other: Distribution, cves: CveFixStates[]): boolean {
+  if (other.id === distribution.id || other.backports) return false;
+  const own = cvesIn(distribution, cves);
+  return cvesIn(other, own).length >= MIN_OVERLAP * Math.max(own.length, cvesIn(other, cves).length);
+}
+
+/** Returns the package that has the most of some CVEs, or null if there are none. */
+function largestShare(cves: CveFixStates[]) {
+  const [largest] = [...groupBy(cves, (cve) => cve.package)].sort(([, a], [, b]) => b.length - a.length);
+  if (!largest) return null;
+  const [name, { length }] = largest;
+  return { package: name, cves: length, share: Math.round((100 * length) / cves.length) / 100 };
+}
+
+function summarise(distribution: Distribution, all: Distribution[], cves: CveFixStates[]) {
+  const { id, label, family } = distribution;
+  const tracked = cvesIn(distribution, cves);
+  const count = (state: FixState): number => tracked.filter(({ distributions }) => distributions[id] === state).length;
+  const fixed = count("fixed");
+  const unfixed = count("unfixed");
+  const withheld = reasonToWithholdRate(distribution, fixed + unfixed);
+  const comparable = withheld ? [] : all.filter((other) => isComparable(distribution, other, cves));
   return {
-    aggregates: Object.fromEntries(aggregates),
-    totalTracked: snapshots.length,
+    label,
+    family,
+    totalTracked: tracked.length,
+    fixed,
+    fixedCount: fixed,
+    unfixed,
+    unknown: count("unknown"),
+    fixRate: withheld ? null : Math.round((1000 * fixed) / (fixed + unfixed)) / 10,
+    fixRateWithheld: withheld,
+    distinctPackages: new Set(tracked.map((cve) => cve.package)).size,
+    largestShare: largestShare(tracked),
+    comparableWith: comparable.map((other) => other.id),
+    medianDays: null,
+    p90Days: null,
+    medianWithheld: NO_MEDIAN,
+  };
+}
+
+export function timeToFix({ generation }: ReadContext) {
+  const { manifest } = generation;
+  const channels = comparedChannels(manifest);
+  const { cves, repos } = judgeTrackedCves(generation, channels);
+  const all = [...channels, ...OTHER_DISTRIBUTIONS];
+  return {
+    aggregates: Object.fromEntries(all.map((distribution) => [distribution.id, summarise(distribution, all, cves)])),
+    totalTracked: cves.length,
     releaseDrift: releaseDrift([...repos]),
     releaseDriftCheckedAt: repos.size > 0 ? lastCheckedAt(manifest, "repology") : null,
-    snapshots,
+    snapshots: cves,
   };
 }
