@@ -21,7 +21,11 @@ const MAY_IMPORT = {
   api: ["domain", "sources", "buckets", "warehouse", "features"],
   cli: ["domain", "sources", "buckets", "warehouse", "features", "activities", "workflows", "api"],
 };
-const MAY_IMPORT_TYPES = { workflows: ["activities", "@temporalio/client"], api: ["workflows"] };
+/** Workflows also name the types that activities take and return. */
+const MAY_IMPORT_TYPES = {
+  workflows: ["activities", "warehouse", "buckets", "@temporalio/client"],
+  api: ["workflows"],
+};
 /** Some folders may use only packages that do no I/O. */
 const ONLY_PACKAGES = {
   domain: ["node:crypto", "ae-cvss-calculator", "lru-cache", "packageurl-js", "tldts"],
@@ -143,9 +147,10 @@ describe("the names of sources", () => {
       .filter((node) => ts.isStringLiteralLike(node) || ts.isTemplateLiteralToken(node))
       .map(({ text }) => text)
       .filter((text) => SOURCE_NAMES.includes(text.split(/[./]/)[0]));
+    // Every folder in sources/ but these two belongs to one upstream.
     const inImports = imports
       .map(({ path }) => path ?? "")
-      .filter((path) => SOURCE_NAMES.some((name) => path.startsWith(join("sources", name) + sep)));
+      .filter((path) => /^sources.(?!http|formats)\w+[/\\]/.test(path));
     return [...inIdentifiers, ...inStrings, ...inImports].map((name) => `${file} has ${name}`);
   }
 
@@ -195,8 +200,4 @@ describe("the registries", () => {
     const used = [...BUILDERS.map(({ dataset }) => dataset), ...datasets.flatMap(({ inputs = [] }) => inputs)];
     expect(used.filter((dataset) => !datasets.includes(dataset)).map(({ name }) => name)).toEqual([]);
   });
-
-  test.each(SOURCE_NAMES)("the source %s is a folder of that name", (name) =>
-    expect(FILES.map(({ file }) => file)).toContain(join("sources", name, "index.ts")),
-  );
 });

@@ -14,7 +14,7 @@ import { upWithSample } from "./support/sample.js";
 const ROOT = join(import.meta.dirname, "..");
 const PAGES = [
   "README.md",
-"CONTRIBUTING.md",
+  "CONTRIBUTING.md",
   ...readdirSync(join(ROOT, "docs"))
     .filter((name) => name.endsWith(".md"))
     .map((name) => `docs/${name}`),
@@ -36,11 +36,14 @@ function firstMissingLine(shown, output) {
   const evenSpaces = (text) => text.replace(/ +/g, " ").trim();
   let rest = evenSpaces(output);
   return shown.split("\n").find((line) =>
-    line.split("…").map(evenSpaces).some((piece) => {
-      const at = rest.indexOf(piece);
-      rest = rest.slice(at + piece.length);
-      return at < 0;
-    }),
+    line
+      .split("…")
+      .map(evenSpaces)
+      .some((piece) => {
+        const at = rest.indexOf(piece);
+        rest = rest.slice(at + piece.length);
+        return at < 0;
+      }),
   );
 }
 
@@ -99,7 +102,11 @@ test.each([
 
 test("every file that the guides for contributors name exists", () => {
   const named = ["CONTRIBUTING.md", "docs/architecture.md", "docs/glossary.md"].flatMap((page) =>
-    [...textOf(page).matchAll(/`((?:domain|sources|buckets|warehouse|features|workflows|api|cli|test)\/[a-z\d./-]*)`/g)].map(([, path]) => path),
+    [
+      ...textOf(page).matchAll(
+        /`((?:domain|sources|buckets|warehouse|features|workflows|api|cli|test)\/[a-z\d./-]*)`/g,
+      ),
+    ].map(([, path]) => path),
   );
   expect(named.length).toBeGreaterThan(30);
   expect(named.filter((path) => !existsSync(join(ROOT, path)))).toEqual([]);

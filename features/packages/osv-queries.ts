@@ -5,7 +5,7 @@ import { sortedSet } from "../../domain/common/lists.js";
 import { doubt, type Doubt, type Known } from "../../domain/coverage/doubt.js";
 import { knownEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
 import { parsePurl, type Purl } from "../../domain/matching/ecosystems/purl.js";
-import { queryOfOsvName, queryOfPurl } from "../../domain/matching/ecosystems/query.js";
+import { queryOfFiledName, queryOfPurl } from "../../domain/matching/ecosystems/query.js";
 import type { Hit } from "../../domain/matching/matcher.js";
 import { uniqueKey } from "../../domain/matching/package-advisory.js";
 import type { Generation } from "../../warehouse/generations/generation.js";
@@ -74,7 +74,7 @@ export function answerOsvQuery(context: ReadContext, query: unknown): OsvAnswer 
     return unjudged(
       doubt("unsupported", "a repository's tags can only be judged with its history, which this server does not have"),
     );
-  return answerOf([resolveQuery(context, queryOfOsvName(ecosystem, name, version))]);
+  return answerOf([resolveQuery(context, queryOfFiledName(ecosystem, name, version))]);
 }
 
 /** Returns the stored record of each advisory among some hits, as JSON text, in the order of their ids. */

@@ -23,7 +23,7 @@ import { listenForTest } from "../support/upstream.js";
 const ID = "CVE-2024-1000";
 const bytes = (text) => Buffer.from(text);
 const verify = (lake) => verifyStore(lake.store, () => undefined);
-const quiet = { swapped() {}, troubled() {} };
+const quiet = { swapped() {}, failed() {} };
 
 let minio;
 beforeAll(async () => void (minio = HAS_MINIO && (await startMinio())));

@@ -3,7 +3,7 @@ import { matchStatus } from "../../domain/coverage/doubt.js";
 import { affectedBy } from "../../domain/cve/affected.js";
 import { isBelow } from "../../domain/cve/spans.js";
 import { spansInText } from "../../domain/cve/version-text.js";
-import { queryOfOsvName } from "../../domain/matching/ecosystems/query.js";
+import { queryOfFiledName } from "../../domain/matching/ecosystems/query.js";
 import { match } from "../../domain/matching/matcher.js";
 import { select } from "../../domain/matching/selection.js";
 import { rangeJudge } from "../../domain/nixpkgs/verdict.js";
@@ -25,7 +25,7 @@ async function* osvEntries(generation) {
       if (!ecosystem || !name) continue;
       const key = `${ecosystem} ${name}`;
       if (!selections.has(key))
-        selections.set(key, select(currentAdvisoryIndex(generation), queryOfOsvName(ecosystem, name, null)).value);
+        selections.set(key, select(currentAdvisoryIndex(generation), queryOfFiledName(ecosystem, name, null)).value);
       const selection = selections.get(key);
       const candidates = selection?.candidates.filter(({ advisory }) => advisory.id === id);
       const ownHit = (version) => selection && match({ ...selection, candidates }, version).hits[0];
@@ -43,7 +43,7 @@ export async function listedButClear(generation) {
       if (seen.has(`${key} ${version}`)) continue;
       seen.add(`${key} ${version}`);
       if (ownHit(version)) continue;
-      const query = queryOfOsvName(entry.package.ecosystem, entry.package.name, version);
+      const query = queryOfFiledName(entry.package.ecosystem, entry.package.name, version);
       const { hits, doubts } = resolveQuery({ generation, now: Date.now() }, query);
       if (matchStatus({ value: hits, doubts }) === "no_match") clear.push(`${label} ${version}`);
     }

@@ -125,7 +125,7 @@ export class Lake {
     });
   }
 
-    /** Commits the manifest that another release would have written. `change` edits a copy of the newest one. */
+  /** Commits the manifest that another release would have written. `change` edits a copy of the newest one. */
   async rewriteManifest(change) {
     const manifest = structuredClone(await this.manifest());
     change(manifest);

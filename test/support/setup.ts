@@ -1,9 +1,7 @@
-// Runs once before the tests: finds the real servers' programs, and makes one folder for all temporary files.
-import { rmSync } from "node:fs";
+// Runs once before the whole suite, and finds the real servers' programs.
 import { findProgram, onPath } from "../../cli/process/tools.js";
 import { temporalProgram } from "../../cli/temporal/program.js";
 import { CORPUS, HAS_CORPUS } from "./corpus.js";
-import { scratchFolder } from "./processes.js";
 
 export default async function setup({ provide }) {
   await temporalProgram();
@@ -17,6 +15,4 @@ export default async function setup({ provide }) {
     throw new Error("Chromium is not on PATH, and CI never skips the site's tests.");
   if (chromium === null) console.warn("Skipping the site's tests: Chromium is not on PATH.");
   provide("chromium", chromium);
-  const scratch = (process.env.TEST_SCRATCH = scratchFolder());
-  return () => rmSync(scratch, { recursive: true, force: true });
 }

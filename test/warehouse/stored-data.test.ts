@@ -59,8 +59,8 @@ test("an upgrade raises no event", async () => {
   await lake.followUp({ recompute: false });
   const events = await eventsIn(lake);
   await lake.rewriteManifest(({ datasets }) => void datasets.facts.version--);
- await lake.upgrade();
-await lake.followUp({ recompute: false });
+  await lake.upgrade();
+  await lake.followUp({ recompute: false });
   expect(await eventsIn(lake)).toEqual(events);
 });
 

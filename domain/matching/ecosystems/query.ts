@@ -27,7 +27,7 @@ export function queryOfPurl(purl: Purl, hints: Hints = {}): Query | Doubt {
 
 /** Returns the query for a name that a person typed, which may have any of the spellings that a purl can. */
 export function queryOfName(ecosystemName: string, name: string, version: string | null): Query {
-  const exact = queryOfOsvName(ecosystemName, name, version);
+  const exact = queryOfFiledName(ecosystemName, name, version);
   const { ecosystem, names } = exact;
   if (ecosystem.filedUnder) return { ...exact, naming: "binary" };
   const purl = { type: "", namespace: "", ...names[0], qualifiers: {}, subpath: null };
@@ -35,7 +35,7 @@ export function queryOfName(ecosystemName: string, name: string, version: string
 }
 
 /** Returns the query for a name exactly as records spell it, which for a distribution is the source package's. */
-export function queryOfOsvName(ecosystemName: string, name: string, version: string | null): Query {
+export function queryOfFiledName(ecosystemName: string, name: string, version: string | null): Query {
   return {
     ...splitEcosystem(ecosystemName),
     names: [{ name: name.trim(), version: version?.trim() || null }],

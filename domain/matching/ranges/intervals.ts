@@ -1,7 +1,7 @@
-// Step 1 of the range judge (judge.ts): turns a range's events into intervals of versions. It sorts the events by
-// version, pairs each `introduced` with the next `fixed` or `last_affected`, and then closes an interval that is left
-// open at the last known affected version, if the range states one. The events are those of the OSV schema
-// (https://ossf.github.io/osv-schema/#evaluation).
+// Step 1 of the range judge (judge.ts): turns a range's events into intervals of versions. It pairs each
+// `introduced` with the next `fixed` or `last_affected`, after sorting the events by version unless they are written
+// in pairs already. It then closes an interval that is left open at the last known affected version, if the range
+// states one. The events are those of the OSV schema (https://ossf.github.io/osv-schema/#evaluation).
 import type { AffectedRange } from "../../claims/claims.js";
 import { getOrCompute } from "../memoize.js";
 import type { Scheme } from "../versions/scheme.js";
@@ -42,7 +42,8 @@ function schemeOfRange(type: string, ofEcosystem: Scheme | undefined): Scheme | 
   return type === "ECOSYSTEM" ? ofEcosystem : undefined;
 }
 
-function compareEvents({ bound: a }: Event, { bound: b }: Event, scheme: Scheme): number {
+/** Compares two parsed bounds. Null, the start of all versions, is below every other. */
+function compareBounds(a: Bound | null, b: Bound | null, scheme: Scheme): number {
   if (a && b) return scheme.compare(a.key, b.key);
   return Number(a !== null) - Number(b !== null);
 }
@@ -54,9 +55,9 @@ function compareEvents({ bound: a }: Event, { bound: b }: Event, scheme: Scheme)
 function groupEventsByVersion(events: Event[], scheme: Scheme): Event[][] {
   if (events.some(({ bound }) => bound?.key === null)) return events.map((event) => [event]);
   const groups: Event[][] = [];
-  for (const event of events.toSorted((a, b) => compareEvents(a, b, scheme))) {
+  for (const event of events.toSorted((a, b) => compareBounds(a.bound, b.bound, scheme))) {
     const last = groups.at(-1);
-    if (last?.[0] && compareEvents(last[0], event, scheme) === 0) last.push(event);
+    if (last?.[0] && compareBounds(last[0].bound, event.bound, scheme) === 0) last.push(event);
     else groups.push([event]);
   }
   return groups;
@@ -91,6 +92,26 @@ function pairEvents(groups: Event[][]): Interval[] {
   }
   if (open) intervals.push(open);
   return intervals;
+}
+
+/**
+ * Tells whether the events are written as whole intervals: a start, then an end that is not below it, and so on. They
+ * then need no sorting, which would cut short any two that overlap.
+ */
+function isWrittenInPairs(events: Event[], scheme: Scheme): boolean {
+  if (events.length % 2 !== 0 || events.some(({ bound }) => bound?.key === null)) return false;
+  return events.every((event, at) => {
+    if (at % 2 === 0) return isStart(event);
+    const start = events[at - 1];
+    return !isStart(event) && start !== undefined && compareBounds(start.bound, event.bound, scheme) <= 0;
+  });
+}
+
+/** Returns a range's intervals, lowest first where they can be ordered. */
+function intervalsOfEvents(events: Event[], scheme: Scheme): Interval[] {
+  if (!isWrittenInPairs(events, scheme)) return pairEvents(groupEventsByVersion(events, scheme));
+  const asWritten = pairEvents(events.map((event) => [event]));
+  return asWritten.sort((a, b) => compareBounds(a.introduced, b.introduced, scheme));
 }
 
 /** Ends an interval that has no end at GitHub's last known affected version, such as `< 0.19.5`. */
@@ -129,8 +150,8 @@ function parseRange(range: AffectedRange, ofEcosystem: Scheme | undefined): Pars
   if (!scheme) return { kind: "unreadable", reason: `no version order is known for its ${type} range` };
   if (!events.some(([kind]) => kind === "introduced")) return { kind: "unreadable", reason: "its range has no start" };
 
-  const groups = groupEventsByVersion(parseEvents(range, scheme), scheme);
-  const intervals = pairEvents(groups).map((interval) => closeAtLastKnown(interval, lastKnownAffected, scheme));
+  const paired = intervalsOfEvents(parseEvents(range, scheme), scheme);
+  const intervals = paired.map((interval) => closeAtLastKnown(interval, lastKnownAffected, scheme));
   return { kind: "intervals", scheme, intervals, limits: parseLimits(range, scheme) };
 }
 

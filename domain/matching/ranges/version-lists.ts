@@ -8,8 +8,8 @@ const PLAIN_NUMBERS = /^v?[\d.]+$/;
 /**
  * Tells whether an entry's list names a version. Both searches find the same text, with or without a leading `v`.
  * - A `thorough` search also parses every listed version, and finds any that is equal in the scheme.
- * - A `quick` search parses only those that are plain numbers and contain the version's stem. It finds `1.0` for
- *   `1.0.0`, but not `1.0rc1` for `1.0.0rc1`.
+ * - A `quick` search parses only those that contain the version's stem, and have a suffix only if the version has.
+ *   It finds `1.0` for `1.0.0`, and `1.0rc1` for `1.0.0rc1`.
  */
 export function isListed(
   { versions }: PackageEntry,
@@ -19,15 +19,18 @@ export function isListed(
 ): boolean {
   if (versions === "" || installed.text === "") return false;
   const bare = installed.text.replace(/^v(?=\d)/, "");
-  // The stem is the version without its trailing zeros and build metadata: `1.2` for `1.2.0+cpu`.
-  const stem = bare.replace(/(\.0+)*(\+.*)?$/, "");
+  const withoutBuild = bare.replace(/\+.*/, "");
+  // The stem is the version without trailing zeros, and without a prerelease that follows them: `1.2` for `1.2.0rc1`.
+  const stem = withoutBuild.replace(/(\.0+)+([.-]?[a-z].*)?$/i, "");
+  const hasSuffix = withoutBuild.length > stem.length && !PLAIN_NUMBERS.test(withoutBuild);
   // Most lists do not contain the stem, and need not be split.
   if (search === "quick" && !versions.includes(stem)) return false;
   const key = scheme ? installed.keyIn(scheme) : null;
   return versions.split("\n").some((listed) => {
     if (listed === bare || listed === `v${bare}`) return true;
     if (!scheme || key === null) return false;
-    const isWorthParsing = search === "thorough" || (listed.includes(stem) && PLAIN_NUMBERS.test(listed));
+    const isWorthParsing =
+      search === "thorough" || (listed.includes(stem) && (hasSuffix || PLAIN_NUMBERS.test(listed)));
     return isWorthParsing && equalsListed(key, listed, scheme);
   });
 }

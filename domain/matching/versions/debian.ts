@@ -37,7 +37,7 @@ function compareRuns(a: Run[], b: Run[]): number {
 
 export const debian: Scheme<Key> = {
   name: "Debian",
-  isRelease: (text) => /^(\d+:)?\d[\w.+~:-]*$/.test(text),
+  isRelease: (text) => /^(\d+:)?\d[\w.+~:-]*$/.test(text) && !text.endsWith(":"),
   parse(text) {
     const [, epoch = "0", rest] = /^(?:(\d+):)?([\w.+~:-]+)$/.exec(text) ?? [];
     if (rest === undefined) return null;

@@ -73,7 +73,7 @@ export const pypi: Scheme<Key> = {
   },
   // PEP 440 ignores a local label, such as `+cpu`, against a bound that has none.
   compareToBound(version, bound) {
-    const ignoresLabel = "local" in version && "local" in bound && bound.local.length === 0;
+    const ignoresLabel = "epoch" in version && "epoch" in bound && bound.local.length === 0;
     return pypi.compare(ignoresLabel ? { ...version, local: [] } : version, bound);
   },
 };

@@ -2,7 +2,7 @@
 // have flaws of its own.
 import { LRUCache } from "lru-cache";
 import type { AffectedPackage } from "../../../domain/cve/affected.js";
-import { queryOfOsvName } from "../../../domain/matching/ecosystems/query.js";
+import { queryOfFiledName } from "../../../domain/matching/ecosystems/query.js";
 import { select } from "../../../domain/matching/selection.js";
 import { clearVersionFinder } from "../../../domain/matching/upgrades/fixes.js";
 import { type Generation, perGeneration } from "../../../warehouse/generations/generation.js";
@@ -24,7 +24,7 @@ function lowestClearVersions(
   const key = [ecosystem, name, ...fixedVersions].join(" ");
   const cached = cache(generation).get(key);
   if (cached) return cached;
-  const { value: selection } = select(currentAdvisoryIndex(generation), queryOfOsvName(ecosystem, name, null));
+  const { value: selection } = select(currentAdvisoryIndex(generation), queryOfFiledName(ecosystem, name, null));
   const versions = fixedVersions.map(selection ? clearVersionFinder(selection) : () => null);
   cache(generation).set(key, versions);
   return versions;

@@ -28,7 +28,9 @@ test.each([
   ["text that is cut short", '{"address":"a@example.com', "it is not JSON"],
 ])("%s is an error that names the file and does not quote it", async (_, text, cause) => {
   const document = PEOPLE.document(await bucketWith(text), 1);
-  for (const { message } of await Promise.all([document.read(), document.update(() => null)].map((call) => call.catch((error) => error)))) {
+  for (const { message } of await Promise.all(
+    [document.read(), document.update(() => null)].map((call) => call.catch((error) => error)),
+  )) {
     expect(message).toMatch(new RegExp(`people/1/0000000001.json .* is damaged: ${cause}`));
     expect(message).not.toContain("a@example.com");
   }

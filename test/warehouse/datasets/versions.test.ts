@@ -7,14 +7,27 @@ import { beforeAll, expect, test } from "vitest";
 import { canonicalJson, sha256 } from "../../../domain/common/canonical-json.js";
 import { BUILDERS } from "../../../features/builders.js";
 import { SCHEMA } from "../../../features/schema.js";
+import { COMPUTED } from "../../../features/statistics/datasets.js";
 import { SOURCES } from "../../../sources/registry.js";
 import { datasetsToUpgrade } from "../../../warehouse/publish/plan-rebuild.js";
+import { parquet } from "../../../warehouse/sql/database.js";
 import { contentsOf } from "../../support/contents.js";
 import { Lake } from "../../support/lake.js";
 import { MORE_RECORDS } from "./more-records.js";
 
 const NOW = "2025-01-27T00:00:00.000Z";
 const recorded = JSON.parse(readFileSync(join(import.meta.dirname, "versions.json"), "utf8"));
+
+/** Reads the datasets that `contentsOf` leaves out: the statistics, and the tables that have no view. */
+async function otherContents(generation) {
+  const contents = { [COMPUTED.name]: [...generation.pack(COMPUTED).entries()].map(String).sort() };
+  for (const table of SCHEMA.derived.filter(({ internal }) => internal)) {
+    const paths = generation.files(table).flat().map(generation.pathOf);
+    const rows = await generation.query(`SELECT to_json(t)::VARCHAR AS json FROM ${parquet(paths)} t ORDER BY 1`);
+    contents[table.name] = rows.map(({ json }) => json);
+  }
+  return contents;
+}
 
 let manifest;
 let hashes;
@@ -26,9 +39,8 @@ beforeAll(async () => {
   await lake.followUp({ time: NOW });
   manifest = await lake.manifest();
   const { tables, packs } = await contentsOf(lake);
-  const computed = await lake.read((generation) => [...generation.pack({ name: "computed" }).entries()]);
-  const contents = { ...tables, ...packs, computed: computed.map(([key, value]) => `${key} ${value}`).sort() };
-  for (const { name } of SCHEMA.derived) expect(Object.keys(contents[name]), `${name} needs a record`).not.toEqual([]);
+  const contents = { ...tables, ...packs, ...(await lake.read(otherContents)) };
+for (const { name } of SCHEMA.derived) expect(Object.keys(contents[name]), `${name} needs a record`).not.toEqual([]);
   hashes = Object.fromEntries(SCHEMA.derived.map(({ name }) => [name, sha256(canonicalJson(contents[name]))]));
 });
 
@@ -37,7 +49,9 @@ function changedWithoutUpgrade(current) {
   const datasets = Object.entries(recorded.datasets).map(([name, { version }]) => [name, { version, segments: [] }]);
   const ofLastRelease = { ...manifest, datasets: Object.fromEntries(datasets), parsers: recorded.parsers };
   const rebuilt = datasetsToUpgrade(SCHEMA, BUILDERS, ofLastRelease).map(({ name }) => name);
-  return Object.keys(current).filter((name) => current[name] !== recorded.datasets[name]?.hash && !rebuilt.includes(name));
+  return Object.keys(current).filter(
+    (name) => current[name] !== recorded.datasets[name]?.hash && !rebuilt.includes(name),
+  );
 }
 
 test("a dataset's content changes only together with its version, an input's or a parser's", async () => {

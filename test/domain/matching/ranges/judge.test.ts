@@ -174,22 +174,29 @@ describe("several ranges and lists", () => {
   });
 });
 
-// Each case states the right answer, which the judge does not give. Its test fails once the judge does.
-describe("known wrong answers", () => {
-  test.fails.each([
-    ["Packagist", "introduced=6.4.0 fixed=6.4.5", "6.4"],
-    ["Packagist", "introduced=0 last_affected=6.4", "6.4.0"],
-    ["Packagist", "introduced=6.4.0 fixed=6.4.5", "6.4.0+build5"],
-    ["Maven", "introduced=5.0.0-M1 fixed=5.0.1", "5.0.0.RC1"],
-    ["Maven", "introduced=0 fixed=5.0.0.RC1", "5.0.0-M1"],
-    ["npm", "introduced=1.0.0 last_affected=1.0.0 introduced=1.0.0 fixed=2.0.0", "1.5.0"],
-    ["npm", "introduced=1.0.0 fixed=3.0.0 introduced=2.0.0 fixed=4.0.0", "3.5.0"],
-    ["npm", "introduced=0 fixed=2.0.0", "1234567"],
-  ])("in %s, [%s] does not clear %s", (ecosystem, events, version) => {
-    expect(outcome(ecosystem, [entry([range(events)])], version)).not.toBe("clear");
+describe("a version and a bound that are spelt differently", () => {
+  test.each([
+    ["Packagist", "introduced=6.4.0 fixed=6.4.5", "6.4", "fixed in 6.4.5"],
+    ["Packagist", "introduced=0 last_affected=6.4", "6.4.0", "affected"],
+    ["Packagist", "introduced=6.4.0 fixed=6.4.5", "6.4.0+build5", "fixed in 6.4.5"],
+    ["Packagist", "introduced=0 fixed=6.4.0", "6.4", "clear"],
+    ["Maven", "introduced=9.0.0-M1 fixed=9.0.0-M10", "9.0.0.M5", "fixed in 9.0.0-M10"],
+    ["Maven", "introduced=9.0.0.M1 fixed=9.0.1", "9.0.0-M5", "fixed in 9.0.1"],
+    ["Maven", "introduced=0 fixed=5.0.0.RC1", "5.0.0-RC2", "clear"],
+  ])("in %s, [%s] and %s give %s", (ecosystem, events, version, expected) => {
+    expect(outcome(ecosystem, [entry([range(events)])], version)).toBe(expected);
   });
+});
 
-  test.fails("in PyPI, a range up to 2 and the list 3.0rc1 make 3.0.0rc1 affected", () => {
-    expect(outcome("PyPI", [entry([range("introduced=0 fixed=2")], ["3.0rc1"])], "3.0.0rc1")).toBe("affected");
-  });
+test.each([
+  ["introduced=1.0.0 last_affected=1.0.0 introduced=1.0.0 fixed=2.0.0", "1.5.0", "fixed in 2.0.0"],
+  ["introduced=1.0.0 fixed=3.0.0 introduced=2.0.0 fixed=4.0.0", "3.5.0", "fixed in 4.0.0"],
+  ["introduced=1.0.0 fixed=3.0.0 introduced=2.0.0 fixed=4.0.0", "2.5.0", "fixed in 4.0.0"],
+  ["introduced=1.0.0 fixed=3.0.0 introduced=2.0.0 fixed=4.0.0", "4.0.0", "clear"],
+])("the overlapping intervals [%s] and %s give %s", (events, version, expected) => {
+  expect(outcome("npm", [entry([range(events)])], version)).toBe(expected);
+});
+
+test("a listed prerelease outside the ranges is found in another spelling", () => {
+  expect(outcome("PyPI", [entry([range("introduced=0 fixed=2")], ["3.0rc1"])], "3.0.0rc1")).toBe("affected");
 });

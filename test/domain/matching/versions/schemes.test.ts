@@ -2,14 +2,14 @@
 //   A < B, A = B, A > B   how two versions compare
 //   A ? B                 their order cannot be told (only in upstream.txt)
 //   invalid A             the text names no release
-//   known-wrong A < B     what the ecosystem says, and the scheme does not; the test fails once the two agree
+//   bound A < B           how the version A compares with an interval's bound B, where a scheme has a rule for that
 // A line that starts with # is a comment. Expectations come from the ecosystem's rules, never from running this code.
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { ECOSYSTEMS } from "../../../../domain/matching/ecosystems/ecosystems.js";
-import { releaseKey } from "../../../../domain/matching/ranges/bounds.js";
+import { compareToBound, Installed, parseBound, releaseKey } from "../../../../domain/matching/ranges/bounds.js";
 import { compareUpstream, isUpstreamVersion } from "../../../../domain/matching/versions/upstream.js";
 
 const SCHEMES = [...new Set(ECOSYSTEMS.flatMap(({ scheme }) => scheme ?? []))];
@@ -48,7 +48,10 @@ describe.each(SCHEMES.map((scheme) => [scheme.name, scheme]))("%s", (name, schem
     if (words[0] === "invalid") return expect(releaseKey(words[1], scheme)).toBeNull();
     const [a, operator, b] = words.slice(-3);
     expect(["<", "=", ">"]).toContain(operator);
-    if (words[0] === "known-wrong") return expect(compareIn(scheme, a, b)).not.toBe(SIGNS[operator]);
+    if (words[0] === "bound")
+      return expect(Math.sign(compareToBound(new Installed(a), parseBound(b, scheme), scheme)) + 0).toBe(
+        SIGNS[operator],
+      );
     expect([compareIn(scheme, a, b), compareIn(scheme, b, a)]).toEqual([SIGNS[operator], 0 - SIGNS[operator]]);
   });
 
