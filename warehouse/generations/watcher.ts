@@ -6,12 +6,15 @@ import { HOUR, MINUTE } from "../../domain/common/time.js";
 import type { DatasetStore } from "../datasets/schema.js";
 import { Generation } from "./generation.js";
 
-/** The generation last served, so that a server can start while the bucket is down. */
+/** The cache keeps the manifest last served under this key, so that a server can start while the bucket is down. */
 const LAST_SERVED = "served.json";
-/** In between, asking for the next number is enough. It would not be after an outage long enough for clean-up. */
-const FULL_LOOK_EVERY = MINUTE;
+/**
+ * How often the bucket is searched for its newest manifest. In between, it is enough to ask for the next number.
+ * That alone would not do, because clean-up can remove the next generation during a long outage.
+ */
+const FULL_CHECK_EVERY = MINUTE;
 
-/** Checking reads the whole cache, so it gets at most this share of the time. */
+/** A repair reads the whole cache, so repairs may take at most this share of the time. */
 const REPAIR_TIME_SHARE = 0.1;
 
 export interface WatcherEvents {
@@ -19,13 +22,13 @@ export interface WatcherEvents {
   failed(message: string): void;
 }
 
-/** Keeps the newest generation open for a server, and keeps the old one whenever the new one cannot be had. */
+/** Keeps the newest generation open for a server. While a new one cannot be read, the old one stays in use. */
 export class GenerationWatcher {
-  /** Why the snapshot may not be the newest. */
+  /** Why the last refresh failed, if it did. The open generation may then not be the newest. */
   lastError: string | null = null;
   private refreshing: Promise<void> | undefined;
   private timer: NodeJS.Timeout | undefined;
-  private lookedAt = 0;
+  private fullCheckAt = 0;
   private prunedAt = Date.now();
   private nextRepairAt = 0;
 
@@ -35,15 +38,16 @@ export class GenerationWatcher {
     private readonly events: WatcherEvents,
   ) {}
 
+  /** Opens the newest generation, or failing that the one last served, and then checks every `every` milliseconds. */
   static async start(store: DatasetStore, every: number, events: WatcherEvents): Promise<GenerationWatcher> {
-    const follower = new GenerationWatcher(store, await Generation.open(store, EMPTY_MANIFEST), events);
-    await follower.refresh();
-    if (follower.lastError !== null) await follower.resumeLastServed().catch(() => undefined);
-    follower.timer = setInterval(() => void follower.refresh(), every).unref();
-    return follower;
+    const watcher = new GenerationWatcher(store, await Generation.open(store, EMPTY_MANIFEST), events);
+    await watcher.refresh();
+    if (watcher.lastError !== null) await watcher.resumeLastServed().catch(() => undefined);
+    watcher.timer = setInterval(() => void watcher.refresh(), every).unref();
+    return watcher;
   }
 
-  /** The caller releases it. */
+  /** Returns the current generation, which the caller must release. */
   acquire(): Generation {
     return this.current.retain();
   }
@@ -52,26 +56,20 @@ export class GenerationWatcher {
     return this.current.manifest;
   }
 
+  /** Checks for a newer generation, or joins the check that is under way. A failure is kept in `lastError`. */
   refresh(): Promise<void> {
-    return (this.refreshing ??= this.advance()
-      .then(
-        () => void (this.lastError = null),
-        (error: unknown) => {
-          if (this.lastError !== messageOf(error)) this.events.failed(messageOf(error));
-          this.lastError = messageOf(error);
-        },
-      )
-      .finally(() => (this.refreshing = undefined)));
+    this.refreshing ??= this.advanceAndReport().finally(() => (this.refreshing = undefined));
+    return this.refreshing;
   }
 
-  /** Unlike `refresh`, it never settles for a look that began before the call. */
+  /** Moves to the newest generation. Unlike `refresh`, it never relies on a check that began before the call. */
   async catchUp(): Promise<void> {
     await this.refreshing;
-    this.lookedAt = 0;
+    this.fullCheckAt = 0;
     await this.refresh();
   }
 
-  /** After a read has failed: fetches again whatever is spoilt in the cache. */
+  /** Starts to fetch the cache's corrupt files again, unless a repair ran recently. Call it after a read fails. */
   repairCache(): void {
     const started = Date.now();
     if (started < this.nextRepairAt) return;
@@ -88,18 +86,29 @@ export class GenerationWatcher {
     this.current.release();
   }
 
+  private async advanceAndReport(): Promise<void> {
+    try {
+      await this.advance();
+      this.lastError = null;
+    } catch (error) {
+      const message = messageOf(error);
+      if (message !== this.lastError) this.events.failed(message);
+      this.lastError = message;
+    }
+  }
+
   private async advance(): Promise<void> {
     const { bucket, cache } = this.store;
     const { number: generation } = this.current;
-    const routine = this.lastError === null && Date.now() - this.lookedAt < FULL_LOOK_EVERY;
-    if (routine && !(await readManifest(bucket, generation + 1))) return;
+    const isQuickCheck = this.lastError === null && Date.now() - this.fullCheckAt < FULL_CHECK_EVERY;
+    if (isQuickCheck && !(await readManifest(bucket, generation + 1))) return;
     const manifest = await readLatestManifest(bucket);
-    this.lookedAt = Date.now();
+    this.fullCheckAt = Date.now();
     if (manifest.generation < generation)
       throw new Error(`${bucket.location} no longer holds generation ${generation}.`);
     if (manifest.generation === generation) return;
     await this.swap(manifest);
-    // The cache is a convenience, and may be read-only.
+    // Failures are ignored from here on, because the cache is only a convenience and may be read-only.
     await cache.write(LAST_SERVED, Buffer.from(JSON.stringify(manifest))).catch(() => undefined);
     if (Date.now() - this.prunedAt < HOUR) return;
     this.prunedAt = Date.now();
@@ -112,8 +121,8 @@ export class GenerationWatcher {
   }
 
   private async swap(manifest: Manifest): Promise<void> {
-    const [previous, next] = [this.current, await Generation.open(this.store, manifest)];
-    this.current = next;
+    const previous = this.current;
+    this.current = await Generation.open(this.store, manifest);
     previous.release();
     this.events.swapped(manifest);
   }

@@ -1,4 +1,6 @@
-/** A growing buffer of bytes and variable-length integers. */
+// A varint is an integer stored seven bits to a byte, lowest first. The top bit of a byte says that another follows.
+
+/** Appends bytes and varints to a buffer that grows as needed. */
 export class ByteWriter {
   length = 0;
   private bytes = Buffer.allocUnsafe(1 << 12);
@@ -18,6 +20,7 @@ export class ByteWriter {
   }
 }
 
+/** Reads what a `ByteWriter` wrote, from the offset `at`. Past the end, it reads zeros. */
 export class ByteReader {
   constructor(
     private readonly bytes: Uint8Array,
@@ -31,7 +34,10 @@ export class ByteReader {
   varint(): number {
     let byte = this.byte();
     let value = byte & 127;
-    for (let shift = 7; byte > 127; shift += 7) value |= ((byte = this.byte()) & 127) << shift;
+    for (let shift = 7; byte > 127; shift += 7) {
+      byte = this.byte();
+      value |= (byte & 127) << shift;
+    }
     return value;
   }
 }

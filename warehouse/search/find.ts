@@ -1,173 +1,107 @@
 // Runs a query over a generation's segments.
 import type { Segment } from "../../buckets/generations/manifest.js";
-import { compareText, sum } from "../../domain/common/lists.js";
+import { compareText } from "../../domain/common/lists.js";
 import type { Clause } from "../../domain/search/query.js";
 import { type Generation, perGeneration } from "../generations/generation.js";
 import { SEARCH } from "./dataset.js";
 import { stackSegments } from "./layers.js";
-import {
-  DATE,
-  FLAGS,
-  IN_DESCRIPTION,
-  MAX_IMPACT,
-  OTHER_DATE,
-  type Postings,
-  PRIOR,
-  SearchSegment,
-  SEVERITY,
-} from "./segment.js";
+import { matchClauses } from "./matcher.js";
+import { DATE, FLAGS, OTHER_DATE, PRIOR, SearchSegment, SEVERITY } from "./segment.js";
 
+/** A query, with the filters and the order of its results. */
 export interface Finder {
   clauses: readonly Clause[];
-  /** Whether a document with these flags is wanted. */
+  /** Tells whether a document with these flags is wanted. */
   accepts: (flags: number) => boolean;
-  /** `upstream` is by date, with redistributors' notices after all the rest. */
+  /** `upstream` sorts by date, but puts redistributors' notices after all the rest. */
   order: "date" | "severity" | "relevance" | "upstream";
-  /** Looks only into descriptions. */
+  /** Whether words count only if they occur in a description. */
   inDescriptions: boolean;
-  /** Goes by each document's other date. */
+  /** Whether to filter and sort by each document's other date. */
   byOtherDate: boolean;
   /** The flag of the documents that the order `upstream` puts last. */
   lastFlag: number;
-  /** Inclusive, in seconds. A document without a date is outside any range. */
+  /** The earliest and the latest date, both included, in seconds. A document without a date is outside any range. */
   between: [number, number] | null;
-  /** How many of the first are wanted. */
+  /** How many results to return, counted from the first. */
   keep: number;
 }
 
-const PREFIX_WEIGHT = 0.4;
-const OWN_ID_WEIGHT = 1000;
 const ABOVE_ANY_DATE = 2 ** 32;
+/** A document has seven bits of flags. */
+const FLAG_COMBINATIONS = 128;
 
-// Generations share most of their segments.
-let loaded = new Map<string, SearchSegment>();
+/** The segments of the generation that was loaded last, by file key. The next one shares most of them. */
+let loadedSegments = new Map<string, SearchSegment>();
 
+/** Loads a generation's segments, and works out which of their documents are replaced. */
 export const searchStack = perGeneration((generation) => {
   const open = (file: Segment) => ({
     ...file,
-    segment: loaded.get(file.key) ?? new SearchSegment(generation.pathOf(file)),
+    segment: loadedSegments.get(file.key) ?? new SearchSegment(generation.pathOf(file)),
   });
   // The public and the confidential files each have layers of their own.
   const stacks = generation.files(SEARCH).map((files) => files.map(open));
-  loaded = new Map(stacks.flat().map(({ key, segment }) => [key, segment]));
+  loadedSegments = new Map(stacks.flat().map(({ key, segment }) => [key, segment]));
   return stacks.flatMap(stackSegments);
 });
 
-/** How many clauses each document of one segment has matched so far, and its score. */
-class Tally {
-  readonly matched: Uint8Array;
-  readonly scores: Float32Array;
-  /** Those that match every clause so far. */
-  standing: number[] = [];
-  private readonly best: Float32Array;
-  private clause = 0;
+/** Keeps the documents with the highest ranks, without sorting them all. Among equal ranks, the greater key wins. */
+class TopDocuments {
+  private candidates: { rank: number; key: string }[] = [];
+  /** A document that ranks below this can no longer be among the first. */
+  private threshold = -Infinity;
 
-  constructor(
-    private readonly segment: SearchSegment,
-    private readonly required: number,
-  ) {
-    const { count } = segment.keys;
-    [this.matched, this.scores, this.best] = [new Uint8Array(count), new Float32Array(count), new Float32Array(count)];
+  constructor(private readonly limit: number) {}
+
+  offer(rank: number, segment: SearchSegment, document: number): void {
+    if (rank < this.threshold) return;
+    this.candidates.push({ rank, key: segment.keys.at(document) });
+    if (this.candidates.length > 2 * this.limit + 64) this.trim();
   }
 
-  apply({ words, term, prefix }: Clause): void {
-    this.standing = [];
-    if (term !== undefined) this.addTerm(term, prefix, 0);
-    if (words.length > 1) this.addPhrase(words);
-    else if (words[0] !== undefined) this.addTerm(words[0], prefix, this.required);
-    this.clause++;
+  sortedKeys(): string[] {
+    this.trim();
+    return this.candidates.map(({ key }) => key);
   }
 
-  /** Of the ways in which a document matches one clause, the best counts. */
-  private credit(document: number, weight: number): void {
-    const { matched, scores, best, clause } = this;
-    if (matched[document] === clause) {
-      matched[document] = clause + 1;
-      best[document] = 0;
-      this.standing.push(document);
-    } else if (matched[document] !== clause + 1 || weight <= (best[document] ?? 0)) return;
-    scores[document] = (scores[document] ?? 0) + weight - (best[document] ?? 0);
-    best[document] = weight;
-  }
-
-  private addTerm(text: string, prefix: boolean, required: number): void {
-    const { terms } = this.segment;
-    for (let at = terms.firstAtLeast(text); at < terms.count; at++) {
-      const term = terms.at(at);
-      const exact = term === text;
-      if (!exact && !(prefix && term.startsWith(text))) return;
-      for (const postings = this.segment.postingsAt(at); postings.next();) {
-        const impact = postings.mark & MAX_IMPACT;
-        if ((postings.mark & required) === required)
-          this.credit(
-            postings.document,
-            !exact ? impact * PREFIX_WEIGHT : impact === MAX_IMPACT ? OWN_ID_WEIGHT : impact,
-          );
-      }
-    }
-  }
-
-  private addPhrase(words: readonly string[]): void {
-    const cursors = words
-      .map((word) => this.segment.postingsOf(word))
-      .filter((postings): postings is Postings => postings?.next() === true);
-    if (cursors.length < words.length) return;
-    for (let target = 0; ;) {
-      let agreed = true;
-      for (const cursor of cursors) {
-        while (cursor.document < target) if (!cursor.next()) return;
-        if (cursor.document > target) [target, agreed] = [cursor.document, false];
-      }
-      if (!agreed) continue;
-      if (
-        (this.matched[target] ?? 0) >= this.clause &&
-        cursors.every(({ mark }) => (mark & this.required) === this.required)
-      ) {
-        const places = cursors.map((cursor) => cursor.positions());
-        if (places[0]?.some((start) => places.every((positions, offset) => positions.includes(start + offset))))
-          this.credit(target, sum(cursors.map(({ mark }) => mark & MAX_IMPACT)));
-      }
-      target++;
-    }
+  private trim(): void {
+    this.candidates = this.candidates.sort((a, b) => b.rank - a.rank || compareText(b.key, a.key)).slice(0, this.limit);
+    if (this.candidates.length === this.limit) this.threshold = this.candidates.at(-1)?.rank ?? this.threshold;
   }
 }
 
-/** The number of matches, and the keys of the first. */
-export function findDocuments(
-  generation: Generation,
-  { clauses, accepts, order, inDescriptions, byOtherDate, lastFlag, between, keep }: Finder,
-): { total: number; keys: string[] } {
-  let kept: { rank: number; key: string }[] = [];
-  let [total, threshold] = [0, -Infinity];
-  const trim = (): void => {
-    kept = kept.sort((a, b) => b.rank - a.rank || compareText(b.key, a.key)).slice(0, keep);
-    if (kept.length === keep) threshold = kept.at(-1)?.rank ?? threshold;
-  };
-  const wanted = Array.from({ length: 128 }, (_, flags) => accepts(flags));
+/** Returns the value by which documents are sorted before their dates are compared. The highest comes first. */
+function primaryRank({ order, lastFlag }: Finder, segment: SearchSegment, document: number, score: number): number {
+  switch (order) {
+    case "relevance":
+      return Math.round(score * segment.column(document, PRIOR));
+    case "severity":
+      return -segment.column(document, SEVERITY);
+    case "upstream":
+      return -(segment.column(document, FLAGS) & lastFlag);
+    case "date":
+      return 0;
+  }
+}
+
+/** Returns the number of documents that match, and the keys of the first `keep` of them in order. */
+export function findDocuments(generation: Generation, finder: Finder): { total: number; keys: string[] } {
+  const { clauses, accepts, inDescriptions, between } = finder;
+  const dateColumn = finder.byOtherDate ? OTHER_DATE : DATE;
+  const isAccepted = Array.from({ length: FLAG_COMBINATIONS }, (_, flags) => accepts(flags));
+  const top = new TopDocuments(finder.keep);
+  let total = 0;
   for (const { segment, replaced } of searchStack(generation)) {
-    const tally = new Tally(segment, inDescriptions ? IN_DESCRIPTION : 0);
-    for (const clause of clauses) {
-      tally.apply(clause);
-      if (tally.standing.length === 0) break;
-    }
-    for (const document of tally.standing) {
-      const flags = segment.column(document, FLAGS);
-      const date = segment.column(document, byOtherDate ? OTHER_DATE : DATE);
-      if (replaced[document] || !wanted[flags] || (between && (date === 0 || date < between[0] || date > between[1])))
-        continue;
+    const { documents, scores } = matchClauses(segment, clauses, inDescriptions);
+    for (const document of documents) {
+      if (replaced[document] || !isAccepted[segment.column(document, FLAGS)]) continue;
+      const date = segment.column(document, dateColumn);
+      if (between && (date === 0 || date < between[0] || date > between[1])) continue;
       total++;
-      const lead =
-        order === "relevance"
-          ? Math.round((tally.scores[document] ?? 0) * segment.column(document, PRIOR))
-          : order === "severity"
-            ? -segment.column(document, SEVERITY)
-            : order === "upstream"
-              ? -(flags & lastFlag)
-              : 0;
-      const rank = lead * ABOVE_ANY_DATE + date;
-      if (rank >= threshold && kept.push({ rank, key: segment.keys.at(document) }) > 2 * keep + 64) trim();
+      const rank = primaryRank(finder, segment, document, scores[document] ?? 0) * ABOVE_ANY_DATE + date;
+      top.offer(rank, segment, document);
     }
   }
-  trim();
-  return { total, keys: kept.map(({ key }) => key) };
+  return { total, keys: top.sortedKeys() };
 }

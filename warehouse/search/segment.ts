@@ -1,25 +1,44 @@
-// One file of the search index. It is a pack with these entries:
+// A segment is one file of the search index. It is a pack with these entries:
 //
-//   keys       the documents' keys, one a line
-//   columns    COLUMNS numbers for each document, as u32
-//   terms      sorted, one a line
-//   lengths    for each term, as varints: the bytes of its postings and of its positions
-//   postings   for each term and document: varint gap to the document before · a byte · varint bytes of positions, if over 2.
-//              The byte holds, from the top: in the description (1 bit), impact (5), bytes of positions, or 3 for more (2)
-//   positions  varint gaps
+//   keys       The documents' keys, one on each line. A document's number is the number of its line.
+//   columns    COLUMNS numbers for each document, as unsigned 32-bit integers.
+//   terms      The terms in sorted order, one on each line.
+//   lengths    Two varints for each term: the size in bytes of its postings, and of its positions.
+//   postings   For each term, and each document that has it:
+//                - a varint with the gap from the previous document's number;
+//                - a byte that holds, from the top, whether the term is in a description (1 bit), its impact (5 bits),
+//                  and the size in bytes of its positions (2 bits);
+//                - if those two bits say 3, a varint with the true size.
+//   positions  Where the term occurs in the document, as varint gaps.
 //
-// A document replaces those of the same key in older layers. One without flags is only a removal.
+// A term's impact is its weight in one document.
+// A document replaces those with the same key in older layers. A document without flags only removes them.
 import { PackFile } from "../../buckets/pack/file.js";
 import { keyHash } from "../../buckets/pack/format.js";
 import type { PackWriter } from "../../buckets/pack/writer.js";
 import { DamagedFile } from "../../buckets/storage/digests.js";
 import { ByteReader, ByteWriter } from "./bytes.js";
 
-export const [FLAGS, SEVERITY, PRIOR, DATE, OTHER_DATE, KEY_HASH, COLUMNS] = [0, 1, 2, 3, 4, 5, 6];
-export const IN_DESCRIPTION = 32;
-export const MAX_IMPACT = 31;
+// The columns of a document, in their stored order.
+export const FLAGS = 0;
+export const SEVERITY = 1;
+export const PRIOR = 2;
+export const DATE = 3;
+export const OTHER_DATE = 4;
+export const KEY_HASH = 5;
+export const COLUMNS = 6;
 
-/** Many short strings as one buffer. As one string they would take two bytes a letter, and make the heap grow in step. */
+/** The bit above a posting's impact, which is set if the term occurs in a description. */
+export const IN_DESCRIPTION = 32;
+/** The impact of a document's own id, which no other term reaches. It is also the mask of the impact's bits. */
+export const MAX_IMPACT = 31;
+/** Positions of at least this many bytes have their size in a varint of its own. */
+const LONG_POSITIONS = 3;
+
+/**
+ * Holds many short strings in one buffer. As a JavaScript string they would take two bytes for each letter, and the
+ * heap would grow with them.
+ */
 class Lines {
   private readonly starts: Uint32Array;
 
@@ -37,8 +56,10 @@ class Lines {
     return this.joined.toString("utf8", this.starts[index], (this.starts[index + 1] ?? 0) - 1);
   }
 
+  /** Returns the index of the first line that does not sort before `text`. The lines must be sorted. */
   firstAtLeast(text: string): number {
-    let [low, high] = [0, this.count];
+    let low = 0;
+    let high = this.count;
     while (low < high) {
       const middle = (low + high) >>> 1;
       if (this.at(middle) < text) low = middle + 1;
@@ -48,10 +69,10 @@ class Lines {
   }
 }
 
-/** Walks the documents of one term. */
+/** A cursor over the documents that have one term. It starts before the first, so call `next` before reading it. */
 export class Postings {
   document = 0;
-  /** The impact, with IN_DESCRIPTION. */
+  /** The term's impact in the current document, together with the bit IN_DESCRIPTION. */
   mark = 0;
   private positionBytes = 0;
 
@@ -62,6 +83,7 @@ export class Postings {
     private positionsAt: number,
   ) {}
 
+  /** Moves to the next document. Returns false if there is none. */
   next(): boolean {
     const { reader } = this;
     if (reader.at >= this.end) return false;
@@ -69,26 +91,32 @@ export class Postings {
     this.document += reader.varint();
     const byte = reader.byte();
     this.mark = byte >> 2;
-    this.positionBytes = (byte & 3) === 3 ? reader.varint() : byte & 3;
+    const size = byte & 3;
+    this.positionBytes = size === LONG_POSITIONS ? reader.varint() : size;
     return true;
   }
 
+  /** Returns where the term occurs in the current document, in ascending order. */
   positions(): number[] {
     const reader = new ByteReader(this.allPositions, this.positionsAt);
     const positions: number[] = [];
-    for (let position = 0; reader.at < this.positionsAt + this.positionBytes;)
-      positions.push((position += reader.varint()));
+    let position = 0;
+    while (reader.at < this.positionsAt + this.positionBytes) {
+      position += reader.varint();
+      positions.push(position);
+    }
     return positions;
   }
 }
 
+/** A segment, read whole into memory. */
 export class SearchSegment {
   readonly keys: Lines;
   readonly terms: Lines;
   readonly columns: Uint32Array;
   private readonly postings: Buffer;
   private readonly positions: Buffer;
-  /** For each term, where its postings and its positions start. */
+  /** Two offsets for each term: where its postings start, and where its positions do. A last pair gives the ends. */
   private readonly starts: Uint32Array;
 
   constructor(path: string) {
@@ -101,6 +129,7 @@ export class SearchSegment {
       };
       this.keys = new Lines(entry("keys"));
       this.terms = new Lines(entry("terms"));
+      // The bytes are copied, because a Uint32Array must start at an aligned offset.
       this.columns = new Uint32Array(new Uint8Array(entry("columns")).buffer);
       this.postings = entry("postings");
       this.positions = entry("positions");
@@ -116,6 +145,7 @@ export class SearchSegment {
     return this.columns[document * COLUMNS + column] ?? 0;
   }
 
+  /** Returns the postings of the term at an index of `terms`. */
   postingsAt(term: number): Postings {
     const { starts } = this;
     return new Postings(
@@ -132,7 +162,7 @@ export class SearchSegment {
   }
 }
 
-/** Writes a segment. Terms must come in order, and each term's documents too. */
+/** Encodes a segment. Terms must be given in sorted order, and the documents of each term in ascending order. */
 export class SegmentEncoder {
   private keys = "";
   private terms = "";
@@ -140,15 +170,18 @@ export class SegmentEncoder {
   private readonly lengths = new ByteWriter();
   private readonly postings = new ByteWriter();
   private readonly positions = new ByteWriter();
-  private termStart = [0, 0];
+  /** Where the current term's postings and positions start. */
+  private postingsStart = 0;
+  private positionsStart = 0;
   private lastDocument = 0;
 
-  /** Gives the document's number. */
+  /** Adds a document, and returns its number. */
   document(key: string, columns: Iterable<number>): number {
     this.keys += `${key}\n`;
     return this.columns.push(...columns) / COLUMNS - 1;
   }
 
+  /** Adds a document to the current term. Only the first `count` positions are used, so a caller can reuse its list. */
   posting(document: number, mark: number, positions: readonly number[], count = positions.length): void {
     const before = this.positions.length;
     for (let at = 0, last = 0; at < count; at++) {
@@ -158,22 +191,23 @@ export class SegmentEncoder {
     }
     const bytes = this.positions.length - before;
     this.postings.varint(document - this.lastDocument);
-    this.postings.byte((mark << 2) | Math.min(bytes, 3));
-    if (bytes > 2) this.postings.varint(bytes);
+    this.postings.byte((mark << 2) | Math.min(bytes, LONG_POSITIONS));
+    if (bytes >= LONG_POSITIONS) this.postings.varint(bytes);
     this.lastDocument = document;
   }
 
-  /** Names the postings given since the last call. */
+  /** Assigns the postings added since the last call to `term`. A term without postings is left out. */
   endTerm(term: string): void {
-    const [postings = 0, positions = 0] = this.termStart;
-    if (this.postings.length === postings) return;
+    if (this.postings.length === this.postingsStart) return;
     this.terms += `${term}\n`;
-    this.lengths.varint(this.postings.length - postings);
-    this.lengths.varint(this.positions.length - positions);
-    this.termStart = [this.postings.length, this.positions.length];
+    this.lengths.varint(this.postings.length - this.postingsStart);
+    this.lengths.varint(this.positions.length - this.positionsStart);
+    this.postingsStart = this.postings.length;
+    this.positionsStart = this.positions.length;
     this.lastDocument = 0;
   }
 
+  /** Writes the entries into a pack, or nothing if there is no document. */
   writeTo(pack: PackWriter): void {
     if (this.keys === "") return;
     pack.put("keys", this.keys);

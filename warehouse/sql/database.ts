@@ -4,30 +4,32 @@ import { outdatedMessageIn } from "../datasets/outdated-message.js";
 
 export type Row = Record<string, unknown>;
 
+/** Quotes text as an SQL string. */
 export function literal(text: string): string {
   return `'${text.replaceAll("'", "''")}'`;
 }
 
-/** DuckDB reads `*`, `?` and `[` in a path as a pattern, and a data directory may hold any of them. */
+/** Quotes a path to read, and escapes `*`, `?` and `[`. A directory's name may hold them, and DuckDB sees a pattern. */
 export function pathLiteral(path: string): string {
   return literal(path.replace(/[*?[]/g, "[$&]"));
 }
 
+/** Returns the SQL that reads Parquet files as one table. */
 export function parquet(paths: readonly string[]): string {
   return `read_parquet([${paths.map(pathLiteral).join(", ")}], hive_partitioning = false)`;
 }
 
-/** A timestamp column as the text that `instant` gives. */
+/** Returns the SQL that formats a timestamp column as ISO 8601 text, in the form that `instant` returns. */
 export function isoText(column: string): string {
   return `strftime(${column}, '%Y-%m-%dT%H:%M:%S.%gZ')`;
 }
 
-/** A DuckDB, by default in memory, that never fetches an extension. */
+/** A DuckDB database, which is in memory unless a path is given. It never downloads an extension. */
 export class Database {
   private constructor(private readonly instance: DuckDBInstance) {}
 
   static async open(options: Record<string, string> = {}, path = ":memory:"): Promise<Database> {
-    // Slow to load, and look-ups do without it.
+    // DuckDB is imported only here, because it is slow to load and look-ups by key do not need it.
     const { DuckDBInstance } = await import("@duckdb/node-api");
     const fixed = { autoinstall_known_extensions: "false", autoload_known_extensions: "false", memory_limit: "512MB" };
     const database = new Database(await DuckDBInstance.create(path, { ...fixed, ...options }));
@@ -35,7 +37,7 @@ export class Database {
     return database;
   }
 
-  /** A connection runs one statement at a time, so each piece of work gets its own. */
+  /** Runs `work` with a connection of its own, because a connection runs only one statement at a time. */
   async connected<T>(work: (connection: DuckDBConnection) => Promise<T>): Promise<T> {
     const connection = await this.instance.connect();
     try {
@@ -52,16 +54,20 @@ export class Database {
     await this.connected((connection) => connection.run(sql));
   }
 
-  /** `T` is the caller's word for the columns that it selected. BIGINT comes back as a `bigint`. */
+  /** Returns all the rows of a query. `T` describes its columns, and is not checked. BIGINT becomes `bigint`. */
   rows<T = Row>(sql: string, values: DuckDBValue[] = []): Promise<T[]> {
-    return this.connected(async (connection) => (await connection.runAndReadAll(sql, values)).getRowObjectsJS() as T[]);
+    return this.connected(async (connection) => {
+      const result = await connection.runAndReadAll(sql, values);
+      return result.getRowObjectsJS() as T[];
+    });
   }
 
-  /** In batches of rows as lists, for results that are too large to hold. */
+  /** Yields a result that is too large to hold, in batches. Each row is a list of values. */
   async *stream<T>(sql: string): AsyncGenerator<T[]> {
     const connection = await this.instance.connect();
     try {
-      for await (const rows of (await connection.stream(sql)).yieldRowsJs()) yield rows as T[];
+      const result = await connection.stream(sql);
+      for await (const rows of result.yieldRowsJs()) yield rows as T[];
     } finally {
       connection.closeSync();
     }

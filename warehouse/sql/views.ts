@@ -34,7 +34,7 @@ export function tableQuery(table: TableDataset, segments: readonly Segment[], pa
   return `SELECT ${columns.join(", ")} FROM (${currentRows(table, segments, pathOf)})${withoutRemoved}`;
 }
 
-/** Returns the query for all of a table. That of an outdated table raises an error, so it cannot pass for an empty one. */
+/** Returns the query for a whole table. For an outdated table it raises an error, so that it never seems empty. */
 function wholeTableQuery(schema: Schema, manifest: Manifest, table: TableDataset, pathOf: PathOf): string {
   if (outdatedDatasets(schema, manifest).includes(table))
     return nullRow(table, `error(${literal(outdatedMessage(table.name))})`);
@@ -71,7 +71,7 @@ export function viewStatements(
   ];
 }
 
-/** Returns the statements that describe every view and column. A server leaves them out, since only people read them. */
+/** Returns the statements that describe every view and column. Only people read these, so a server omits them. */
 export function allComments(schema: Schema, kind: "VIEW" | "TABLE"): string[] {
   const tables = schema.tables.flatMap((table) =>
     table.newestView ? [table, { ...table, ...table.newestView }] : [table],

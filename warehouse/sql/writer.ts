@@ -10,19 +10,18 @@ export function writeParquet(database: Database, table: TableDataset, query: str
   );
 }
 
-/** For the `columns` option of DuckDB's file readers. */
+/** Returns a table's stored columns and their types, as the `columns` option of DuckDB's file readers takes them. */
 export function columnTypes(table: TableDataset): string {
-  return `{${storedColumns(table)
-    .map(([name, type]) => `${literal(name)}: ${literal(type)}`)
-    .join(", ")}}`;
+  const entries = storedColumns(table).map(([name, type]) => `${literal(name)}: ${literal(type)}`);
+  return `{${entries.join(", ")}}`;
 }
 
-/** Collects a table's rows as JSON lines, which DuckDB then reads off the JavaScript thread. */
+/** Writes a table's file. The rows are collected as JSON lines, which DuckDB converts to Parquet on its own threads. */
 export class TableWriter<Name extends string = string> {
   size = 0;
   private readonly file: SpoolFile;
   private lines = "";
-  private longest = 0;
+  private longestLine = 0;
 
   constructor(
     private readonly table: TableDataset<Name>,
@@ -36,7 +35,7 @@ export class TableWriter<Name extends string = string> {
     this.write(row);
   }
 
-  /** Gives an owner these rows in place of those it may have had. */
+  /** Replaces an owner's rows. If it has none now but may have had some, writes a tombstone that hides those. */
   replace(owner: string, rows: Record<Name, unknown>[], mayHaveRows: boolean): void {
     const isOwnerHidden = this.table.owner === HIDDEN_OWNER;
     for (const row of rows) this.write(isOwnerHidden ? { ...row, [HIDDEN_OWNER]: owner } : row);
@@ -46,11 +45,12 @@ export class TableWriter<Name extends string = string> {
   async finish(database: Database, path: string): Promise<void> {
     this.spool();
     this.file.flush();
-    const bookkeeping =
+    const hiddenColumns =
       this.table.owner === undefined ? "" : ` REPLACE (${this.layer}::BIGINT AS _layer, _gone IS NOT NULL AS _gone)`;
-    const options = `format = 'newline_delimited', hive_partitioning = false, maximum_object_size = ${Math.max(1 << 24, this.longest * 4)}`;
+    const maxObjectSize = Math.max(1 << 24, this.longestLine * 4);
+    const options = `format = 'newline_delimited', hive_partitioning = false, maximum_object_size = ${maxObjectSize}`;
     const rows = `read_json(${pathLiteral(this.file.path)}, ${options}, columns = ${columnTypes(this.table)})`;
-    await writeParquet(database, this.table, `SELECT *${bookkeeping} FROM ${rows}`, path);
+    await writeParquet(database, this.table, `SELECT *${hiddenColumns} FROM ${rows}`, path);
   }
 
   private write(row: object): void {
@@ -59,7 +59,7 @@ export class TableWriter<Name extends string = string> {
     if (line.includes("\\ud"))
       line = JSON.stringify(row, (_, value: unknown) => (typeof value === "string" ? value.toWellFormed() : value));
     this.lines += `${line}\n`;
-    this.longest = Math.max(this.longest, line.length);
+    this.longestLine = Math.max(this.longestLine, line.length);
     this.size++;
     if (this.lines.length >= BATCH_CHARACTERS) this.spool();
   }

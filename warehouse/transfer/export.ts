@@ -1,4 +1,4 @@
-// An export is a tar file: CONTENTS first, and then data files under their keys.
+// An export is a tar file: first the entry CONTENTS, and then the data files, each named by its key.
 // It holds no subscribers, webhooks or watches, and nothing from a confidential source.
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
@@ -15,7 +15,7 @@ import type { ReportProgress } from "../datasets/writer.js";
 export const CONTENTS = "vulnlake-export.json";
 
 export interface Contents {
-  /** The files that this generation had are left out. */
+  /** The export leaves out the files that were added up to this generation. It is 0 for a whole export. */
   since: number;
   manifest: Manifest;
 }
@@ -26,20 +26,22 @@ export interface Transferred {
   bytes: number;
 }
 
+/** Writes the newest generation to `path`, with the files added after generation `since`. Checks each as it goes. */
 export async function exportStore(
   store: DatasetStore,
   path: string,
   since: number,
   progress: ReportProgress,
 ): Promise<Transferred> {
-  const manifest = store.schema.parts.forTransfer(withoutConfidential(await readLatestManifest(store.bucket)));
+  const newest = await readLatestManifest(store.bucket);
+  const manifest = store.schema.parts.forTransfer(withoutConfidential(newest));
   const { generation } = manifest;
   if (generation === 0)
     throw new NotLoaded(`There is no store in ${store.bucket.location}, so there is nothing to export.`);
   if (since > generation) throw new Refusal(`--since ${since} is past the newest generation, which is ${generation}.`);
   const files = filesOf(manifest).filter(({ addedIn = generation }) => addedIn > since);
   const archive = pack();
-  const fill = async (): Promise<void> => {
+  const addEntries = async (): Promise<void> => {
     archive.entry({ name: CONTENTS }, JSON.stringify({ since, manifest } satisfies Contents));
     for (const [done, file] of files.entries()) {
       progress(done, files.length);
@@ -48,6 +50,6 @@ export async function exportStore(
     }
     archive.finalize();
   };
-  await Promise.all([fill(), pipeline(archive, createWriteStream(path, { flush: true }))]);
+  await Promise.all([addEntries(), pipeline(archive, createWriteStream(path, { flush: true }))]);
   return { generation, files: files.length, bytes: sum(files.map(({ bytes }) => bytes)) };
 }

@@ -1,4 +1,4 @@
-// Makes an export's generation the store's next. Private state is outside generations, so it stays.
+// Publishes an export as the store's next generation. Private state lives outside generations, so it is not touched.
 import { open } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { extract } from "tar-stream";
@@ -24,13 +24,14 @@ import { type Contents, CONTENTS, type Transferred } from "./export.js";
 const MAX_CONTENTS_BYTES = 64 << 20;
 
 export interface Imported extends Transferred {
-  /** The exporting store's number for it, which the next `export --since` takes. */
+  /** The generation's number in the exporting store. The next `export --since` takes this number. */
   exported: number;
   published: boolean;
   changes: number;
 }
 
-function readContents(schema: Schema, bytes: Buffer, name: string): Contents {
+/** Parses the first entry of an export. Refuses one that names other files than data, or that a newer release wrote. */
+function parseContents(schema: Schema, bytes: Buffer, name: string): Contents {
   const { since, manifest: stated } = object(JSON.parse(bytes.toString()));
   const manifest = parseManifest(Buffer.from(JSON.stringify(stated ?? null)), `in ${name}`);
   const stray = filesOf(manifest).find(({ key }) => !checkKey(key).startsWith(DATA));
@@ -39,38 +40,51 @@ function readContents(schema: Schema, bytes: Buffer, name: string): Contents {
   return { since: Number(since), manifest: schema.parts.forTransfer(withoutConfidential(manifest)) };
 }
 
-/** Stores the files that the bucket lacks. Until a generation names them, they change nothing. */
+/** Returns the keys of the files that the newest generation names, or that an earlier import brought. */
+async function readStoredKeys({ bucket }: DatasetStore): Promise<Set<string>> {
+  const newest = await readLatestManifest(bucket);
+  const imported = await importedFiles(bucket);
+  return new Set([...filesOf(newest), ...imported].map(({ key }) => key));
+}
+
+/** Returns, by key, the export's files that the store lacks. Refuses an incremental export that leaves one of them out. */
+function filesToReceive({ since, manifest }: Contents, storedKeys: Set<string>, name: string): Map<string, FileRef> {
+  const missing = filesOf(manifest).filter(({ key }) => !storedKeys.has(key));
+  const byKey = new Map(missing.map((file) => [file.key, file]));
+  if ([...byKey.values()].some(({ addedIn = Infinity }) => addedIn <= since))
+    throw new Refusal(
+      `${name} holds only what is new since generation ${since}, and this store has not imported that. Import the exports in order, or a whole one.`,
+    );
+  return byKey;
+}
+
+/** Stores the export's files that the bucket lacks. They change nothing until a generation names them. */
 async function unpack(
   store: DatasetStore,
   name: string,
   progress: ReportProgress,
 ): Promise<Contents & Omit<Transferred, "generation">> {
-  const held = new Set(
-    [...filesOf(await readLatestManifest(store.bucket)), ...(await importedFiles(store.bucket))].map(({ key }) => key),
-  );
-  const [archive, file] = [extract(), (await open(name)).createReadStream({ highWaterMark: 1 << 20 })];
-  const taken = { files: 0, bytes: 0 };
-  const lacking = new Map<string, FileRef>();
+  const storedKeys = await readStoredKeys(store);
+  const handle = await open(name);
+  const file = handle.createReadStream({ highWaterMark: 1 << 20 });
+  const archive = extract();
+  const received = { files: 0, bytes: 0 };
+  let missing = new Map<string, FileRef>();
   let contents: Contents | undefined;
   file.on("error", (error) => archive.destroy(error)).pipe(archive);
   try {
     for await (const entry of archive) {
       const { name: key, size } = entry.header;
-      const wanted = lacking.get(key);
+      const wanted = missing.get(key);
       if (!contents) {
         if (key !== CONTENTS || size > MAX_CONTENTS_BYTES) break;
-        contents = readContents(store.schema, await buffer(entry), name);
-        for (const one of filesOf(contents.manifest)) if (!held.has(one.key)) lacking.set(one.key, one);
-        const { since } = contents;
-        if ([...lacking.values()].some(({ addedIn = Infinity }) => addedIn <= since))
-          throw new Refusal(
-            `${name} holds only what is new since generation ${since}, and this store has not imported that. Import the exports in order, or a whole one.`,
-          );
+        contents = parseContents(store.schema, await buffer(entry), name);
+        missing = filesToReceive(contents, storedKeys, name);
       } else if (wanted) {
         await store.receive(wanted, entry as AsyncIterable<Buffer>, name);
-        lacking.delete(key);
-        taken.bytes += wanted.bytes;
-        progress(++taken.files, taken.files + lacking.size);
+        missing.delete(key);
+        received.bytes += wanted.bytes;
+        progress(++received.files, received.files + missing.size);
       } else entry.resume();
     }
   } catch (error) {
@@ -80,11 +94,11 @@ async function unpack(
     file.destroy();
   }
   if (!contents) throw new Refusal(`${name} is not a Vulnlake export.`);
-  if (lacking.size > 0) throw new Refusal(`${name} is cut short: it lacks ${counted(lacking.size, "file")}.`);
-  return { ...contents, ...taken };
+  if (missing.size > 0) throw new Refusal(`${name} is cut short: it lacks ${counted(missing.size, "file")}.`);
+  return { ...contents, ...received };
 }
 
-/** Returns a checksum of the observations up to a generation. It does not depend on how compaction has arranged them. */
+/** Returns a checksum of the observations up to a generation, which does not depend on how they were compacted. */
 function historyChecksum(store: DatasetStore, manifest: Manifest, upTo: number): Promise<string> {
   return withGeneration(store, { manifest, datasets: [OBSERVATIONS] }, ({ pathOf }) =>
     DatasetWriter.with(store, { layer: 0 }, async (writer) => {
@@ -95,17 +109,40 @@ function historyChecksum(store: DatasetStore, manifest: Manifest, upTo: number):
   );
 }
 
-/** The export must go on from what the store has, or history would be lost and change cursors would mean something else. */
-async function refuseLoss(store: DatasetStore, base: Manifest, manifest: Manifest, name: string): Promise<void> {
+/**
+ * Refuses an export that does not continue the store's own history. Importing it would lose observations, and give
+ * the cursors into the change log another meaning.
+ */
+async function refuseLossOfHistory(
+  store: DatasetStore,
+  base: Manifest,
+  manifest: Manifest,
+  name: string,
+): Promise<void> {
   const upTo = lastObservedIn(base);
   if (upTo === 0) return;
-  const continues = (await historyChecksum(store, base, upTo)) === (await historyChecksum(store, manifest, upTo));
-  if (continues && manifest.lastChange >= base.lastChange) return;
+  const storedChecksum = await historyChecksum(store, base, upTo);
+  const exportedChecksum = await historyChecksum(store, manifest, upTo);
+  if (storedChecksum === exportedChecksum && manifest.lastChange >= base.lastChange) return;
   throw new Refusal(
     `This store has observations that ${name} lacks: the export is older, or the store was filled from elsewhere. Import a newer export, or import into an empty store.`,
   );
 }
 
+/** Returns the manifest that follows `base`: the exported one, with the store's own confidential data. */
+function nextManifest(exported: Manifest, base: Manifest): Manifest {
+  const next = {
+    ...structuredClone(withConfidentialFrom(exported, base)),
+    // The export's rows carry its generation numbers, so the new number must not be lower.
+    generation: Math.max(base.generation + 1, exported.generation),
+  };
+  // `addedIn` counts this store's generations, so the exporting store's values are replaced.
+  const addedInByKey = new Map(filesOf(base).map(({ key, addedIn }) => [key, addedIn]));
+  for (const file of filesOf(next)) file.addedIn = addedInByKey.get(file.key);
+  return next;
+}
+
+/** Imports an export, unless it was imported before. If another publisher commits first, tries again on top of that. */
 export async function importStore(store: DatasetStore, path: string, progress: ReportProgress): Promise<Imported> {
   const { manifest, files, bytes } = await unpack(store, path, progress);
   const id = `import-${manifest.generation}-${manifest.createdAt}`;
@@ -114,24 +151,12 @@ export async function importStore(store: DatasetStore, path: string, progress: R
     const base = await readLatestManifest(store.bucket);
     if (base.batches.some((batch) => batch.id === id))
       return { ...outcome, generation: base.generation, published: false, changes: 0 };
-    await refuseLoss(store, withoutConfidential(base), manifest, path);
+    await refuseLossOfHistory(store, withoutConfidential(base), manifest, path);
     await keepImported(store.bucket, filesOf(manifest));
-    // Never below the export's own number, which its rows carry.
-    const next = {
-      ...structuredClone(withConfidentialFrom(manifest, base)),
-      generation: Math.max(base.generation + 1, manifest.generation),
-    };
-    const ages = new Map(filesOf(base).map(({ key, addedIn }) => [key, addedIn]));
-    for (const file of filesOf(next)) file.addedIn = ages.get(file.key);
-    if (
-      !(await commitManifest(
-        store.bucket,
-        finishManifest(store.schema, next, { id, snapshots: 0, changed: {} }),
-        base.generation + 1,
-      ))
-    )
-      continue;
-
-    return { ...outcome, generation: next.generation, published: true, changes: next.lastChange - base.lastChange };
+    const next = nextManifest(manifest, base);
+    const final = finishManifest(store.schema, next, { id, snapshots: 0, changed: {} });
+    const isCommitted = await commitManifest(store.bucket, final, base.generation + 1);
+    if (isCommitted)
+      return { ...outcome, generation: next.generation, published: true, changes: next.lastChange - base.lastChange };
   }
 }

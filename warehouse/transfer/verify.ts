@@ -7,11 +7,13 @@ import { mapConcurrently, sum } from "../../domain/common/lists.js";
 import type { DatasetStore } from "../datasets/schema.js";
 import { withEmptied, withPermanenceMarked } from "../datasets/upgrade.js";
 import type { ReportProgress } from "../datasets/writer.js";
-import { Generation } from "../generations/generation.js";
+import { withGeneration } from "../generations/generation.js";
 import { RECORDS } from "../ledger/datasets.js";
 
+const PARALLEL_FILES = 4;
+
 export interface Problem {
-  /** Only a back-up can restore permanent data. A rebuild mends the rest. */
+  /** Whether permanent data is damaged, which only a back-up can restore. A rebuild repairs all other data. */
   permanent: boolean;
   message: string;
 }
@@ -21,7 +23,7 @@ export interface Verification {
   files: number;
   bytes: number;
   records: number;
-  /** Local copies that differed from a sound file in the bucket, and were fetched again. */
+  /** How many files of the local cache differed from an intact file in the bucket, and were fetched again. */
   mended: number;
   problems: Problem[];
 }
@@ -44,45 +46,52 @@ export async function verifyStore(store: DatasetStore, progress: ReportProgress)
     problems: [],
   };
   let done = 0;
-  await mapConcurrently(files, 4, async (file) => {
-    const fault = await faultOf(await store.bucket.stream(file.key), file);
+  await mapConcurrently(files, PARALLEL_FILES, async (file) => {
+    const fault = await checkFile(file, await store.bucket.stream(file.key));
     if (fault) result.problems.push({ permanent: permanentKeys.has(file.key), message: `${file.key} ${fault}` });
-    const copy = fault ? null : await store.cache.stream(file.key);
-    if (copy && (await faultOf(copy, file))) {
-      await store.fetchChecked(file);
-      result.mended++;
-    }
+    else if (await repairCachedCopy(store, file)) result.mended++;
     progress(++done, files.length);
   });
   if (result.problems.some((problem) => problem.permanent)) return result;
-  const faults = await contentFaults(store, permanent, result).catch((error: unknown) => [messageOf(error)]);
+  const faults = await checkContents(store, permanent, result).catch((error: unknown) => [messageOf(error)]);
   result.problems.push(...faults.map((message) => ({ permanent: true, message })));
   return result;
 }
 
-async function faultOf(chunks: AsyncIterable<Buffer> | null, file: FileRef): Promise<string | null> {
+/** Reads a file's content, and returns what is wrong with it as the end of a sentence, or null if it is intact. */
+async function checkFile(file: FileRef, chunks: AsyncIterable<Buffer> | null): Promise<string | null> {
   if (!chunks) return "is missing";
   const found = await digest(chunks);
   if (found.bytes !== file.bytes) return `has ${found.bytes} bytes instead of ${file.bytes}`;
   return found.sha256 === file.sha256 ? null : "does not match its SHA-256";
 }
 
-async function contentFaults(store: DatasetStore, manifest: Manifest, result: Verification): Promise<string[]> {
-  return (await Generation.open(store, manifest)).use(async (generation) => {
+/** Fetches a file again if the local cache has a corrupt copy of it. Returns whether it did. */
+async function repairCachedCopy(store: DatasetStore, file: FileRef): Promise<boolean> {
+  const copy = await store.cache.stream(file.key);
+  if (!copy || !(await checkFile(file, copy))) return false;
+  await store.fetchChecked(file);
+  return true;
+}
+
+/** Checks the records and the change log, and returns their faults. Counts the records in `result` as it goes. */
+function checkContents(store: DatasetStore, manifest: Manifest, result: Verification): Promise<string[]> {
+  return withGeneration(store, { manifest }, async (generation) => {
     const faults: string[] = [];
-    const database = await generation.database();
-    for (const { hash } of await database.rows<{ hash: string }>(
+    const observed = await generation.query<{ hash: string }>(
       "SELECT DISTINCT hash FROM observations WHERE hash IS NOT NULL",
-    )) {
+    );
+    for (const { hash } of observed) {
       const record = generation.pack(RECORDS).get(hash);
-      if (!record || sha256(record) !== hash)
-        faults.push(`the record ${hash} ${record ? "does not match its hash" : "is missing"}`);
+      if (!record) faults.push(`the record ${hash} is missing`);
+      else if (sha256(record) !== hash) faults.push(`the record ${hash} does not match its hash`);
       result.records++;
     }
-    const [log] = await database.rows<{ gapless: boolean }>(
+    const [log] = await generation.query<{ gapless: boolean }>(
       "SELECT count(*) = $1 AND count(DISTINCT seq) = $1 AND coalesce(max(seq), 0) = $1 AS gapless FROM changes",
       [manifest.lastChange],
     );
-    return log?.gapless ? faults : [...faults, `the change log does not run from 1 to ${manifest.lastChange}`];
+    if (!log?.gapless) faults.push(`the change log does not run from 1 to ${manifest.lastChange}`);
+    return faults;
   });
 }
