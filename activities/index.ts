@@ -9,16 +9,6 @@ import { type JobName, JOBS, LIGHT_JOBS, runJob } from "./jobs.js";
 import type { ThreadPools } from "./threads/pools.js";
 import { SharedProgress } from "./threads/shared-progress.js";
 
-export type { FileRef } from "../buckets/generations/manifest.js";
-export type {
-  Batch,
-  ShardResult as Derived,
-  PublishReport as Published,
-  StagedPart,
-  StagedSource,
-  PublishRequest as Work,
-} from "../warehouse/publish/work.js";
-
 /** The jobs as workflows see them: without the context, which the worker supplies. */
 export type Activities = {
   [Name in JobName]: (typeof JOBS)[Name] extends (context: never, ...args: infer Args) => infer Result
@@ -27,6 +17,7 @@ export type Activities = {
 };
 
 export interface Heartbeat {
+  /** The part that is being staged, or else the job's name. */
   what: string;
   done: number;
   total: number;
@@ -39,37 +30,39 @@ export interface ActivityDependencies {
   threads: ThreadPools;
 }
 
+/** Tells whether a job waits on other machines: a live upstream, a mail server or a webhook's endpoint. */
+function waitsOnNetwork(name: JobName, args: unknown[]): boolean {
+  if (name === "stagePart") return (args[0] as IngestRequest).origin.mirror === null;
+  return name === "sendDigests" || name === "deliverEvents";
+}
+
+/** Wraps every job as a Temporal activity, which reports the job's progress in heartbeats and passes on cancellation. */
 export function createActivities({ store, access, outbound, threads }: ActivityDependencies): Activities {
-  const dispatch = (name: JobName, args: unknown[], gauge: SharedProgress, signal: AbortSignal): Promise<unknown> => {
-    if (name in LIGHT_JOBS) return runJob(name, { store, access, outbound, progress: gauge.report, signal }, args);
-    const live =
-      name === "stagePart"
-        ? (args[0] as IngestRequest).origin.mirror === null
-        : name === "sendDigests" || name === "deliverEvents";
-    return threads.run(live ? "fetching" : "computing", { name, args, gauge: gauge.memory });
-  };
+  function dispatch(name: JobName, args: unknown[], progress: SharedProgress, signal: AbortSignal): Promise<unknown> {
+    if (name in LIGHT_JOBS) return runJob(name, { store, access, outbound, progress: progress.report, signal }, args);
+    const pool = waitsOnNetwork(name, args) ? "fetching" : "computing";
+    return threads.run(pool, { name, args, progressMemory: progress.memory });
+  }
 
-  const activity =
-    (name: JobName) =>
-    async (...args: unknown[]) => {
-      const context = Context.current();
-      const gauge = new SharedProgress();
-      const what = name === "stagePart" ? (args[1] as { part: string }).part : name;
-      const beat = setInterval(() => context.heartbeat({ what, ...gauge.position } satisfies Heartbeat), SECOND);
-      context.cancellationSignal.addEventListener("abort", () => gauge.cancel());
-      try {
-        return await dispatch(name, args, gauge, context.cancellationSignal);
-      } catch (error) {
-        // Cut off by a cancellation or a shutdown, which says nothing about the upstream.
-        if (gauge.cancelled) await context.cancelled;
-        // Upstream requests were already retried where they failed. What Temporal retries is our own machinery.
-        throw error instanceof Refusal ? ApplicationFailure.nonRetryable(error.message, "Refusal") : error;
-      } finally {
-        clearInterval(beat);
-      }
-    };
+  async function runActivity(name: JobName, args: unknown[]): Promise<unknown> {
+    const context = Context.current();
+    const progress = new SharedProgress();
+    const what = name === "stagePart" ? (args[1] as { part: string }).part : name;
+    const heartbeats = setInterval(() => context.heartbeat({ what, ...progress.position } satisfies Heartbeat), SECOND);
+    context.cancellationSignal.addEventListener("abort", () => progress.cancel());
+    try {
+      return await dispatch(name, args, progress, context.cancellationSignal);
+    } catch (error) {
+      // A job that was cancelled or shut down says nothing about the upstream, so this throws the cancellation instead.
+      if (progress.cancelled) await context.cancelled;
+      // Requests to upstreams were already retried where they failed. Temporal retries only our own failures.
+      throw error instanceof Refusal ? ApplicationFailure.nonRetryable(error.message, "Refusal") : error;
+    } finally {
+      clearInterval(heartbeats);
+    }
+  }
 
-  return Object.fromEntries(
-    (Object.keys(JOBS) as JobName[]).map((name) => [name, activity(name)]),
-  ) as unknown as Activities;
+  const names = Object.keys(JOBS) as JobName[];
+  const activities = names.map((name) => [name, (...args: unknown[]) => runActivity(name, args)]);
+  return Object.fromEntries(activities) as Activities;
 }

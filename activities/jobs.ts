@@ -37,7 +37,7 @@ import type {
   ShardResult,
 } from "../warehouse/publish/work.js";
 
-async function stepInput({ store, progress }: JobContext, file: FileRef): Promise<StepInput> {
+async function readStepInput({ store, progress }: JobContext, file: FileRef): Promise<StepInput> {
   return { store, builders: BUILDERS, pending: await store.fetchJson<PendingGeneration>(file), progress };
 }
 
@@ -78,13 +78,13 @@ const THREAD_JOBS = {
   deliverEvents,
   stagePart,
   async observe(context: JobContext, file: FileRef, shard: Shard): Promise<ShardResult> {
-    const input = await stepInput(context, file);
+    const input = await readStepInput(context, file);
     return input.pending.rebuild ? replayShard(input, shard) : observeShard(input, shard);
   },
   indexEpss: async (context: JobContext, file: FileRef): Promise<ShardResult> =>
-    indexFiles(await stepInput(context, file)),
+    indexFiles(await readStepInput(context, file)),
   reconcile: async (context: JobContext, file: FileRef, observed: ShardResult[], shard: Shard): Promise<ShardResult> =>
-    deriveKeysShard(await stepInput(context, file), observed, shard),
+    deriveKeysShard(await readStepInput(context, file), observed, shard),
   commitPublish: async ({ store }: JobContext, file: FileRef, results: ShardResult[]): Promise<PublishReport | null> =>
     commitPublish(store, await store.fetchJson<PendingGeneration>(file), results),
   recomputeAnswers: ({ store, progress }: JobContext, id: string, time: string): Promise<FollowerResults | null> =>

@@ -26,7 +26,7 @@ function schedule(
       args,
       staticSummary: summary,
     },
-    // A run that was missed is not made up for: the next one reads everything since the cursor anyway.
+    // A missed run is not repeated, because the next one reads everything since the cursor anyway.
     policies: { overlap: "SKIP", catchupWindow: MINUTE },
   };
 }
@@ -49,7 +49,7 @@ export function maintenanceSchedules({ store, now }: Maintenance): Schedule[] {
   ];
 }
 
-/** Unlike an ingest, a missed digest is made up for, until the next is nearly due. */
+/** Returns the weekly digest's Schedule. Unlike an ingest, a missed digest is sent late, until the next is near. */
 export function digestSchedule(request: DigestRequest): Schedule {
   return {
     ...schedule(request.store, "digest", 0, "Send the weekly digest", "digest", [request]),

@@ -17,34 +17,32 @@ export interface ThreadSettings {
 export interface ThreadTask {
   name: JobName;
   args: unknown[];
-  gauge: SharedArrayBuffer;
+  /** The memory behind the job's `SharedProgress`. */
+  progressMemory: SharedArrayBuffer;
 }
 
-/** An error loses its class between threads, and a refusal must stay one. */
+/** A refusal is returned and not thrown, because an error loses its class between threads. */
 export type ThreadResult = { value: unknown } | { refusal: string };
 
 const settings = workerData as ThreadSettings;
 const store = await openStore(settings.store);
 
-export default async function run({ name, args, gauge: memory }: ThreadTask): Promise<ThreadResult> {
-  const gauge = new SharedProgress(memory);
+export default async function run({ name, args, progressMemory }: ThreadTask): Promise<ThreadResult> {
+  const progress = new SharedProgress(progressMemory);
   const abort = new AbortController();
-  const watch = setInterval(() => {
-    if (gauge.cancelled) abort.abort();
+  const cancellationPoll = setInterval(() => {
+    if (progress.cancelled) abort.abort();
   }, 200);
   try {
-    gauge.report(0);
-    return {
-      value: await runJob(
-        name,
-        { store, access: settings.access, outbound: settings.outbound, progress: gauge.report, signal: abort.signal },
-        args,
-      ),
-    };
+    // This throws if the job was cancelled while it waited for a thread.
+    progress.report(0);
+    const { access, outbound } = settings;
+    const context = { store, access, outbound, progress: progress.report, signal: abort.signal };
+    return { value: await runJob(name, context, args) };
   } catch (error) {
     if (error instanceof Refusal) return { refusal: error.message };
     throw error;
   } finally {
-    clearInterval(watch);
+    clearInterval(cancellationPoll);
   }
 }

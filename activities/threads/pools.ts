@@ -3,10 +3,10 @@ import { Refusal } from "../../domain/common/errors.js";
 import { MINUTE } from "../../domain/common/time.js";
 import type { ThreadResult, ThreadSettings, ThreadTask } from "./entry.js";
 
-/** Enough that a long download and NVD's slow paging leave room for the other sources. */
+/** There are enough that a long download and NVD's slow paging leave room for the other sources. */
 const FETCHING_THREADS = 4;
 
-/** Two pools, so that waiting on an upstream never holds up a publish. */
+/** Runs jobs on threads. There are two pools, so that waiting on an upstream never holds up a publish. */
 export class ThreadPools {
   private readonly pools: Record<"computing" | "fetching", Piscina<ThreadTask, ThreadResult>>;
 

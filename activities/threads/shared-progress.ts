@@ -1,6 +1,9 @@
-const [DONE, TOTAL, CANCELLED] = [0, 1, 2];
+// The cells of the shared memory.
+const DONE = 0;
+const TOTAL = 1;
+const CANCELLED = 2;
 
-/** A job's position and its cancellation, in shared memory, so that neither waits for a busy thread's event loop. */
+/** Holds a job's progress and cancellation in shared memory, so that neither waits for a busy thread's event loop. */
 export class SharedProgress {
   private readonly cells: Int32Array;
 
@@ -8,6 +11,7 @@ export class SharedProgress {
     this.cells = new Int32Array(memory);
   }
 
+  /** Records how far the job is. Throws if it was cancelled, which is how a busy job is stopped. */
   readonly report = (done: number, total = 0): void => {
     if (this.cancelled) throw new Error("The job was cancelled.");
     this.cells[DONE] = done;

@@ -7,8 +7,9 @@ import {
   setHandler,
   workflowInfo,
 } from "@temporalio/workflow";
-import type { StagedSource } from "../../activities/index.js";
+
 import type { IngestRequest, SourceReport } from "../../domain/ingest/request.js";
+import type { StagedSource } from "../../warehouse/publish/work.js";
 import { stageSource } from "../steps/ingest.js";
 import { activitiesFor } from "../support/activities.js";
 import { rootMessage } from "../support/failures.js";
@@ -19,8 +20,9 @@ export const staged = defineSignal<[StagedSource]>("staged");
 export const published = defineSignal<[SourceReport]>("published");
 
 /**
- * Reads one source. If that staged anything, it stays open until the publish, which keeps the next run out.
- * Otherwise it returns at once: what it found, or null when the mirror lacks the source.
+ * Stages one source. If there is data to publish, the workflow stays open until its parent has published it, which
+ * keeps the next run for this source out. Otherwise it returns at once: what it found, or null if the mirror lacks
+ * the source.
  */
 export async function ingestSource(
   request: IngestRequest,
@@ -29,7 +31,7 @@ export async function ingestSource(
   const outcome: { report?: SourceReport } = {};
   setHandler(published, (report) => void (outcome.report = report));
 
-  const result = await stageSource(activitiesFor, { request, source }, causeOf);
+  const result = await stageSource(activitiesFor, { request, source }, describeFailure);
   const parent = workflowInfo().parent;
   if (!parent || !result?.parts.some(({ read }) => read)) return result;
   await getExternalWorkflowHandle(parent.workflowId, parent.runId).signal(staged, result);
@@ -39,7 +41,8 @@ export async function ingestSource(
   return outcome.report ?? null;
 }
 
-function causeOf(failure: unknown): string {
+/** Returns the message of a failure. A cancellation is thrown again, because it must end the workflow. */
+function describeFailure(failure: unknown): string {
   if (isCancellation(failure)) throw failure;
   return rootMessage(failure);
 }

@@ -14,7 +14,7 @@ export interface DigestRequest extends Maintenance {
   baseUrl: string;
 }
 
-/** Somebody is waiting for the answer, so it is tried once and briefly. It carries only an opaque id. */
+/** Mails a subscriber its link, given only an opaque id. Somebody is waiting, so there is one brief attempt. */
 export function welcome(id: string, baseUrl: string): Promise<void> {
   return proxyActivities<Activities>({
     summary: "send one link",
@@ -40,7 +40,7 @@ export async function sendDigest({ now, baseUrl }: DigestRequest) {
   return report;
 }
 
-/** The fixed id keeps a run by hand and a scheduled one from sending the same digest twice. */
+/** Runs `sendDigest` under a fixed id, so that a manual run and a scheduled one cannot send the same digest twice. */
 export function digest(request: DigestRequest): ReturnType<typeof sendDigest> {
   return startWhenIdIsFree(() =>
     executeChild(sendDigest, {

@@ -7,7 +7,7 @@ import { startWhenIdIsFree } from "../support/exclusive.js";
 
 const PARALLEL_ENDPOINTS = 4;
 
-/** Scans the watched SBOMs, and then gives each endpoint what it has not had. An endpoint keeps its own back-off. */
+/** Scans the watched SBOMs, and then sends each endpoint its new events. Each endpoint has its own back-off. */
 export async function deliver({
   now,
 }: Maintenance): Promise<{ endpoint: string; delivered: number; failure: string | null }[]> {
@@ -17,7 +17,7 @@ export async function deliver({
   );
 }
 
-/** One delivery runs at a time, which keeps each endpoint's events in order. */
+/** Runs `deliver` if anybody listens. Only one runs at a time, which keeps each endpoint's events in order. */
 export async function webhooks(request: Maintenance): Promise<void> {
   if (await activitiesFor("look for webhooks").hasListeners())
     await startWhenIdIsFree(() =>

@@ -1,6 +1,7 @@
 import { workflowInfo } from "@temporalio/workflow";
-import type { Activities, Published } from "../../activities/index.js";
+import type { Activities } from "../../activities/index.js";
 import { iso } from "../../domain/common/time.js";
+import type { PublishReport } from "../../warehouse/publish/work.js";
 import { activitiesFor } from "../support/activities.js";
 import { type Maintenance, runDueFollowers } from "./followers.js";
 import { publishInTurn } from "./publish.js";
@@ -10,7 +11,7 @@ export async function rebuild({
   store,
   now,
   onlyIfOutdated,
-}: Maintenance & { onlyIfOutdated?: boolean }): Promise<Published> {
+}: Maintenance & { onlyIfOutdated?: boolean }): Promise<PublishReport> {
   const rebuilt = await publishInTurn(store, {
     kind: "rebuild",
     onlyIfOutdated,
@@ -21,7 +22,7 @@ export async function rebuild({
   return rebuilt;
 }
 
-/** Only the swap of the merged files waits its turn among the publishes. */
+/** Merges small files. Other publishes go on meanwhile; only putting the merged files in place waits its turn. */
 export async function compact({ store }: Maintenance): Promise<{ merged: string[] }> {
   const merges = await activitiesFor("merge small files").mergeSegments();
   if (merges.length > 0) await publishInTurn(store, { kind: "compaction", id: workflowInfo().runId, merges });

@@ -4,7 +4,7 @@ import type { IngestRequest } from "../../domain/ingest/request.js";
 import type { Batch, StagedPart, StagedSource } from "../../warehouse/publish/work.js";
 import type { ActivitiesFor } from "./activities.js";
 
-/** Few enough that one source's many files do not queue ahead of another's largest. */
+/** This is low, so that one source's many files do not queue ahead of another source's largest. */
 const PARALLEL_PARTS = 3;
 
 /**
