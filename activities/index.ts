@@ -36,7 +36,7 @@ function waitsOnNetwork(name: JobName, args: unknown[]): boolean {
   return name === "sendDigests" || name === "deliverEvents";
 }
 
-/** Wraps every job as a Temporal activity, which reports the job's progress in heartbeats and passes on cancellation. */
+/** Wraps every job as a Temporal activity, which reports its progress in heartbeats and passes on cancellation. */
 export function createActivities({ store, access, outbound, threads }: ActivityDependencies): Activities {
   function dispatch(name: JobName, args: unknown[], progress: SharedProgress, signal: AbortSignal): Promise<unknown> {
     if (name in LIGHT_JOBS) return runJob(name, { store, access, outbound, progress: progress.report, signal }, args);

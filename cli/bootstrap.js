@@ -1,4 +1,4 @@
-// Installs and builds whatever is missing or out of date. Plain JavaScript, because it runs before either.
+// Installs and builds whatever is missing or out of date. It is plain JavaScript, because it runs before the build.
 import { spawnSync } from "node:child_process";
 import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";

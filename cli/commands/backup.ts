@@ -10,37 +10,40 @@ import { secretFileOf, storeSettings } from "../settings/wiring.js";
 import { progress, say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
-/** A back-up is laid out as a data directory, so every command can read it with --data. */
-const placeOf = (settings: Settings, folder: string): Settings => ({
-  ...settings,
-  data: resolve(folder),
-  bucket: null,
-  "secret-file": null,
-});
+/** Returns the settings for a back-up's folder. It is laid out as a data directory, so --data can read it too. */
+function backupSettings(settings: Settings, folder: string): Settings {
+  return { ...settings, data: resolve(folder), bucket: null, "secret-file": null };
+}
 
-async function copy(source: Settings, target: Settings, done: string): Promise<number> {
-  const [from, to] = [await openStore(storeSettings(source)), await openStore(storeSettings(target))];
+/** Writes the link secret to a file, unless that holds it already. Refuses to overwrite another secret. */
+async function copySecret(secret: string | null, file: string): Promise<void> {
+  const existing = await readSecretFile(file);
+  if (secret === null || existing === secret) return;
+  if (existing !== "") throw new Refusal(`${file} holds another link secret, which would be lost. Move it away first.`);
+  await createSecretFile(file, secret);
+}
+
+/** Copies a store with its link secret, and reports on it in a sentence that starts with `verb`. */
+async function copy(source: Settings, target: Settings, verb: string): Promise<number> {
+  const from = await openStore(storeSettings(source));
+  const to = await openStore(storeSettings(target));
   if (from.bucket.location === to.bucket.location) throw new Refusal(`${to.bucket.location} is the store itself.`);
   const secret = await storedSecret(secretFileOf(source), from.bucket);
-  const held = await readSecretFile(secretFileOf(target));
-  if (secret !== null && held !== "" && held !== secret)
-    throw new Refusal(`${secretFileOf(target)} holds another link secret, which would be lost. Move it away first.`);
-  if (secret !== null && held === "") await createSecretFile(secretFileOf(target), secret);
+  await copySecret(secret, secretFileOf(target));
   const copied = await copyStore(from, to, (count, total) => progress(`Copied ${count} of ${total} files`));
   const { generation, files, bytes, privateDocuments } = copied;
+  const newFiles = `${counted(files, "new file")} (${mebibytes(bytes)})`;
+  const privateState = counted(privateDocuments, "private document") + (secret === null ? "" : " and the link secret");
   if (source.format === "json") sayJson({ ...copied, secret: secret !== null });
-  else
-    say(
-      `${done} generation ${generation} to ${to.bucket.location}: ${counted(files, "new file")} (${mebibytes(bytes)}), ${counted(privateDocuments, "private document")}${secret === null ? "" : " and the link secret"}.`,
-    );
+  else say(`${verb} generation ${generation} to ${to.bucket.location}: ${newFiles}, ${privateState}.`);
   return 0;
 }
 
-export const backup: Run = (settings, [folder = ""]) => copy(settings, placeOf(settings, folder), "Backed up");
+export const backup: Run = (settings, [folder = ""]) => copy(settings, backupSettings(settings, folder), "Backed up");
 
 export const restore: Run = async (settings, [folder = ""]) => {
   const { bucket } = await openStore(storeSettings(settings));
-  if ((await readLatestManifest(bucket)).generation > 0)
-    throw new Refusal(`${bucket.location} is not empty. Restore into a new --data or --bucket.`);
-  return copy(placeOf(settings, folder), settings, "Restored");
+  const { generation } = await readLatestManifest(bucket);
+  if (generation > 0) throw new Refusal(`${bucket.location} is not empty. Restore into a new --data or --bucket.`);
+  return copy(backupSettings(settings, folder), settings, "Restored");
 };

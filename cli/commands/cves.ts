@@ -10,65 +10,58 @@ import type { Run } from "./run.js";
 
 const PACKAGES_SHOWN = 2;
 
-function cveLines(cves: (Omit<ExposureRow, "kev"> & { kev: boolean | null })[]): string[] {
+type CveRow = Omit<ExposureRow, "kev"> & { kev: boolean | null };
+type ExposureList = NonNullable<Awaited<ReturnType<typeof exposureList>>>;
+
+/** Returns a table row for each of the first attributes and verdicts, with the versions in all their channels. */
+function packageRows(packages: CveRow["packages"]): (string | null)[][] {
+  const groups = groupBy(packages, ({ attr, verdict, patched }) => `${attr} ${patched === null ? verdict : "patched"}`);
+  const rows = [...groups].slice(0, PACKAGES_SHOWN).map(([attributeAndVerdict, members]) => {
+    const versions = members.map(({ version, channel }) => `${version}@${upstreamChannel(channel)}`);
+    return [...attributeAndVerdict.split(" "), versions.join(" "), members[0]?.fixedIn ?? null];
+  });
+  if (groups.size > PACKAGES_SHOWN) rows.push([`and ${groups.size - PACKAGES_SHOWN} more`]);
+  return rows;
+}
+
+function cveLines(cves: CveRow[]): string[] {
   const rows = cves.flatMap(({ cve, severity, kev, packages }) => {
-    const groups = [
-      ...groupBy(packages, ({ attr, verdict, patched }) => `${attr} ${patched === null ? verdict : "patched"}`),
-    ];
-    const lines = groups
-      .slice(0, PACKAGES_SHOWN)
-      .map(([label, some]) => [
-        ...label.split(" "),
-        some.map((row) => `${row.version}@${upstreamChannel(row.channel)}`).join(" "),
-        some[0]?.fixedIn ?? null,
-      ]);
-    if (groups.length > PACKAGES_SHOWN) lines.push([`and ${groups.length - PACKAGES_SHOWN} more`]);
-    return lines.map((line, at) => [...(at === 0 ? [cve, `${severity}${kev ? ", KEV" : ""}`] : ["", ""]), ...line]);
+    const firstCells = [cve, kev ? `${severity}, KEV` : severity];
+    return packageRows(packages).map((row, at) => [...(at === 0 ? firstCells : ["", ""]), ...row]);
   });
   return rows.length > 0 ? table(["CVE", "severity", "attribute", "verdict", "versions", "fixed in"], rows) : [];
 }
 
+function sayList(found: ExposureList): void {
+  const { cves, total, attributes, unconfirmed } = found;
+  say(...cveLines(cves));
+  if (unconfirmed && unconfirmed.total > 0) {
+    const shown = `${unconfirmed.cves.length} of ${counted(unconfirmed.total, "unconfirmed CVE")} shown.`;
+    say("", unconfirmed.note, ...cveLines(unconfirmed.cves), shown, "");
+  }
+  for (const { attr, channel, notes } of found.knownVulnerabilities)
+    say(`Marked insecure: ${attr} in ${upstreamChannel(channel)}: ${shorten(notes.join(" "), 200)}`);
+  say(`${cves.length} of ${counted(total, "CVE")} shown, over ${counted(attributes, "attribute")}. ${found.note}`);
+}
+
 export const run: Run = async (settings) => {
-  const [attribute, maintainer, channel] = [
-    settings.attribute ?? undefined,
-    settings.maintainer ?? undefined,
-    settings.channel ?? undefined,
-  ];
-  if ((attribute ?? maintainer ?? channel) === undefined)
-    throw new Refusal("Give --attribute, --maintainer or --channel.");
+  const { attribute, maintainer, channel } = settings;
+  if ((attribute ?? maintainer ?? channel) === null) throw new Refusal("Give --attribute, --maintainer or --channel.");
   const context = await openReadContext(settings);
   const found = await exposureList(context, {
-    attribute,
-    maintainer,
-    channel,
+    attribute: attribute ?? undefined,
+    maintainer: maintainer ?? undefined,
+    channel: channel ?? undefined,
     verdict: settings.verdict ?? "open",
     limit: settings.limit ?? 50,
     offset: 0,
   });
-  if (!found)
-    throw new Refusal(
-      `No stored channel has a package that fits. The channels are ${channelFiles(context.generation.manifest)
-        .map(({ label }) => label)
-        .join(", ")}.`,
-    );
-  if (settings.format === "json") sayJson(found);
-  else {
-    const { unconfirmed } = found;
-    say(...cveLines(found.cves));
-    if (unconfirmed && unconfirmed.total > 0)
-      say(
-        "",
-        unconfirmed.note,
-        ...cveLines(unconfirmed.cves),
-        `${unconfirmed.cves.length} of ${counted(unconfirmed.total, "unconfirmed CVE")} shown.`,
-        "",
-      );
-    for (const { attr, channel: where, notes } of found.knownVulnerabilities)
-      say(`Marked insecure: ${attr} in ${upstreamChannel(where)}: ${shorten(notes.join(" "), 200)}`);
-    say(
-      `${found.cves.length} of ${counted(found.total, "CVE")} shown, over ${counted(found.attributes, "attribute")}. ${found.note}`,
-    );
+  if (!found) {
+    const channels = channelFiles(context.generation.manifest).map(({ label }) => label);
+    throw new Refusal(`No stored channel has a package that fits. The channels are ${channels.join(", ")}.`);
   }
+  if (settings.format === "json") sayJson(found);
+  else sayList(found);
   noteDoubts(context, found.coverage);
   return 0;
 };

@@ -11,12 +11,14 @@ import { refuseFailure } from "../terminal/ingest-run.js";
 import { say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
+/** Shows the digests that are due, and sends nothing. */
 async function dryRun(settings: Settings): Promise<void> {
   const store = await openStore(storeSettings(settings));
   const { readings, shards } = await readFollowed(store, iso(clockOf(settings)()), () => undefined);
-  const drafts = (
-    await mapConcurrently(shards, 1, (shard) => draftDigests(store.bucket, shard, readings, siteUrl(settings)))
-  ).flat();
+  const draftsByShard = await mapConcurrently(shards, 1, (shard) =>
+    draftDigests(store.bucket, shard, readings, siteUrl(settings)),
+  );
+  const drafts = draftsByShard.flat();
   const due = drafts
     .filter(({ changed }) => changed.length > 0)
     .map(({ subscription, changed, unchecked }) => ({ to: maskedAddress(subscription.address), changed, unchecked }));
@@ -37,7 +39,10 @@ async function dryRun(settings: Settings): Promise<void> {
 }
 
 export const run: Run = async (settings, _, lifetime) => {
-  if (settings["dry-run"]) return dryRun(settings).then(() => 0);
+  if (settings["dry-run"]) {
+    await dryRun(settings);
+    return 0;
+  }
   const session = await Session.open(settings, lifetime);
   const report = await session.run("digest", "Send the digests now", session.digestRequest).catch(refuseFailure);
   if (settings.format === "json") sayJson(report);

@@ -1,7 +1,7 @@
 import { readLatestManifest } from "../../buckets/generations/generations.js";
 import { Refusal } from "../../domain/common/errors.js";
 import { iso } from "../../domain/common/time.js";
-import type { Origin } from "../../domain/ingest/request.js";
+import type { IngestReport, Origin } from "../../domain/ingest/request.js";
 import { hasListeners } from "../../features/notifications/webhooks/delivery.js";
 import { unusableParts } from "../../features/status/sources.js";
 import { isGiven, sourceNamed, sourcesOfOrigin } from "../../sources/registry.js";
@@ -19,10 +19,20 @@ function chooseSources(named: string[], origin: Origin): string[] {
   const readsOnlyFiles = chosen.length > 0 && chosen.every(({ settings }) => settings);
   if (available.length === 0 && !readsOnlyFiles)
     throw new Refusal("There is nothing to ingest from: --offline is set, and no --mirror is given.");
-  const ungiven = chosen.find((source) => source.confidential && !isGiven(source, origin));
-  if (ungiven)
-    throw new Refusal(`The source ${ungiven.name} needs --${Object.keys(ungiven.settings ?? {}).join(" or --")}.`);
+  const unconfigured = chosen.find((source) => source.confidential && !isGiven(source, origin));
+  if (unconfigured)
+    throw new Refusal(
+      `The source ${unconfigured.name} needs --${Object.keys(unconfigured.settings ?? {}).join(" or --")}.`,
+    );
   return chosen.map(({ name }) => name);
+}
+
+/** Refuses a mirror in which no source found its folder. Confidential sources do not count. */
+function refuseEmptyMirror({ sources }: IngestReport, mirror: string | null): void {
+  const mirrored = sources.filter(({ source }) => !sourceNamed(source).confidential);
+  if (mirrored.length === 0 || mirrored.some(({ outcome }) => outcome !== "skipped")) return;
+  const folders = mirrored.map(({ source }) => source).join(", ");
+  throw new Refusal(`${mirror ?? ""} is not a mirror: it has none of the folders ${folders}.`);
 }
 
 export const run: Run = async (settings, named, lifetime) => {
@@ -41,7 +51,7 @@ export const run: Run = async (settings, named, lifetime) => {
     full: settings.full,
     recompute: true,
   });
-  // A store that is only ever fed by this command has no Schedules to do these.
+  // A store that is fed only by this command has no Schedules to compact it, clean it up or deliver its webhooks.
   if (report.compactionDue) {
     await session.run("compact", "Merge small files", session.request).catch(refuseFailure);
     await session.run("cleanUp", "Remove replaced generations and unused files").catch(refuseFailure);
@@ -51,12 +61,9 @@ export const run: Run = async (settings, named, lifetime) => {
     await session.run("webhooks", "Deliver webhooks", session.request).catch(refuseFailure);
   if (settings.format === "json") sayJson(report);
   else say(...describeReport(report));
-  const ofMirror = report.sources.filter(({ source }) => !sourceNamed(source).confidential);
-  if (named.length === 0 && ofMirror.length > 0 && ofMirror.every(({ outcome }) => outcome === "skipped")) {
-    const folders = ofMirror.map(({ source }) => source).join(", ");
-    throw new Refusal(`${mirror ?? ""} is not a mirror: it has none of the folders ${folders}.`);
-  }
-  for (const line of unusableParts(await readLatestManifest(session.store.bucket), sources)) note(`Warning: ${line}.`);
+  if (named.length === 0) refuseEmptyMirror(report, mirror);
+  const manifest = await readLatestManifest(session.store.bucket);
+  for (const line of unusableParts(manifest, sources)) note(`Warning: ${line}.`);
   const failures = failuresIn(report);
   for (const failure of failures) note(failure);
   return failures.length > 0 ? 1 : 0;

@@ -14,7 +14,7 @@ export const run: Run = async (settings, _, lifetime) => {
   const server = mcpServer(services, { client: "stdio", isLimited: false });
   await server.connect(new StdioServerTransport());
   await once(process.stdin, "end");
-  // Answers that are under way still go out.
+  // Wait briefly, so that answers that are under way still go out.
   await once(process, "beforeExit", { signal: AbortSignal.timeout(2 * SECOND) }).catch(() => undefined);
   return 0;
 };

@@ -6,35 +6,34 @@ import { SECOND } from "../../domain/common/time.js";
 import { MirrorFolder } from "../../sources/http/mirror-folder.js";
 import { sourceNamed, SOURCES } from "../../sources/registry.js";
 import { sourceContext } from "../../warehouse/ingest/source-context.js";
+import type { Settings } from "../settings/settings.js";
 import { accessOf, originOf } from "../settings/wiring.js";
 import { note, progress, say, sayJson, table } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
+
+/** Downloads one source into its folder of the mirror, showing progress, and returns the report on it. */
+async function mirrorSource(source: (typeof SOURCES)[number], folder: string, settings: Settings) {
+  const request = { origin: originOf(settings), now: settings.now ?? undefined };
+  const context = sourceContext(request, source.name, accessOf(settings));
+  const target = new MirrorFolder(join(folder, source.name), context.fetcher);
+  const { report } = target;
+  const timer = setInterval(() => {
+    progress(`${source.name}: ${counted(report.updated + report.unchanged, "file")}, ${mebibytes(report.bytes)}`);
+  }, SECOND);
+  await target.fill(async () => source.copy?.(target, context)).finally(() => clearInterval(timer));
+  return { source: source.name, ...report };
+}
 
 export const run: Run = async (settings, [folder = "", ...named]) => {
   if (settings.offline)
     throw new Refusal("A mirror is made from the upstreams, so neither --offline nor --mirror can be set.");
   const sources =
     named.length > 0 ? [...new Set(named.map(sourceNamed))] : SOURCES.filter((source) => "copy" in source);
-  const unable = sources.find((source) => !("copy" in source));
-  if (unable) throw new Refusal(`"vulnlake mirror" does not fetch ${unable.name}.`);
+  const unsupported = sources.find((source) => !("copy" in source));
+  if (unsupported) throw new Refusal(`"vulnlake mirror" does not fetch ${unsupported.name}.`);
   await mkdir(folder, { recursive: true });
   const reports = [];
-  for (const source of sources) {
-    const context = sourceContext(
-      { origin: originOf(settings), now: settings.now ?? undefined },
-      source.name,
-      accessOf(settings),
-    );
-    const into = new MirrorFolder(join(folder, source.name), context.fetcher);
-    const { report } = into;
-    const timer = setInterval(
-      () =>
-        progress(`${source.name}: ${counted(report.updated + report.unchanged, "file")}, ${mebibytes(report.bytes)}`),
-      SECOND,
-    );
-    await into.fill(async () => source.copy?.(into, context)).finally(() => clearInterval(timer));
-    reports.push({ source: source.name, ...report });
-  }
+  for (const source of sources) reports.push(await mirrorSource(source, folder, settings));
   const rows = reports.map(({ source, updated, unchanged, errors, bytes }) => [
     source,
     updated,

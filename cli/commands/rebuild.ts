@@ -10,8 +10,8 @@ import type { Run } from "./run.js";
 
 export const run: Run = async (settings, _, lifetime) => {
   const { bucket } = await openStore(storeSettings(settings));
-  if ((await readLatestManifest(bucket)).generation === 0)
-    throw new NotLoaded(`${bucket.location} is empty, so there is nothing to rebuild.`);
+  const manifest = await readLatestManifest(bucket);
+  if (manifest.generation === 0) throw new NotLoaded(`${bucket.location} is empty, so there is nothing to rebuild.`);
   const session = await Session.open(settings, lifetime);
   const { generation, snapshots } = await session
     .run("rebuild", "Derive everything again", session.request)

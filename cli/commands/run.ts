@@ -1,5 +1,5 @@
 import type { Lifetime } from "../process/lifetime.js";
 import type { Settings } from "../settings/settings.js";
 
-/** Gives the exit code. */
+/** Runs a command, and returns its exit code. */
 export type Run = (settings: Settings, args: string[], lifetime: Lifetime) => Promise<number>;

@@ -18,6 +18,7 @@ import { describeEmptyStore } from "../terminal/empty-store.js";
 import { note, say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
+/** Reads an SBOM and its VEX files, and scans them against --server, or else against the local store. */
 async function scan(file: string, settings: Settings): Promise<SbomScan> {
   const { server, at, plan, subject } = settings;
   const input = await readInput(file, (document) => ({
@@ -57,14 +58,9 @@ export const run: Run = async (settings, [file = "-"]) => {
   const report = applyGate(await scan(file, settings), policy, clockOf(settings)());
   const { format } = settings;
   if (format === "table") for (const line of reportLines(report)) say(line);
-  else
-    sayJson(
-      format === "sarif"
-        ? toSarif(report, file, VERSION)
-        : format === "cyclonedx"
-          ? toCycloneDx(report, clockOf(settings)(), VERSION)
-          : report,
-    );
+  else if (format === "sarif") sayJson(toSarif(report, file, VERSION));
+  else if (format === "cyclonedx") sayJson(toCycloneDx(report, clockOf(settings)(), VERSION));
+  else sayJson(report);
   if (report.gate.exitCode === 2) note(`vulnlake: could not scan: ${report.gate.reason}.`);
   return report.gate.exitCode;
 };

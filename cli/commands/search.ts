@@ -6,12 +6,15 @@ import { noteDoubts, openReadContext } from "../terminal/reading.js";
 import { say, sayJson, table, terminalWidth } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
-export const run: Run = async (settings, words) => {
+/** Joins the arguments into a query. Among several, one with a space is a phrase whose quotes the shell removed. */
+function joinQuery(args: string[]): string {
+  const isPhrase = (arg: string): boolean => args.length > 1 && /\s/.test(arg) && !arg.includes('"');
+  return args.map((arg) => (isPhrase(arg) ? `"${arg}"` : arg)).join(" ");
+}
+
+export const run: Run = async (settings, args) => {
   const context = await openReadContext(settings);
-  // The shell has taken the quotes off a phrase only if it is one of several arguments.
-  const q = words
-    .map((word) => (words.length > 1 && /\s/.test(word) && !word.includes('"') ? `"${word}"` : word))
-    .join(" ");
+  const q = joinQuery(args);
   if (q.length > MAX_QUERY_LENGTH) throw new Refusal(`The query is longer than ${MAX_QUERY_LENGTH} characters.`);
   const { sort, ecosystem, scope, limit } = settings;
   const found = searchRecords(context, {
@@ -24,12 +27,15 @@ export const run: Run = async (settings, words) => {
   });
   if (settings.format === "json") sayJson(found);
   else {
-    const room = Math.max(30, terminalWidth() - 46);
+    const summaryWidth = Math.max(30, terminalWidth() - 46);
     const rows = found.results.map(({ type, id, severity, published_at, title, summary, kev, state }) => [
       type === "pkgset-issue" ? `#${id}` : id,
       severity === "unknown" ? null : severity,
       published_at?.slice(0, 10) ?? null,
-      shorten(`${kev ? "[KEV] " : ""}${state === "rejected" ? "[rejected] " : ""}${title ?? summary ?? ""}`, room),
+      shorten(
+        `${kev ? "[KEV] " : ""}${state === "rejected" ? "[rejected] " : ""}${title ?? summary ?? ""}`,
+        summaryWidth,
+      ),
     ]);
     say(
       ...(rows.length > 0 ? table(["id", "severity", "published", "summary"], rows) : []),

@@ -18,11 +18,13 @@ export const run: Run = async (settings, _, lifetime) => {
   return lifetime.untilSignalled();
 };
 
+/** Starts the API in this process, and returns the lines that announce it. */
 async function serve(settings: Settings, log: Logger, lifetime: Lifetime, scraper?: Scraper): Promise<string[]> {
   const { describeApi, startApi } = await import("../server/api-server.js");
   const api = await startApi(settings, log, lifetime, scraper);
-  const { manifest, lastError: trouble } = api.watcher;
-  if (trouble !== null) return [...describeApi(api), `The store cannot be read, and is being tried again: ${trouble}`];
+  const { manifest, lastError } = api.watcher;
+  if (lastError !== null)
+    return [...describeApi(api), `The store cannot be read, and is being tried again: ${lastError}`];
   const empty = 'The store is empty, so data routes answer 503 until "vulnlake ingest" or a worker has filled it.';
   return [...describeApi(api), ...(manifest.generation === 0 ? [empty] : [])];
 }

@@ -22,15 +22,21 @@ const LIST_VIEWS = `SELECT view_name AS view, any_value(v.comment) AS about, str
   FROM duckdb_views() v JOIN duckdb_columns() ON table_name = view_name WHERE NOT v.internal GROUP BY ALL ORDER BY 1`;
 const WIDEST_CELL = 300;
 
-/** DuckDB's own JSON form writes every large integer type as text, and times without their zone. */
+/** Converts a value to JSON. DuckDB's own converter writes all large integers as text, and times without a zone. */
 const toJson: DuckDBValueConverter<Json> = (value, type, converter) => {
   if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
   if (value instanceof DuckDBDecimalValue) return value.toDouble();
-  const timed = value instanceof DuckDBTimestampValue || value instanceof DuckDBTimestampTZValue;
-  if (timed && value.isFinite) return iso(Number(value.micros / 1000n));
+  const isTimestamp = value instanceof DuckDBTimestampValue || value instanceof DuckDBTimestampTZValue;
+  if (isTimestamp && value.isFinite) return iso(Number(value.micros / 1000n));
   if (type.alias === "JSON" && typeof value === "string") return JSON.parse(value) as Json;
   return JsonDuckDBValueConverter(value, type, converter);
 };
+
+function tableCell(value: Json): string | number {
+  if (typeof value === "number") return value;
+  if (value === null) return "NULL";
+  return shorten(typeof value === "string" ? value : JSON.stringify(value), WIDEST_CELL);
+}
 
 export const run: Run = async (settings, [given = LIST_VIEWS]) => {
   const query = given === "-" ? decodeText(await buffer(process.stdin)) : given;
@@ -41,6 +47,7 @@ export const run: Run = async (settings, [given = LIST_VIEWS]) => {
   if ((format === "parquet") !== (output !== null))
     throw new Refusal("--format parquet and --output FILE go together. The other formats go to standard output.");
   const database = await generation.database();
+  // The descriptions of views and columns are added only for a query that may read them.
   if (/duckdb_|information_schema/i.test(query)) await database.run(allComments(generation.schema, "VIEW").join(";"));
   const statement =
     output === null
@@ -56,11 +63,7 @@ export const run: Run = async (settings, [given = LIST_VIEWS]) => {
   else if (format === "csv")
     for (const row of [result.columnNames(), ...result.convertRows(toJson)]) process.stdout.write(csvLine(row));
   else {
-    const cell = (value: Json): string | number =>
-      typeof value === "number"
-        ? value
-        : shorten(typeof value === "string" ? value : value === null ? "NULL" : JSON.stringify(value), WIDEST_CELL);
-    const rows = result.convertRows(toJson).map((row) => row.map(cell));
+    const rows = result.convertRows(toJson).map((row) => row.map(tableCell));
     for (const line of table(result.columnNames(), rows, String)) say(line);
     say(`(${counted(rows.length, "row")})`);
   }

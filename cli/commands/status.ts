@@ -7,6 +7,11 @@ import { describeEmptyStore } from "../terminal/empty-store.js";
 import { say, sayJson, table } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
+function describeAge(hours: number | null): string | null {
+  if (hours === null) return null;
+  return hours < 2 ? "under 2 hours" : describeDuration(hours * HOUR);
+}
+
 export const run: Run = async (settings) => {
   const { bucket } = await openStore(storeSettings(settings));
   const manifest = await readLatestManifest(bucket);
@@ -17,11 +22,13 @@ export const run: Run = async (settings) => {
     return 0;
   }
   const rows = sources.map(({ name, state, records, quarantined, dataAsOf, ageHours, checkedAt }) => [
-    ...[name, state, records, quarantined, dataAsOf?.slice(0, 10) ?? null],
-    ...[
-      ageHours === null ? null : ageHours < 2 ? "under 2 hours" : describeDuration(ageHours * HOUR),
-      checkedAt && `${checkedAt.slice(0, 16)}Z`,
-    ],
+    name,
+    state,
+    records,
+    quarantined,
+    dataAsOf?.slice(0, 10) ?? null,
+    describeAge(ageHours),
+    checkedAt && `${checkedAt.slice(0, 16)}Z`,
   ]);
   say(
     generation === 0 ? describeEmptyStore(bucket.location, settings) : `Generation ${generation} in ${bucket.location}`,

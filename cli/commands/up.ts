@@ -3,13 +3,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { readLatestManifest } from "../../buckets/generations/generations.js";
 import { messageOf, Refusal } from "../../domain/common/errors.js";
 import { SECOND } from "../../domain/common/time.js";
+import type { IngestRequest } from "../../domain/ingest/request.js";
 import { assess } from "../../features/status/coverage.js";
 import { SOURCES, sourcesOfOrigin } from "../../sources/registry.js";
 import { pendingUpgrades } from "../../warehouse/datasets/upgrade.js";
 import { type ApiServer, describeApi, startApi } from "../server/api-server.js";
-import { loadSamplePast, sampleInstead } from "../server/sample-fallback.js";
+import { loadSamplePast, prepareSampleFallback } from "../server/sample-fallback.js";
 import type { Settings } from "../settings/settings.js";
-import { startLastingServer } from "../temporal/dev-server.js";
+import { startPersistentServer } from "../temporal/dev-server.js";
 import { showProgress } from "../temporal/progress.js";
 import { ensureSchedules, hasOrigin, removeIngestSchedules } from "../temporal/schedules.js";
 import { Session } from "../temporal/session.js";
@@ -21,20 +22,20 @@ import type { Run } from "./run.js";
 export const run: Run = async (asked, _, lifetime) => {
   if (asked["as-of"] !== null)
     throw new Refusal('--as-of belongs to "vulnlake ingest": Schedules cannot run in the past.');
-  const sample = await sampleInstead(asked);
+  const sample = await prepareSampleFallback(asked);
   const chosen = sample ?? asked;
   const settings = { ...chosen, outbox: chosen.outbox ?? join(chosen.data, "outbox") };
   const stopped = lifetime.untilSignalled();
   const api = await startApi(settings, openLog(settings, lifetime), lifetime);
   const server =
     settings.temporal === null
-      ? await startLastingServer(settings, lifetime)
+      ? await startPersistentServer(settings, lifetime)
       : { address: settings.temporal, ui: null };
   const session = await Session.open(settings, lifetime, server.address);
   const request = { ...session.request, sample: sample ? true : undefined };
   const scheduling = !settings["no-schedules"];
   const digest = { ...session.digestRequest, baseUrl: settings["base-url"] ?? api.url };
-  // Before the worker starts, so that no stored Schedule runs with the last start's arguments.
+  // The Schedules are settled before the worker starts, so that none runs with the arguments of the previous start.
   if (scheduling && server.ui !== null && (settings.mirror !== null || !hasOrigin(request)))
     await removeIngestSchedules(session.client, request);
   if (scheduling && settings.mirror === null) await ensureSchedules(session.client, request, digest, { runNow: true });
@@ -49,26 +50,35 @@ export const run: Run = async (asked, _, lifetime) => {
       ? `Mail         written to ${settings.outbox}; --smtp URL sends it`
       : `Mail         sent through ${new URL(settings.smtp).host}`,
   );
-  const firstLoad = async (): Promise<void> => {
-    if (settings.mirror !== null) {
-      if (sample) await loadSamplePast(session, settings);
-      const sources = sourcesOfOrigin(request.origin).map(({ name }) => name);
-      const report = await runIngest(session, { ...request, sources, recompute: true });
-      say(...describeReport(report), ...failuresIn(report));
-    } else if (pendingUpgrades(session.store.schema, await readLatestManifest(session.store.bucket)).length > 0) {
-      await session.run("rebuild", "Derive what this release needs", { ...request, onlyIfOutdated: true });
-    }
-    if (scheduling && !settings.offline) await announceSources(session, api);
-    await api.watcher.refresh();
-    if (api.watcher.manifest.generation > 0) say(`Ready. Try: curl ${api.url}/api/v1/cve/CVE-2021-44228`);
-  };
-  await firstLoad().catch((error: unknown) => {
+  await firstLoad(session, api, settings, request).catch((error: unknown) => {
     if (!lifetime.ending) note(`vulnlake: the first load failed: ${messageOf(error)}`);
   });
-  // A mirror's Schedules come after its first load, which is then one generation.
+  // A mirror's Schedules are created only now, so that its first load is published as one generation.
   if (scheduling && settings.mirror !== null) await ensureSchedules(session.client, request, digest, { runNow: false });
   return stopped;
 };
+
+/** Ingests the mirror, or else upgrades outdated data. Then waits for the scheduled sources, and says it is ready. */
+async function firstLoad(
+  session: Session,
+  api: ApiServer,
+  settings: Settings,
+  request: Omit<IngestRequest, "sources">,
+): Promise<void> {
+  if (settings.mirror === null) {
+    const manifest = await readLatestManifest(session.store.bucket);
+    if (pendingUpgrades(session.store.schema, manifest).length > 0)
+      await session.run("rebuild", "Derive what this release needs", { ...request, onlyIfOutdated: true });
+  } else {
+    if (request.sample) await loadSamplePast(session, settings);
+    const sources = sourcesOfOrigin(request.origin).map(({ name }) => name);
+    const report = await runIngest(session, { ...request, sources, recompute: true });
+    say(...describeReport(report), ...failuresIn(report));
+  }
+  if (!settings["no-schedules"] && !settings.offline) await announceSources(session, api);
+  await api.watcher.refresh();
+  if (api.watcher.manifest.generation > 0) say(`Ready. Try: curl ${api.url}/api/v1/cve/CVE-2021-44228`);
+}
 
 function originLine({ mirror, offline }: Settings, sample: boolean): string {
   if (sample)
@@ -77,13 +87,12 @@ function originLine({ mirror, offline }: Settings, sample: boolean): string {
   return offline ? "what is stored; offline with no --mirror, so nothing is ingested" : "the live upstreams";
 }
 
-/** Says when each source first lands or fails. */
+/** Says when each source is first loaded or fails, and returns once all of them have done one or the other. */
 async function announceSources(session: Session, { watcher }: ApiServer): Promise<void> {
   const stopProgress = showProgress(session.client, session.name);
-  for (
-    const awaited = new Set(SOURCES.filter(({ optionalInMirror }) => !optionalInMirror).map(({ name }) => name));
-    awaited.size > 0;
-  ) {
+  const required = SOURCES.filter(({ optionalInMirror }) => !optionalInMirror);
+  const awaited = new Set(required.map(({ name }) => name));
+  while (awaited.size > 0) {
     await sleep(SECOND);
     for (const name of awaited) {
       const { state, reason } = assess(watcher.manifest, name, Date.now());

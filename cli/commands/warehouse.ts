@@ -10,7 +10,8 @@ import type { Run } from "./run.js";
 export const run: Run = async (settings, [file = ""]) => {
   const context = await openReadContext(settings);
   await replaceFile(file, (draft) => writeWarehouse(context, draft));
-  const [{ number: generation }, { size }] = [context.generation, await stat(file)];
+  const generation = context.generation.number;
+  const { size } = await stat(file);
   if (settings.format === "json") sayJson({ generation, bytes: size });
   else say(`Wrote generation ${generation} to ${file} (${mebibytes(size)}).`);
   noteDoubts(context, describeCoverage(context, expectedSources(context.generation.manifest)));

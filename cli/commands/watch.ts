@@ -19,7 +19,7 @@ import { noteDoubts, openReadContext } from "../terminal/reading.js";
 import { say, sayJson, table } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
-/** Adding a name again replaces its SBOM. What is found today is the baseline, and raises no event. */
+/** Watches an SBOM, or replaces the one with its name. Today's findings are the baseline, and raise no event. */
 async function add(settings: Settings, { bucket }: Store, file: string): Promise<void> {
   const name = settings.name ?? file;
   const { sbom, vex } = await readInput(file, (document) => ({
@@ -39,11 +39,11 @@ async function add(settings: Settings, { bucket }: Store, file: string): Promise
     lastEvent: 0,
     events: [],
   });
-  await watchDocument(bucket, name).update((held) => ({
+  await watchDocument(bucket, name).update((existing) => ({
     ...scanned,
-    uid: held?.uid ?? scanned.uid,
-    lastEvent: held?.lastEvent ?? 0,
-    events: held?.events ?? [],
+    uid: existing?.uid ?? scanned.uid,
+    lastEvent: existing?.lastEvent ?? 0,
+    events: existing?.events ?? [],
   }));
   const { components, findings, notChecked } = scanSbom(context, sbom, { vex }).summary;
   if (settings.format === "json") {
@@ -56,7 +56,8 @@ async function add(settings: Settings, { bucket }: Store, file: string): Promise
 }
 
 async function list(settings: Settings, { bucket }: Store): Promise<void> {
-  const watches = (await allWatches(bucket)).map(({ name, sbom, generation, events }) => ({
+  const stored = await allWatches(bucket);
+  const watches = stored.map(({ name, sbom, generation, events }) => ({
     name,
     components: sbom.components.filter(({ notPackage }) => !notPackage).length,
     generation,
@@ -66,16 +67,10 @@ async function list(settings: Settings, { bucket }: Store): Promise<void> {
     sayJson(watches);
     return;
   }
-  const rows = watches.map(({ name, components, generation, events }) => [
-    name,
-    components,
-    generation,
-    events.length,
-    events
-      .slice(-1)
-      .map(({ kind, id }) => `${kind} ${id}`)
-      .join() || null,
-  ]);
+  const rows = watches.map(({ name, components, generation, events }) => {
+    const last = events.at(-1);
+    return [name, components, generation, events.length, last ? `${last.kind} ${last.id}` : null];
+  });
   say(
     ...(rows.length > 0
       ? table(["name", "components", "generation", "events", "last event"], rows)
@@ -104,11 +99,11 @@ function exposureLines(id: string, watches: (Exposure & { watch: string })[]): s
   ];
 }
 
-/** Exits like a scan: with 1 when an SBOM is affected, and else with 2 when that cannot be told of one. */
-async function exposure(settings: Settings, { bucket }: Store, written: string): Promise<number> {
-  const id = cveId(written) ?? usualSpelling(written);
+/** Shows which watched SBOMs an id affects. Like a scan, returns 1 if any is affected, and else 2 if any is unsure. */
+async function exposure(settings: Settings, { bucket }: Store, given: string): Promise<number> {
+  const id = cveId(given) ?? usualSpelling(given);
   if (cveId(id) === null && (foldId(id).startsWith("CVE") || !/^\S{1,100}-\S{1,100}$/.test(id)))
-    throw new Refusal(`"${written}" is not a CVE id or an advisory's id.`);
+    throw new Refusal(`"${given}" is not a CVE id or an advisory's id.`);
   const context = await openReadContext(settings);
   const watches = watchedExposure(context, await allWatches(bucket), id);
   if (settings.format === "json") sayJson({ cve: id, packageData: watches !== null, watches });
@@ -119,17 +114,20 @@ async function exposure(settings: Settings, { bucket }: Store, written: string):
   return watches?.every(({ status }) => status === "not_affected") ? 0 : 2;
 }
 
+async function remove(settings: Settings, { bucket }: Store, name: string): Promise<void> {
+  const document = watchDocument(bucket, name);
+  if (!(await document.read())) throw new Refusal(`No SBOM is watched as "${name}". See "vulnlake watch list".`);
+  await document.update(() => null);
+  if (settings.format === "json") sayJson({ removed: name });
+  else say(`No longer watching ${name}.`);
+}
+
 export const run: Run = async (settings, [action, target]) => {
   const store = await openStore(storeSettings(settings));
   if (action === "exposure" && target !== undefined) return exposure(settings, store, target);
   if (action === "list") await list(settings, store);
   else if (action === "add" && target !== undefined) await add(settings, store, target);
-  else if (action === "remove" && target !== undefined) {
-    const document = watchDocument(store.bucket, target);
-    if (!(await document.read())) throw new Refusal(`No SBOM is watched as "${target}". See "vulnlake watch list".`);
-    await document.update(() => null);
-    if (settings.format === "json") sayJson({ removed: target });
-    else say(`No longer watching ${target}.`);
-  } else throw new Refusal("Use: vulnlake watch add FILE | list | remove FILE | exposure ID");
+  else if (action === "remove" && target !== undefined) await remove(settings, store, target);
+  else throw new Refusal("Use: vulnlake watch add FILE | list | remove FILE | exposure ID");
   return 0;
 };

@@ -24,9 +24,11 @@ async function add(settings: Settings, { bucket }: Store, url: string): Promise<
   } catch (error) {
     throw new Refusal(`${messageOf(error)} --allow-private permits HTTP and private addresses.`);
   }
-  const [id, sign] = [randomBytes(6).toString("hex"), await openSecret(secretFileOf(settings), bucket)];
+  const id = randomBytes(6).toString("hex");
+  const sign = await openSecret(secretFileOf(settings), bucket);
   const cursor = settings.since ?? (await readLatestManifest(bucket)).lastChange;
-  const watchCursors = Object.fromEntries((await allWatches(bucket)).map(({ uid, lastEvent }) => [uid, lastEvent]));
+  const watches = await allWatches(bucket);
+  const watchCursors = Object.fromEntries(watches.map(({ uid, lastEvent }) => [uid, lastEvent]));
   await endpointDocument(bucket, id).update(() => ({
     id,
     ...target,
@@ -46,7 +48,8 @@ async function add(settings: Settings, { bucket }: Store, url: string): Promise<
 }
 
 async function list(settings: Settings, { bucket }: Store): Promise<void> {
-  const [endpoints, { lastChange }] = [await allEndpoints(bucket), await readLatestManifest(bucket)];
+  const endpoints = await allEndpoints(bucket);
+  const { lastChange } = await readLatestManifest(bucket);
   if (settings.format === "json") {
     sayJson(endpoints);
     return;
@@ -61,21 +64,34 @@ async function list(settings: Settings, { bucket }: Store): Promise<void> {
   say(...(rows.length > 0 ? table(["id", "url", "filter", "behind", "state"], rows) : ["There are no webhooks."]));
 }
 
+async function requireEndpoint({ bucket }: Store, id: string) {
+  const endpoints = await allEndpoints(bucket);
+  const endpoint = endpoints.find((candidate) => candidate.id === id);
+  if (!endpoint) throw new Refusal(`There is no webhook "${id}". See "vulnlake webhook list".`);
+  return endpoint;
+}
+
+async function remove(settings: Settings, store: Store, id: string): Promise<void> {
+  await requireEndpoint(store, id);
+  await endpointDocument(store.bucket, id).update(() => null);
+  if (settings.format === "json") sayJson({ removed: id });
+  else say(`Removed the webhook ${id}.`);
+}
+
+async function sendTestEvent(settings: Settings, store: Store, id: string): Promise<void> {
+  const endpoint = await requireEndpoint(store, id);
+  const sign = await openSecret(secretFileOf(settings), store.bucket);
+  await postEvent(endpoint, sign, `test_${randomUUID()}`, { kind: "test", observedAt: iso(Date.now()) });
+  if (settings.format === "json") sayJson({ tested: id });
+  else say(`${endpoint.url} took a signed test event.`);
+}
+
 export const run: Run = async (settings, [action, target]) => {
   const store = await openStore(storeSettings(settings));
   if (action === "list") await list(settings, store);
   else if (action === "add" && target !== undefined) await add(settings, store, target);
-  else if ((action === "remove" || action === "test") && target !== undefined) {
-    const endpoint = (await allEndpoints(store.bucket)).find(({ id }) => id === target);
-    if (!endpoint) throw new Refusal(`There is no webhook "${target}". See "vulnlake webhook list".`);
-    if (action === "remove") await endpointDocument(store.bucket, target).update(() => null);
-    else
-      await postEvent(endpoint, await openSecret(secretFileOf(settings), store.bucket), `test_${randomUUID()}`, {
-        kind: "test",
-        observedAt: iso(Date.now()),
-      });
-    if (settings.format === "json") sayJson({ [action === "remove" ? "removed" : "tested"]: target });
-    else say(action === "remove" ? `Removed the webhook ${target}.` : `${endpoint.url} took a signed test event.`);
-  } else throw new Refusal("Use: vulnlake webhook add URL | list | remove ID | test ID");
+  else if (action === "remove" && target !== undefined) await remove(settings, store, target);
+  else if (action === "test" && target !== undefined) await sendTestEvent(settings, store, target);
+  else throw new Refusal("Use: vulnlake webhook add URL | list | remove ID | test ID");
   return 0;
 };

@@ -2,10 +2,10 @@ import { constants } from "node:os";
 import { messageOf } from "../../domain/common/errors.js";
 import { SECOND } from "../../domain/common/time.js";
 
-/** Room for the longest --drain, and the requests under way after it. */
+/** This leaves time for the longest --drain, and for the requests that are still under way after it. */
 const LONGEST_SHUTDOWN = 45 * SECOND;
 
-/** What a command has started, stopped in reverse order when it ends or is interrupted. */
+/** Keeps track of what a command has started, and stops it in reverse order when the command ends or is interrupted. */
 export class Lifetime {
   private readonly steps: (() => unknown)[] = [];
   private finishing: Promise<never> | undefined;
@@ -15,7 +15,10 @@ export class Lifetime {
     return this.finishing !== undefined;
   }
 
-  /** Until there is something to stop, a signal keeps its default effect, which also ends a busy thread. */
+  /**
+   * Adds a step to run at the end. The first one also installs the signal handlers. Until then a signal keeps its
+   * default effect, which ends the process even while its thread is busy.
+   */
   defer(step: () => unknown): void {
     if (this.steps.push(step) > 1) return;
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
@@ -23,17 +26,19 @@ export class Lifetime {
     }
   }
 
-  /** For a server, a signal is the ordinary way to stop. */
+  /** Waits for ever. A signal then gives the exit code 0, because that is the ordinary way to stop a server. */
   untilSignalled(): Promise<never> {
     this.serving = true;
     return new Promise(() => undefined);
   }
 
+  /** Runs the deferred steps and exits. If it is called again, the first exit code stays. */
   end(code: number): Promise<never> {
     return (this.finishing ??= this.finish(code));
   }
 
   private async finish(code: number): Promise<never> {
+    // Yield once, so that `ending` is already true when the first step runs.
     await Promise.resolve();
     const deadline = setTimeout(() => process.exit(code), LONGEST_SHUTDOWN);
     for (let step = this.steps.pop(); step; step = this.steps.pop()) {
@@ -44,7 +49,7 @@ export class Lifetime {
       }
     }
     clearTimeout(deadline);
-    // Output to a pipe is asynchronous.
+    // Output to a pipe is asynchronous, so wait until it is written.
     await new Promise((flushed) => process.stdout.write("", flushed));
     process.exit(code);
   }

@@ -7,7 +7,7 @@ import { messageOf } from "../../domain/common/errors.js";
 import { note } from "../terminal/terminal.js";
 import { PACKAGE_ROOT } from "./package.js";
 
-/** A checkout keeps its tools beside it; an installed package must not write to itself. */
+/** Where tools are installed: inside a checkout, or in the user's cache, as a package must not write to itself. */
 export const TOOL_CACHE = PACKAGE_ROOT.includes(`${sep}node_modules${sep}`)
   ? join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "vulnlake")
   : join(PACKAGE_ROOT, ".cache");
@@ -26,7 +26,7 @@ export function onPath(program: string): string | undefined {
   return folders.map((folder) => join(folder, program)).find(isExecutable);
 }
 
-/** A program from `PATH`, else from the cache, else installed there from conda-forge. Null if it cannot be had. */
+/** Finds a program on `PATH` or in the cache, or else installs it there from conda-forge. Returns null if all fail. */
 export async function findProgram(program: string, condaPackage: string): Promise<string | null> {
   const prefix = join(TOOL_CACHE, condaPackage);
   const cached = join(prefix, "bin", program);

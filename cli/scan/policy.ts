@@ -8,7 +8,7 @@ import { clockOf } from "../settings/wiring.js";
 import { note } from "../terminal/terminal.js";
 import { readInput } from "./inputs.js";
 
-/** The gate's policy from the flags and the files that they name. */
+/** Reads the gate's policy from the flags and the files that they name. Notes the ignore entries that have expired. */
 export async function readPolicy(settings: Settings): Promise<Policy> {
   const { "ignore-file": ignoreFile, baseline } = settings;
   const ignores = ignoreFile === null ? [] : await readInput(ignoreFile, readIgnores, "An ignore file is JSON.");

@@ -5,7 +5,7 @@ import { doubt, doubtFields } from "../../domain/coverage/doubt.js";
 import type { SbomScan } from "../../domain/scan/result.js";
 import type { Settings } from "../settings/settings.js";
 
-/** A server of release 0.1.0 states no doubts, so the one that decides an exit code is taken from its coverage. */
+/** Completes the answer of a 0.1.0 server, which has no doubts. The one that decides exit codes is in its coverage. */
 function withDoubts(scan: Omit<SbomScan, "doubts"> & Partial<SbomScan>): SbomScan {
   if (scan.doubts) return { ...scan, doubts: scan.doubts };
   const components = scan.components.map((component) => {
@@ -16,13 +16,15 @@ function withDoubts(scan: Omit<SbomScan, "doubts"> & Partial<SbomScan>): SbomSca
   return { ...scan, doubts: [], summary, components, notPackages: [] };
 }
 
+/** Has a Vulnlake server scan an SBOM. Refuses any answer that is not a scan. */
 export async function scanRemotely(
   server: string,
   { at, plan, subject }: Settings,
   sbom: unknown,
   vex: unknown[],
 ): Promise<SbomScan> {
-  const url = `${server.replace(/\/api\/v1$/, "")}/api/v1/sbom/${at === null ? "scan" : "time-travel"}?plan=${String(plan)}`;
+  const route = at === null ? "scan" : "time-travel";
+  const url = `${server.replace(/\/api\/v1$/, "")}/api/v1/sbom/${route}?plan=${String(plan)}`;
   const body = JSON.stringify({ sbom, vex, subject: subject ?? undefined, date: at ?? undefined });
   const refuse = (why: string): never => {
     throw new Refusal(`${server} did not scan: ${why}`);

@@ -9,6 +9,7 @@ import { table } from "../terminal/terminal.js";
 
 const NAMES_SHOWN = 3;
 const REASONS_SHOWN = 15;
+/** Indexed by the gate's exit code. */
 const OUTCOMES = ["Passed", "Failed", "Could not scan"];
 
 function findingCells({ label, finding }: FindingRow): string[] {
@@ -32,7 +33,7 @@ function findingCells({ label, finding }: FindingRow): string[] {
   ];
 }
 
-/** The exempt findings come last, in a table of their own, so that they do not drown the others. */
+/** Lists the findings. The exempt ones come last, in a table of their own, so that they do not hide the others. */
 function findingLines({ components }: Report): string[] {
   const headings = ["severity", "package", "advisory", "CVE", "EPSS", "fixed in", "all clear in", "notes"];
   const rows = findingRows(components);
@@ -57,18 +58,12 @@ function unappliedVexLines({ unappliedVex = [] }: Report): string[] {
 }
 
 function uncheckedLines({ components, doubts }: Report): string[] {
-  const groups = [
-    ...groupBy(
-      components.filter(({ reason }) => reason !== undefined),
-      ({ reason }) => reason ?? "",
-    ),
-  ].sort(([, a], [, b]) => b.length - a.length);
-  const lines = groups.slice(0, REASONS_SHOWN).map(([reason, some]) => {
-    const more = some.length > NAMES_SHOWN ? ` and ${some.length - NAMES_SHOWN} more` : "";
-    return `  ${reason}: ${some
-      .slice(0, NAMES_SHOWN)
-      .map((one) => shorten(labelOf(one), 50))
-      .join(", ")}${more}`;
+  const unchecked = components.filter(({ reason }) => reason !== undefined);
+  const groups = [...groupBy(unchecked, ({ reason }) => reason ?? "")].sort(([, a], [, b]) => b.length - a.length);
+  const lines = groups.slice(0, REASONS_SHOWN).map(([reason, members]) => {
+    const names = members.slice(0, NAMES_SHOWN).map((component) => shorten(labelOf(component), 50));
+    const more = members.length > NAMES_SHOWN ? ` and ${members.length - NAMES_SHOWN} more` : "";
+    return `  ${reason}: ${names.join(", ")}${more}`;
   });
   if (groups.length > REASONS_SHOWN)
     lines.push(`  and ${counted(groups.length - REASONS_SHOWN, "more reason")}; --format json lists all`);
@@ -93,20 +88,21 @@ function dataLines({ coverage, sample, date, basis }: Report): string[] {
   const { kev, epss } = coverage.sources;
   const ages = Object.entries({ ...coverage.ecosystems, KEV: kev, EPSS: epss }).map(([name, condition]) => {
     if (condition?.ageHours === null || condition === undefined) return `${name} not loaded`;
-    return `${name} ${condition.ageHours < 2 ? "fresh" : `${describeDuration(condition.ageHours * HOUR)} old`}${condition.state === "ok" ? "" : ` (${condition.state})`}`;
+    const age = condition.ageHours < 2 ? "fresh" : `${describeDuration(condition.ageHours * HOUR)} old`;
+    return condition.state === "ok" ? `${name} ${age}` : `${name} ${age} (${condition.state})`;
   });
-  return [
-    `Data: ${ages.join(", ")}.`,
-    ...(date
-      ? [
-          `As of ${date}, ${basis === "observed" ? "from the advisories as they were stored then" : "from today's advisories and their publication dates"}.`,
-        ]
-      : []),
-    ...(coverage.quarantined > 0
-      ? [`${counted(coverage.quarantined, "OSV record")} could not be read; see "vulnlake status".`]
-      : []),
-    ...(sample ? ["THIS IS THE BUNDLED SAMPLE, with a few dozen advisories. Do not act on this scan."] : []),
-  ];
+  const lines = [`Data: ${ages.join(", ")}.`];
+  if (date) {
+    const evidence =
+      basis === "observed"
+        ? "the advisories as they were stored then"
+        : "today's advisories and their publication dates";
+    lines.push(`As of ${date}, from ${evidence}.`);
+  }
+  if (coverage.quarantined > 0)
+    lines.push(`${counted(coverage.quarantined, "OSV record")} could not be read; see "vulnlake status".`);
+  if (sample) lines.push("THIS IS THE BUNDLED SAMPLE, with a few dozen advisories. Do not act on this scan.");
+  return lines;
 }
 
 function summaryLine({ summary }: Report): string {

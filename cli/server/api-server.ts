@@ -1,4 +1,4 @@
-import { createServer } from "node:http";
+import { createServer, type Server } from "node:http";
 import { isIP } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
@@ -19,8 +19,9 @@ import { accessOf, clockOf, originOf, secretFileOf, storeSettings } from "../set
 import { temporalJobs } from "../temporal/jobs.js";
 import { listen } from "./ports.js";
 
-/** How often to look for a new generation. On S3 each look is a billed request. */
-const LOOK_EVERY = { directory: 100, s3: SECOND };
+/** How often to check for a new generation, in milliseconds. On S3 each check is a billed request. */
+const POLL_EVERY = { directory: 100, s3: SECOND };
+/** How long requests that are under way may take once the server is stopping. */
 const FINISH_WITHIN = 10 * SECOND;
 
 export interface ApiServer {
@@ -53,7 +54,7 @@ export async function openApiParts(settings: Settings, log: Logger, lifetime: Li
   const store = await openStore(storeSettings(settings));
   const watcher = await GenerationWatcher.start(
     store,
-    store.bucket.location.startsWith("s3://") ? LOOK_EVERY.s3 : LOOK_EVERY.directory,
+    store.bucket.location.startsWith("s3://") ? POLL_EVERY.s3 : POLL_EVERY.directory,
     {
       swapped: ({ generation }: Manifest) => log.info({ generation }, "serving a new generation"),
       failed: (cause) => log.error({ cause }, "the newest generation cannot be had"),
@@ -73,6 +74,16 @@ export async function openApiParts(settings: Settings, log: Logger, lifetime: Li
   };
 }
 
+/** Stops a server. It first goes on answering for `drainSeconds`, so that a load balancer can notice /ready failing. */
+async function stopServer(server: Server, drainSeconds: number): Promise<void> {
+  await sleep(drainSeconds * SECOND);
+  const deadline = setTimeout(() => server.closeAllConnections(), FINISH_WITHIN);
+  const idleCloser = setInterval(() => server.closeIdleConnections(), 100);
+  await new Promise((closed) => server.close(closed));
+  clearTimeout(deadline);
+  clearInterval(idleCloser);
+}
+
 export async function startApi(
   settings: Settings,
   log: Logger,
@@ -84,22 +95,12 @@ export async function startApi(
 
   const server = createServer({ requestTimeout: 60 * SECOND, keepAliveTimeout: 65 * SECOND });
   const port = await listen(server, host, settings.port, "--port");
-  lifetime.defer(async () => {
-    // A load balancer needs a moment to notice /ready.
-    await sleep(settings.drain * SECOND);
-    const cutOff = setTimeout(() => server.closeAllConnections(), FINISH_WITHIN);
-    const sweep = setInterval(() => server.closeIdleConnections(), 100);
-    await new Promise((closed) => server.close(closed));
-    clearTimeout(cutOff);
-    clearInterval(sweep);
-  });
+  lifetime.defer(() => stopServer(server, settings.drain));
 
   const url = `http://${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
   const limits = settings.limits ?? (isLoopback(host) && settings["trusted-proxies"] === null ? "private" : "public");
-  const answer = createApp(
-    createServices(apiSettings(settings, settings["base-url"] ?? url, limits), parts),
-    scraper,
-  ).callback();
+  const services = createServices(apiSettings(settings, settings["base-url"] ?? url, limits), parts);
+  const answer = createApp(services, scraper).callback();
   server.on("request", (request, response) => {
     if (lifetime.ending) response.setHeader("Connection", "close");
     void answer(request, response);

@@ -4,7 +4,7 @@ import { codeOf, messageOf, Refusal } from "../../domain/common/errors.js";
 
 export const LOOPBACK = "127.0.0.1";
 
-/** Gives the port that the server got. A failure names `setting`. */
+/** Starts listening, and returns the port that the server got. The message of a failure names `setting`. */
 export async function listen(server: Server, host: string, port: number, setting: string): Promise<number> {
   try {
     await once(server.listen(port, host), "listening");
@@ -16,7 +16,7 @@ export async function listen(server: Server, host: string, port: number, setting
   }
 }
 
-/** A port for a child process: the one asked for, else the usual one if that is free, else any. */
+/** Finds a port for a child process. If none is asked for, takes the usual one if that is free, and else any. */
 export async function freePort(asked: number | null = null, setting = "", usual = 0): Promise<number> {
   const probe = createServer();
   try {
@@ -31,10 +31,12 @@ export async function freePort(asked: number | null = null, setting = "", usual 
 
 export async function isListening(port: number): Promise<boolean> {
   const socket = connect(port, LOOPBACK);
-  return once(socket, "connect")
-    .then(
-      () => true,
-      () => false,
-    )
-    .finally(() => socket.destroy());
+  try {
+    await once(socket, "connect");
+    return true;
+  } catch {
+    return false;
+  } finally {
+    socket.destroy();
+  }
 }

@@ -10,7 +10,7 @@ import { upstreamUrl } from "../../sources/upstreams.js";
 import type { Settings } from "../settings/settings.js";
 import { originOf, storeSettings } from "../settings/wiring.js";
 import type { Session } from "../temporal/session.js";
-import { sampleData } from "../terminal/empty-store.js";
+import { sampleDataDirectory } from "../terminal/empty-store.js";
 import { runIngest } from "../terminal/ingest-run.js";
 
 const REACHABLE_WITHIN = 5 * SECOND;
@@ -31,13 +31,14 @@ async function anyUpstreamAnswers(settings: Settings): Promise<boolean> {
   );
 }
 
-/** The settings for serving the sample, if there is nothing real to serve and no way to get it. */
-export async function sampleInstead(settings: Settings): Promise<Settings | null> {
+/** Writes the sample and returns the settings that serve it, if the store is empty and no upstream can be reached. */
+export async function prepareSampleFallback(settings: Settings): Promise<Settings | null> {
   if (!settings["sample-fallback"] || settings.mirror !== null) return null;
-  const { counts } = await readLatestManifest((await openStore(storeSettings(settings))).bucket);
+  const { bucket } = await openStore(storeSettings(settings));
+  const { counts } = await readLatestManifest(bucket);
   if (Object.values(counts).some((count) => count > 0)) return null;
   if (!settings.offline && (await anyUpstreamAnswers(settings))) return null;
-  const data = sampleData(settings);
+  const data = sampleDataDirectory(settings);
   const mirror = join(data, "mirror");
   await writeSample(mirror);
   return { ...settings, data, bucket: null, mirror, offline: true };
@@ -45,7 +46,8 @@ export async function sampleInstead(settings: Settings): Promise<Settings | null
 
 /** Loads an earlier state of the sample first, so that the history routes have something to show. */
 export async function loadSamplePast(session: Session, { data }: Settings): Promise<IngestReport | null> {
-  if ((await readLatestManifest(session.store.bucket)).generation > 0) return null;
+  const { generation } = await readLatestManifest(session.store.bucket);
+  if (generation > 0) return null;
   const mirror = join(data, "earlier");
   await writeSample(mirror, SAMPLE_EARLIER);
   return runIngest(session, {

@@ -42,7 +42,7 @@ export const time: Reader<string> = (text) => {
 
 export const timeOrEndOfDay: Reader<string> = (text) => instantOrEndOfDay(text) ?? time(text);
 
-/** In milliseconds. */
+/** Reads a duration, and returns it in milliseconds. */
 export const duration: Reader<number> = (text) => {
   const milliseconds = durationOf(text);
   if (milliseconds === null) throw new Error("must be a number of hours, days or weeks, such as 36h, 7d or 2w");
@@ -65,6 +65,7 @@ export const hostAndPort: Reader<string> = (text) => {
   return text;
 };
 
+/** Tells whether a path is a directory. Returns undefined if nothing is there. */
 function isDirectory(path: string): boolean | undefined {
   try {
     return statSync(path, { throwIfNoEntry: false })?.isDirectory();
@@ -73,7 +74,7 @@ function isDirectory(path: string): boolean | undefined {
   }
 }
 
-/** One that exists or can be made. */
+/** Reads the path of a directory, which need not exist yet. */
 export const directory: Reader<string> = (text) => {
   if (isDirectory(text) === false) throw new Error("must be a directory");
   return resolve(text);
@@ -100,7 +101,7 @@ export const subnets: Reader<string[]> = (text) =>
     return item.trim();
   });
 
-/** As a `file:` URL. */
+/** Reads the path of an existing file, and returns it as a `file:` URL. */
 export const file: Reader<string> = (text) => {
   if (isDirectory(text) !== false) throw new Error("must be an existing file");
   return pathToFileURL(text).href;

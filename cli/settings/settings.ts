@@ -1,4 +1,4 @@
-// Every setting, once. Each is a flag, and a variable with the same name: --as-of is VULNLAKE_AS_OF.
+// Defines every setting. Each is both a flag and an environment variable: --as-of is VULNLAKE_AS_OF.
 import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import { messageOf, Refusal } from "../../domain/common/errors.js";
@@ -50,7 +50,7 @@ const FETCH_HOSTS =
     " ",
   );
 
-/** By the heading that they have in help. */
+/** The settings, grouped by their heading in the help text. */
 export const GROUPS = {
   Store: {
     data: value(
@@ -209,37 +209,54 @@ export const SETTINGS = {
 type Name = keyof typeof SETTINGS;
 export type Settings = { [N in Name]: ReturnType<(typeof SETTINGS)[N]["read"]> };
 
+/** Matches the settings whose values must never appear in a message. */
 const SECRET = /key|token|smtp/;
 
 function variableOf(name: string): string {
   return `VULNLAKE_${name.toUpperCase().replaceAll("-", "_")}`;
 }
 
-/** A flag wins over its variable. `warn` hears of variables that are no setting and no likely typo of one. */
+/** Refuses a VULNLAKE_ variable that looks like a typo of a setting, and warns of any other that is not a setting. */
+function checkVariableNames(environment: NodeJS.ProcessEnv, warn: (message: string) => void): void {
+  const known = Object.keys(SETTINGS).map(variableOf);
+  const unknown = Object.keys(environment).filter((name) => /^VULNLAKE_/i.test(name) && !known.includes(name));
+  for (const variable of unknown) {
+    const meant = nearest(variable, known);
+    if (meant) throw new Refusal(`${variable} is not a setting. Did you mean ${meant}?`);
+    warn(`${variable} is not a setting, and is ignored.`);
+  }
+}
+
+/** Returns a setting's value from its flag, or else from its variable, or else its default. */
+function resolveSetting(
+  name: string,
+  setting: Setting,
+  flag: string | undefined,
+  environment: NodeJS.ProcessEnv,
+): unknown {
+  const text = (flag ?? environment[variableOf(name)] ?? "").trim();
+  const givenAs = flag === undefined ? variableOf(name) : `--${name}`;
+  if (text === "" && flag !== undefined) throw new Refusal(`${givenAs} needs a value.`);
+  try {
+    return text === "" ? setting.fallback : setting.read(text);
+  } catch (error) {
+    const mayBeSecret = SECRET.test(name) || text.includes("@");
+    const quoted = mayBeSecret ? "" : `, but is "${printable(text)}"`;
+    throw new Refusal(`${givenAs} ${messageOf(error)}${quoted}.`);
+  }
+}
+
+/** Reads and checks every setting. A flag wins over its variable, and a mirror implies --offline. */
 export function resolveSettings(
   flags: ReadonlyMap<string, string>,
   environment: NodeJS.ProcessEnv,
   warn: (message: string) => void,
 ): Settings {
-  const variables = Object.keys(SETTINGS).map(variableOf);
-  for (const variable of Object.keys(environment).filter(
-    (name) => /^VULNLAKE_/i.test(name) && !variables.includes(name),
-  )) {
-    const meant = nearest(variable, variables);
-    if (meant) throw new Refusal(`${variable} is not a setting. Did you mean ${meant}?`);
-    warn(`${variable} is not a setting, and is ignored.`);
-  }
-  const entries = Object.entries<Setting>(SETTINGS).map(([name, setting]) => {
-    const text = (flags.get(name) ?? environment[variableOf(name)] ?? "").trim();
-    const origin = flags.has(name) ? `--${name}` : variableOf(name);
-    if (text === "" && flags.has(name)) throw new Refusal(`${origin} needs a value.`);
-    try {
-      return [name, text === "" ? setting.fallback : setting.read(text)];
-    } catch (error) {
-      const given = SECRET.test(name) || text.includes("@") ? "" : `, but is "${printable(text)}"`;
-      throw new Refusal(`${origin} ${messageOf(error)}${given}.`);
-    }
-  });
+  checkVariableNames(environment, warn);
+  const entries = Object.entries<Setting>(SETTINGS).map(([name, setting]) => [
+    name,
+    resolveSetting(name, setting, flags.get(name), environment),
+  ]);
   const settings = Object.fromEntries(entries) as Settings;
   return { ...settings, offline: settings.offline || settings.mirror !== null };
 }

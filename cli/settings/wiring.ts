@@ -1,4 +1,4 @@
-// What the settings mean to the parts that the commands put together.
+// Translates the settings into the options that the store, the sources and the notifications take.
 import { join } from "node:path";
 import type { StoreSettings } from "../../buckets/store.js";
 import type { Origin } from "../../domain/ingest/request.js";
@@ -47,12 +47,10 @@ export function clockOf({ now }: Settings): () => number {
   return () => fixed ?? Date.now();
 }
 
-/** For links in what a command writes. */
+/** Returns the site's address, for the links in a command's output. */
 export function siteUrl(settings: Settings): string {
-  return (
-    settings["base-url"] ??
-    `http://${settings.host.includes(":") ? `[${settings.host}]` : settings.host}:${settings.port}`
-  );
+  const host = settings.host.includes(":") ? `[${settings.host}]` : settings.host;
+  return settings["base-url"] ?? `http://${host}:${settings.port}`;
 }
 
 export const secretFileOf = (settings: Settings): string => settings["secret-file"] ?? join(settings.data, "secret");

@@ -5,22 +5,25 @@ import { SECOND } from "../../domain/common/time.js";
 import { rootMessage } from "../../workflows/support/failures.js";
 import type { Lifetime } from "../process/lifetime.js";
 import type { Settings } from "../settings/settings.js";
-import { securityOf } from "./security.js";
+import { readSecurityOptions } from "./security.js";
 
-/** Also the time that a server which has just started gets to register its namespace. */
-const PATIENCE = 10 * SECOND;
+/** How long to wait for a connection, and then for a server that has just started to register its namespace. */
+const CONNECT_WITHIN = 10 * SECOND;
 
 export async function connectClient(address: string, settings: Settings, lifetime: Lifetime): Promise<Client> {
   const namespace = settings["temporal-namespace"];
-  const connection = await Connection.connect({ address, connectTimeout: PATIENCE, ...securityOf(settings) }).catch(
-    (error: unknown) => {
-      throw new Refusal(
-        `No Temporal server answers at ${address} (${rootMessage(error)}). Check --temporal, and its TLS settings and API key.`,
-      );
-    },
-  );
+  const connection = await Connection.connect({
+    address,
+    connectTimeout: CONNECT_WITHIN,
+    ...readSecurityOptions(settings),
+  }).catch((error: unknown) => {
+    throw new Refusal(
+      `No Temporal server answers at ${address} (${rootMessage(error)}). Check --temporal, and its TLS settings and API key.`,
+    );
+  });
   lifetime.defer(() => connection.close());
-  for (const deadline = Date.now() + PATIENCE; ;) {
+  const deadline = Date.now() + CONNECT_WITHIN;
+  for (;;) {
     try {
       await connection.workflowService.describeNamespace({ namespace });
       return new Client({ connection, namespace });

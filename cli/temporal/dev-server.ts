@@ -17,13 +17,14 @@ export interface DevServer {
   ui: string | null;
 }
 
+/** What `vulnlake up` writes into the data directory, so that other commands find its server. */
 interface Announcement extends DevServer {
   port: number;
-  /** Of the command that started it. */
+  /** The process id of the command that started the server. */
   pid: number;
 }
 
-const announcementOf = ({ data }: Settings): string => join(data, "temporal.json");
+const announcementPath = ({ data }: Settings): string => join(data, "temporal.json");
 
 function isAlive(pid: number): boolean {
   try {
@@ -33,19 +34,19 @@ function isAlive(pid: number): boolean {
   }
 }
 
-/** The server that `vulnlake up` is running for this data directory, if any. */
-export async function runningServer(settings: Settings): Promise<Announcement | null> {
+/** Returns the server that `vulnlake up` is running for this data directory, if any. */
+export async function findRunningServer(settings: Settings): Promise<Announcement | null> {
   try {
-    const announced = JSON.parse(await readFile(announcementOf(settings), "utf8")) as Announcement;
+    const announced = JSON.parse(await readFile(announcementPath(settings), "utf8")) as Announcement;
     return isAlive(announced.pid) && (await isListening(announced.port)) ? announced : null;
   } catch {
     return null;
   }
 }
 
-/** A server with a UI and a database in the data directory, which other commands find and use. */
-export async function startLastingServer(settings: Settings, lifetime: Lifetime): Promise<DevServer> {
-  const running = await runningServer(settings);
+/** Starts a server with a UI, and with a database in the data directory. Other commands find it and use it. */
+export async function startPersistentServer(settings: Settings, lifetime: Lifetime): Promise<DevServer> {
+  const running = await findRunningServer(settings);
   if (running)
     throw new Refusal(
       `Vulnlake is already running on ${settings.data} (process ${running.pid}). Stop it, or choose another --data.`,
@@ -60,28 +61,26 @@ export async function startLastingServer(settings: Settings, lifetime: Lifetime)
     join(settings.data, "temporal.db"),
   ]);
   const announcement: Announcement = { address, ui: `http://${LOOPBACK}:${uiPort}`, port, pid: process.pid };
-  await writeFile(announcementOf(settings), JSON.stringify(announcement));
-  lifetime.defer(() => rm(announcementOf(settings), { force: true }));
+  await writeFile(announcementPath(settings), JSON.stringify(announcement));
+  lifetime.defer(() => rm(announcementPath(settings), { force: true }));
   return announcement;
 }
 
-/** A server for one command. It keeps nothing, so no stored Schedule can fire on it. */
-export async function startPassingServer(settings: Settings, lifetime: Lifetime): Promise<DevServer> {
-  return { address: await launch(settings, lifetime, await freePort(), ["--headless"]), ui: null };
+/** Starts a server for one command. It stores nothing, so no Schedule from an earlier run can fire on it. */
+export async function startTemporaryServer(settings: Settings, lifetime: Lifetime): Promise<DevServer> {
+  const port = await freePort();
+  return { address: await launch(settings, lifetime, port, ["--headless"]), ui: null };
 }
 
+/** Starts Temporal's development server through `guard.ts`, and returns its address once it listens. */
 async function launch(settings: Settings, lifetime: Lifetime, port: number, extra: string[]): Promise<string> {
   const args = [
     ...["server", "start-dev", "--ip", LOOPBACK, "--port", String(port), "--log-level", "error", ...extra],
-    ...[
-      "--namespace",
-      settings["temporal-namespace"],
-      "--dynamic-config-value",
-      "frontend.enableServerVersionCheck=false",
-    ],
+    ...["--namespace", settings["temporal-namespace"]],
+    ...["--dynamic-config-value", "frontend.enableServerVersionCheck=false"],
   ];
   const guard = join(PACKAGE_ROOT, "dist", "cli", "temporal", "guard.js");
-  // In its own process group, so that Ctrl-C reaches it only after the worker has stopped.
+  // It gets a process group of its own, so that Ctrl-C does not stop it before the worker has stopped.
   const child = spawn(process.execPath, [guard, await temporalProgram(), ...args], {
     detached: true,
     stdio: ["pipe", "ignore", "pipe"],
@@ -89,9 +88,13 @@ async function launch(settings: Settings, lifetime: Lifetime, port: number, extr
   let output = "";
   child.stderr.on("data", (chunk: Buffer) => (output = (output + chunk.toString()).slice(-1000)));
   const exited = once(child, "close");
-  lifetime.defer(() => (child.stdin.destroy(), exited));
+  lifetime.defer(() => {
+    child.stdin.destroy();
+    return exited;
+  });
 
-  for (const deadline = Date.now() + MINUTE; !(await isListening(port));) {
+  const deadline = Date.now() + MINUTE;
+  while (!(await isListening(port))) {
     await sleep(50);
     if (child.exitCode !== null || Date.now() > deadline)
       throw new Refusal(`Temporal's server did not start: ${output.trim() || "no output"}`);

@@ -11,7 +11,7 @@ child.on("error", (error) => {
 });
 child.on("exit", (code) => process.exit(code ?? 1));
 
-// Its database is safe against this, and an orderly stop takes seconds of waiting on idle pollers.
+// The server's database survives SIGKILL, whereas an orderly stop waits for seconds on idle pollers.
 const stop = (): void => void child.kill("SIGKILL");
 process.on("SIGTERM", stop);
 process.stdin.on("close", stop).resume();

@@ -13,15 +13,23 @@ import type { Lifetime } from "../process/lifetime.js";
 import type { Settings } from "../settings/settings.js";
 import { originOf } from "../settings/wiring.js";
 
+/** How long the API waits for a workflow to start, and then for it to end. */
 const WAIT = 20 * SECOND;
 
-/** Connects on first use, so that a server answers reads while Temporal is down. */
+/** Returns the API's way to run workflows. It connects on first use, so that reads work while Temporal is down. */
 export function temporalJobs(settings: Settings, store: DatasetStore, lifetime: Lifetime): WorkflowClient {
   const origin = originOf(settings);
   let connected: { address: string; client: Promise<Client> } | undefined;
 
+  async function findAddress(): Promise<string | undefined> {
+    if (settings.temporal !== null) return settings.temporal;
+    const { findRunningServer } = await import("./dev-server.js");
+    const server = await findRunningServer(settings);
+    return server?.address;
+  }
+
   async function connect(): Promise<Client> {
-    const address = settings.temporal ?? (await (await import("./dev-server.js")).runningServer(settings))?.address;
+    const address = await findAddress();
     if (address === undefined) throw new Refusal('none is running; use "vulnlake up", or give --temporal');
     const { connectClient } = await import("./client.js");
     if (connected?.address !== address) connected = { address, client: connectClient(address, settings, lifetime) };
@@ -31,6 +39,7 @@ export function temporalJobs(settings: Settings, store: DatasetStore, lifetime: 
     });
   }
 
+  /** Starts a workflow, unless its id was used before, and waits a limited time for it to end. */
   async function run(
     type: string,
     id: string,
@@ -39,7 +48,8 @@ export function temporalJobs(settings: Settings, store: DatasetStore, lifetime: 
   ): Promise<"done" | "running" | "duplicate"> {
     let result: Promise<unknown>;
     try {
-      const [client, name] = [await connect(), await storeName(store.bucket)];
+      const client = await connect();
+      const name = await storeName(store.bucket);
       const options = {
         workflowId: `${name}/${id}`,
         taskQueue: name,
@@ -47,7 +57,8 @@ export function temporalJobs(settings: Settings, store: DatasetStore, lifetime: 
         staticSummary: summary,
         workflowIdReusePolicy: "REJECT_DUPLICATE",
       } as const;
-      result = (await client.withDeadline(Date.now() + WAIT, () => client.workflow.start(type, options))).result();
+      const handle = await client.withDeadline(Date.now() + WAIT, () => client.workflow.start(type, options));
+      result = handle.result();
     } catch (error) {
       if (error instanceof Error && error.name === "WorkflowExecutionAlreadyStartedError") return "duplicate";
       throw new WorkflowsUnavailable(`This needs a Temporal server: ${messageOf(error)}`);
@@ -62,10 +73,11 @@ export function temporalJobs(settings: Settings, store: DatasetStore, lifetime: 
   return {
     canRefresh: origin.mirror !== null || !origin.offline,
     async sendWelcome(id, baseUrl) {
-      if (
-        (await run("welcome", `welcome/${randomUUID()}`, "Mail a subscriber its link", () => [id, baseUrl])) !== "done"
-      )
-        throw new Unreachable("no worker sent it in time");
+      const outcome = await run("welcome", `welcome/${randomUUID()}`, "Mail a subscriber its link", () => [
+        id,
+        baseUrl,
+      ]);
+      if (outcome !== "done") throw new Unreachable("no worker sent it in time");
     },
     refreshCve: (id, round) =>
       run("ingest", `refresh/${id}/${round}`, `Read ${id} again`, (name) => [

@@ -6,11 +6,12 @@ import { digestSchedule, ingestSchedule, maintenanceSchedules, type Schedule } f
 
 type Request = Omit<IngestRequest, "sources">;
 
+/** Tells whether there is anything to ingest from: a mirror, or the live upstreams. */
 export function hasOrigin({ origin }: Request): boolean {
   return origin.mirror !== null || !origin.offline;
 }
 
-/** A Schedule that exists gets today's arguments. One that an operator paused stays paused. */
+/** Creates a Schedule, or updates the existing one with the current arguments. A paused Schedule stays paused. */
 async function ensure(client: Client, schedule: Schedule, runNow: boolean): Promise<void> {
   try {
     await client.schedule.create({ ...schedule, state: { triggerImmediately: runNow } });
@@ -23,7 +24,10 @@ async function ensure(client: Client, schedule: Schedule, runNow: boolean): Prom
   }
 }
 
-/** With `runNow` the sources also start at once, each by itself, so that the API has data as soon as the first one lands. */
+/**
+ * Creates or updates all Schedules. With `runNow`, each source also starts an ingest of its own at once, so that the
+ * API has data as soon as the first of them is published.
+ */
 export async function ensureSchedules(
   client: Client,
   request: Request,

@@ -4,11 +4,18 @@ import { Refusal } from "../../domain/common/errors.js";
 import { decodeText } from "../../domain/common/text.js";
 import type { Settings } from "../settings/settings.js";
 
-/** For both of the SDK's connections. A certificate or an API key implies TLS; the built-in server has neither. */
-export function securityOf(settings: Settings): { tls?: TLSConfig; apiKey?: string } {
-  const [ca, crt, key] = (["temporal-ca", "temporal-cert", "temporal-key"] as const).map((name) =>
-    settings[name] === null ? undefined : Buffer.from(decodeText(readFileSync(new URL(settings[name])))),
-  );
+function readPem(url: string | null): Buffer | undefined {
+  return url === null ? undefined : Buffer.from(decodeText(readFileSync(new URL(url))));
+}
+
+/**
+ * Reads the TLS options and the API key, for the client's connection and the worker's.
+ * A certificate or an API key implies TLS. The built-in server uses neither.
+ */
+export function readSecurityOptions(settings: Settings): { tls?: TLSConfig; apiKey?: string } {
+  const ca = readPem(settings["temporal-ca"]);
+  const crt = readPem(settings["temporal-cert"]);
+  const key = readPem(settings["temporal-key"]);
   const apiKey = settings["temporal-api-key"] ?? undefined;
   if (settings.temporal === null || !(settings["temporal-tls"] || (ca ?? crt ?? key ?? apiKey))) return {};
   if (!crt !== !key) throw new Refusal("--temporal-cert and --temporal-key must be given together.");

@@ -1,4 +1,4 @@
-import type { Client, Workflow, WorkflowResultType } from "@temporalio/client";
+import type { Client, Workflow, WorkflowHandle, WorkflowResultType } from "@temporalio/client";
 import { randomBytes } from "node:crypto";
 import { storeName } from "../../buckets/generations/generations.js";
 import { iso, SECOND } from "../../domain/common/time.js";
@@ -11,13 +11,22 @@ import type { Lifetime } from "../process/lifetime.js";
 import type { Settings } from "../settings/settings.js";
 import { originOf, siteUrl, storeSettings } from "../settings/wiring.js";
 import { connectClient } from "./client.js";
-import { runningServer, startPassingServer } from "./dev-server.js";
+import { findRunningServer, startTemporaryServer } from "./dev-server.js";
 import { showProgress } from "./progress.js";
 
 type Workflows = typeof workflows;
 
 /** Temporal lists a worker for minutes after it died, so a run that nobody picks up gets a worker of its own. */
 const PICK_UP_WITHIN = 5 * SECOND;
+
+/** A workflow that no worker has picked up has at most this many events in its history. */
+const EVENTS_BEFORE_PICK_UP = 3;
+
+async function findOrStartServer(settings: Settings, lifetime: Lifetime): Promise<string> {
+  const running = await findRunningServer(settings);
+  const server = running ?? (await startTemporaryServer(settings, lifetime));
+  return server.address;
+}
 
 /** A store and the Temporal server that does its work. */
 export class Session {
@@ -32,15 +41,13 @@ export class Session {
     private readonly lifetime: Lifetime,
   ) {}
 
-  /** Without an address: `--temporal`, else the server that is running for this data, else a new one. */
+  /** Connects to `address`, or else to `--temporal`, to the server that runs for this data, or to a new one. */
   static async open(settings: Settings, lifetime: Lifetime, address?: string): Promise<Session> {
     const store = await openStore(storeSettings(settings));
     const name = await storeName(store.bucket);
-    const at =
-      address ??
-      settings.temporal ??
-      ((await runningServer(settings)) ?? (await startPassingServer(settings, lifetime))).address;
-    return new Session(await connectClient(at, settings, lifetime), store, name, at, settings, lifetime);
+    const server = address ?? settings.temporal ?? (await findOrStartServer(settings, lifetime));
+    const client = await connectClient(server, settings, lifetime);
+    return new Session(client, store, name, server, settings, lifetime);
   }
 
   get request(): Omit<IngestRequest, "sources"> {
@@ -51,16 +58,13 @@ export class Session {
     return { store: this.name, baseUrl: siteUrl(this.settings), now: this.settings.now ?? undefined };
   }
 
-  /** Runs a worker in this process. A command that reports failures itself wants no log of them. */
+  /** Starts a worker in this process, once. A command that reports failures itself logs at the level "error". */
   work(logLevel: "info" | "error"): Promise<void> {
-    return (this.worker ??= (async () => {
-      const [{ startWorker }, { openLog }] = await Promise.all([import("./worker.js"), import("../terminal/log.js")]);
-      const { address, store, name, settings, lifetime } = this;
-      await startWorker({ address, store, name }, settings, openLog(settings, lifetime, logLevel), lifetime);
-    })());
+    this.worker ??= this.loadAndStartWorker(logLevel);
+    return this.worker;
   }
 
-  /** Runs a workflow to its end, with progress. It is ended too if this command is interrupted. */
+  /** Runs a workflow to its end, and shows its progress. If this command is interrupted, the workflow is terminated. */
   async run<Name extends keyof Workflows>(
     type: Name,
     summary: string,
@@ -78,17 +82,25 @@ export class Session {
     let finished = false;
     this.lifetime.defer(() => finished || handle.terminate("The command was interrupted."));
     const stopProgress = showProgress(client, name);
-    const standIn = setTimeout(() => {
-      const neglected = handle.describe().then(({ historyLength }) => historyLength <= 3);
-      neglected.then((yes) => (yes ? this.work("error") : undefined)).catch(() => undefined);
-    }, PICK_UP_WITHIN);
+    const fallbackWorker = setTimeout(() => void this.workIfNotPickedUp(handle).catch(() => undefined), PICK_UP_WITHIN);
     try {
       return (await handle.result()) as WorkflowResultType<Workflows[Name]>;
     } finally {
       finished = true;
-      clearTimeout(standIn);
+      clearTimeout(fallbackWorker);
       stopProgress();
     }
+  }
+
+  private async loadAndStartWorker(logLevel: "info" | "error"): Promise<void> {
+    const [{ startWorker }, { openLog }] = await Promise.all([import("./worker.js"), import("../terminal/log.js")]);
+    const { address, store, name, settings, lifetime } = this;
+    await startWorker({ address, store, name }, settings, openLog(settings, lifetime, logLevel), lifetime);
+  }
+
+  private async workIfNotPickedUp(handle: WorkflowHandle): Promise<void> {
+    const { historyLength } = await handle.describe();
+    if (historyLength <= EVENTS_BEFORE_PICK_UP) await this.work("error");
   }
 
   private async hasWorkers(): Promise<boolean> {

@@ -11,21 +11,17 @@ import type { Lifetime } from "../process/lifetime.js";
 import { PACKAGE_ROOT } from "../process/package.js";
 import type { Settings } from "../settings/settings.js";
 import { accessOf, outboundOf, storeSettings } from "../settings/wiring.js";
-import { securityOf } from "./security.js";
+import { readSecurityOptions } from "./security.js";
 
-export interface WorkerPlace {
+export interface WorkerTarget {
   address: string;
   store: DatasetStore;
   /** The store's name, which is its task queue. */
   name: string;
 }
 
-export async function startWorker(
-  { address, store, name }: WorkerPlace,
-  settings: Settings,
-  log: Logger,
-  lifetime: Lifetime,
-): Promise<void> {
+/** Sends the SDK's warnings and errors to our log, and leaves the handling of signals to `lifetime`. */
+function installRuntime(log: Logger, lifetime: Lifetime): void {
   Runtime.install({
     shutdownSignals: [],
     telemetryOptions: {
@@ -40,19 +36,29 @@ export async function startWorker(
         );
     }),
   });
-  const [access, outbound] = [accessOf(settings), outboundOf(settings)];
+}
+
+export async function startWorker(
+  { address, store, name }: WorkerTarget,
+  settings: Settings,
+  log: Logger,
+  lifetime: Lifetime,
+): Promise<void> {
+  installRuntime(log, lifetime);
+  const access = accessOf(settings);
+  const outbound = outboundOf(settings);
   const threads = new ThreadPools({ store: storeSettings(settings), access, outbound }, settings.threads);
   lifetime.defer(() => threads.close());
-  // The clean-up workflow reaches one worker, and each has a cache of its own.
+  // Each worker prunes its own cache, because the clean-up workflow runs on only one of them.
   setInterval(() => void pruneCache(store, Date.now()).catch(() => undefined), HOUR).unref();
-  const connection = await NativeConnection.connect({ address, ...securityOf(settings) });
+  const connection = await NativeConnection.connect({ address, ...readSecurityOptions(settings) });
   const worker = await Worker.create({
     connection,
     namespace: settings["temporal-namespace"],
     taskQueue: name,
     workflowBundle: { codePath: join(PACKAGE_ROOT, "dist", "workflows.bundle.js") },
     activities: createActivities({ store, access, outbound, threads }),
-    // Few enough that other workers get their share, with room for the jobs that only wait.
+    // This is low enough that other workers get their share, and leaves room for the jobs that only wait.
     maxConcurrentActivityTaskExecutions: settings.threads + 10,
     maxCachedWorkflows: 100,
     // Heartbeats carry the progress that commands show.

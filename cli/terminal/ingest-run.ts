@@ -6,12 +6,12 @@ import { rootMessage } from "../../workflows/support/failures.js";
 import type { Session } from "../temporal/session.js";
 import { table } from "./terminal.js";
 
-/** A workflow's failure is the operator's business, and its stack would show only the client. */
+/** Throws a workflow's failure as a plain message for the operator, because its stack would show only the client. */
 export function refuseFailure(error: unknown): never {
   throw error instanceof WorkflowFailedError ? new Refusal(rootMessage(error)) : error;
 }
 
-/** Gives the report whether or not a source failed. */
+/** Runs an ingest, and returns its report even if a source failed. */
 export function runIngest(session: Session, request: IngestRequest): Promise<IngestReport> {
   const summary = `Ingest ${request.sources.join(", ")}${request.asOf ? ` as of ${request.asOf}` : ""}`;
   return session.run("ingest", summary, request).catch((error: unknown) => {

@@ -1,4 +1,4 @@
-// What the commands that answer from the store have in common.
+// Helpers for the commands that answer from the store.
 import { NotLoaded } from "../../domain/common/errors.js";
 import { groupBy } from "../../domain/common/lists.js";
 import { openStore } from "../../features/schema.js";
@@ -16,7 +16,7 @@ export async function openReadContext(settings: Settings): Promise<ReadContext> 
   return { generation, now: clockOf(settings)() };
 }
 
-/** A source that is missing or behind must not pass for one that has nothing. */
+/** Warns of the sample, and of sources that are missing or behind, so that their silence is not taken for an answer. */
 export function noteDoubts({ generation }: ReadContext, coverage: Record<string, { state: string } | undefined>): void {
   const byState = groupBy(Object.entries(coverage), ([, condition]) => condition?.state ?? "ok");
   const doubts = [...byState]

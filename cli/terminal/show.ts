@@ -1,4 +1,4 @@
-// A dossier and an advisory as lines for a terminal.
+// Formats a dossier or an advisory as lines for a terminal.
 import { advisorySeverity, cvesNamedBy } from "../../domain/claims/advisory.js";
 import type { Advisory } from "../../domain/claims/claims.js";
 import { bestScore } from "../../domain/claims/cvss.js";
@@ -21,20 +21,18 @@ const MAX_ROWS = 12;
 const MAX_ADVICE = 400;
 const MAX_PROSE = 1500;
 
+/** Returns a label with its values, wrapped beside it. Empty values are left out, and so is a label without any. */
 function field(label: string, ...values: (string | false | null | undefined)[]): string[] {
   const lines = values.flatMap((value) => (value ? wrapped(value, terminalWidth() - LABEL_WIDTH) : []));
   return lines.map((line, at) => (at === 0 ? label : "").padEnd(LABEL_WIDTH) + line);
 }
 
+/** Returns a table of the first rows after an empty line, and says how many of `total` were left out. */
 function section(headings: string[], rows: (string | null)[][], total = rows.length): string[] {
+  if (rows.length === 0) return [];
   const shown = rows.slice(0, MAX_ROWS).map((row) => row.map((cell) => cell && shorten(cell, 48)));
-  return rows.length === 0
-    ? []
-    : [
-        "",
-        ...table(headings, shown),
-        ...(total > shown.length ? [`and ${total - shown.length} more; --format json has details`] : []),
-      ];
+  const more = total > shown.length ? [`and ${total - shown.length} more; --format json has details`] : [];
+  return ["", ...table(headings, shown), ...more];
 }
 
 const opening = (id: string, title: string | null, prose: string | null): string[] => [
@@ -43,79 +41,89 @@ const opening = (id: string, title: string | null, prose: string | null): string
   ...(prose === null ? [] : [...wrapped(shorten(prose, MAX_PROSE), terminalWidth()), ""]),
 ];
 
-export function dossierLines({ canonical, agentHints: hints, pkgset, quality }: Dossier): string[] {
-  const { id, availability, exploitMaturity: maturity, evidenceStatus, kev, epss, affectedPackages } = canonical;
+function severityField({ canonical, quality }: Dossier): string[] {
+  const { severity, cvssScore, cvssVersion, cvssSource, evidenceStatus } = canonical;
+  const score = cvssScore === null ? "" : ` ${cvssScore} (CVSS ${cvssVersion ?? ""}, by ${cvssSource ?? ""})`;
+  const conflicts = quality.conflicts
+    .filter((conflict) => conflict.field === "severity")
+    .map(({ source, stated }) => `${source} says ${stated.join(", ")}`);
+  return field("Severity", `${severity}${score}; ${evidenceStatus.severity.status.replace("_", " ")}`, ...conflicts);
+}
+
+function exploitationField({ canonical }: Dossier): string[] {
+  const { exploitMaturity: maturity, kev } = canonical;
   const artefacts = EXPLOIT_INDEXES.flatMap((index) => {
     const block = maturity[wireName(index) as "repoPoc"];
     return block?.total ? [`${EXPLOIT_TERMS[index].title} ${block.total}`] : [];
   });
+  const ransomware = kev?.knownRansomwareCampaignUse === "Known" ? ", and used by ransomware" : "";
+  return field(
+    "Exploited",
+    `${maturity.level}. ${maturity.note}`,
+    kev && `In KEV since ${kev.dateAdded}${ransomware}.`,
+    artefacts.join(", "),
+    maturity.sourcesUnreached.length > 0 && `Not heard: ${maturity.sourcesUnreached.join(", ")}`,
+  );
+}
+
+function publishedField({ canonical }: Dossier): string[] {
+  const { publishedAt, assigner } = canonical;
+  const byAssigner = assigner?.shortName ? ` by ${assigner.shortName}` : "";
+  return field("Published", publishedAt && publishedAt.slice(0, 10) + byAssigner);
+}
+
+function describeNixpkgs({ pkgset }: Dossier) {
+  if (pkgset.candidates === null) return "could not be told";
+  if (pkgset.candidates.length === 0) return "no attribute was identified, which is no proof that none is affected";
+  return pkgset.note;
+}
+
+function packagesSection({ canonical }: Dossier): string[] {
+  const rows = canonical.affectedPackages.map((affected) => [
+    affected.ecosystem,
+    affected.platforms ? `${affected.name} (on ${affected.platforms.join(", ")})` : affected.name,
+    affected.ranges.join(" | ") || null,
+    affected.fixedVersions.join(", ") || null,
+    clearVersionsText(affected) ?? (affected.lowestClearVersions ? "the same" : null),
+  ]);
+  const headings = ["ecosystem", "affected", "versions", "fixed in", "all clear in"];
+  return section(headings, rows, canonical.totalAffectedPackages);
+}
+
+function attributesSection({ pkgset }: Dossier): string[] {
+  const rows = (pkgset.candidates ?? [])
+    .flatMap(({ channels }) => channels)
+    .sort((a, b) => a.attr.length - b.attr.length || compareText(a.attr + a.channel, b.attr + b.channel))
+    .map(({ attr, channel, version, verdict, override }) => [
+      attr,
+      upstreamChannel(channel),
+      version,
+      override ? `patched: ${override.reason}` : verdict.status.replaceAll("_", " "),
+      verdict.fixedIn,
+    ]);
+  return section(["attribute", "channel", "version", "verdict", "fixed in"], rows);
+}
+
+export function dossierLines(dossier: Dossier): string[] {
+  const { canonical, agentHints, pkgset } = dossier;
+  const { id, availability, epss } = canonical;
+  const issues = (pkgset.trackerIssues ?? []).slice(0, MAX_ROWS);
   return [
     ...opening(id, canonical.title, canonical.description),
     ...field("Status", describeAvailability(availability, false)?.note),
-    ...field(
-      "Severity",
-      `${canonical.severity}${canonical.cvssScore === null ? "" : ` ${canonical.cvssScore} (CVSS ${canonical.cvssVersion ?? ""}, by ${canonical.cvssSource ?? ""})`}; ${evidenceStatus.severity.status.replace("_", " ")}`,
-      ...quality.conflicts
-        .filter((conflict) => conflict.field === "severity")
-        .map(({ source, stated }) => `${source} says ${stated.join(", ")}`),
-    ),
-    ...field(
-      "Exploited",
-      `${maturity.level}. ${maturity.note}`,
-      kev &&
-        `In KEV since ${kev.dateAdded}${kev.knownRansomwareCampaignUse === "Known" ? ", and used by ransomware" : ""}.`,
-      artefacts.join(", "),
-      maturity.sourcesUnreached.length > 0 && `Not heard: ${maturity.sourcesUnreached.join(", ")}`,
-    ),
+    ...severityField(dossier),
+    ...exploitationField(dossier),
     ...field("EPSS", epss ? `${(epss.epss * 100).toFixed(1)}% on ${epss.date}` : "no score"),
-    ...field(
-      "Published",
-      canonical.publishedAt &&
-        `${canonical.publishedAt.slice(0, 10)}${canonical.assigner?.shortName ? ` by ${canonical.assigner.shortName}` : ""}`,
-    ),
+    ...publishedField(dossier),
     ...field("Weakness", ...canonical.cwes.map((cwe) => `${cwe.id} ${cwe.name ?? ""}`)),
     ...field("Tags", canonical.tags.join(", ")),
     ...field("Aliases", canonical.aliases.join(", ")),
-    ...field(
-      "Issues",
-      ...(pkgset.trackerIssues ?? [])
-        .slice(0, MAX_ROWS)
-        .map(({ number, state, title }) => `#${number} (${state}) ${title}`),
-    ),
-    ...field(
-      "Nixpkgs",
-      pkgset.candidates === null
-        ? "could not be told"
-        : pkgset.candidates.length === 0
-          ? "no attribute was identified, which is no proof that none is affected"
-          : pkgset.note,
-    ),
+    ...field("Issues", ...issues.map(({ number, state, title }) => `#${number} (${state}) ${title}`)),
+    ...field("Nixpkgs", describeNixpkgs(dossier)),
     ...field("Advice", canonical.solution && shorten(canonical.solution, MAX_ADVICE)),
-    ...field("Next", hints.nextAction.reason),
-    ...section(
-      ["ecosystem", "affected", "versions", "fixed in", "all clear in"],
-      affectedPackages.map((one) => [
-        one.ecosystem,
-        one.platforms ? `${one.name} (on ${one.platforms.join(", ")})` : one.name,
-        one.ranges.join(" | ") || null,
-        one.fixedVersions.join(", ") || null,
-        clearVersionsText(one) ?? (one.lowestClearVersions ? "the same" : null),
-      ]),
-      canonical.totalAffectedPackages,
-    ),
-    ...section(
-      ["attribute", "channel", "version", "verdict", "fixed in"],
-      (pkgset.candidates ?? [])
-        .flatMap(({ channels }) => channels)
-        .sort((a, b) => a.attr.length - b.attr.length || compareText(a.attr + a.channel, b.attr + b.channel))
-        .map(({ attr, channel, version, verdict, override }) => [
-          attr,
-          upstreamChannel(channel),
-          version,
-          override ? `patched: ${override.reason}` : verdict.status.replaceAll("_", " "),
-          verdict.fixedIn,
-        ]),
-    ),
+    ...field("Next", agentHints.nextAction.reason),
+    ...packagesSection(dossier),
+    ...attributesSection(dossier),
     "",
     cvePage(id),
   ];

@@ -2,16 +2,17 @@ import { printable } from "../../domain/common/text.js";
 import { SECOND } from "../../domain/common/time.js";
 
 const ERASE_LINE = "\r\x1b[K";
-/** Where lines cannot be rewritten, progress is this far apart. */
+/** When standard error is not a terminal, lines of progress are written at most this often. */
 const LOGGED_PROGRESS_EVERY = 5 * SECOND;
 
-let showing = false;
+let isProgressShown = false;
 let loggedAt = Date.now() - LOGGED_PROGRESS_EVERY + SECOND;
 
+/** Shows a line of progress on standard error. On a terminal, it replaces the one before. */
 export function progress(line: string): void {
   if (process.stderr.isTTY) {
     process.stderr.write(ERASE_LINE + printable(line).slice(0, Math.max(20, process.stderr.columns - 1)));
-    showing = true;
+    isProgressShown = true;
   } else if (Date.now() - loggedAt >= LOGGED_PROGRESS_EVERY) {
     loggedAt = Date.now();
     note(line);
@@ -19,11 +20,11 @@ export function progress(line: string): void {
 }
 
 export function clearProgress(): void {
-  if (showing) process.stderr.write(ERASE_LINE);
-  showing = false;
+  if (isProgressShown) process.stderr.write(ERASE_LINE);
+  isProgressShown = false;
 }
 
-/** The answer, on standard output. Each line is made safe for a terminal. */
+/** Writes a command's answer to standard output. Each line is made safe for a terminal. */
 export function say(...lines: string[]): void {
   clearProgress();
   process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(""));
@@ -34,13 +35,13 @@ export function sayJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
 }
 
-/** A remark beside the answer, on standard error. */
+/** Writes a remark that is not part of the answer to standard error. */
 export function note(line: string): void {
   clearProgress();
   process.stderr.write(`${printable(line)}\n`);
 }
 
-/** Columns of numbers are aligned to the right. */
+/** Lays out a table as lines. Columns of numbers are aligned to the right, and null is shown as a dash. */
 export function table(
   headings: string[],
   rows: (string | number | null)[][],
@@ -62,6 +63,7 @@ export function terminalWidth(): number {
   return process.stdout.isTTY ? Math.min(140, Math.max(50, process.stdout.columns - 1)) : 110;
 }
 
+/** Breaks text into lines of at most `width` characters, at spaces where it can. */
 export function wrapped(prose: string, width: number): string[] {
   return (
     printable(prose)

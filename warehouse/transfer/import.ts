@@ -47,7 +47,7 @@ async function readStoredKeys({ bucket }: DatasetStore): Promise<Set<string>> {
   return new Set([...filesOf(newest), ...imported].map(({ key }) => key));
 }
 
-/** Returns, by key, the export's files that the store lacks. Refuses an incremental export that leaves one of them out. */
+/** Returns, by key, the export's files that the store lacks. Refuses an incremental export that omits one of them. */
 function filesToReceive({ since, manifest }: Contents, storedKeys: Set<string>, name: string): Map<string, FileRef> {
   const missing = filesOf(manifest).filter(({ key }) => !storedKeys.has(key));
   const byKey = new Map(missing.map((file) => [file.key, file]));
