@@ -10,19 +10,22 @@ export interface ChannelState {
   variant: string | null;
 }
 
-/** One archived reading of the channels. Each names the digest of the one before it. */
+/** The state of all channels at one time, as archived. Each set names the digest of the one before it. */
 export interface ChannelSet {
   digest: string;
   previous: string | null;
   channels: ChannelState[];
 }
 
+const MAY_RELEASE = "05-31";
+const NOVEMBER_RELEASE = "11-30";
+
 export const CHANNEL_NAME = /^(nixos|nixpkgs)-(unstable|\d\d\.\d\d)(-[a-z\d]{1,20})?$/;
 
 export const digestOfChannels = (channels: readonly ChannelState[]): string => sha256(canonicalJson(channels));
 export const seriesOf = (channel: string): string => CHANNEL_NAME.exec(channel)?.[2] ?? "unstable";
 
-/** What the name alone tells. */
+/** Returns as much of a channel's state as its name tells. */
 export function inferredState(channel: string, revision: string | null): ChannelState {
   return {
     channel,
@@ -32,7 +35,7 @@ export function inferredState(channel: string, revision: string | null): Channel
   };
 }
 
-/** The highest primary series, and the next below it, whatever their status. */
+/** Picks the unstable channel and the two newest primary stable channels, whatever their status. */
 export function mainChannels<Row extends { upstreamName: string; version: string; variant: string | null }>(
   rows: readonly Row[],
 ) {
@@ -46,15 +49,19 @@ export function mainChannels<Row extends { upstreamName: string; version: string
   };
 }
 
-/** Releases are due at the end of May and of November. `offset` 0 is the next one, and -1 the last. */
+/**
+ * Returns a release by the calendar, which has one at the end of May and of November. An `offset` of 0 gives the next
+ * release, and -1 the latest.
+ */
 export function releaseByCalendar(
   now: number,
   offset = 0,
 ): { version: string; expectedDate: string; daysUntil: number } {
   const today = isoDate(now);
-  const half =
-    Number(today.slice(0, 4)) * 2 + (today.slice(5) > "11-30" ? 2 : today.slice(5) > "05-31" ? 1 : 0) + offset;
-  const expectedDate = `${Math.floor(half / 2)}-${half % 2 === 0 ? "05-31" : "11-30"}`;
+  const monthAndDay = today.slice(5);
+  const releasedThisYear = [MAY_RELEASE, NOVEMBER_RELEASE].filter((day) => monthAndDay > day).length;
+  const halfYears = Number(today.slice(0, 4)) * 2 + releasedThisYear + offset;
+  const expectedDate = `${Math.floor(halfYears / 2)}-${halfYears % 2 === 0 ? MAY_RELEASE : NOVEMBER_RELEASE}`;
   return {
     version: `${expectedDate.slice(2, 4)}.${expectedDate.slice(5, 7)}`,
     expectedDate,
@@ -62,9 +69,17 @@ export function releaseByCalendar(
   };
 }
 
+function kindOfMove(before: ChannelState | undefined, after: ChannelState | undefined) {
+  if (!before) return after ? "appeared" : null;
+  if (!after) return "retired";
+  if (before.revision !== after.revision) return "revision";
+  return before.status === after.status ? null : "status";
+}
+
+/** Describes how a channel changed between two observations. Returns null if it did not. */
 export function channelMove(before: ChannelState | undefined, after: ChannelState | undefined) {
-  if (before?.revision === after?.revision && before?.status === after?.status && !before === !after) return null;
-  const kind = !before ? "appeared" : !after ? "retired" : before.revision === after.revision ? "status" : "revision";
+  const kind = kindOfMove(before, after);
+  if (kind === null) return null;
   return {
     kind,
     from: before?.revision ?? null,

@@ -1,4 +1,4 @@
-// Nixpkgs' conventions for a pull request, as far as its title, commit messages and base show them.
+// Checks the title, base branch and commit messages of a pull request against the conventions of Nixpkgs.
 
 export interface ConventionProblem {
   rule: string;
@@ -8,9 +8,20 @@ export interface ConventionProblem {
   fixable: boolean;
 }
 
+interface Pull {
+  title: string;
+  targetBranch: string;
+}
+
+interface Commit {
+  sha: string;
+  message: string;
+  parents: string[];
+}
+
 const SUBJECT = /^(\[[^\]]+\] )*(Revert "|[^\s:][^:]*: \S)/;
 
-/** The first line as the conventions want it, where that can be told. The rest stays as it is. */
+/** Rewrites the first line of a message to follow the conventions, as far as that can be done mechanically. */
 export function conventionalMessage(message: string): string {
   return message.replace(/^.*/, (subject) =>
     subject
@@ -22,47 +33,42 @@ export function conventionalMessage(message: string): string {
   );
 }
 
-function subjectProblems(where: string, message: string): ConventionProblem[] {
-  const fixed = conventionalMessage(message);
-  return [
-    ...(fixed === message
-      ? []
-      : [{ rule: "subject_format", where, message: `Write it as: ${fixed.split("\n")[0] ?? ""}`, fixable: true }]),
-    ...(SUBJECT.test(fixed)
-      ? []
-      : [
-          {
-            rule: "subject_prefix",
-            where,
-            message: 'Start with the attribute or module, as in "xz: 5.4.6 -> 5.6.2".',
-            fixable: false,
-          },
-        ]),
-  ];
+function unfixable(rule: string, where: string, message: string): ConventionProblem {
+  return { rule, where, message, fixable: false };
 }
 
-export function conventionProblems(
-  pull: { title: string; targetBranch: string },
-  commits: readonly { sha: string; message: string; parents: string[] }[],
-): ConventionProblem[] {
-  const problem = (rule: string, where: string, message: string): ConventionProblem[] => [
-    { rule, where, message, fixable: false },
-  ];
-  const series = /^(?:release|staging)-(\d\d\.\d\d)$/.exec(pull.targetBranch)?.[1];
-  return [
-    ...subjectProblems("title", pull.title),
-    ...(/^(nixos|nixpkgs)-/.test(pull.targetBranch)
-      ? problem("channel_branch", "base", "Channel branches take no pull requests. Use master or a release branch.")
-      : []),
-    ...(series !== undefined && !pull.title.includes(series)
-      ? problem("backport_title", "title", `Start a backport's title with [${series}].`)
-      : []),
-    ...commits.flatMap(({ sha, message, parents }) =>
-      parents.length > 1
-        ? problem("merge_commit", sha, "Rebase instead of merging.")
-        : /^(fixup|squash|amend)! /.test(message)
-          ? problem("fixup_commit", sha, "Squash it into the commit that it mends.")
-          : subjectProblems(sha, message),
-    ),
-  ];
+function subjectProblems(where: string, message: string): ConventionProblem[] {
+  const problems: ConventionProblem[] = [];
+  const fixed = conventionalMessage(message);
+  if (fixed !== message) {
+    const [subject = ""] = fixed.split("\n");
+    problems.push({ rule: "subject_format", where, message: `Write it as: ${subject}`, fixable: true });
+  }
+  if (!SUBJECT.test(fixed)) {
+    const advice = 'Start with the attribute or module, as in "xz: 5.4.6 -> 5.6.2".';
+    problems.push(unfixable("subject_prefix", where, advice));
+  }
+  return problems;
+}
+
+function branchProblems({ title, targetBranch }: Pull): ConventionProblem[] {
+  if (/^(nixos|nixpkgs)-/.test(targetBranch)) {
+    const advice = "Channel branches take no pull requests. Use master or a release branch.";
+    return [unfixable("channel_branch", "base", advice)];
+  }
+  const series = /^(?:release|staging)-(\d\d\.\d\d)$/.exec(targetBranch)?.[1];
+  if (series === undefined || title.includes(series)) return [];
+  return [unfixable("backport_title", "title", `Start a backport's title with [${series}].`)];
+}
+
+function commitProblems({ sha, message, parents }: Commit): ConventionProblem[] {
+  if (parents.length > 1) return [unfixable("merge_commit", sha, "Rebase instead of merging.")];
+  if (/^(fixup|squash|amend)! /.test(message)) {
+    return [unfixable("fixup_commit", sha, "Squash it into the commit that it mends.")];
+  }
+  return subjectProblems(sha, message);
+}
+
+export function conventionProblems(pull: Pull, commits: readonly Commit[]): ConventionProblem[] {
+  return [...subjectProblems("title", pull.title), ...branchProblems(pull), ...commits.flatMap(commitProblems)];
 }

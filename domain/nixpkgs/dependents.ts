@@ -1,4 +1,4 @@
-// How many packages a change to an attribute rebuilds.
+// Estimates or counts how many packages a change to an attribute rebuilds.
 import { groupBy } from "../common/lists.js";
 
 export const CURATED_BASIS =
@@ -30,7 +30,9 @@ export const curatedDependents = new Map(
   ),
 );
 
-/** Counts direct and indirect dependents. Null for an attribute that the graph lacks. */
+/**
+ * Returns a function that counts an attribute's direct and indirect dependents, or gives null if the graph lacks it.
+ */
 export function dependentCounter(graph: Record<string, string[]>): (attribute: string) => number | null {
   const users = groupBy(
     Object.entries(graph).flatMap(([user, needs]) => needs.map((need) => ({ user, need }))),

@@ -7,12 +7,17 @@ const TIER_FLOORS = [20_000, 5000, 1000, 100, 0];
 const TIER_BONUS = [20, 15, 10, 5, 0];
 const SEVERITY_WEIGHTS = { critical: 4, high: 3, medium: 2, low: 1, unknown: 2 };
 
-/** `severity` is null without an open CVE. */
+function epssMultiplier(epss: number): number {
+  if (epss >= 0.5) return 2;
+  return epss >= 0.1 ? 1.5 : 1;
+}
+
+/** Scores a package by its number of reverse dependencies, `rdeps`. `severity` is null if it has no open CVE. */
 export function rebuildRisk(rdeps: number | null, severity: Severity | null, epss: number | null) {
   const rank = TIER_FLOORS.findIndex((floor) => (rdeps ?? 0) >= floor);
   const impactScore =
     rdeps === null ? 10 : Math.min(100, Math.round(16 * Math.log10(1 + rdeps) + (TIER_BONUS[rank] ?? 0)));
-  const multiplier = (epss ?? 0) >= 0.5 ? 2 : (epss ?? 0) >= 0.1 ? 1.5 : 1;
+  const multiplier = epssMultiplier(epss ?? 0);
   return {
     tier: TIERS[rank] ?? "low",
     impactScore,
@@ -64,9 +69,18 @@ export function fixEstimate(
 
 export const HEALTH_GRADES = ["A", "B", "C", "D", "F"] as const;
 
+/** The points that a package loses for having no maintainer, one, or two. */
+const MAINTAINER_PENALTIES = [45, 15, 5];
+
+function slowFixPenalty(avgFixDays: number): number {
+  if (avgFixDays > 90) return 20;
+  return avgFixDays > 30 ? 10 : 0;
+}
+
 export function healthOf(maintainerCount: number, openIssueCount: number, avgFixDays: number | null) {
-  const slowness = (avgFixDays ?? 0) > 90 ? 20 : (avgFixDays ?? 0) > 30 ? 10 : 0;
-  const score = 100 - ([45, 15, 5][maintainerCount] ?? 0) - Math.min(35, 10 * openIssueCount) - slowness;
+  const maintainerPenalty = MAINTAINER_PENALTIES[maintainerCount] ?? 0;
+  const openIssuePenalty = Math.min(35, 10 * openIssueCount);
+  const score = 100 - maintainerPenalty - openIssuePenalty - slowFixPenalty(avgFixDays ?? 0);
   return {
     score,
     grade: HEALTH_GRADES[Math.max(0, 4 - Math.floor(score / 20))] ?? "F",

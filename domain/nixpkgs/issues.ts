@@ -1,4 +1,5 @@
-// Nixpkgs' security issues, in the layouts of the tracker, of the roundups, and of people.
+// Reads the security issues of Nixpkgs. An issue has the layout of the security tracker, that of a vulnerability
+// roundup, or is free text.
 import { cveId, cveIdsIn } from "../claims/ids.js";
 
 export const NIXPKGS = "NixOS/nixpkgs";
@@ -7,9 +8,9 @@ export const ISSUE_STATES = ["open", "closed", "unknown"] as const;
 export interface IssueContent {
   layout: "tracker" | "roundup" | "free";
   cves: string[];
-  /** Only those that the issue lists as affected. */
+  /** The attributes that the issue lists as affected. */
   attributes: string[];
-  /** The attributes, else the names in its title, which need not be attributes. */
+  /** The same as `attributes` or, without those, the names in its title, which need not be attributes. */
   packages: string[];
   linkedPulls: number[];
   /** A count of rebuilds or dependents that its labels or text state. */
@@ -30,7 +31,7 @@ export interface TrackerIssue extends IssueContent {
   comments: number | null;
 }
 
-/** GitHub's own limit. */
+/** GitHub's own limit on the length of an issue's body. */
 const MAX_BODY = 65_536;
 /** Up to this many attributes are taken as variants of one project. */
 const FEW_ATTRIBUTES = 5;
@@ -40,14 +41,14 @@ const LISTED_CVE = /^[ \t]{0,8}(?:[-*] {1,3}(?:\[[ xX]\] {1,3})?|#{1,4} {1,3})\[
 const captured = (prose: string, pattern: RegExp): string[] =>
   [...prose.matchAll(pattern)].map(([, group = ""]) => group);
 
-/** The last such heading, since a description above it may hold the same words. */
+/** Reads the list under the last "Affected packages" heading, since a description above may have the same words. */
 function listedAttributes(body: string): string[] {
   const start = [...body.matchAll(/(?:^#{1,3} |<summary>)Affected packages\b/gim)].at(-1)?.index;
   const [section = ""] = start === undefined ? [] : body.slice(start + 10).split(/^#{1,3} |<\/details>/m);
   return captured(section, /^[-*] {1,3}`([^`\n]{1,120})`/gm).filter((name) => ATTRIBUTE.test(name));
 }
 
-/** `name: …`, `a & b: …` and `[24.05] {a,b}: …` are the conventions of Nixpkgs. */
+/** Reads the package names from a title such as `name: …`, `a & b: …` or `[24.05] {a,b}: …`. */
 function namesInTitle(title: string): string[] {
   const roundup = /^vulnerability roundup \d+: (\S+?)-\d\S*:/i.exec(title)?.[1];
   const prefix = /^(?:\[[^\]]*\] ?)*([^:]{1,200}): /.exec(title)?.[1] ?? "";
@@ -57,20 +58,21 @@ function namesInTitle(title: string): string[] {
   );
 }
 
-/** The labels overlap, so the narrowest is the one with the highest lower bound. */
+/** Returns the least number of rebuilds that labels state. Their ranges overlap, so the highest lower bound counts. */
 export function rebuildsInLabels(labels: readonly string[]): number | null {
   const bounds = labels.flatMap((label) => /^10\.rebuild-linux: (\d+)/.exec(label)?.[1] ?? []).map(Number);
   return bounds.length > 0 ? Math.max(...bounds) : null;
 }
 
+function detectLayout(title: string, body: string): IssueContent["layout"] {
+  if (/\[Nixpkgs security tracker issue\]\(/i.test(body)) return "tracker";
+  return /^vulnerability roundup\b/i.test(title) ? "roundup" : "free";
+}
+
 export function readIssueContent(title: string, wholeBody: string, labels: readonly string[]): IssueContent {
   const body = wholeBody.slice(0, MAX_BODY).replace(/\r\n?/g, "\n");
-  const layout = /\[Nixpkgs security tracker issue\]\(/i.test(body)
-    ? "tracker"
-    : /^vulnerability roundup\b/i.test(title)
-      ? "roundup"
-      : "free";
-  // A description mentions other CVEs, so a layout that lists its own is taken at its word.
+  const layout = detectLayout(title, body);
+  // A description may mention other CVEs, so where a layout has a list of CVEs, only that list counts.
   const listed = layout === "free" ? [] : cveIdsIn(captured(body, LISTED_CVE).join(" "));
   const attributes = [...new Set(listedAttributes(body))];
   const stated = /\b(\d[\d,]{0,8})\+? (?:reverse[ -]dependencies|rebuilds|dependents)\b/i.exec(body)?.[1];
@@ -84,7 +86,7 @@ export function readIssueContent(title: string, wholeBody: string, labels: reado
   };
 }
 
-/** The attributes that issues list as affected by a CVE. An issue about several CVEs counts if it lists few. */
+/** Returns the attributes that issues list as affected. An issue about several CVEs counts only if it lists few. */
 export function attributesListedOn(issues: readonly IssueContent[]): string[] {
   const specific = issues.filter(({ cves, attributes }) => cves.length === 1 || attributes.length <= FEW_ATTRIBUTES);
   return [...new Set(specific.flatMap(({ attributes }) => attributes))].sort();

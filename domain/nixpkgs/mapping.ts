@@ -2,13 +2,14 @@
 import type { Product } from "../claims/claims.js";
 import { compareText, sortedSet } from "../common/lists.js";
 import type { Evidence } from "../cve/evidence.js";
-import { IDENTITIES, type IdentityMatch, type Precedents } from "./identity/identity-rule.js";
+import type { IdentityMatch, Precedents } from "./identity/identity-rule.js";
 import { advisedEntriesOf, identify, namesakesOf } from "./identity/identity.js";
 import { type Profile, profileOf } from "./identity/profile.js";
 import { keysOfSubject, type Subject, subjectOf } from "./identity/subject.js";
 import {
   byConcern,
   type CandidateRow,
+  IDENTITIES,
   type Mapping,
   type NixPackage,
   type NixpkgsCandidate,
@@ -17,9 +18,9 @@ import {
 } from "./packages.js";
 import { productsByAuthor, rangeJudge } from "./verdict.js";
 
-/** The packages of the channels, as mapping asks for them. */
+/** Looks up the packages of the channels. */
 export interface PackageFinder {
-  /** The packages that have one of some keys, or a precedent for one. */
+  /** Returns the packages that have one of the keys, or a precedent for one. */
   nearby(keys: string[]): Iterable<Profile>;
   precedentsOf(attribute: string): Precedents;
 }
@@ -31,8 +32,8 @@ export interface MappedCve extends Mapping {
 
 type VersionJudge = (version: string) => RangeVerdict;
 
-/** Gives the judge for some of a CVE's products. Most attributes share one, so each is made once. */
-function judgesOf(
+/** Returns a function that gives the judge for some of a CVE's products. It caches, as most attributes share one. */
+function judgeCache(
   evidence: Evidence,
   subject: Subject,
 ): (products: readonly Product[], advised: Product[]) => VersionJudge {
@@ -50,7 +51,7 @@ function overrideFor(overrides: readonly Override[], attribute: string, channel:
   return overrides.find((override) => override.attribute === attribute && (override.channel ?? channel) === channel);
 }
 
-/** A package's rows in the channels where the operator has not dismissed it. */
+/** Returns a package's rows for the channels in which the operator has not dismissed it. */
 function rowsOf({ attr, channels }: NixPackage, judge: VersionJudge, overrides: readonly Override[]): CandidateRow[] {
   return channels.flatMap(({ channel, version, knownVulnerabilities }) => {
     const override = overrideFor(overrides, attr, channel);
@@ -66,13 +67,12 @@ function rowsOf({ attr, channels }: NixPackage, judge: VersionJudge, overrides: 
   });
 }
 
-/** Groups the rows by what shows their identity, strongest first. */
-function candidatesOf(identified: { match: IdentityMatch; rows: CandidateRow[] }[]): NixpkgsCandidate[] {
+/** Groups the rows by the evidence for their identity, strongest first. */
+function groupIntoCandidates(identified: { match: IdentityMatch; rows: CandidateRow[] }[]): NixpkgsCandidate[] {
   const byEvidence = new Map<string, NixpkgsCandidate>();
-  for (const {
-    match: { identity, derivedFrom },
-    rows,
-  } of identified.filter(({ rows }) => rows.length > 0)) {
+  for (const { match, rows } of identified) {
+    if (rows.length === 0) continue;
+    const { identity, derivedFrom } = match;
     const key = `${identity} ${derivedFrom}`;
     const candidate = byEvidence.get(key) ?? { identity, derivedFrom, attributes: [], channels: [] };
     candidate.channels.push(...rows);
@@ -96,40 +96,35 @@ export function mapCve(
   trackedAttributes: string[] = [],
 ): MappedCve {
   const subject = subjectOf(evidence, trackedAttributes);
-  const judgeOf = judgesOf(evidence, subject);
+  const judgeFor = judgeCache(evidence, subject);
   const identified: { match: IdentityMatch; rows: CandidateRow[] }[] = [];
   const nameOnly: CandidateRow[] = [];
   const dismissed = new Set<Override>();
-  for (const profile of evidence.cvelist?.state === "REJECTED" ? [] : finder.nearby(keysOfSubject(subject))) {
+  const profiles = evidence.cvelist?.state === "REJECTED" ? [] : finder.nearby(keysOfSubject(subject));
+  for (const profile of profiles) {
     const { nix } = profile;
     const match = identify(profile, subject, finder.precedentsOf(nix.attr));
     if (match === "name_only") {
       const namesakes = namesakesOf(profile, subject).map(({ product }) => product);
-      nameOnly.push(...rowsOf(nix, judgeOf(namesakes, []), overrides));
+      nameOnly.push(...rowsOf(nix, judgeFor(namesakes, []), overrides));
     } else if (match) {
-      identified.push({
-        match,
-        rows: rowsOf(nix, judgeOf(match.products, advisedEntriesOf(profile, subject)), overrides),
-      });
+      const judge = judgeFor(match.products, advisedEntriesOf(profile, subject));
+      identified.push({ match, rows: rowsOf(nix, judge, overrides) });
       const applied = nix.channels.flatMap(({ channel }) => overrideFor(overrides, nix.attr, channel) ?? []);
       for (const override of applied) if (override.status === "dismissed") dismissed.add(override);
     }
   }
-  const candidates = candidatesOf(identified);
+  const candidates = groupIntoCandidates(identified);
   const listed = new Set(candidates.flatMap(({ attributes }) => attributes));
   return {
     candidates,
     nameOnly,
     nameOnlySkipped: new Set(nameOnly.map(({ attr }) => attr).filter((attr) => !listed.has(attr))).size,
-    dismissed: [...dismissed].map(({ attribute, channel, reason }) => ({
-      attribute,
-      channel,
-      reason,
-    })),
+    dismissed: [...dismissed].map(({ attribute, channel, reason }) => ({ attribute, channel, reason })),
   };
 }
 
-/** Judges any version of a package. Null when the package is not shown to be the CVE's project. */
+/** Returns a function that judges any version of a package, or null if it is not shown to be the CVE's project. */
 export function judgeOfPackage(
   evidence: Evidence,
   nix: NixPackage,

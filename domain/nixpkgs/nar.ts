@@ -1,4 +1,5 @@
-// The Nix archive format (https://nix.dev/manual/nix/latest/protocols/nix-archive), and Nix's ways to write a hash.
+// Hashes a file tree in the Nix archive format (https://nix.dev/manual/nix/latest/protocols/nix-archive), and writes
+// the hash in the notations of Nix.
 import { createHash } from "node:crypto";
 
 export interface NarFile {
@@ -30,13 +31,13 @@ export const narFile = (content: Buffer, executable = false): NarFile => ({
 
 export async function narDigest(root: NarNode): Promise<Buffer> {
   const hash = createHash("sha256");
-  const length = (size: number): void => void hash.update(new Uint8Array(BigUint64Array.of(BigInt(size)).buffer));
-  const pad = (size: number): void => void hash.update(Buffer.alloc(-size & 7));
+  const writeLength = (size: number): void => void hash.update(new Uint8Array(BigUint64Array.of(BigInt(size)).buffer));
+  const padToEightBytes = (size: number): void => void hash.update(Buffer.alloc(-size & 7));
   const write = (...words: string[]): void => {
     for (const bytes of words.map((word) => Buffer.from(word))) {
-      length(bytes.length);
+      writeLength(bytes.length);
       hash.update(bytes);
-      pad(bytes.length);
+      padToEightBytes(bytes.length);
     }
   };
   async function visit(node: NarNode): Promise<void> {
@@ -44,13 +45,12 @@ export async function narDigest(root: NarNode): Promise<Buffer> {
     if (node.type === "symlink") write("target", node.target);
     else if (node.type === "regular") {
       write(...(node.executable ? ["executable", ""] : []), "contents");
-      length(node.size);
+      writeLength(node.size);
       for await (const chunk of node.read()) hash.update(chunk);
-      pad(node.size);
+      padToEightBytes(node.size);
     } else {
-      for (const [name, child] of [...node.entries].sort(([a], [b]) =>
-        Buffer.compare(Buffer.from(a), Buffer.from(b)),
-      )) {
+      const entries = [...node.entries].sort(([a], [b]) => Buffer.compare(Buffer.from(a), Buffer.from(b)));
+      for (const [name, child] of entries) {
         write("entry", "(", "name", name, "node");
         await visit(child);
         write(")");
@@ -63,7 +63,7 @@ export async function narDigest(root: NarNode): Promise<Buffer> {
   return hash.digest();
 }
 
-/** nix32 reads the digest as a little-endian number, and is not RFC 4648. */
+/** Writes a digest in three notations. nix32 is not RFC 4648: it reads the digest as a little-endian number. */
 export function nixHashes(digest: Buffer): { sri: string; nix32: string; hex: string } {
   const number = BigInt(`0x${Buffer.from(digest).reverse().toString("hex")}`);
   return {

@@ -1,5 +1,18 @@
+// The types that describe Nixpkgs packages and the mapping of a CVE to them.
 import { compareText, groupBy } from "../common/lists.js";
-import type { Identity } from "./identity/identity-rule.js";
+
+/** The kinds of evidence that a package is the project that a CVE is about, strongest first. */
+export const IDENTITIES = [
+  "cpe",
+  "repository",
+  "site",
+  "registry_name",
+  "vendor_and_product",
+  "own_name",
+  "tracker_issue",
+  "other_cve",
+] as const;
+export type Identity = (typeof IDENTITIES)[number];
 
 /** An attribute as one channel has it. */
 export interface ChannelEntry {
@@ -9,7 +22,7 @@ export interface ChannelEntry {
   knownVulnerabilities?: string[] | null;
 }
 
-/** What identifies the project behind an attribute. One that has passed to another project has two of these. */
+/** The project behind an attribute. An attribute that has passed to another project has one for each. */
 export interface NixPackage {
   attr: string;
   pname: string;
@@ -17,13 +30,14 @@ export interface NixPackage {
   homepages: string[];
   /** Its changelog and download page. */
   links: string[];
-  /** As `vendor:product`. */
+  /** Its CPE, as `vendor:product`. */
   cpe: string | null;
   /** GitHub logins. */
   maintainers: string[];
   channels: ChannelEntry[];
 }
 
+/** The operator's correction of the mapping of one CVE to one attribute. */
 export interface Override {
   cve: string;
   attribute: string;
@@ -52,15 +66,15 @@ export interface RangeVerdict {
   status: (typeof VERDICTS)[number];
   fixedIn: string | null;
   range: string | null;
-  /** Set where the record limits the flaw to these. */
+  /** The platforms that the record limits the flaw to, if it does. */
   platforms?: string[];
-  /** Why it is unknown. */
+  /** Why the status is `unknown`, if it is. */
   reason?: string;
   reasonKind?: (typeof UNKNOWN_VERDICT_KINDS)[number];
 }
 
 export interface CandidateRow {
-  /** As the API names it. */
+  /** The channel's name in the API. */
   channel: string;
   attr: string;
   version: string;
@@ -71,7 +85,7 @@ export interface CandidateRow {
 
 export interface NixpkgsCandidate {
   identity: Identity;
-  /** The name, address or CPE in the records that corroborates it. */
+  /** The name, address or CPE in the records that is the evidence for the identity. */
   derivedFrom: string;
   attributes: string[];
   channels: CandidateRow[];
@@ -79,7 +93,7 @@ export interface NixpkgsCandidate {
 
 export interface Mapping {
   candidates: NixpkgsCandidate[];
-  /** Attributes that share a name with the CVE's product, and nothing else. */
+  /** The number of attributes that share a name with the CVE's product, and nothing else. */
   nameOnlySkipped: number;
   dismissed: Pick<Override, "attribute" | "channel" | "reason">[];
 }
@@ -90,6 +104,7 @@ export const CANDIDATE_NOTE =
 export const isInRange = ({ verdict, override }: CandidateRow): boolean =>
   verdict.status === "in_affected_range" && !override;
 
+/** Sorts rows as `VERDICTS` lists their verdicts, with overridden rows last, and then by the shortest attribute. */
 export function byConcern(a: CandidateRow, b: CandidateRow): number {
   const rank = ({ verdict, override }: CandidateRow): number =>
     override ? VERDICTS.length : VERDICTS.indexOf(verdict.status);
@@ -101,7 +116,7 @@ export function byConcern(a: CandidateRow, b: CandidateRow): number {
   );
 }
 
-/** For each channel, the verdict of most concern among its attributes, or `patched`. */
+/** Returns the worst verdict among the attributes of each channel, or `patched` if all of them are. */
 export function verdictsByChannel({ candidates }: Pick<Mapping, "candidates">): Record<string, string> {
   const rows = candidates.flatMap(({ channels }) => channels).sort(byConcern);
   const worst = [...groupBy(rows, ({ channel }) => channel)].map(

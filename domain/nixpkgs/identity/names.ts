@@ -1,4 +1,4 @@
-// The spellings under which a product and a package are compared.
+// Normalises the names of products and packages, so that they can be compared.
 
 /** Brings a name to lower-case letters and digits. A plus sign becomes `p`, so that `c++` stays apart from `c`. */
 export function fold(name: string): string {
@@ -8,7 +8,7 @@ export function fold(name: string): string {
     .replace(/[^a-z\d]/g, "");
 }
 
-/** The words of a name, also where only a capital starts one. */
+/** Splits a name into lower-case words, at punctuation and where a capital follows a small letter. */
 export function tokensOf(name: string): string[] {
   return (
     name
@@ -23,4 +23,5 @@ export function plainName(name: string): string {
   return fold(name).replace(/^lib(?=.{3})/, "");
 }
 
+/** Returns the key under which packages and CVEs with this name are indexed. */
 export const nameKey = (name: string): string => `name/${plainName(name)}`;

@@ -1,4 +1,4 @@
-// What identifies the project behind a Nixpkgs package.
+// A profile holds the names and addresses that identify the project behind a Nixpkgs package.
 import type { NixPackage } from "../packages.js";
 import { plainName, tokensOf } from "./names.js";
 import { type Place, placeKey, placesOf } from "./places.js";
@@ -9,14 +9,15 @@ export interface Profile {
   names: string[];
   /** The words of its package name. */
   words: string[];
+  /** The places of its homepages. */
   homes: Place[];
   /** Its homes, with its changelog and download page. */
   addresses: Place[];
-  /** It is in a set such as python3Packages, where a binding often has the name of the library that it wraps. */
+  /** True in a set such as python3Packages, where a binding often has the name of the library that it wraps. */
   inLanguageSet: boolean;
 }
 
-const VARIANT = /-(bin|unwrapped|full|minimal|headless|esr|slim|qt\d?|gtk\d?|server|stable|beta)$/;
+const VARIANT_SUFFIX = /-(bin|unwrapped|full|minimal|headless|esr|slim|qt\d?|gtk\d?|server|stable|beta)$/;
 
 export function profileOf(nix: NixPackage): Profile {
   const { attr, pname } = nix;
@@ -24,7 +25,7 @@ export function profileOf(nix: NixPackage): Profile {
   // A major version at the end of a name, as in jinja2, is often no part of the project's own.
   const names = [
     pname,
-    pname.replace(VARIANT, ""),
+    pname.replace(VARIANT_SUFFIX, ""),
     plainName(pname).replace(/(?<=[a-z]{4})\d$/, ""),
     ...(inLanguageSet ? [] : [attr]),
   ];
@@ -39,7 +40,7 @@ export function profileOf(nix: NixPackage): Profile {
   };
 }
 
-/** A package is looked at for a CVE when the two share one of these keys. */
+/** Returns a package's index keys. A package is compared with a CVE only when the two share a key. */
 export function keysOfPackage(nix: NixPackage): string[] {
   const { names, addresses } = profileOf(nix);
   const keys = [

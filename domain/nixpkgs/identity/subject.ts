@@ -1,5 +1,5 @@
-// What a CVE's records say about which project it concerns.
-import type { AffectedEntry, Product } from "../../claims/claims.js";
+// Works out a CVE's subject: the names, CPEs and addresses by which its records identify the project that it concerns.
+import type { Advisory, AffectedEntry, Product } from "../../claims/claims.js";
 import { GITHUB } from "../../claims/providers.js";
 import { isPresent } from "../../common/lists.js";
 import { type Evidence, isSameFlaw } from "../../cve/evidence.js";
@@ -8,19 +8,21 @@ import { splitEcosystem } from "../../matching/ecosystems/ecosystems.js";
 import { intervalsOf } from "../../matching/ranges/intervals.js";
 import { wordsOf } from "../../search/words.js";
 import { fold, nameKey, plainName, tokensOf } from "./names.js";
-import { type Place, placeKey, placesOf } from "./places.js";
+import { type Place, placeKey, placesOf, repositoryName } from "./places.js";
 
+/** A product of a CVE record, with its names in the forms in which they are compared. */
 export interface NamedProduct {
   product: Product;
   /** Each way to write its name, as `plainName` gives it. */
   names: string[];
-  /** Its name with nothing left out. */
+  /** Its names without a leading path, but with no word dropped or added. */
   fullNames: string[];
   words: string[];
-  /** Folded. Null where none is given, or where it is only the product's name again. */
+  /** The folded vendor, or null where none is given or it only repeats the product's name. */
   vendor: string | null;
+  /** Its CPEs, as `vendor:product`. */
   cpes: string[];
-  /** `product/VENDOR:NAME`, which is equal in all records that name this product. Null without a vendor. */
+  /** `product/VENDOR:NAME`, which is the same in all records that name this product, or null without a vendor. */
   key: string | null;
 }
 
@@ -31,13 +33,13 @@ export interface RegistryPackage {
 }
 
 export interface Subject {
-  /** The CNA's first, then adp's, then NVD's. */
+  /** The CNA's products first, then those of the ADP (Authorized Data Publisher), then NVD's. */
   products: NamedProduct[];
   registryPackages: RegistryPackage[];
   places: Place[];
   /** The CNA's short name, folded. */
   assigner: string | null;
-  /** Set when no record names a product, so that the opening of the description has to. */
+  /** The first words of the description, between spaces. It is set only when no record names a product. */
   prose: string | null;
   /** The attributes that a tracker issue lists as affected by this CVE. */
   trackedAttributes: string[];
@@ -45,38 +47,41 @@ export interface Subject {
 
 const COMPANY_WORDS =
   /\b(the|inc|llc|ltd|gmbh|corp|corporation|co|software|foundation|project|team|technologies|labs?|org|community|dev|developers|contributors)\b/g;
-/** What vendors append to tell the free edition, or the main program, from the rest of their range. */
+/** Matches what vendors append to tell the free edition, or the main program, from their other products. */
 const EDITION = /[\s_-]+(open[\s_-]source|oss|community([\s_-]edition)?|ce|core|server|framework|library|kernel)$/i;
 /** NVD gives a plug-in the name of what it connects to, and names its host as the platform. */
 const PLUGIN_HOSTS = ["wordpress", "jenkins", "drupal", "joomla!", "prestashop", "magento", "typo3"];
 const OPENING_WORDS = 40;
 const MAX_KEY_LENGTH = 300;
 
+/** Returns `vendor:product` from the CPE of an application or an operating system, and null for any other. */
 export function vendorAndProduct(cpe: string): string | null {
   return /^cpe:(?:2\.3:|\/)[ao]:([^:]+:[^:]+)/i.exec(cpe)?.[1]?.toLowerCase() ?? null;
 }
 
 function foldVendor(vendor: string | null): string {
-  return isPlaceholder(vendor)
-    ? ""
-    : fold((vendor ?? "").toLowerCase().replaceAll("_", " ").replace(COMPANY_WORDS, ""));
+  if (isPlaceholder(vendor)) return "";
+  return fold((vendor ?? "").toLowerCase().replaceAll("_", " ").replace(COMPANY_WORDS, ""));
 }
 
-/** A name as written, and without its path, its remark in brackets or its edition. */
+/** Returns a name folded as written, and without its path, its remark in brackets or its edition. */
 function spellingsOf(name: string): string[] {
   const short = name.replace(/\((R|TM)\)/gi, "").replace(/\s*\(.*/, "");
   return [name, name.replace(/.*[/:]/, ""), short, short.replace(EDITION, "")].map(fold);
 }
 
 function keyOfProduct(vendor: string, name: string): string | null {
-  const own = fold(name.replace(/[\s_-]+open[\s_-]source$/i, ""));
-  return vendor.length < 2 ? null : `product/${vendor}:${(own.startsWith(vendor) && own.slice(vendor.length)) || own}`;
+  if (vendor.length < 2) return null;
+  const folded = fold(name.replace(/[\s_-]+open[\s_-]source$/i, ""));
+  const repeatsVendor = folded.startsWith(vendor) && folded !== vendor;
+  return `product/${vendor}:${repeatsVendor ? folded.slice(vendor.length) : folded}`;
 }
 
 function isPlugin({ platforms = [] }: Product): boolean {
   return platforms.some((platform) => PLUGIN_HOSTS.includes(platform));
 }
 
+/** Works out a product's names. Returns null for a plug-in, and for a product that has no usable name. */
 export function nameProduct(product: Product): NamedProduct | null {
   const isBuild = isRedistribution(product);
   const written = [isBuild ? null : product.product, product.packageName].filter(
@@ -106,6 +111,7 @@ export function nameProduct(product: Product): NamedProduct | null {
   };
 }
 
+/** Rewrites an advisory's entry as a product of a CVE record, so that one reader handles the ranges of both. */
 function registryPackageOf(entry: AffectedEntry): RegistryPackage {
   const { name: ecosystem, scheme } = splitEcosystem(entry.ecosystem).ecosystem;
   const versions = intervalsOf(entry, scheme).map(({ introduced, fixed, below, lastAffected }) => {
@@ -117,59 +123,85 @@ function registryPackageOf(entry: AffectedEntry): RegistryPackage {
   return { ecosystem, product: { vendor: null, product: entry.name, defaultStatus: "unaffected", versions, cpes: [] } };
 }
 
-/** adp often shortens a product to its family, such as electron for electron-builder. A CNA that names a repository or a module is exact. */
+/**
+ * Drops the ADP's products whose name is a shortened form of the CNA's, such as electron for electron-builder. It does
+ * so only where the CNA's names are known to be exact, because each is that of a repository or a module.
+ */
 function withoutShortenedNames(ofAdp: NamedProduct[], ofCna: NamedProduct[], places: Place[]): NamedProduct[] {
-  const repositories = places.flatMap(({ project, words }) =>
-    project === null ? [] : [plainName(words.at(-1) ?? "")],
-  );
+  const repositories = places.filter(({ project }) => project !== null).map(repositoryName);
   const isRepository = ({ fullNames }: NamedProduct): boolean => fullNames.some((name) => repositories.includes(name));
-  const isModule = ({ product }: NamedProduct): boolean => /^[\w-]+(\.[\w-]+)+\//.test(product.packageName ?? "");
-  if (ofCna.length === 0 || !ofCna.every((own) => isRepository(own) || isModule(own))) return ofAdp;
-  const isShortened = ({ names, words }: NamedProduct): boolean => {
-    if (ofCna.some((own) => own.names.some((name) => names.includes(name)))) return false;
-    const hasFurtherWord = (own: NamedProduct): boolean =>
-      words.every((word) => own.words.includes(word)) &&
-      own.words.some((word) => !words.includes(word) && /[a-z]/.test(word));
-    return ofCna.some((own) => isModule(own) || hasFurtherWord(own));
+  if (ofCna.length === 0 || !ofCna.every((exact) => isRepository(exact) || isModule(exact))) return ofAdp;
+  const isShortened = (product: NamedProduct): boolean => {
+    if (ofCna.some((exact) => exact.names.some((name) => product.names.includes(name)))) return false;
+    return ofCna.some((exact) => isModule(exact) || hasFurtherWord(exact.words, product.words));
   };
   return ofAdp.filter((product) => !isShortened(product));
 }
 
-export function subjectOf({ cvelist, nvd, mentions }: Evidence, trackedAttributes: string[] = []): Subject {
-  const [ofCna = [], ofAdp = [], ofNvd = []] = [cvelist?.affected, cvelist?.adpAffected, nvd?.products].map(
-    (stated = []) => stated.map(nameProduct).filter(isPresent),
+/** Tells whether a product's package name is a module path, such as `golang.org/x/net`. */
+function isModule({ product }: NamedProduct): boolean {
+  return /^[\w-]+(\.[\w-]+)+\//.test(product.packageName ?? "");
+}
+
+/** Tells whether one name has all the words of another, and one more that is not just a number. */
+function hasFurtherWord(longer: string[], shorter: string[]): boolean {
+  return (
+    shorter.every((word) => longer.includes(word)) &&
+    longer.some((word) => !shorter.includes(word) && /[a-z]/.test(word))
   );
-  const advisories = mentions
-    .filter(
-      (mention) => mention.advisory.provider === GITHUB && isSameFlaw(mention) && mention.advisory.withdrawnAt === null,
-    )
-    .map(({ advisory }) => advisory);
+}
+
+function nameProducts(products: readonly Product[] = []): NamedProduct[] {
+  return products.map(nameProduct).filter(isPresent);
+}
+
+/** Returns GitHub's advisories for this very flaw, except withdrawn ones. */
+function githubAdvisories({ mentions }: Evidence): Advisory[] {
+  const advisories = mentions.filter(isSameFlaw).map(({ advisory }) => advisory);
+  return advisories.filter(({ provider, withdrawnAt }) => provider === GITHUB && withdrawnAt === null);
+}
+
+function referencedPlaces({ cvelist, nvd }: Evidence, advisories: Advisory[]): Place[] {
+  const products = (cvelist?.affected ?? []).filter((product) => !isRedistribution(product));
+  const references = [
+    ...(cvelist?.references ?? []),
+    ...(nvd?.references ?? []),
+    ...advisories.flatMap((advisory) => advisory.references.filter(({ tags }) => tags.includes("PACKAGE"))),
+  ];
   const urls = [
     // Some CNAs give a repository's address as the product.
-    ...(cvelist?.affected ?? []).flatMap((one) =>
-      isRedistribution(one) ? [] : [one.repo, one.collectionURL, one.product],
-    ),
-    ...[...(cvelist?.references ?? []), ...(nvd?.references ?? [])].map(({ url }) => url),
-    ...advisories.flatMap(({ references }) =>
-      references.filter(({ tags }) => tags.includes("PACKAGE")).map(({ url }) => url),
-    ),
+    ...products.flatMap(({ repo, collectionURL, product }) => [repo, collectionURL, product]),
+    ...references.map(({ url }) => url),
   ];
-  const places = placesOf([...new Set(urls.filter(isPresent))]);
-  const products = [...ofCna, ...withoutShortenedNames(ofAdp, ofCna, places), ...ofNvd];
-  const isAboutPlugin = [...(cvelist?.adpAffected ?? []), ...(nvd?.products ?? [])].some(isPlugin);
+  return placesOf([...new Set(urls.filter(isPresent))]);
+}
+
+/** Returns the first words of the description between spaces, or null if there is none or it is about a plug-in. */
+function openingOfDescription({ cvelist, nvd }: Evidence): string | null {
   const description = (cvelist ?? nvd)?.description;
-  const opening = wordsOf(description?.slice(0, 600) ?? "").slice(0, OPENING_WORDS);
+  const isAboutPlugin = [...(cvelist?.adpAffected ?? []), ...(nvd?.products ?? [])].some(isPlugin);
+  if (!description || isAboutPlugin) return null;
+  return ` ${wordsOf(description.slice(0, 600)).slice(0, OPENING_WORDS).join(" ")} `;
+}
+
+export function subjectOf(evidence: Evidence, trackedAttributes: string[] = []): Subject {
+  const { cvelist, nvd } = evidence;
+  const advisories = githubAdvisories(evidence);
+  const places = referencedPlaces(evidence, advisories);
+  const ofCna = nameProducts(cvelist?.affected);
+  const ofAdp = withoutShortenedNames(nameProducts(cvelist?.adpAffected), ofCna, places);
+  const products = [...ofCna, ...ofAdp, ...nameProducts(nvd?.products)];
   return {
     products,
     registryPackages: advisories.flatMap(({ affected }) => affected.map(registryPackageOf)),
     places,
     assigner: fold(cvelist?.assigner.shortName ?? "") || null,
-    prose: products.length === 0 && !isAboutPlugin && description ? ` ${opening.join(" ")} ` : null,
+    prose: products.length === 0 ? openingOfDescription(evidence) : null,
     trackedAttributes,
   };
 }
 
-/** A package is looked at for a CVE when the two share one of these keys. */
+/** Returns a CVE's index keys. A package is compared with a CVE only when the two share a key. */
 export function keysOfSubject({ products, registryPackages, places, trackedAttributes }: Subject): string[] {
   const keys = [
     ...products.flatMap(({ names, cpes, key }) => [
@@ -184,7 +216,7 @@ export function keysOfSubject({ products, registryPackages, places, trackedAttri
   return [...new Set(keys.filter(isPresent))].filter((key) => key.length < MAX_KEY_LENGTH);
 }
 
-/** As much of a subject as precedents are learned from, in a form that is small enough to store for every CVE. */
+/** The part of a subject that precedents are learned from. It is small enough to store for every CVE. */
 export interface SubjectSummary extends Pick<Subject, "places" | "assigner" | "trackedAttributes"> {
   products: (Omit<NamedProduct, "product"> & { product: Omit<Product, "versions"> })[];
 }
@@ -203,6 +235,7 @@ export function summariseSubject({ products, places, assigner, trackedAttributes
   return { products: summaries, places: [...distinctPlaces.values()], assigner, trackedAttributes };
 }
 
+/** Turns a summary back into a subject, which has no versions, registry packages or description. */
 export function restoreSubject(summary: SubjectSummary): Subject {
   const products = summary.products.map((named) => ({ ...named, product: { ...named.product, versions: [] } }));
   return { ...summary, products, registryPackages: [], prose: null };
