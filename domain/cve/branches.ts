@@ -1,19 +1,19 @@
 // A project that keeps several branches fixes a flaw in each. Records often write that as ranges which overlap, such
 // as "below 22.1.5" and "below 23.0.7", although 22.1.5 is not meant to be affected.
-import { holds, type Span, without } from "./spans.js";
+import { contains, type Span, subtract } from "./spans.js";
 
 function numbersOf(version: string): string[] {
   return /^v?(\d{1,9}(?:\.\d{1,9}(?!\d))*)/.exec(version)?.[1]?.split(".") ?? [];
 }
 
-/** The first version after those that start with some numbers: 22.2 for 22.1. */
+/** Returns the first version after all those that start with some numbers, such as 22.2 for 22.1. */
 function afterPrefix(numbers: readonly string[]): string {
   return [...numbers.slice(0, -1), Number(numbers.at(-1)) + 1].join(".");
 }
 
 /**
- * The versions that a fix clears within a range that ends on a later branch. Its own series is surely fixed. The later
- * series of its branch may be. Null when the fix and the end are on one branch.
+ * Returns the versions that a fix clears within a range that ends on a later branch. The rest of the fix's own series
+ * is surely fixed, and the later series of its branch may be. Returns null when `fix` and `end` are on one branch.
  */
 function clearedBy(fix: string, end: string): { surely: Span; maybe: Span | null } | null {
   const numbers = numbersOf(fix);
@@ -30,21 +30,24 @@ function clearedBy(fix: string, end: string): { surely: Span; maybe: Span | null
   };
 }
 
-/** Takes each branch's fixed versions out of the ranges that reach over them. */
+/** Tells whether a fix lies inside a range. One that starts the range does not count: the flaw came back there. */
+function liesInside(range: Span, fix: string): boolean {
+  return contains(range, fix) === true && contains({ to: range.from ?? "0", toIncluded: true }, fix) !== true;
+}
+
+/** Takes each branch's fixed versions out of the ranges that cover them. Those that only may be fixed are `unclear`. */
 export function withoutFixedBranches(ranges: Span[], fixes: readonly string[]): { affected: Span[]; unclear: Span[] } {
   const unclear: Span[] = [];
   const affected = ranges.flatMap((range) => {
-    const end = range.exact ? undefined : range.to;
-    // A range that starts at a fix says that the flaw came back there.
-    const reachesOver = (fix: string): boolean =>
-      holds(range, fix) === true && holds({ to: range.from ?? "0", toIncluded: true }, fix) !== true;
+    const end = range.to;
+    if (range.exact || end === undefined) return [range];
+    const cleared = fixes.filter((fix) => liesInside(range, fix)).flatMap((fix) => clearedBy(fix, end) ?? []);
     let pieces = [range];
-    for (const cleared of end === undefined
-      ? []
-      : fixes.filter(reachesOver).flatMap((fix) => clearedBy(fix, end) ?? [])) {
-      const holes = cleared.maybe ? [cleared.surely, cleared.maybe] : [cleared.surely];
-      for (const hole of holes) pieces = pieces.flatMap((piece) => without(piece, hole));
-      if (cleared.maybe) unclear.push(cleared.maybe);
+    for (const { surely, maybe } of cleared) {
+      pieces = pieces.flatMap((piece) => subtract(piece, surely));
+      if (!maybe) continue;
+      pieces = pieces.flatMap((piece) => subtract(piece, maybe));
+      unclear.push(maybe);
     }
     return pieces;
   });

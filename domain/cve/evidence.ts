@@ -9,7 +9,7 @@ export interface Evidence {
   nvd: NvdClaim | null;
   kev: KevEntry | null;
   mentions: Mention[];
-  /** The CVE List has named the id, in its delta log or in a record that could not be read. */
+  /** True when the CVE List has named the id, in its delta log or in a record that could not be read. */
   announced: boolean;
 }
 
@@ -18,7 +18,7 @@ export interface Mention {
   relation: Relation;
 }
 
-/** The advisories that name a CVE: those that stand first, then by closeness. */
+/** Returns the advisories that name a CVE. Withdrawn ones come last, and closer relations come first. */
 export function mentionsOf(id: string, advisories: readonly Advisory[]): Mention[] {
   const mentions = advisories.flatMap((advisory) => {
     const relation = relationTo(id, advisory);
@@ -36,12 +36,15 @@ export function isSameFlaw({ relation }: Mention): boolean {
   return relation === "self" || relation === "alias";
 }
 
-/** A notice that takes in several CVEs has one text and score for them all, so it describes none of them. */
+/**
+ * Tells whether an advisory's text and score are about this CVE. A notice that covers several CVEs has one text and
+ * score for them all, so it describes none of them.
+ */
 export function describesCve(mention: Mention): boolean {
   return isSameFlaw(mention) || (mention.relation === "upstream" && cvesAmong(mention.advisory.upstream).length === 1);
 }
 
-/** The advisory that speaks for a source in a look-up. */
+/** Returns the advisory that represents a source in a look-up: the first of its advisories that describes the CVE. */
 export function leadAdvisory(evidence: Evidence, source: Advisory["provider"]): Advisory | null {
   const lead = evidence.mentions.find((mention) => mention.advisory.provider === source && describesCve(mention));
   return lead?.advisory ?? null;

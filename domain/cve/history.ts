@@ -1,3 +1,4 @@
+// Keeps a CVE's history: it takes a snapshot whenever one of the tracked fields changes.
 import type { Severity } from "../claims/severity.js";
 import { canonicalJson, sha256 } from "../common/canonical-json.js";
 import { diffFields, type FieldChange } from "../common/diff.js";
@@ -15,7 +16,7 @@ export interface Headline {
   cvssScore: number | null;
   cvssVersion: string | null;
   cvssSource: string | null;
-  /** KEV was known to list it. False also covers a catalogue that had not been loaded. */
+  /** True when KEV was known to list the CVE. It is also false if the catalogue had not been loaded. */
   kevListed: boolean;
   sources: string[];
 }
@@ -39,7 +40,7 @@ function headlineOf(from: Headline): Headline {
   return { state, availability, severity, cvssScore, cvssVersion, cvssSource, kevListed, sources };
 }
 
-/** The fields whose change makes a snapshot. Modification stamps and EPSS are left out: they move all the time. */
+/** Returns the fields whose change makes a snapshot. Modification times and EPSS are left out, as they change often. */
 export function trackedContent(cve: ReconciledCve, { cvelist, nvd, kev }: Evidence): TrackedContent {
   return {
     state: cve.state,
@@ -80,20 +81,23 @@ export const VANISHED: TrackedContent = {
   sources: [],
 };
 
-/** The snapshot that `content` calls for after `previous`, or null when nothing tracked has changed. */
+/**
+ * Returns the snapshot that follows `previous`, or null when no tracked field has changed. `contentAt` reconciles the
+ * records of an earlier snapshot again.
+ */
 export function nextSnapshot(
   content: TrackedContent,
   previous: CveSnapshot | undefined,
   contentAt: (snapshot: CveSnapshot) => TrackedContent,
-  moment: ObservationTime,
+  observed: ObservationTime,
 ): CveSnapshot | null {
   const hash = sha256(canonicalJson(content));
   if (previous?.hash === hash) return null;
-  const taken = Object.assign(headlineOf(content), moment, { hash });
+  const taken = Object.assign(headlineOf(content), observed, { hash });
   if (!previous) return Object.assign(taken, { changeType: "created" as const, changes: [] });
-  // What was recorded then wins over what today's rules make of the old records.
+  // The fields that the previous snapshot stored take precedence over what today's rules make of its records.
   const before = { ...contentAt(previous), ...headlineOf(previous) };
-  // Where today's rules make the same of the old records, only the rules have changed: a field is newly tracked, say.
+  // If the old records now give the same content, only the rules have changed, as when a field is newly tracked.
   if (sha256(canonicalJson(before)) === hash) return null;
   const changes = diffFields(before, content);
   return { ...taken, changeType: previous.severity === content.severity ? "updated" : "severity_changed", changes };

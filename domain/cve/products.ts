@@ -1,14 +1,17 @@
-// What kind of thing an entry of a CVE record is about.
+// Classifies the entries of a CVE record: placeholders, builds by distributions, and platforms.
 import type { Product } from "../claims/claims.js";
 
-const NOTHING = /^(|0|\*|-|n\/a|none|unspecified|unknown|all|all versions|any)$/i;
+const PLACEHOLDER = /^(|0|\*|-|n\/a|none|unspecified|unknown|all|all versions|any)$/i;
 
-/** Whether a field holds only a word that stands in for a value. */
+/** Tells whether a field is empty or holds only a word that stands in for a value, such as "n/a". */
 export function isPlaceholder(value: string | null | undefined): boolean {
-  return NOTHING.test(value?.trim() ?? "");
+  return PLACEHOLDER.test(value?.trim() ?? "");
 }
 
-/** Whether an entry is a distribution's build, such as openssh in one release of RHEL. Its versions are not the project's. */
+/**
+ * Tells whether an entry is a distribution's build, such as openssh in one release of RHEL, whose versions are not the
+ * project's own.
+ */
 export function isRedistribution({ product, packageName, versions, cpes }: Product): boolean {
   // Some projects call their own versions `rpm`. A distribution's have a release after a hyphen, or an epoch.
   const isBuild = versions.some(
@@ -22,7 +25,7 @@ export function isRedistribution({ product, packageName, versions, cpes }: Produ
   return renamed && (versions.length === 0 || cpes.some((cpe) => /^cpe:(\/|2\.3:)o:/.test(cpe)));
 }
 
-/** The platforms that some entries are limited to. Undefined if any of them holds on every platform. */
+/** Returns the platforms that some entries are limited to, or undefined if any of them applies to every platform. */
 export function platformsOf(products: readonly Product[]): string[] | undefined {
   const stated = products.map(({ platforms = [] }) => platforms.filter((platform) => !isPlaceholder(platform)));
   return stated.length === 0 || stated.some(({ length }) => length === 0) ? undefined : [...new Set(stated.flat())];
@@ -31,7 +34,7 @@ export function platformsOf(products: readonly Product[]): string[] | undefined 
 const OTHER_SYSTEMS = /windows|android|\bios\b|iphone|ipad|\baix\b|solaris|z\/os/i;
 const PROCESSORS = /^(x86|x64|arm|32|64)/i;
 
-/** Whether platforms name operating systems, and none that Nixpkgs builds for. */
+/** Tells whether platforms name operating systems, and only ones that Nixpkgs does not build for. */
 export function areOtherSystems(platforms: readonly string[]): boolean {
   const systems = platforms.filter((platform) => !PROCESSORS.test(platform));
   return (

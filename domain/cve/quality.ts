@@ -1,4 +1,4 @@
-// How complete a CVE's data is.
+// Scores how complete a CVE's data is, from 0 to 100.
 import type { Severity } from "../claims/severity.js";
 import { sum } from "../common/lists.js";
 import type { FixEvidence } from "./affected.js";

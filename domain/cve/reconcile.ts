@@ -1,19 +1,21 @@
+// Merges what the sources say about one CVE into a single description, by a fixed order of precedence, and records
+// where they conflict. An author is who made a claim, and a carrier is the source that it was read from.
 import type { Advisory, Rejection, Ssvc, VulnerabilityClaim, Weakness } from "../claims/claims.js";
 import { type Author, AUTHORS, byPrecedence, type CvssVersion, type Score } from "../claims/cvss.js";
 import { GITHUB, isCarriedByOsv } from "../claims/providers.js";
 import type { Severity } from "../claims/severity.js";
 import { groupBy, isPresent, sortedSet } from "../common/lists.js";
-import { describesCve, type Evidence, isSameFlaw } from "./evidence.js";
+import { describesCve, type Evidence, isSameFlaw, type Mention } from "./evidence.js";
 
 export const AVAILABILITIES = ["published", "partial", "reserved", "rejected", "withdrawn", "awaiting_ingest"] as const;
 export type Availability = (typeof AVAILABILITIES)[number];
 
-/** The id exists, and its CVE List record is yet to come. */
+/** Tells whether the id exists but its CVE List record is yet to come. */
 export function isUnpublished(availability: Availability): boolean {
   return availability === "reserved" || availability === "awaiting_ingest";
 }
 
-/** Where a statement was read, which is not always its author: NVD relays the CNA's and adp's. */
+/** The source that a claim was read from, which is not always its author: NVD relays the CNA's and the ADP's. */
 export type Carrier = "cvelist" | "nvd" | "forge" | "osv";
 
 export interface CarriedScore extends Score {
@@ -58,36 +60,41 @@ interface CarriedClaim {
   claim: VulnerabilityClaim;
 }
 
-/** One view of a CVE across its sources, or null when none of them knows it. */
+/** Merges the evidence about a CVE. Returns null when no source knows it. */
 export function reconcile(evidence: Evidence): ReconciledCve | null {
   const availability = availabilityOf(evidence);
   if (availability === null) return null;
   const { cvelist, nvd, kev } = evidence;
   const state = cvelist?.state ?? (nvd?.status === "Rejected" ? "REJECTED" : "UNKNOWN");
-  const standing = evidence.mentions.filter(({ advisory }) => advisory.withdrawnAt === null);
-  const describing = standing.filter(describesCve).map(({ advisory }) => advisory);
+  const active = evidence.mentions.filter(({ advisory }) => advisory.withdrawnAt === null);
   // Only the public databases have a say in a CVE's description and score, so that these are the same in every store.
-  const advisories = describing.filter(({ provider }) => isCarriedByOsv(provider));
-  const statements = statementsOf(evidence, advisories);
-  const rejected = state === "REJECTED";
-  const scores = rejected ? [] : scoresOf(statements);
+  const advisories = active
+    .filter(describesCve)
+    .map(({ advisory }) => advisory)
+    .filter(({ provider }) => isCarriedByOsv(provider));
+  const claims = claimsByPrecedence(evidence, advisories);
+
+  // A rejected CVE has no score, rating or weakness, whatever the other sources still say.
+  const isRejected = state === "REJECTED";
+  const scores = isRejected ? [] : mergeScores(claims);
   const [best] = scores;
-  const rated = rejected || best ? undefined : advisories.find(({ rating }) => rating !== null);
-  const { cwes, conflict } = weaknessesOf(rejected ? [] : statements);
-  const described = statements.find(({ claim }) => claim.description !== null);
-  // The CVE List's silence on a date stands: another source's date is that of its own record.
-  const [dated] = statements;
+  const rating = isRejected ? null : advisories.find((advisory) => advisory.rating !== null)?.rating;
+  const { cwes, conflict } = mergeWeaknesses(isRejected ? [] : claims);
+
+  const described = claims.find(({ claim }) => claim.description !== null);
+  // The dates come from the first claim even if it has none, because another source dates only its own record.
+  const [dated] = claims;
   return {
     id: evidence.id,
     availability,
     state,
-    title: cvelist?.title ?? (rejected ? null : (kev?.vulnerabilityName ?? titleOf(statements))),
+    title: cvelist?.title ?? (isRejected ? null : (kev?.vulnerabilityName ?? firstTitle(claims))),
     description: described?.claim.description ?? kev?.shortDescription ?? null,
     descriptionSource: described?.carrier ?? (kev ? "kev" : null),
     publishedAt: dated?.claim.publishedAt ?? null,
     publishedAtSource: dated?.claim.publishedAt ? dated.carrier : null,
     updatedAt: dated?.claim.updatedAt ?? null,
-    severity: best?.severity ?? rated?.rating ?? "unknown",
+    severity: best?.severity ?? rating ?? "unknown",
     cvssScore: best?.score ?? null,
     cvssVersion: best?.version ?? null,
     cvssVector: best?.vector ?? null,
@@ -98,40 +105,51 @@ export function reconcile(evidence: Evidence): ReconciledCve | null {
     ssvc: cvelist?.ssvc ?? null,
     rejection: cvelist?.rejection ?? null,
     tags: cvelist?.tags ?? [],
-    aliases: sortedSet(
-      standing.filter(isSameFlaw).flatMap(({ advisory }) => [advisory.id, ...advisory.aliases]),
-    ).filter((alias) => alias !== evidence.id),
+    aliases: aliasesOf(evidence.id, active),
     sources: sourcesOf(evidence),
   };
 }
 
+function aliasesOf(id: string, mentions: Mention[]): string[] {
+  const ids = mentions.filter(isSameFlaw).flatMap(({ advisory }) => [advisory.id, ...advisory.aliases]);
+  return sortedSet(ids).filter((alias) => alias !== id);
+}
+
 function availabilityOf({ cvelist, nvd, kev, mentions, announced }: Evidence): Availability | null {
-  if (cvelist)
-    return cvelist.state === "REJECTED" ? "rejected" : cvelist.state === "PUBLISHED" ? "published" : "reserved";
+  if (cvelist?.state === "REJECTED") return "rejected";
+  if (cvelist) return cvelist.state === "PUBLISHED" ? "published" : "reserved";
   if (announced) return "awaiting_ingest";
   if (mentions.length > 0 && mentions.every(({ advisory }) => advisory.withdrawnAt !== null)) return "withdrawn";
   return nvd || kev || mentions.length > 0 ? "partial" : null;
 }
 
-function statementsOf({ cvelist, nvd }: Evidence, advisories: Advisory[]): CarriedClaim[] {
-  const from = (carrier: Carrier, claims: (VulnerabilityClaim | null)[]): CarriedClaim[] =>
+function claimsByPrecedence({ cvelist, nvd }: Evidence, advisories: Advisory[]): CarriedClaim[] {
+  const carriedBy = (carrier: Carrier, claims: (VulnerabilityClaim | null)[]): CarriedClaim[] =>
     claims.filter(isPresent).map((claim) => ({ carrier, claim }));
-  const of = (source: Advisory["provider"]): Advisory[] =>
-    advisories.filter((advisory) => advisory.provider === source);
-  return [...from("cvelist", [cvelist]), ...from("nvd", [nvd]), ...from(GITHUB, of(GITHUB)), ...from("osv", of("osv"))];
+  const fromGitHub = advisories.filter(({ provider }) => provider === GITHUB);
+  const fromOsv = advisories.filter(({ provider }) => provider === "osv");
+  return [
+    ...carriedBy("cvelist", [cvelist]),
+    ...carriedBy("nvd", [nvd]),
+    ...carriedBy(GITHUB, fromGitHub),
+    ...carriedBy("osv", fromOsv),
+  ];
 }
 
-function titleOf(statements: CarriedClaim[]): string | null {
-  return statements.find(({ claim }) => claim.title !== null)?.claim.title ?? null;
+function firstTitle(claims: CarriedClaim[]): string | null {
+  return claims.find(({ claim }) => claim.title !== null)?.claim.title ?? null;
 }
 
-/** A relayed statement counts only where its author's own copy has none, since the relay may lag. */
-function firstHand<T extends { author: Author }>(
-  statements: CarriedClaim[],
+/**
+ * Collects scores or weaknesses, taking each author's from the first carrier that has any. A relayed copy may lag, so
+ * it counts only where the author's own record has none.
+ */
+function fromFirstCarrier<T extends { author: Author }>(
+  claims: CarriedClaim[],
   pick: (claim: VulnerabilityClaim) => T[],
 ): (T & { seenIn: Carrier })[] {
   const carrierOf = new Map<Author, Carrier>();
-  return statements.flatMap(({ carrier, claim }) =>
+  return claims.flatMap(({ carrier, claim }) =>
     pick(claim).flatMap((item) => {
       if (!carrierOf.has(item.author)) carrierOf.set(item.author, carrier);
       return carrierOf.get(item.author) === carrier ? [{ ...item, seenIn: carrier }] : [];
@@ -139,15 +157,16 @@ function firstHand<T extends { author: Author }>(
   );
 }
 
-function scoresOf(statements: CarriedClaim[]): CarriedScore[] {
-  const scores = firstHand(statements, (claim) => claim.scores).sort(byPrecedence);
-  return [...new Map(scores.map((s) => [`${s.author} ${s.version} ${s.score} ${s.vector ?? ""}`, s])).values()];
+function mergeScores(claims: CarriedClaim[]): CarriedScore[] {
+  const scores = fromFirstCarrier(claims, (claim) => claim.scores).sort(byPrecedence);
+  const keyOf = ({ author, version, score, vector }: Score): string => `${author} ${version} ${score} ${vector ?? ""}`;
+  return [...new Map(scores.map((score) => [keyOf(score), score])).values()];
 }
 
+/** Returns a conflict for each author whose best score has another severity than the chosen one. */
 function severityConflicts(scores: Score[]): Conflict[] {
-  const [chosen, ...others] = AUTHORS.map((author) => scores.find((score) => score.author === author)).filter(
-    isPresent,
-  );
+  const bestOfEachAuthor = AUTHORS.map((author) => scores.find((score) => score.author === author));
+  const [chosen, ...others] = bestOfEachAuthor.filter(isPresent);
   if (!chosen) return [];
   return others
     .filter(({ severity }) => severity !== chosen.severity)
@@ -159,9 +178,12 @@ function severityConflicts(scores: Score[]): Conflict[] {
     }));
 }
 
-/** adp classifies only what nobody else has. Otherwise it corroborates, or is recorded as disagreeing. */
-function weaknessesOf(statements: CarriedClaim[]): { cwes: ReconciledCve["cwes"]; conflict: Conflict | null } {
-  const all: Weakness[] = firstHand(statements, (claim) => claim.weaknesses);
+/**
+ * Merges the CWEs of all authors. Those of the ADP are accepted if nobody else names any, or if somebody else names the
+ * same. The rest are recorded as a conflict.
+ */
+function mergeWeaknesses(claims: CarriedClaim[]): { cwes: ReconciledCve["cwes"]; conflict: Conflict | null } {
+  const all: Weakness[] = fromFirstCarrier(claims, (claim) => claim.weaknesses);
   const others = sortedSet(all.filter(({ author }) => author !== "adp").map(({ id }) => id));
   const disagrees = ({ id }: Weakness): boolean => others.length > 0 && !others.includes(id);
   const accepted = groupBy(
@@ -178,8 +200,8 @@ function weaknessesOf(statements: CarriedClaim[]): { cwes: ReconciledCve["cwes"]
 }
 
 function sourcesOf({ cvelist, nvd, kev, mentions }: Evidence): ReconciledCve["sources"] {
-  const names = (source: Advisory["provider"]): boolean =>
+  const isMentionedBy = (source: Advisory["provider"]): boolean =>
     mentions.some(({ advisory }) => advisory.provider === source);
-  const present = { cvelist, nvd, forge: names(GITHUB), osv: names("osv"), kev };
+  const present = { cvelist, nvd, forge: isMentionedBy(GITHUB), osv: isMentionedBy("osv"), kev };
   return (["cvelist", "nvd", GITHUB, "osv", "kev"] as const).filter((source) => present[source]);
 }

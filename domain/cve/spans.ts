@@ -1,15 +1,15 @@
-// A span is a stretch of an upstream project's versions. This file holds what can be done with spans.
+// A span is an interval of an upstream project's versions. This file tests, subtracts, sorts and describes spans.
 import { compareUpstream } from "../matching/versions/upstream.js";
 
-/** A missing end is open. */
+/** An interval of versions. It is unbounded on the side where `from` or `to` is missing. */
 export interface Span {
   from?: string;
   fromExcluded?: true;
   to?: string;
   toIncluded?: true;
-  /** It is a single version. */
+  /** True when the span is a single version. */
   exact?: true;
-  /** `to` is only the start of the next series, as 2.5 is for `2.4.*`. No record names it as a version. */
+  /** True when `to` is only the start of the next series, as 2.5 is for `2.4.*`, and no record names it. */
   endsWithSeries?: true;
 }
 
@@ -17,8 +17,11 @@ export function exactly(version: string): Span {
   return { from: version, to: version, toIncluded: true, exact: true };
 }
 
-/** Whether a span holds a version. Null when that cannot be told. One end that excludes the version settles it. */
-export function holds({ from, fromExcluded, to, toIncluded }: Span, version: string): boolean | null {
+/**
+ * Tells whether a span contains a version, or returns null if that cannot be told. One bound that excludes the version
+ * settles it, even if the other cannot be ordered.
+ */
+export function contains({ from, fromExcluded, to, toIncluded }: Span, version: string): boolean | null {
   const againstStart = from === undefined ? 1 : compareUpstream(version, from);
   const againstEnd = to === undefined ? -1 : compareUpstream(version, to);
   if (againstStart !== null && againstStart < (fromExcluded ? 1 : 0)) return false;
@@ -26,7 +29,9 @@ export function holds({ from, fromExcluded, to, toIncluded }: Span, version: str
   return againstStart === null || againstEnd === null ? null : true;
 }
 
-/** Orders two versions of one record. Unlike `compareUpstream`, it takes any version as equal to itself. */
+/**
+ * Orders two versions of one record, or returns null. Unlike `compareUpstream`, it takes any text as equal to itself.
+ */
 export function compareBounds(a: string, b: string): number | null {
   if (a === b) return 0;
   const reversed = compareUpstream(b, a);
@@ -42,8 +47,8 @@ export function isEmpty({ from, fromExcluded, to, toIncluded }: Span): boolean {
   return order !== null && (order > 0 || (order === 0 && (fromExcluded ?? !toIncluded)));
 }
 
-/** What is left of a span without another. It stays whole where their ends cannot be ordered. */
-export function without(span: Span, hole: Span): Span[] {
+/** Returns what is left of a span after `hole` is taken out. It stays whole if their bounds cannot be ordered. */
+export function subtract(span: Span, hole: Span): Span[] {
   const compare = (a: string | undefined, b: string | undefined, whenOpen: number): number | null =>
     a === undefined || b === undefined ? whenOpen : compareBounds(a, b);
   const holeStartToEnd = compare(hole.from, span.to, -1);
@@ -66,8 +71,11 @@ export function describeSpan({ from, fromExcluded, to, toIncluded, exact }: Span
   return ends.filter(Boolean).join(", ") || "*";
 }
 
-/** Sorts by start, open ones first. Spans that cannot be ordered keep their places. */
+/** Sorts spans by their start, unbounded ones first. Spans that cannot be ordered keep their places. */
 export function byStart(a: Span, b: Span): number {
   if (a.from === undefined || b.from === undefined) return Number(a.from !== undefined) - Number(b.from !== undefined);
   return compareBounds(a.from, b.from) ?? 0;
 }
+
+export const isSingleVersion = ({ exact }: Span): boolean => exact === true;
+export const isRange = ({ exact }: Span): boolean => !exact;

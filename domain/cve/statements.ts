@@ -1,4 +1,4 @@
-// What one entry of a CVE record says about versions, as it was written: spans, each with a status.
+// Reads the `versions` of one entry of a CVE record into spans, each with the status that the record gives it.
 import type { Product, ProductVersion } from "../claims/claims.js";
 import { isUpstreamVersion } from "../matching/versions/upstream.js";
 import { isPlaceholder } from "./products.js";
@@ -12,7 +12,7 @@ export interface RangeStatement extends Span {
 
 export interface Statements {
   spans: RangeStatement[];
-  /** Some of its versions are text that could not be read. Commits are passed over, and do not count. */
+  /** True when some of the versions are text that could not be read. Commits are skipped, and do not count. */
   hasUnreadText: boolean;
 }
 
@@ -27,7 +27,7 @@ function isCommits({ version, lessThan, lessThanOrEqual, versionType }: ProductV
   return /^[\da-f]{12,40}$/i.test(last) && /[a-f]/i.test(last);
 }
 
-/** An entry that has only `version`, which may be one version or a sentence. */
+/** Reads an item that has only `version`, which may be one version or a sentence. Returns null if it cannot. */
 function readLoneVersion(version: string, status: RangeStatement["status"]): RangeStatement[] | null {
   if (/^(\*|all|all versions|any)$/i.test(version)) return [{ status }];
   if (isPlaceholder(version)) return [];
@@ -36,13 +36,13 @@ function readLoneVersion(version: string, status: RangeStatement["status"]): Ran
   return spans === null || spans.some(isEmpty) ? null : spans.map((span) => ({ ...span, status }));
 }
 
-/** Null for text that cannot be read. */
+/** Reads one item of `versions`, apart from its `changes`. Returns null for text that cannot be read. */
 function readVersion(entry: ProductVersion): RangeStatement[] | null {
   const status = statusOf(entry.status);
   const writtenEnd = (entry.lessThan ?? entry.lessThanOrEqual)?.trim();
   if (writtenEnd === undefined) return readLoneVersion(entry.version?.trim() ?? "", status);
 
-  // Some authors repeat in a bound the sign that its field already gives.
+  // Some authors repeat in a bound the operator that its field already gives.
   const start = entry.version?.trim().replace(/^(>=|≥) ?/, "") ?? "";
   const end = writtenEnd.replace(/^(<=?|≤) ?|\.$/g, "");
   const isExclusive = entry.lessThan !== undefined && !/^(<=|≤)/.test(writtenEnd);
@@ -65,13 +65,13 @@ function readVersion(entry: ProductVersion): RangeStatement[] | null {
   return isEmpty(span) ? null : [span];
 }
 
-/** Whether a range ends at a patch release of a later branch than some version's, as 1.17.6 is to 1.16.10. */
+/** Tells whether a range ends at a patch release on a later branch than a version's, as 1.17.6 is for 1.16.10. */
 function endsInFixOfLaterBranch({ to, toIncluded, endsWithSeries }: Span, version: string): boolean {
   const branch = /^v?(\d+\.\d+)\.[1-9]/.exec(to ?? "")?.[1];
   return branch !== undefined && !toIncluded && !endsWithSeries && isBelow(version, branch);
 }
 
-/** Splits a range at each change of status. Null when a change is at something that is no version. */
+/** Splits a range at each change of status. Returns null when a change is at something that is no version. */
 function splitAtChanges(
   range: RangeStatement,
   changes: NonNullable<ProductVersion["changes"]>,
@@ -90,7 +90,8 @@ function splitAtChanges(
     const isPastEnd = range.to !== undefined && isBelow(range.to, at);
     spans.push(isPastEnd ? { ...range, ...current } : { from: current.from, to: at, status: current.status });
     // Several fixes in a row are those of several branches, so the range goes on to each of them.
-    const hasLaterFix = steps[index + 1] ? steps[index + 1]?.status === status : endsInFixOfLaterBranch(range, at);
+    const next = steps[index + 1];
+    const hasLaterFix = next ? next.status === status : endsInFixOfLaterBranch(range, at);
     const isBranchFix = current.status === "affected" && status === "unaffected" && hasLaterFix;
     if (status === "unaffected") spans.push({ ...exactly(at), status });
     if (!isBranchFix) current = { from: at, status };
@@ -98,11 +99,19 @@ function splitAtChanges(
   return [...spans, { ...range, from: current.from, status: current.status }].filter((span) => !isEmpty(span));
 }
 
-/** The older record format gave the two ends of a range as two entries. This joins the second to the first. */
+/** Joins the two items in which the older record format gave the ends of one range. Returns null for any others. */
 function joinHalves(first: RangeStatement, second: RangeStatement): RangeStatement | null {
   if (first.status !== second.status) return null;
   if (first.to === undefined && second.from === undefined) return { ...second, from: first.from };
   return first.from === undefined && second.to === undefined ? { ...first, from: second.from } : null;
+}
+
+/** Reads one item of `versions` with its `changes`. A single version that has changes is the start of a range. */
+function readWithChanges(entry: ProductVersion): RangeStatement[] | null {
+  const spans = readVersion(entry);
+  const first = spans?.[0];
+  if (!first || !entry.changes) return spans;
+  return splitAtChanges(first.exact ? { from: first.from, status: first.status } : first, entry.changes);
 }
 
 export function statementsOf({ versions }: Product): Statements {
@@ -110,12 +119,7 @@ export function statementsOf({ versions }: Product): Statements {
   let hasUnreadText = false;
   for (const [index, entry] of versions.entries()) {
     if (isCommits(entry)) continue;
-    const read = readVersion(entry);
-    const [first] = read ?? [];
-    const split =
-      first && entry.changes
-        ? splitAtChanges(first.exact ? { from: first.from, status: first.status } : first, entry.changes)
-        : read;
+    const split = readWithChanges(entry);
     hasUnreadText ||= split === null;
     const mayBeHalf = [entry, versions[index - 1]].some((one) => one?.lessThan === "unspecified");
     const last = spans.at(-1);
