@@ -29,6 +29,13 @@ export const narFile = (content: Buffer, executable = false): NarFile => ({
   read: () => [content],
 });
 
+/** Returns the node at a path, given as its segments, or undefined if there is none. It follows no links. */
+export function findNode(root: NarDirectory, segments: readonly string[]): NarNode | undefined {
+  let node: NarNode | undefined = root;
+  for (const segment of segments) node = node?.type === "directory" ? node.entries.get(segment) : undefined;
+  return node;
+}
+
 export async function narDigest(root: NarNode): Promise<Buffer> {
   const hash = createHash("sha256");
   const writeLength = (size: number): void => void hash.update(new Uint8Array(BigUint64Array.of(BigInt(size)).buffer));

@@ -1,3 +1,5 @@
+// Lists the recent CVEs that have Nixpkgs candidates, and how far ahead of the security tracker each was mapped.
+import { GITHUB } from "../../domain/claims/providers.js";
 import { NotBuilt } from "../../domain/common/errors.js";
 import { sum } from "../../domain/common/lists.js";
 import { shorten } from "../../domain/common/text.js";
@@ -45,18 +47,20 @@ export function flatCandidates({ candidates }: Mapping) {
     .sort(byConcern);
 }
 
+/** Returns when the flaw became public, by a GitHub advisory that the record references, or else by the CNA's date. */
 function publicAdvisoryOf({ cvelist, mentions }: Evidence) {
   const referenced = mentions.find(
-    ({ advisory: { provider: source, id, publishedAt } }) =>
-      source === "forge" && publishedAt !== null && cvelist?.references.some(({ url }) => url.includes(id)),
+    ({ advisory: { provider, id, publishedAt } }) =>
+      provider === GITHUB && publishedAt !== null && cvelist?.references.some(({ url }) => url.includes(id)),
   );
   if (referenced) return { id: referenced.advisory.id, publishedAt: referenced.advisory.publishedAt, source: "forge" };
   return cvelist?.publicAt ? { id: null, publishedAt: cvelist.publicAt, source: wireName("cna") } : null;
 }
 
-function aheadEntry({ generation }: ReadContext, id: string, trackerCheckedAt: string | null) {
+function readAheadEntry({ generation }: ReadContext, id: string, trackerCheckedAt: string | null) {
   const evidence = gatherEvidence(generation, id);
-  const [cve, mapping] = [reconcile(evidence), readMapping(generation, id)];
+  const cve = reconcile(evidence);
+  const mapping = readMapping(generation, id);
   if (!cve || !mapping) return [];
   const rows = flatCandidates(mapping);
   const [issue] = (readFacts(generation, id)?.issues ?? []).toSorted((a, b) => a.number - b.number);
@@ -83,11 +87,42 @@ function aheadEntry({ generation }: ReadContext, id: string, trackerCheckedAt: s
   };
 }
 
-export async function aheadList(context: ReadContext, { tracked, inRange, since: asked, limit, offset }: AheadRequest) {
+/** Says how complete the list is. `mapped` counts the CVEs of the period, and `kept` those that have a candidate. */
+function describeAheadCoverage(context: ReadContext, updatedAt: string, mapped: number, kept: number) {
+  const { generation } = context;
+  const pending = isMapDue(generation.manifest);
+  const outdated = ["cvelist", "pkgset"].filter((source) => sourceCondition(context, source).state !== "ok");
+  const outdatedNote = outdated.length > 0 ? ` The data of ${outdated.join(" and ")} is not current.` : "";
+  return {
+    queue: {
+      pending: pending ? null : 0,
+      complete: !pending,
+      oldestQueuedAt: pending ? updatedAt : null,
+      observedAt: generation.manifest.createdAt,
+      atRisk: 0,
+      note: "atRisk is always 0: a CVE stays due until it is mapped, so none can expire.",
+    },
+    processing: {
+      mapped,
+      kept,
+      notMapped: mapped - kept,
+      failed: 0,
+      note: "failed is always 0: a run maps all of its CVEs or is retried whole, and until then the queue is not complete.",
+    },
+    retentionDays: WINDOW_DAYS,
+    maxListedEntries: MAX_AHEAD,
+    exhaustive: false,
+    warning: `${CANDIDATE_NOTE} A CVE whose project could not be identified is not listed.${outdatedNote}`,
+    sources: describeCoverage(context, ["cvelist", "pkgset", "tracker"]),
+  };
+}
+
+export async function aheadList(context: ReadContext, request: AheadRequest) {
+  const { tracked, inRange, limit, offset } = request;
   const { at: updatedAt } = requireMapped(context);
   if (tracked !== "all") requireLoaded(context, "tracker");
   const { generation, now } = context;
-  const since = asked ?? iso(now - WINDOW_DAYS * DAY);
+  const since = request.since ?? iso(now - WINDOW_DAYS * DAY);
   const rows = await generation.query<{ id: string; listed: boolean; concerning: boolean | null }>(
     `SELECT id, cve_id IS NOT NULL AS listed, concerning FROM cves LEFT JOIN (SELECT cve_id, bool_or(${IN_RANGE}) AS concerning FROM pkgset_mappings GROUP BY 1) ON id = cve_id
      WHERE published_at >= $1::TIMESTAMP AND availability <> 'rejected' ORDER BY published_at DESC, id DESC`,
@@ -101,11 +136,11 @@ export async function aheadList(context: ReadContext, { tracked, inRange, since:
   const trackerListedAt = sourceCondition(context, "tracker").loaded
     ? lastCheckedAt(generation.manifest, "tracker")
     : null;
-  const entries = wanted.slice(offset, offset + limit).flatMap(({ id }) => aheadEntry(context, id, trackerListedAt));
+  const entries = wanted
+    .slice(offset, offset + limit)
+    .flatMap(({ id }) => readAheadEntry(context, id, trackerListedAt));
   const count = (test: (entry: (typeof entries)[number]) => boolean): number => entries.filter(test).length;
   const ifTracked = (value: number): number | null => (trackerListedAt === null ? null : value);
-  const pending = isMapDue(generation.manifest);
-  const behind = ["cvelist", "pkgset"].filter((source) => sourceCondition(context, source).state !== "ok");
   return {
     entries,
     counts: {
@@ -122,28 +157,7 @@ export async function aheadList(context: ReadContext, { tracked, inRange, since:
     updatedAt,
     trackerReadAt: trackerListedAt,
     trackerListedAt,
-    coverage: {
-      queue: {
-        pending: pending ? null : 0,
-        complete: !pending,
-        oldestQueuedAt: pending ? updatedAt : null,
-        observedAt: generation.manifest.createdAt,
-        atRisk: 0,
-        note: "atRisk is always 0: a CVE stays due until it is mapped, so none can expire.",
-      },
-      processing: {
-        mapped: rows.length,
-        kept: kept.length,
-        notMapped: rows.length - kept.length,
-        failed: 0,
-        note: "failed is always 0: a run maps all of its CVEs or is retried whole, and until then the queue is not complete.",
-      },
-      retentionDays: WINDOW_DAYS,
-      maxListedEntries: MAX_AHEAD,
-      exhaustive: false,
-      warning: `${CANDIDATE_NOTE} A CVE whose project could not be identified is not listed.${behind.length > 0 ? ` The data of ${behind.join(" and ")} is not current.` : ""}`,
-      sources: describeCoverage(context, ["cvelist", "pkgset", "tracker"]),
-    },
+    coverage: describeAheadCoverage(context, updatedAt, rows.length, kept.length),
     method:
       "An attribute is listed when a CPE, repository, site, vendor, tracker issue or another CVE corroborates its name. Each channel's version is then compared with the record's ranges.",
   };

@@ -1,4 +1,4 @@
-// Keeps the datasets about Nixpkgs' issues up to date, and the keys from which the map workflow finds its work.
+// The builders of the datasets about Nixpkgs issues, and of the CVE keys from which the map workflow finds its work.
 import { keyHash } from "../../buckets/pack/format.js";
 import { keysOfSubject, subjectOf, summariseSubject } from "../../domain/nixpkgs/identity/subject.js";
 import { attributesListedOn, type TrackerIssue } from "../../domain/nixpkgs/issues.js";

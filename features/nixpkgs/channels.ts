@@ -1,3 +1,4 @@
+// Answers questions about the state and the history of the NixOS channels, from the stored observations of them.
 import { object, text } from "../../domain/common/json.js";
 import { compareText, groupBy, sortedSet } from "../../domain/common/lists.js";
 import {
@@ -18,55 +19,53 @@ import { channelRow } from "../wire/nixpkgs.js";
 
 const HISTORY_CAP = 1000;
 
-interface Reading {
+/** The state of all channels at one time. */
+interface Observation extends ChannelSet {
   observedAt: string;
-  digest: string;
-  previous: string | null;
-  channels: ChannelState[];
 }
 
-/** Without a channel set, each load of a channel's packages is a reading of its revision. */
-function readingsOfPackages(generation: Generation): Reading[] {
-  const loads = Object.keys(generation.manifest.sources.pkgset?.parts ?? {})
-    .sort()
-    .flatMap((channel) =>
-      readTimeline(generation, addressKey({ source: "pkgset", kind: "record", id: channel })).map((version) => ({
-        ...version,
-        channel,
-      })),
-    );
-  const states = new Map<string, ChannelState>();
-  let previous: string | null = null;
-  return [
-    ...groupBy(
-      loads.sort((a, b) => a.generation - b.generation),
-      ({ generation }) => generation,
-    ).values(),
-  ].map((together) => {
-    for (const { channel, hash } of together)
-      if (hash) states.set(channel, inferredState(channel, text(object(readRecord(generation, hash)).revision)));
-    const channels = [...states.values()].sort((a, b) => compareText(a.channel, b.channel));
-    const reading = {
-      observedAt: together[0]?.timestamp ?? "",
-      digest: digestOfChannels(channels),
-      previous,
-      channels,
-    };
-    previous = reading.digest;
-    return reading;
+/** Reads every load of a channel's packages, oldest first. */
+function readPackageLoads(generation: Generation) {
+  const channels = Object.keys(generation.manifest.sources.pkgset?.parts ?? {}).sort();
+  const loads = channels.flatMap((channel) => {
+    const versions = readTimeline(generation, addressKey({ source: "pkgset", kind: "record", id: channel }));
+    return versions.map((version) => ({ ...version, channel }));
   });
+  return loads.sort((a, b) => a.generation - b.generation);
 }
 
-/** Oldest first. */
-const channelReadings = perGeneration((generation): { basis: "observed" | "inferred"; readings: Reading[] } => {
-  const sets = readTimeline(generation, addressKey({ source: "channels", kind: "record", id: "set" }));
-  const readings = sets.flatMap(({ timestamp, hash }) =>
-    hash ? [{ observedAt: timestamp, ...(readRecord(generation, hash) as ChannelSet) }] : [],
-  );
-  return readings.length > 0
-    ? { basis: "observed", readings }
-    : { basis: "inferred", readings: readingsOfPackages(generation) };
-});
+/** Infers an observation from each generation that loaded a channel's packages, since a load states its revision. */
+function inferObservations(generation: Generation): Observation[] {
+  const states = new Map<string, ChannelState>();
+  const observations: Observation[] = [];
+  for (const loads of groupBy(readPackageLoads(generation), (load) => load.generation).values()) {
+    for (const { channel, hash } of loads) {
+      if (!hash) continue;
+      const { revision } = object(readRecord(generation, hash));
+      states.set(channel, inferredState(channel, text(revision)));
+    }
+    const channels = [...states.values()].sort((a, b) => compareText(a.channel, b.channel));
+    observations.push({
+      observedAt: loads[0]?.timestamp ?? "",
+      digest: digestOfChannels(channels),
+      previous: observations.at(-1)?.digest ?? null,
+      channels,
+    });
+  }
+  return observations;
+}
+
+/** Reads the observations, oldest first. They are inferred only if the store has no channel set at all. */
+const readObservations = perGeneration(
+  (generation): { basis: "observed" | "inferred"; observations: Observation[] } => {
+    const sets = readTimeline(generation, addressKey({ source: "channels", kind: "record", id: "set" }));
+    const observations = sets.flatMap(({ timestamp, hash }) =>
+      hash ? [{ observedAt: timestamp, ...(readRecord(generation, hash) as ChannelSet) }] : [],
+    );
+    if (observations.length > 0) return { basis: "observed", observations };
+    return { basis: "inferred", observations: inferObservations(generation) };
+  },
+);
 
 export function channelOverview<
   Row extends Omit<ReturnType<typeof channelRow>, "revision" | "status"> & { revision?: string | null },
@@ -79,20 +78,24 @@ export function channelOverview<
   };
 }
 
-/** Why the channel set is not the answer. */
+/** Says why an answer does not come from a current channel set. */
 export function channelObservation(context: ReadContext) {
   const { reason } = sourceCondition(context, "channels");
   const state = context.generation.manifest.sources.channels;
   return { reason, lastFailedPoll: state?.failure ?? Object.values(state?.parts ?? {})[0]?.failure ?? null };
 }
 
-/** Null when only GitHub could tell: nothing is stored, or what is stored was live and has gone stale. */
+/**
+ * Returns the channels as the store knows them. Returns null when GitHub has to be asked, because nothing is stored, or
+ * because what is stored is not current and did not come from a mirror.
+ */
 export function storedChannels(context: ReadContext, sourceUrl: string) {
   const { manifest } = context.generation;
-  const { basis, readings } = channelReadings(context.generation);
-  const newest = readings.at(-1);
+  const { basis, observations } = readObservations(context.generation);
+  const newest = observations.at(-1);
   const { stale, dataAsOf } = sourceCondition(context, "channels");
-  const fromMirror = Object.values(manifest.sources[basis === "observed" ? "channels" : "pkgset"]?.parts ?? {}).some(
+  const storedSource = basis === "observed" ? "channels" : "pkgset";
+  const fromMirror = Object.values(manifest.sources[storedSource]?.parts ?? {}).some(
     ({ origin }) => origin === "mirror",
   );
   const isCurrent = basis === "observed" && !stale;
@@ -101,7 +104,7 @@ export function storedChannels(context: ReadContext, sourceUrl: string) {
     basis: isCurrent ? "observed" : "inferred",
     source: isCurrent ? "prometheus" : "mirror",
     sourceUrl: isCurrent ? sourceUrl : null,
-    observedAt: lastCheckedAt(manifest, basis === "observed" ? "channels" : "pkgset"),
+    observedAt: lastCheckedAt(manifest, storedSource),
     evaluatedAt: dataAsOf,
     unchangedSince: newest.observedAt,
     snapshot: newest.digest,
@@ -112,46 +115,38 @@ export function storedChannels(context: ReadContext, sourceUrl: string) {
 
 export function knownChannels({ generation }: ReadContext): string[] {
   return sortedSet(
-    channelReadings(generation).readings.flatMap(({ channels }) => channels.map(({ channel }) => channel)),
+    readObservations(generation).observations.flatMap(({ channels }) => channels.map(({ channel }) => channel)),
   );
 }
 
-/** Newest first. A page never ends between entries of one time. */
+/** Returns a page of a channel's changes, newest first. Entries that share a time are never split between pages. */
 export function channelHistory({ generation }: ReadContext, channel: string, limit: number, before: string | null) {
-  const { basis, readings } = channelReadings(generation);
-  const stateIn = (reading: Reading | undefined): ChannelState | undefined =>
-    reading?.channels.find((state) => state.channel === channel);
-  const all = readings.flatMap((reading, at) => {
-    const move = channelMove(stateIn(readings[at - 1]), stateIn(reading));
-    return move
-      ? [
-          {
-            channel: wireChannelName(channel),
-            ...move,
-            observedAt: reading.observedAt,
-            snapshot: reading.digest,
-            previousSnapshot: reading.previous,
-          },
-        ]
-      : [];
+  const { basis, observations } = readObservations(generation);
+  const stateIn = (observation: Observation | undefined): ChannelState | undefined =>
+    observation?.channels.find((state) => state.channel === channel);
+  const all = observations.flatMap((observation, at) => {
+    const move = channelMove(stateIn(observations[at - 1]), stateIn(observation));
+    if (!move) return [];
+    const { observedAt, digest, previous } = observation;
+    return { channel: wireChannelName(channel), ...move, observedAt, snapshot: digest, previousSnapshot: previous };
   });
   const held = all.slice(-HISTORY_CAP).reverse();
   const earlier = held.filter(({ observedAt }) => before === null || observedAt < before);
-  const cut = earlier[limit - 1]?.observedAt ?? "";
-  const entries = earlier.filter(({ observedAt }) => observedAt >= cut);
+  const oldestOnPage = earlier[limit - 1]?.observedAt ?? "";
+  const entries = earlier.filter(({ observedAt }) => observedAt >= oldestOnPage);
   return {
     channel: wireChannelName(channel),
     source: basis === "observed" ? "prometheus" : "mirror",
     entries,
     count: entries.length,
     limit,
-    nextBefore: entries.length < earlier.length ? cut : null,
+    nextBefore: entries.length < earlier.length ? oldestOnPage : null,
     retained: {
       held: held.length,
       cap: HISTORY_CAP,
       dropped: all.length - held.length,
       oldestHeld: held.at(-1)?.observedAt ?? null,
-      recordedSince: readings[0]?.observedAt ?? null,
+      recordedSince: observations[0]?.observedAt ?? null,
     },
     note: "observedAt is when the change was noticed, and not when the channel moved.",
   };

@@ -4,7 +4,10 @@ import { LINKS } from "../../warehouse/datasets/links.js";
 import { CHANGES, LEDGER } from "../../warehouse/ledger/datasets.js";
 import { HISTORY } from "../cves/stored/datasets.js";
 
-/** One file a channel, labelled with its name. It is kept until the channel moves, and is never derived again. */
+/**
+ * Has one file for each channel, labelled with its name. A file is kept until its channel changes, and is never
+ * rebuilt.
+ */
 export const CHANNEL_PACKAGES = defineTable({
   name: "pkgset_packages",
   wholeFiles: "current",
@@ -66,7 +69,7 @@ export const CVE_KEYS = defineTable({
   orderBy: "cve_id",
 });
 
-/** When each CVE first had a candidate, where no event in the change log says so. It outlasts a rebuild. */
+/** Records when each CVE first had a candidate, where no event in the change log does. It survives a rebuild. */
 export const FIRST_MAPPED = definePack({
   name: "first_mapped",
   version: 1,

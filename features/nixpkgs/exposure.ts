@@ -1,4 +1,4 @@
-// A maintainer's view: the CVEs of an attribute, a maintainer or a channel, whatever their age.
+// Lists the CVEs that concern an attribute, a maintainer's packages or a channel, whatever their age.
 import { SEVERITIES, type Severity } from "../../domain/claims/severity.js";
 import { upstreamChannel } from "../../domain/nixpkgs/channels.js";
 import { CANDIDATE_NOTE, type RangeVerdict } from "../../domain/nixpkgs/packages.js";
@@ -40,8 +40,8 @@ const NO_PROOF =
 const UNCONFIRMED_NOTE =
   "Unconfirmed: these CVEs name a product that is called like the package, and nothing shows that it is the same project.";
 
-/** The packages that were asked about, by the parameters $1 to $3. */
-const CHOSEN = `(FROM pkgset_packages WHERE ($1::VARCHAR IS NULL OR attr = $1) AND ($3::VARCHAR IS NULL OR channel = $3)
+/** Selects the packages that were asked about. $1 is the attribute, $2 the maintainer and $3 the channel. */
+const SELECTED_PACKAGES = `(FROM pkgset_packages WHERE ($1::VARCHAR IS NULL OR attr = $1) AND ($3::VARCHAR IS NULL OR channel = $3)
   AND ($2::VARCHAR IS NULL OR list_contains(list_transform(maintainers, lambda login: lower(login)), $2)))`;
 
 const withWireChannel = <Row extends { channel: string }>(row: Row): Row => ({
@@ -62,15 +62,15 @@ function verdictFilter(verdict: ExposureRequest["verdict"]): string {
   return `patched IS NULL AND verdict ${verdict === "open" ? "<> 'not_in_affected_range'" : `= ${literal(verdict)}`}`;
 }
 
-/** One page of the CVEs that a table ties to the chosen packages, most urgent first. */
-async function cvesIn(
+/** Reads one page of the CVEs that a table ties to the selected packages, most urgent first. */
+async function readCvePage(
   context: ReadContext,
   table: "pkgset_mappings" | "pkgset_name_matches",
   request: ExposureRequest,
 ) {
   const database = await context.generation.database();
   const values = parametersOf(request);
-  const matching = `FROM ${table} SEMI JOIN ${CHOSEN} USING (attr, channel) WHERE ${verdictFilter(request.verdict)}`;
+  const matching = `FROM ${table} SEMI JOIN ${SELECTED_PACKAGES} USING (attr, channel) WHERE ${verdictFilter(request.verdict)}`;
   const [counts] = await database.rows<{ total: number }>(
     `SELECT count(DISTINCT cve_id)::DOUBLE AS total ${matching}`,
     values,
@@ -91,24 +91,24 @@ async function cvesIn(
   return { total: counts?.total ?? 0, cves };
 }
 
-/** Null when no stored channel has the attribute, maintainer or name asked for. */
+/** Returns null when no stored channel has the attribute, maintainer or channel name that was asked for. */
 export async function exposureList(context: ReadContext, request: ExposureRequest) {
   requireMapped(context);
   const database = await context.generation.database();
   const values = parametersOf(request);
   const [found] = await database.rows<{ attributes: number }>(
-    `SELECT count(DISTINCT attr)::DOUBLE AS attributes FROM ${CHOSEN}`,
+    `SELECT count(DISTINCT attr)::DOUBLE AS attributes FROM ${SELECTED_PACKAGES}`,
     values,
   );
   if (!found?.attributes) return null;
-  const { total, cves } = await cvesIn(context, "pkgset_mappings", request);
+  const { total, cves } = await readCvePage(context, "pkgset_mappings", request);
   // Over a whole channel, the name-only matches are mostly other projects.
   const isForPackages = (request.attribute ?? request.maintainer) !== undefined;
   const unconfirmed = isForPackages
-    ? { ...(await cvesIn(context, "pkgset_name_matches", request)), note: UNCONFIRMED_NOTE }
+    ? { ...(await readCvePage(context, "pkgset_name_matches", request)), note: UNCONFIRMED_NOTE }
     : undefined;
   const knownVulnerabilities = await database.rows<{ attr: string; channel: string; notes: string[] }>(
-    `SELECT attr, channel, known_vulnerabilities AS notes FROM ${CHOSEN} WHERE known_vulnerabilities IS NOT NULL ORDER BY 1, 2 LIMIT 1000`,
+    `SELECT attr, channel, known_vulnerabilities AS notes FROM ${SELECTED_PACKAGES} WHERE known_vulnerabilities IS NOT NULL ORDER BY 1, 2 LIMIT 1000`,
     values,
   );
   return {

@@ -2,7 +2,7 @@ import type { TrackerIssue } from "../../domain/nixpkgs/issues.js";
 import { perGeneration } from "../../warehouse/generations/generation.js";
 import { ISSUE_INDEX } from "./datasets.js";
 
-/** Issues and pull requests by number, newest first. There are few enough to hold them all. */
+/** Returns all issues and pull requests by number, newest first. There are few enough to keep in memory. */
 export const trackerEntries = perGeneration((generation) => {
   const all = [...generation.pack(ISSUE_INDEX).entries()].map(
     ([, value]) => JSON.parse(value.toString()) as TrackerIssue,
@@ -14,7 +14,7 @@ export const trackerIssues = perGeneration((generation) =>
   [...trackerEntries(generation).values()].filter(({ isPull }) => !isPull),
 );
 
-/** The CVEs that an issue names. */
+/** Returns the CVEs that any issue names. */
 export const trackedCves = perGeneration(
   (generation) => new Set(trackerIssues(generation).flatMap(({ cves }) => cves)),
 );

@@ -9,11 +9,12 @@ import { flatCandidates, IN_RANGE, requireMapped } from "./ahead.js";
 import { readMapping } from "./mapping/state.js";
 
 /**
- * A mapping as an OSV record, or null without candidates. OSV has no ecosystem for Nixpkgs, so an entry has no `package`:
- * its `versions` are those in range, and its attribute is in `database_specific`.
+ * Returns a CVE's mapping as an OSV record, or null if it has no candidates. OSV has no ecosystem for Nixpkgs, so an
+ * entry has no `package`. Its `versions` are those in range, and its attribute is in `database_specific`.
  */
 export function mappingAsOsv({ generation }: ReadContext, id: string, baseUrl: string): object | null {
-  const [mapping, document] = [readMapping(generation, id), readDocument(generation, id)];
+  const mapping = readMapping(generation, id);
+  const document = readDocument(generation, id);
   if (!mapping?.candidates.length || !document) return null;
   const { canonical } = parseDetails(document);
   const { title, description, publishedAt, cvssVector, cvssVersion } = canonical;
@@ -27,7 +28,7 @@ export function mappingAsOsv({ generation }: ReadContext, id: string, baseUrl: s
       channels: rows.map(({ channel, version, verdict, override }) => ({ channel, version, verdict, override })),
     },
   }));
-  // The schema holds a vector to its specification's own spelling.
+  // OSV's schema accepts a vector only if it is spelled exactly as the CVSS specification says.
   const vector =
     cvssVersion?.startsWith("3") && /^CVSS:3\.[01](\/[A-Z]{1,3}:[A-Z])+$/.test(cvssVector ?? "") ? cvssVector : null;
   return {

@@ -6,7 +6,7 @@ import { type Containment, firstContaining } from "../../sources/clients/github/
 import type { Release } from "../../sources/releases/listing.js";
 import { readCurrentRecord } from "../../warehouse/ledger/records.js";
 import { type ReadContext, requireLoaded, sourceCondition } from "../status/coverage.js";
-import { GITHUB_KEPT } from "./pull-requests/lookups.js";
+import { GITHUB_CACHE_TTL } from "./pull-requests/lookups.js";
 import type { OnDemandUpstreams } from "./upstreams.js";
 
 const CONTAINMENT_NOTES: Record<Containment["outcome"], string> = {
@@ -43,7 +43,7 @@ export async function findFirstRelease(
   const newest = releases.at(-1);
   const search = () => firstContaining(upstreams.github, releases, commit);
   const { outcome, landedIn, lastUncontained } = await upstreams.ask("GitHub", () =>
-    upstreams.remember(`contained ${series} ${commit} ${newest?.name ?? ""}`, GITHUB_KEPT, search),
+    upstreams.remember(`contained ${series} ${commit} ${newest?.name ?? ""}`, GITHUB_CACHE_TTL, search),
   );
   if (outcome === "not_landed" || outcome === "series_unknown") requireCurrentHistory(context, series);
   return {

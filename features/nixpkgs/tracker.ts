@@ -21,7 +21,7 @@ export const issuesOfPackage = (generation: Generation, name: string): TrackerIs
     packages.some((one) => sameName(one, name) || sameName(one.replace(/.*\./, ""), name)),
   );
 
-/** The pull requests that the issue links to, and the labelled ones that name one of its CVEs. */
+/** Returns the pull requests that an issue links to, and those with the security label that name one of its CVEs. */
 export function pullsAround(generation: Generation, { linkedPulls, cves }: TrackerIssue): number[] {
   const naming = cves.flatMap((cve) => pullsByCve(generation).get(cve) ?? []).map(({ number }) => number);
   return [...new Set([...linkedPulls, ...naming])];

@@ -13,7 +13,7 @@ export interface UpstreamSettings extends Omit<Access, "nvdApiKey"> {
   urls: Record<string, string>;
 }
 
-/** The upstreams that are asked on demand. */
+/** Holds the clients for the upstreams that are asked while a request waits, and caches their answers. */
 export class OnDemandUpstreams {
   readonly fetcher: Fetcher;
   readonly github: GitHub;
@@ -37,39 +37,38 @@ export class OnDemandUpstreams {
     return upstreamUrl(this.settings.urls, name);
   }
 
-  /** Turns an upstream's failure into an error that names it. `fields` join the error's body. */
+  /**
+   * Runs `work`, and turns an upstream's failure into an error that names it. `fields` are added to the error's body.
+   */
   async ask<T>(upstream: string, work: () => Promise<T>, fields: object = {}): Promise<T> {
     try {
       return await work();
     } catch (error) {
       if (!(error instanceof Unreachable || error instanceof BadDownload)) throw error;
-      throw new RequestFailed(
-        this.settings.offline ? "unavailable" : "upstream_failed",
-        `${upstream} could not be read: ${error.message}`,
-        {
-          code: "SOURCE_UNAVAILABLE",
-          upstream,
-          ...fields,
-        },
-      );
+      const kind = this.settings.offline ? "unavailable" : "upstream_failed";
+      const message = `${upstream} could not be read: ${error.message}`;
+      throw new RequestFailed(kind, message, { code: "SOURCE_UNAVAILABLE", upstream, ...fields });
     }
   }
 
-  /** Outlasts generations, unlike the response cache. A failure or a partial answer is not kept. */
+  /**
+   * Caches the result of `work` for `ttl` milliseconds. Unlike the response cache, this one is not emptied by a new
+   * generation. A failure or an incomplete answer is not kept.
+   */
   remember<T>(
     key: string,
     ttl: number,
     work: () => Promise<T>,
-    isWhole: (answer: T) => boolean = () => true,
+    isComplete: (answer: T) => boolean = () => true,
   ): Promise<T> {
-    const known = this.answers.get(key) as Promise<T> | undefined;
-    if (known) return known;
-    const asking = work();
-    this.answers.set(key, asking, { ttl });
-    asking.then(
-      (answer) => isWhole(answer) || this.answers.delete(key),
+    const cached = this.answers.get(key) as Promise<T> | undefined;
+    if (cached) return cached;
+    const pending = work();
+    this.answers.set(key, pending, { ttl });
+    pending.then(
+      (answer) => isComplete(answer) || this.answers.delete(key),
       () => this.answers.delete(key),
     );
-    return asking;
+    return pending;
   }
 }

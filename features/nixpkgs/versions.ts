@@ -1,4 +1,4 @@
-// An attribute's builds on Hydra, and its versions in the channels and in other distributions.
+// Reads an attribute's builds on Hydra, and its versions in the channels and in other distributions.
 import { messageOf, NotBuilt } from "../../domain/common/errors.js";
 import { object, text } from "../../domain/common/json.js";
 import { HOUR } from "../../domain/common/time.js";
@@ -29,7 +29,7 @@ function channelVersions({ channels, homepages, maintainers }: NixPackage) {
   }));
 }
 
-/** Returns Repology's rows for an attribute, from the store or else by asking. Without them it says why. */
+/** Reads Repology's rows for an attribute, from the store or else from Repology. If there are none, it says why. */
 async function readOtherDistributions({ generation }: ReadContext, upstreams: OnDemandUpstreams, attribute: string) {
   const stored = object(readCurrentRecord(generation, "repology", attribute)).rows;
   const read = () => repologyRows(upstreams.repology, upstreams.url("repology"), attribute);
@@ -39,7 +39,7 @@ async function readOtherDistributions({ generation }: ReadContext, upstreams: On
   return { versions: null, versionsUnavailable, hasFailed: typeof rows === "string" };
 }
 
-/** Returns an attribute's versions. `hasFailed` says that Repology could not be asked, so the answer must not be cached. */
+/** Reads an attribute's versions. `hasFailed` means that Repology was not reached, so the answer must not be cached. */
 export async function readVersions(context: ReadContext, upstreams: OnDemandUpstreams, name: string) {
   requireLoaded(context, "pkgset");
   if (!mapCursor(context.generation.manifest)) throw new NotBuilt("The channels' packages have not been indexed yet.");

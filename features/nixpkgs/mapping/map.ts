@@ -1,4 +1,4 @@
-// The map workflow's second step: one shard of the CVEs that are due.
+// Runs one shard of the map workflow: it maps the CVEs that plan.ts found to be due, and logs changes of verdict.
 import { type Manifest, segmentsOf } from "../../../buckets/generations/manifest.js";
 import { canonicalJson, sha256 } from "../../../domain/common/canonical-json.js";
 import { groupBy, sortedSet } from "../../../domain/common/lists.js";
@@ -29,7 +29,7 @@ import { packageFinder } from "./finder.js";
 import type { MapPlan } from "./plan.js";
 import { operatorFile, readMapping, type StoredMapping } from "./state.js";
 
-/** Reads each CVE's last verdicts, and the time of its first, from the change log, which outlasts a rebuild. */
+/** Reads each CVE's latest verdicts, and the time of its first ones, from the change log, which survives a rebuild. */
 async function readLoggedVerdicts(
   generation: Generation,
   writer: DatasetWriter,
@@ -44,8 +44,8 @@ async function readLoggedVerdicts(
   return new Map(rows.map((row) => [row.id, row]));
 }
 
-/** Of the advisories, only GitHub's say where a project's source is. */
-const namesRepository = (address: string): boolean => address.startsWith("osv/GHSA-");
+/** Selects GitHub's advisories, which are the only ones that say where a project's source is. */
+const isGitHubAdvisory = (address: string): boolean => address.startsWith("osv/GHSA-");
 const isTrackerIssue = (address: string): boolean => address.startsWith("tracker/");
 
 const MAX_PACKAGES_IN_EVENT = 100;
@@ -63,7 +63,7 @@ function tableRow(id: string, { attr, channel, version, verdict, override }: Can
   };
 }
 
-/** Writes a CVE's mapping to the index and the tables, unless it is what they hold. */
+/** Writes a CVE's mapping to the index and the tables, unless it equals the stored one. */
 function writeMapping(
   generation: Generation,
   writer: DatasetWriter,
@@ -75,19 +75,16 @@ function writeMapping(
   const nameOnlyHash = nameOnly.length > 0 ? sha256(JSON.stringify(nameOnly)).slice(0, 16) : undefined;
   const isEmpty = candidates.length + nameOnly.length + dismissed.length === 0;
   const value = isEmpty ? null : JSON.stringify({ ...mapping, mappedAt, nameOnlyHash } satisfies StoredMapping);
-  const held = generation.pack(MAPPING_INDEX).text(id);
-  if (value === held) return;
+  const stored = generation.pack(MAPPING_INDEX).text(id);
+  if (value === stored) return;
   if (value === null) writer.pack(MAPPING_INDEX).delete(id);
   else writer.pack(MAPPING_INDEX).put(id, value);
   const rows = candidates.flatMap(({ identity, channels }) =>
     channels.map((row) => ({ ...tableRow(id, row), identity, mapped_at: mappedAt })),
   );
-  writer.table(MAPPINGS).replace(id, rows, held !== null);
-  writer.table(NAME_MATCHES).replace(
-    id,
-    nameOnly.map((row) => tableRow(id, row)),
-    held !== null,
-  );
+  writer.table(MAPPINGS).replace(id, rows, stored !== null);
+  const nameOnlyRows = nameOnly.map((row) => tableRow(id, row));
+  writer.table(NAME_MATCHES).replace(id, nameOnlyRows, stored !== null);
 }
 
 /** Maps the CVEs of one shard. */
@@ -111,7 +108,7 @@ class ShardMapper {
   map(id: string, logged: { verdicts: string; since: string } | undefined): void {
     const { generation, writer } = this;
     const links = readLinks(generation, "cve", id);
-    const evidence = gatherEvidence(generation, id, { links: links.filter(namesRepository) });
+    const evidence = gatherEvidence(generation, id, { links: links.filter(isGitHubAdvisory) });
     const { issues } = gatherSignals(generation, id, links.filter(isTrackerIssue));
     const overrides = this.overrides.get(id) ?? [];
     const { nameOnly, ...mapped } = mapCve(evidence, this.finder, overrides, attributesListedOn(issues));
@@ -121,10 +118,15 @@ class ShardMapper {
     const mappedAt = firstMappedAt ?? (mapping.candidates.length > 0 ? this.time : null);
     writeMapping(generation, writer, id, mapping, mappedAt);
 
-    const isNews = [...evidence.versions.values()].some((version) => version.generation > (this.plan.quietUpTo ?? 0));
-    if (isNews) this.logVerdicts(id, mapping, logged?.verdicts);
-    // Without an event to say when the CVE was first mapped, the time has to be kept for a later rebuild.
-    else if (mappedAt !== null && firstMappedAt === undefined) writer.pack(FIRST_MAPPED).put(id, mappedAt);
+    const raisesEvent = [...evidence.versions.values()].some(
+      (version) => version.generation > (this.plan.quietUpTo ?? 0),
+    );
+    if (raisesEvent) {
+      this.logVerdicts(id, mapping, logged?.verdicts);
+    } else if (mappedAt !== null && firstMappedAt === undefined) {
+      // No event says when the CVE was first mapped, so the time has to be kept for a later rebuild.
+      writer.pack(FIRST_MAPPED).put(id, mappedAt);
+    }
   }
 
   /** Logs a CVE's verdicts by channel, if they have changed. */
@@ -134,10 +136,8 @@ class ShardMapper {
     const from = stored ? verdictsByChannel(stored) : (JSON.parse(loggedVerdicts) as object);
     const to = verdictsByChannel(mapping);
     if (canonicalJson(from) === canonicalJson(to)) return;
-    const packages = sortedSet(mapping.candidates.flatMap(({ attributes }) => attributes)).slice(
-      0,
-      MAX_PACKAGES_IN_EVENT,
-    );
+    const attributes = sortedSet(mapping.candidates.flatMap((candidate) => candidate.attributes));
+    const packages = attributes.slice(0, MAX_PACKAGES_IN_EVENT);
     const severity = readSnapshots(this.generation, id).at(-1)?.severity ?? "unknown";
     this.changes.push({ kind: "pkgset_verdict", id, severity, detail: { from, to, packages } });
   }

@@ -1,4 +1,10 @@
-// The map workflow's first step: indexes the channels, learns the precedents, and finds the CVEs that are due.
+// Plans a run of the map workflow, which maps CVEs to Nixpkgs packages. The shards of the plan are run by map.ts.
+//
+// The steps, in order:
+//   1. If a channel has changed, index the packages of all channels again (attributes.ts).
+//   2. Bring the precedents up to date (learn.ts).
+//   3. List the CVEs that are due: those that have changed, those that share a key with a package or a precedent that
+//      has changed, and those in the operator's overrides if these have changed.
 import { type FileRef, type Manifest, segmentsOf } from "../../../buckets/generations/manifest.js";
 import { firstAtLeast } from "../../../buckets/pack/file.js";
 import { keyHash } from "../../../buckets/pack/format.js";
@@ -22,7 +28,7 @@ import type { FollowerResults, ShardResult } from "../../../warehouse/publish/wo
 import { currentRows } from "../../../warehouse/sql/views.js";
 import { ATTRIBUTES, CVE_KEYS, MAPPING_INDEX, PRECEDENTS } from "../datasets.js";
 import { indexAttributes } from "./attributes.js";
-import { learnPrecedents, type SubjectReader } from "./learn.js";
+import { type CveSelection, learnPrecedents, type SubjectReader } from "./learn.js";
 import { writePrecedents } from "./precedents.js";
 import { channelFilesHash, isMapDue, mapCursor, type MapCursor, operatorFile, quietUpTo } from "./state.js";
 
@@ -32,33 +38,33 @@ export interface MapPlan {
   /** The ids of the CVEs to map, or null if there are none. */
   due: FileRef | null;
   shards: number;
-  /** A CVE whose records are all from this generation or before raises no event. */
+  /** A CVE raises no event if all its records are from this generation or an earlier one. */
   quietUpTo?: number;
-  /** What is published once the shards' results have joined it. */
+  /** The results to publish, once those of the shards have been added. */
   results: FollowerResults;
 }
 
 const CVES_PER_SHARD = 6000;
 
-/** A CVE with the hashes of its keys, whether it changed since the last run, and its subject if that was asked for. */
-type KeyRow = [cve: string, hashes: number[], changed: boolean, subject: string | null];
+/** A row of `cve_keys`. `hasChanged` is relative to the last run, and `subject` is null unless it was asked for. */
+type KeyRow = [cve: string, keyHashes: number[], hasChanged: boolean, subject: string | null];
 
 type HashTest = (hash: number) => boolean;
 
-/** Returns the test of whether some package has a key with a given hash. */
-function packageKeyTest(generation: Generation): HashTest {
+/** Reads the sorted hashes of all package keys, and returns a function that tests whether a hash is among them. */
+function readPackageKeyTest(generation: Generation): HashTest {
   const stored = generation.pack(ATTRIBUTES).get("hashes") ?? [];
   const hashes = new Uint32Array(new Uint8Array(stored).buffer);
   return (hash) => hashes[firstAtLeast(hashes, hash)] === hash;
 }
 
-/** Puts one run's work together. */
+/** Carries out the steps that the top of this file lists, and collects what they write. */
 class Planner {
-  /** How far the last run came. Without it, everything counts as changed. */
+  /** The cursor of the last run. Without one, every CVE counts as changed. */
   private readonly lastRun: MapCursor | undefined;
   /** The hashes of the keys whose packages or precedents have changed. */
   private readonly changedKeys = new Set<number>();
-  /** The manifest with the packs that this run has written anew. */
+  /** The generation's manifest, updated with each pack that this run rewrites. */
   manifest: Manifest;
   readonly replacedPacks: string[] = [];
   readonly written: ShardResult[] = [];
@@ -72,31 +78,32 @@ class Planner {
     this.lastRun = mustStartOver(this.manifest, "map") ? undefined : mapCursor(this.manifest);
   }
 
-  private get haveChannelsMoved(): boolean {
+  private get haveChannelsChanged(): boolean {
     return this.lastRun?.channels !== channelFilesHash(this.generation.manifest);
   }
 
   /** Brings the attributes and the precedents up to date, and returns the CVEs that must be mapped again. */
   async findDueCves(): Promise<string[]> {
-    if (this.haveChannelsMoved) await this.indexChannels();
-    const opened = { manifest: this.manifest, datasets: [ATTRIBUTES, PRECEDENTS] };
-    return withGeneration(this.writer.store, opened, async (indexed) => {
-      const isPackageKey = packageKeyTest(indexed);
+    if (this.haveChannelsChanged) await this.indexChannels();
+    const selection = { manifest: this.manifest, datasets: [ATTRIBUTES, PRECEDENTS] };
+    return withGeneration(this.writer.store, selection, async (indexed) => {
+      const isPackageKey = readPackageKeyTest(indexed);
       const precedentKeys = await this.updatePrecedents(indexed, isPackageKey);
-      const due = await this.cvesToMap((hash) => isPackageKey(hash) || precedentKeys.has(hash));
+      const due = await this.findChangedCves((hash) => isPackageKey(hash) || precedentKeys.has(hash));
       return [...due, ...this.overriddenCves()];
     });
   }
 
   private async indexChannels(): Promise<void> {
-    for (const hash of await indexAttributes(this.generation, this.writer, this.progress)) this.changedKeys.add(hash);
+    const changedKeys = await indexAttributes(this.generation, this.writer, this.progress);
+    for (const hash of changedKeys) this.changedKeys.add(hash);
     await this.replacePack(ATTRIBUTES);
   }
 
-  /** Writes the precedents anew if they have changed, and returns the hashes of their keys. */
+  /** Rewrites the precedents if any has changed. Returns the hashes of the keys of all precedents. */
   private async updatePrecedents(indexed: Generation, isPackageKey: HashTest): Promise<Set<number>> {
-    const readSubjects: SubjectReader = (which) => this.subjects(which, isPackageKey);
-    const { precedents, changedKeys } = await learnPrecedents(indexed, readSubjects, this.haveChannelsMoved);
+    const readSubjects: SubjectReader = (which) => this.readSubjects(which, isPackageKey);
+    const { precedents, changedKeys } = await learnPrecedents(indexed, readSubjects, this.haveChannelsChanged);
     for (const key of changedKeys) this.changedKeys.add(keyHash(key));
     if (changedKeys.length > 0) {
       writePrecedents(this.writer.pack(PRECEDENTS), precedents);
@@ -105,14 +112,17 @@ class Planner {
     return new Set(precedents.map(({ key }) => keyHash(key)));
   }
 
-  /** Returns the changed CVEs that may concern a package, and all CVEs that have a key whose packages have changed. */
-  private async cvesToMap(leadsToPackage: HashTest): Promise<string[]> {
+  /**
+   * Returns the CVEs that have changed and either may concern a package or did so before, and all CVEs that have a key
+   * whose packages or precedents have changed.
+   */
+  private async findChangedCves(leadsToPackage: HashTest): Promise<string[]> {
     const wasMapped = (cve: string): boolean => this.generation.pack(MAPPING_INDEX).get(cve) !== null;
-    const which = this.changedKeys.size > 0 || this.haveChannelsMoved ? "all" : "changed";
+    const which = this.changedKeys.size > 0 || this.haveChannelsChanged ? "all" : "changed";
     const due: string[] = [];
-    for await (const [cve, keys, hasChanged] of this.keyRows(which, "NULL")) {
-      const isDueItself = hasChanged && (keys.some(leadsToPackage) || wasMapped(cve));
-      if (isDueItself || keys.some((key) => this.changedKeys.has(key))) due.push(cve);
+    for await (const [cve, keys, hasChanged] of this.readKeyRows(which, { withSubject: false })) {
+      const isChangeRelevant = hasChanged && (keys.some(leadsToPackage) || wasMapped(cve));
+      if (isChangeRelevant || keys.some((key) => this.changedKeys.has(key))) due.push(cve);
     }
     return due;
   }
@@ -126,29 +136,30 @@ class Planner {
     return ([earlier, overrides?.content ?? []].flat() as Override[]).map(({ cve }) => cve);
   }
 
-  private async *subjects(which: "all" | "changed", isPackageKey: HashTest): ReturnType<SubjectReader> {
-    for await (const [cve, keys, , subject] of this.keyRows(which, "subject"))
+  /** Streams the subjects of CVEs. A CVE that shares no key with a package can set no precedent, and gets null. */
+  private async *readSubjects(which: CveSelection, isPackageKey: HashTest): ReturnType<SubjectReader> {
+    for await (const [cve, keys, , subject] of this.readKeyRows(which, { withSubject: true })) {
       yield { cve, summary: keys.some(isPackageKey) ? subject : null };
+    }
   }
 
-  /** Streams `cve_keys`. `subject` is the SQL for a row's last value: that column is large, so it is read only if needed. */
-  private async *keyRows(which: "all" | "changed", subject: "subject" | "NULL"): AsyncIterable<KeyRow> {
+  /** Streams the rows of `cve_keys`. The column `subject` is large, so it is read only on request. */
+  private async *readKeyRows(which: CveSelection, { withSubject }: { withSubject: boolean }): AsyncIterable<KeyRow> {
     const mappedUpTo = this.lastRun?.generation ?? 0;
     const files = segmentsOf(this.manifest, CVE_KEYS.name).filter(({ layer }) => which === "all" || layer > mappedUpTo);
     if (files.length === 0) return;
     const rows = currentRows(CVE_KEYS, files, this.generation.pathOf);
     const database = await this.writer.database();
+    const sql = `SELECT cve_id, hashes, _layer > ${mappedUpTo}, ${withSubject ? "subject" : "NULL"} FROM (${rows})`;
     let done = 0;
-    for await (const batch of database.stream<KeyRow>(
-      `SELECT cve_id, hashes, _layer > ${mappedUpTo}, ${subject} FROM (${rows})`,
-    )) {
+    for await (const batch of database.stream<KeyRow>(sql)) {
       done += batch.length;
       this.progress(done);
       yield* batch;
     }
   }
 
-  /** Makes what has been written since the last call the whole of a pack. */
+  /** Replaces a pack's files with what has been written since the last call. */
   private async replacePack(pack: PackDataset): Promise<void> {
     const result = await finishShard(this.writer);
     this.manifest = withNewFiles(this.generation.schema, withEmptied(this.manifest, [pack]), result.additions);

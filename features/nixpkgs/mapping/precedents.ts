@@ -1,5 +1,5 @@
-// The `precedents` pack: `attr/NAME` gives the keys that other CVEs have shown to mean an attribute, each with the lowest
-// CVE id that shows it, and each such key gives its attributes.
+// Reads and writes the `precedents` pack. The entry `attr/NAME` lists the keys that CVEs have shown to mean that
+// attribute, each with the lowest CVE id that shows it. Each of those keys also has an entry that lists its attributes.
 import type { PackWriter } from "../../../buckets/pack/writer.js";
 import { groupBy } from "../../../domain/common/lists.js";
 import type { Precedents } from "../../../domain/nixpkgs/identity/identity-rule.js";
@@ -24,7 +24,7 @@ export function attributesWithPrecedent(generation: Generation, key: string): st
   return (generation.pack(PRECEDENTS).json(key) ?? []) as string[];
 }
 
-export function allPrecedents(generation: Generation): StoredPrecedent[] {
+export function readAllPrecedents(generation: Generation): StoredPrecedent[] {
   const attributes = [...generation.pack(PRECEDENTS).entries()].filter(([name]) => name.startsWith(ATTRIBUTE_PREFIX));
   return attributes.flatMap(([name, value]) => {
     const attribute = name.slice(ATTRIBUTE_PREFIX.length);

@@ -1,4 +1,4 @@
-// What the map workflow has stored, and how far it has followed the store.
+// Reads the state of the map workflow: its cursor, which says how far it has come, and the mappings that it has stored.
 import { type Manifest, segmentsOf } from "../../../buckets/generations/manifest.js";
 import { sha256 } from "../../../domain/common/canonical-json.js";
 import { object } from "../../../domain/common/json.js";
@@ -11,19 +11,20 @@ import { CVE_KEYS, MAPPING_INDEX } from "../datasets.js";
 import { channelFiles } from "./attributes.js";
 
 export interface MapCursor {
-  /** Every CVE as of this generation is mapped. */
+  /** Every CVE has been mapped as it stood in this generation. */
   generation: number;
-  /** Names the channel files that it was mapped against. */
+  /** The hash of the channel files that the CVEs were mapped against. */
   channels: string;
+  /** The hash of the operator's overrides that were applied, or null if there were none. */
   overrides: string | null;
   at: string;
-  /** It came with an import, and the exporting store's overrides are still to be taken out. */
+  /** True when the mappings came with an import, and the exporting store's overrides are still to be taken out. */
   imported?: true;
 }
 
 export type StoredMapping = Mapping & {
   mappedAt: string | null;
-  /** Tells whether the rows of its name-only matches have changed. */
+  /** The hash of its name-only matches. They are stored only in a table, and this shows when they have changed. */
   nameOnlyHash?: string;
 };
 
@@ -37,7 +38,7 @@ export const channelFilesHash = (manifest: Manifest): string =>
       .join(),
   ).slice(0, 16);
 
-/** One of the operator's files. Null where it is no longer given, or came with another store's export. */
+/** Reads one of the operator's files. Returns null if it is no longer given, or came with another store's export. */
 export function operatorFile(
   generation: Generation,
   id: "overrides" | "dependency-graph",
@@ -51,12 +52,12 @@ export function isMapDue(manifest: Manifest): boolean {
   const cursor = mapCursor(manifest);
   if (!cursor) return channelFiles(manifest).length > 0;
   if (mustStartOver(manifest, "map")) return true;
-  const overridden = manifest.batches.some(
+  const hasOperatorChanged = manifest.batches.some(
     ({ generation, changed }) => generation > cursor.generation && changed.operator,
   );
   const hasOverrides = Boolean(manifest.sources.operator?.parts.overrides?.loadedAt);
   return (
-    overridden ||
+    hasOperatorChanged ||
     hasOverrides !== (cursor.overrides !== null) ||
     cursor.channels !== channelFilesHash(manifest) ||
     segmentsOf(manifest, CVE_KEYS.name).some(({ layer }) => layer > cursor.generation)
@@ -64,8 +65,9 @@ export function isMapDue(manifest: Manifest): boolean {
 }
 
 /**
- * The generation up to which a CVE's records may be without its new verdicts being news. That is so after a rebuild,
- * where only the rules have changed, after an import, and when channels are first added to a store.
+ * Returns the last generation whose records raise no event when their CVE gets new verdicts, or 0 if all do. Events are
+ * suppressed after a rebuild, in which only the rules have changed, after an import, and when channels are first added
+ * to an existing store.
  */
 export function quietUpTo(manifest: Manifest): number {
   const cursor = mapCursor(manifest);
@@ -76,7 +78,7 @@ export function quietUpTo(manifest: Manifest): number {
   return addedIn === 1 ? 0 : addedIn;
 }
 
-/** The manifest without the operator's files, which belong to one server and do not pass to another. */
+/** Returns the manifest without the operator's files, which belong to one server and are not passed to another. */
 export function withoutOperatorFiles(manifest: Manifest): Manifest {
   const { operator: _, ...sources } = manifest.sources;
   const cursor = mapCursor(manifest);

@@ -1,3 +1,5 @@
+// Unpacks a tar or zip archive into a tree in memory. No name from the archive ever reaches the file system: the
+// contents of all its files go to one spool file.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createReadStream } from "node:fs";
@@ -8,13 +10,11 @@ import type { Entry as ZipEntry, ZipFile } from "yauzl";
 import { SpoolFile } from "../../../buckets/storage/spool-file.js";
 import { BadInput, messageOf } from "../../../domain/common/errors.js";
 import { shorten } from "../../../domain/common/text.js";
-import { narDirectory, type NarDirectory, type NarFile, type NarNode } from "../../../domain/nixpkgs/nar.js";
-
-// An archive as a tree. No name from it ever reaches the file system: contents go to one spool file.
+import { findNode, narDirectory, type NarDirectory, type NarFile, type NarNode } from "../../../domain/nixpkgs/nar.js";
 
 const UNPACK_LIMITS = { bytes: 1 << 30, entries: 200_000, depth: 100 };
 
-/** Formats that Node cannot unpack, by their first bytes. */
+/** The programs for the compression formats that Node cannot unpack, by the first bytes of a file in hex. */
 const PROGRAMS = { fd377a58: "xz", "425a68": "bzip2", "28b52ffd": "zstd" };
 
 const refused = (why: string): BadInput => new BadInput("unsupported", `The archive is refused: ${why}.`);
@@ -25,94 +25,114 @@ class Tree {
 
   constructor(private readonly limits: typeof UNPACK_LIMITS) {}
 
-  /** Called with the total so far. */
-  charge(bytes: number): void {
+  /** Throws if the total number of bytes that have been unpacked so far is over the limit. */
+  checkSize(bytes: number): void {
     if (bytes > this.limits.bytes)
       throw new BadInput("too_large", `The archive unpacks to more than ${this.limits.bytes >> 20} MiB.`);
   }
 
-  at(path: string): NarNode {
-    const found = this.steps(path).reduce<NarNode | undefined>(
-      (node, step) => (node?.type === "directory" ? node.entries.get(step) : undefined),
-      this.root,
-    );
+  /** Returns the file or symbolic link that a hard link points to. */
+  hardLinkTarget(path: string): NarNode {
+    const found = findNode(this.root, this.segments(path));
     if (!found || found.type === "directory") throw refused("a hard link names no file in it");
     return found;
   }
 
+  /** Adds a node, and the directories above it that are still missing. */
   add(path: string, node: NarNode): void {
-    const steps = this.steps(path);
+    const segments = this.segments(path);
     let parent = this.root;
-    for (const [depth, step] of steps.entries()) {
-      const [held, isLast] = [parent.entries.get(step), depth === steps.length - 1];
-      if (!held && ++this.entries > this.limits.entries)
+    for (const [depth, segment] of segments.entries()) {
+      const existing = parent.entries.get(segment);
+      const isLast = depth === segments.length - 1;
+      if (!existing && ++this.entries > this.limits.entries)
         throw new BadInput("too_large", `The archive has more than ${this.limits.entries} entries.`);
-      const next = isLast && node.type !== "directory" ? node : (held ?? narDirectory());
-      parent.entries.set(step, next);
+      const next = isLast && node.type !== "directory" ? node : (existing ?? narDirectory());
+      parent.entries.set(segment, next);
       if (next.type === "directory") parent = next;
       else if (!isLast) throw refused(`${JSON.stringify(shorten(path, 80))} leads through a link or a file`);
     }
   }
 
-  private steps(path: string): string[] {
-    const steps = path.split("/").filter((step) => step !== "" && step !== ".");
-    if (path.startsWith("/") || steps.includes(".."))
+  private segments(path: string): string[] {
+    const segments = path.split("/").filter((segment) => segment !== "" && segment !== ".");
+    if (path.startsWith("/") || segments.includes(".."))
       throw refused(`${JSON.stringify(shorten(path, 80))} escapes its root`);
-    if (steps.length > this.limits.depth || path.includes("\ufffd"))
+    if (segments.length > this.limits.depth || path.includes("\ufffd"))
       throw refused("a name is nested too deeply or is not UTF-8");
-    return steps;
+    return segments;
   }
 }
 
-const spooled = (path: string, start: number, size: number, executable: boolean): NarFile => ({
+const isExecutable = (mode: number): boolean => (mode & 0o100) !== 0;
+
+const spooledFile = (path: string, start: number, size: number, executable: boolean): NarFile => ({
   type: "regular",
   executable,
   size,
   read: () => (size === 0 ? [] : (createReadStream(path, { start, end: start + size - 1 }) as AsyncIterable<Buffer>)),
 });
 
-async function readTar(path: string, head: string, tree: Tree, spool: SpoolFile): Promise<void> {
-  const program = Object.entries(PROGRAMS).find(([magic]) => head.startsWith(magic))?.[1];
-  const child = program === undefined ? null : spawn(program, ["-dc", path], { stdio: ["ignore", "pipe", "ignore"] });
-  if (child)
-    await once(child, "spawn").catch(() => Promise.reject(refused(`this server lacks the program ${program ?? ""}`)));
-  const ended = child && once(child, "close");
-  const source =
-    child?.stdout ??
-    (head.startsWith("1f8b")
-      ? pipeline(createReadStream(path), createGunzip(), () => undefined)
-      : createReadStream(path));
-  const entries = (await import("tar-stream")).extract();
-  let [unpacked, linked] = [0, 0];
-  const counted = async function* () {
+/** Starts the program that decompresses a file to its standard output. Returns null if Node needs none for it. */
+async function startDecompressor(path: string, magic: string) {
+  const program = Object.entries(PROGRAMS).find(([prefix]) => magic.startsWith(prefix))?.[1];
+  if (program === undefined) return null;
+  const child = spawn(program, ["-dc", path], { stdio: ["ignore", "pipe", "ignore"] });
+  await once(child, "spawn").catch(() => Promise.reject(refused(`this server lacks the program ${program}`)));
+  return { child, closed: once(child, "close") };
+}
+
+function openPlainOrGzip(path: string, magic: string): Readable {
+  const file = createReadStream(path);
+  return magic.startsWith("1f8b") ? pipeline(file, createGunzip(), () => undefined) : file;
+}
+
+async function readTar(path: string, magic: string, tree: Tree, spool: SpoolFile): Promise<void> {
+  const decompressor = await startDecompressor(path, magic);
+  const source = decompressor?.child.stdout ?? openPlainOrGzip(path, magic);
+  const { extract } = await import("tar-stream");
+  const entries = extract();
+  // A hard link is hashed as a full copy of its file, so its size counts toward the limit too.
+  let unpackedBytes = 0;
+  let linkedBytes = 0;
+  const limitedChunks = async function* () {
     for await (const chunk of source as AsyncIterable<Buffer>) {
-      tree.charge((unpacked += chunk.length) + linked);
+      unpackedBytes += chunk.length;
+      tree.checkSize(unpackedBytes + linkedBytes);
       yield chunk;
     }
   };
-  const feeding = Readable.from(counted()).on("error", (error) => entries.destroy(error));
-  feeding.pipe(entries);
+  const input = Readable.from(limitedChunks()).on("error", (error) => entries.destroy(error));
+  input.pipe(entries);
   try {
     for await (const entry of entries) {
       const { name, type, mode } = entry.header;
-      // Null when it is empty, whatever the library's types say.
+      // The link name is null when it is empty, whatever the library's types say.
       const linkname = (entry.header.linkname as string | null) ?? "";
       const start = spool.length;
       for await (const chunk of entry as AsyncIterable<Buffer>) spool.append(chunk);
       if (type === "link") {
-        const original = tree.at(linkname);
-        tree.charge(unpacked + (linked += original.type === "regular" ? original.size : 0));
+        const original = tree.hardLinkTarget(linkname);
+        if (original.type === "regular") linkedBytes += original.size;
+        tree.checkSize(unpackedBytes + linkedBytes);
         tree.add(name, original);
-      } else if (type === "directory") tree.add(name, narDirectory());
-      else if (type === "symlink") tree.add(name, { type, target: linkname });
-      else if (type === "file" || type === "contiguous-file")
-        tree.add(name, spooled(spool.path, start, spool.length - start, (mode & 0o100) !== 0));
-      else throw refused("it holds a device or a pipe");
+      } else if (type === "directory") {
+        tree.add(name, narDirectory());
+      } else if (type === "symlink") {
+        tree.add(name, { type, target: linkname });
+      } else if (type === "file" || type === "contiguous-file") {
+        tree.add(name, spooledFile(spool.path, start, spool.length - start, isExecutable(mode)));
+      } else {
+        throw refused("it holds a device or a pipe");
+      }
     }
-    if (ended && (await ended)[0] !== 0) throw refused("it is cut short or damaged");
+    if (decompressor) {
+      const [exitCode] = (await decompressor.closed) as [number | null];
+      if (exitCode !== 0) throw refused("it is cut short or damaged");
+    }
   } finally {
-    feeding.destroy();
-    child?.kill();
+    input.destroy();
+    decompressor?.child.kill();
   }
 }
 
@@ -128,14 +148,15 @@ async function addZipMember(zip: ZipFile, member: ZipEntry, tree: Tree, spool: S
   const linkTarget: Buffer[] = [];
   const start = spool.length;
   let checksum = 0;
-  for await (const chunk of (await zip.openReadStreamPromise(member)) as AsyncIterable<Buffer>) {
+  const content = await zip.openReadStreamPromise(member);
+  for await (const chunk of content as AsyncIterable<Buffer>) {
     checksum = crc32(chunk, checksum);
     if (isLink) linkTarget.push(chunk);
     else spool.append(chunk);
   }
   if (checksum !== member.crc32) throw new Error(`${shorten(name, 80)} does not match its checksum`);
   if (isLink) tree.add(name, { type: "symlink", target: Buffer.concat(linkTarget).toString() });
-  else tree.add(name, spooled(spool.path, start, spool.length - start, (mode & 0o100) !== 0));
+  else tree.add(name, spooledFile(spool.path, start, spool.length - start, isExecutable(mode)));
 }
 
 async function readZip(path: string, tree: Tree, spool: SpoolFile): Promise<void> {
@@ -145,25 +166,31 @@ async function readZip(path: string, tree: Tree, spool: SpoolFile): Promise<void
   let unpacked = 0;
   for await (const member of zip.eachEntry()) {
     unpacked += member.uncompressedSize;
-    tree.charge(unpacked);
+    tree.checkSize(unpacked);
     await addZipMember(zip, member, tree, spool);
   }
 }
 
-/** As `fetchzip` does it: the single top folder is stripped, and a single top file stays inside the root. */
+/**
+ * Unpacks an archive as `fetchzip` does. `stripRoot` removes a single top folder, while a single top file stays inside
+ * the root.
+ */
 export async function unpackTree(
   path: string,
   spoolPath: string,
   stripRoot: boolean,
   limits = UNPACK_LIMITS,
 ): Promise<NarDirectory> {
-  const [tree, spool] = [new Tree(limits), new SpoolFile(spoolPath)];
-  const head = (await buffer(createReadStream(path, { end: 3 }))).toString("hex");
-  await (head.startsWith("504b") ? readZip(path, tree, spool) : readTar(path, head, tree, spool)).catch(
-    (error: unknown) => {
-      throw error instanceof BadInput ? error : refused(`it is not a whole tar or zip file (${messageOf(error)})`);
-    },
-  );
+  const tree = new Tree(limits);
+  const spool = new SpoolFile(spoolPath);
+  const firstBytes = await buffer(createReadStream(path, { end: 3 }));
+  const magic = firstBytes.toString("hex");
+  try {
+    if (magic.startsWith("504b")) await readZip(path, tree, spool);
+    else await readTar(path, magic, tree, spool);
+  } catch (error) {
+    throw error instanceof BadInput ? error : refused(`it is not a whole tar or zip file (${messageOf(error)})`);
+  }
   spool.flush();
   const [only, ...others] = tree.root.entries.values();
   if (!only) throw refused("it is empty");

@@ -1,4 +1,4 @@
-// What GitHub says about Nixpkgs' pull requests. A failure is an error, and never reads as "no".
+// Looks up Nixpkgs pull requests on GitHub. A failure to reach GitHub is an error, and is never reported as "no".
 import { RequestFailed } from "../../../domain/common/errors.js";
 import { MINUTE } from "../../../domain/common/time.js";
 import type { GitHub } from "../../../sources/clients/github/client.js";
@@ -7,8 +7,8 @@ import { backportsOf, pullNumbered, searchPulls } from "../../../sources/clients
 import { Unreachable } from "../../../sources/errors.js";
 import type { OnDemandUpstreams } from "../upstreams.js";
 
-/** How long an answer from GitHub is used again. */
-export const GITHUB_KEPT = 15 * MINUTE;
+/** How long an answer from GitHub is cached. */
+export const GITHUB_CACHE_TTL = 15 * MINUTE;
 
 /** Says whether a merged pull request that mentions a CVE has reached each channel. */
 export function readFixStatus(
@@ -19,7 +19,12 @@ export function readFixStatus(
   return upstreams.ask("GitHub", async () => {
     const revisions = await readRevisions();
     const read = () => fixStatus(upstreams.github, cve, revisions);
-    return upstreams.remember(`fix ${cve} ${JSON.stringify(revisions)}`, GITHUB_KEPT, read, ({ partial }) => !partial);
+    return upstreams.remember(
+      `fix ${cve} ${JSON.stringify(revisions)}`,
+      GITHUB_CACHE_TTL,
+      read,
+      ({ partial }) => !partial,
+    );
   });
 }
 
@@ -28,7 +33,7 @@ async function fetchBackports(github: GitHub, prNumber: string) {
   if (!pull) throw new RequestFailed("not_found", "Nixpkgs has no such pull request", { code: "NOT_FOUND" });
   const { backports, complete } = await backportsOf(github, pull);
   if (!complete && backports.length === 0) throw new Unreachable("its search was incomplete");
-  // The last backport to a branch stands for it, so merged ones are sorted after the others, and then by age.
+  // Each branch shows the backport that sorts last: a merged one if there is any, and among those the newest.
   const byBranch = backports
     .sort((a, b) => Number(a.merged) - Number(b.merged) || a.number - b.number)
     .map(
@@ -52,12 +57,12 @@ async function fetchBackports(github: GitHub, prNumber: string) {
 export function readBackports(upstreams: OnDemandUpstreams, prNumber: string) {
   const read = () => fetchBackports(upstreams.github, prNumber);
   return upstreams.ask("GitHub", () =>
-    upstreams.remember(`backports ${prNumber}`, GITHUB_KEPT, read, ({ partial }) => !partial),
+    upstreams.remember(`backports ${prNumber}`, GITHUB_CACHE_TTL, read, ({ partial }) => !partial),
   );
 }
 
 /** Returns the newest pull requests whose title names a package. */
 export function readPullsNaming(upstreams: OnDemandUpstreams, name: string) {
   const read = () => searchPulls(upstreams.github, `in:title "${name}"`);
-  return upstreams.ask("GitHub", () => upstreams.remember(`pulls ${name}`, GITHUB_KEPT, read));
+  return upstreams.ask("GitHub", () => upstreams.remember(`pulls ${name}`, GITHUB_CACHE_TTL, read));
 }

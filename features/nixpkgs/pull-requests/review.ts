@@ -3,11 +3,11 @@ import { BadInput, RequestFailed } from "../../../domain/common/errors.js";
 import { conventionProblems } from "../../../domain/nixpkgs/conventions.js";
 import type { GitHubCaller } from "../../access/github-caller.js";
 import type { OnDemandUpstreams } from "../upstreams.js";
-import { pullUnderReview, type PullUnderReview, rewordPull } from "./reword.js";
+import { readPullForReview, type PullUnderReview, rewordPull } from "./reword.js";
 
 /** Reads a pull request as the caller, and lists how it breaks the conventions. */
 export async function reviewPull(upstreams: OnDemandUpstreams, caller: GitHubCaller, number: number) {
-  const pull = await upstreams.ask("GitHub", () => pullUnderReview(caller.github, number));
+  const pull = await upstreams.ask("GitHub", () => readPullForReview(caller.github, number));
   if (!pull) throw new RequestFailed("not_found", "Nixpkgs has no such pull request", { code: "NOT_FOUND" });
   return { pull, problems: conventionProblems(pull, pull.commits) };
 }
@@ -30,7 +30,7 @@ function refuseMovedBranch(): never {
   throw new RequestFailed("conflict", message, { code: "HEAD_MOVED" });
 }
 
-/** Fixes what rewording can fix. `expectedHead` is the commit that the caller has seen, if they say. */
+/** Fixes the problems that rewording can fix. If `expectedHead` is given, the branch must still be at that commit. */
 export async function fixPull(
   upstreams: OnDemandUpstreams,
   caller: GitHubCaller,

@@ -1,4 +1,4 @@
-// Reading and rewording a caller's own pull request, with the caller's token.
+// Reads and rewords a caller's own pull request, with the caller's token.
 import { BadInput } from "../../../domain/common/errors.js";
 import { object, objects, text, texts } from "../../../domain/common/json.js";
 import { conventionalMessage } from "../../../domain/nixpkgs/conventions.js";
@@ -26,7 +26,7 @@ export interface PullUnderReview {
 
 const MAX_COMMITS = 100;
 
-export async function pullUnderReview(github: GitHub, number: number): Promise<PullUnderReview | null> {
+export async function readPullForReview(github: GitHub, number: number): Promise<PullUnderReview | null> {
   const { status, body } = await github.ask(`${REPOSITORY}/pulls/${number}`, { answersOn: [404] });
   if (status === 404) return null;
   const { title, state, base, head, user } = object(body);
@@ -44,7 +44,7 @@ export async function pullUnderReview(github: GitHub, number: number): Promise<P
     };
   });
   if (commits.at(-1)?.sha !== sha) throw new Unreachable("the pull request moved while it was read");
-  const own = {
+  const headBranch = {
     sha: text(sha) ?? "",
     branch: text(ref) ?? "",
     repository: text(object(repo).full_name) ?? "",
@@ -56,32 +56,50 @@ export async function pullUnderReview(github: GitHub, number: number): Promise<P
     isOpen: state === "open",
     targetBranch: text(object(base).ref) ?? "",
     authorId: object(user).id,
-    head: own,
+    head: headBranch,
     commits,
   };
 }
 
-/** Gives the new head, or null if the branch has moved. Trees and authors stay as they are. */
-export async function rewordPull(
-  github: GitHub,
-  { number, title, head, commits }: PullUnderReview,
-): Promise<string | null> {
-  const [repository, branch] = [`/repos/${head.repository}`, head.branch.split("/").map(encodeURIComponent).join("/")];
+/**
+ * Creates the commits again with conventional messages, and returns the hash of the last. Trees and authors stay as
+ * they are, and the commits before the first changed message are reused.
+ */
+async function recreateCommits(github: GitHub, repository: string, commits: PullCommit[]): Promise<string | undefined> {
   let parent = commits[0]?.parents[0];
   for (const { sha, message, parents, tree, author } of commits) {
     const body = { message: conventionalMessage(message), tree, parents: [parent], author };
-    parent =
-      body.message === message && parent === parents[0]
-        ? sha
-        : (text(object((await github.ask(`${repository}/git/commits`, { method: "POST", body })).body).sha) ??
-          undefined);
-    if (parent === undefined) throw new Unreachable("GitHub made no commit");
+    if (body.message === message && parent === parents[0]) {
+      parent = sha;
+      continue;
+    }
+    const response = await github.ask(`${repository}/git/commits`, { method: "POST", body });
+    const created = text(object(response.body).sha);
+    if (created === null) throw new Unreachable("GitHub made no commit");
+    parent = created;
   }
-  // GitHub cannot make the push depend on the old head, so this look comes as late as it can.
-  if (object((await github.get(`${repository}/git/ref/heads/${branch}`)).object).sha !== head.sha) return null;
-  if (parent !== head.sha)
-    await github.ask(`${repository}/git/refs/heads/${branch}`, { method: "PATCH", body: { sha: parent, force: true } });
-  if (conventionalMessage(title) !== title)
-    await github.ask(`${REPOSITORY}/pulls/${number}`, { method: "PATCH", body: { title: conventionalMessage(title) } });
-  return parent ?? head.sha;
+  return parent;
+}
+
+/** Rewords a pull request's commits and title. Returns the new head, or null if the branch has moved meanwhile. */
+export async function rewordPull(github: GitHub, pull: PullUnderReview): Promise<string | null> {
+  const { number, title, head, commits } = pull;
+  const repository = `/repos/${head.repository}`;
+  const branch = head.branch.split("/").map(encodeURIComponent).join("/");
+  const newHead = await recreateCommits(github, repository, commits);
+
+  // GitHub cannot make a push depend on the old head, so the head is checked as late as possible.
+  const ref = await github.get(`${repository}/git/ref/heads/${branch}`);
+  if (object(ref.object).sha !== head.sha) return null;
+  if (newHead !== head.sha) {
+    await github.ask(`${repository}/git/refs/heads/${branch}`, {
+      method: "PATCH",
+      body: { sha: newHead, force: true },
+    });
+  }
+  const newTitle = conventionalMessage(title);
+  if (newTitle !== title) {
+    await github.ask(`${REPOSITORY}/pulls/${number}`, { method: "PATCH", body: { title: newTitle } });
+  }
+  return newHead ?? head.sha;
 }
