@@ -26,7 +26,9 @@ export function relationTo(cve: string, advisory: Advisory): Relation | null {
   return RELATIONS.find((relation) => named[relation].some((id) => cveId(id) === cve)) ?? null;
 }
 
-/** `relationTo` for all of them in one pass, since a notice can name a thousand. */
+/**
+ * Returns `relationTo` for every id that an advisory names. It takes one pass, because a notice can name a thousand.
+ */
 export function relationsToCves(advisory: Advisory): Map<string | null, Relation> {
   const named = namedIds(advisory);
   return new Map(
@@ -34,7 +36,7 @@ export function relationsToCves(advisory: Advisory): Map<string | null, Relation
   );
 }
 
-/** Whether an advisory says that its packages are malware, and not merely flawed. */
+/** Tells whether an advisory says that its packages are malware, and not merely flawed. */
 export function reportsMalware({ id, aliases, provider, title }: Advisory): boolean {
   if ([id, ...aliases].some((name) => name.startsWith("MAL-"))) return true;
   return provider === GITHUB && /^Malicious (package|code) in /i.test(title ?? "");

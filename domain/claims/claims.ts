@@ -1,4 +1,4 @@
-// What each kind of upstream record says, in one vocabulary.
+// The types of the claims: what each kind of upstream record says, in terms that do not depend on its format.
 import type { Author, Score } from "./cvss.js";
 import type { Severity } from "./severity.js";
 
@@ -30,7 +30,7 @@ export interface ProductVersion {
   status: string | null;
   lessThan?: string;
   lessThanOrEqual?: string;
-  /** The range starts above `version`. Only NVD can say this. */
+  /** True when the range starts just above `version`. Only NVD can say this. */
   startExcluded?: true;
   versionType?: string;
   changes?: { at: string | null; status: string | null }[];
@@ -46,7 +46,9 @@ export interface Product {
   platforms?: string[];
   versions: ProductVersion[];
   cpes: string[];
-  /** NVD names it only after its first configuration, as it does the products that ship the flawed one. */
+  /**
+   * True when NVD names it only after the first configuration, where it lists the products that ship the flawed one.
+   */
   listedLater?: true;
 }
 
@@ -73,7 +75,7 @@ export interface CveListClaim extends VulnerabilityClaim {
   affected: Product[];
   problemTypes: { cweId: string | null; description: string | null }[];
   hasAdp: boolean;
-  /** The products that adp names, often where the CNA names none. */
+  /** The products that the ADP (Authorized Data Publisher) names, often where the CNA names none. */
   adpAffected: Product[];
   capecs: { id: string; name: string | null }[];
   /** The CNA's advice, which often names the fixed versions in words. */
@@ -99,7 +101,7 @@ export interface Advisory extends VulnerabilityClaim {
   upstream: string[];
   related: string[];
   affected: AffectedEntry[];
-  /** Set when an entry of `affected` had to be left out, because its package could not be told. */
+  /** True when an entry of `affected` had to be left out, because its package could not be identified. */
   hasUnnamedEntry?: true;
 }
 
@@ -117,7 +119,7 @@ export interface Binary {
 }
 
 export interface AffectedEntry {
-  /** With its release, such as `Debian:12`. */
+  /** The ecosystem with its release, such as `Debian:12`. */
   ecosystem: string;
   name: string;
   ranges: AffectedRange[];
@@ -128,7 +130,7 @@ export interface AffectedEntry {
   arch?: string;
   /** The RPM module streams that it is about, such as `nginx:1.20`. */
   modules?: string[];
-  /** Those of a notice's CVEs that concern this entry, where the notice says. */
+  /** The notice's CVEs that concern this entry, if the notice says which. */
   cves?: string[];
   binaries?: Binary[];
   /** Set when part of its ranges or versions could not be read, so that it cannot clear a version. */

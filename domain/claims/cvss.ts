@@ -2,11 +2,11 @@ import calculator from "ae-cvss-calculator";
 import { LRUCache } from "lru-cache";
 import type { Severity } from "./severity.js";
 
-/** In order of preference within one author. */
+/** The CVSS versions, in order of preference among one author's scores. */
 export const CVSS_VERSIONS = ["4.0", "3.1", "3.0", "2.0"] as const;
 export type CvssVersion = (typeof CVSS_VERSIONS)[number];
 
-/** In order of precedence. */
+/** The authors of scores and weaknesses, in order of precedence. `forge` is GitHub. */
 export const AUTHORS = ["cna", "nvd", "forge", "adp", "osv"] as const;
 export type Author = (typeof AUTHORS)[number];
 
@@ -33,7 +33,7 @@ export function versionOfVector(vector: string): CvssVersion | null {
   return CVSS_VERSIONS.find((version) => version === stated) ?? null;
 }
 
-/** An author's score: the stated number, else the vector's base score. Null when neither is usable. */
+/** Returns an author's score: the stated number, or else the vector's base score. Returns null if neither is usable. */
 export function scoreOf(author: Author, version: CvssVersion, vector: string | null, stated?: unknown): Score | null {
   const given = typeof stated === "number" && stated >= 0 && stated <= 10 ? stated : null;
   const score = given ?? (vector === null ? null : baseScore(version, vector));
@@ -42,7 +42,7 @@ export function scoreOf(author: Author, version: CvssVersion, vector: string | n
   return { author, version, score, severity: range === "none" ? "unknown" : range, range, vector };
 }
 
-/** By author, then version; of an author's repeated scores, the highest. */
+/** Sorts scores by author, then by CVSS version, and then with the highest first. */
 export function byPrecedence(a: Score, b: Score): number {
   return (
     AUTHORS.indexOf(a.author) - AUTHORS.indexOf(b.author) ||
@@ -58,21 +58,25 @@ export function bestScore<S extends Score>(scores: readonly S[]): S | null {
 function rangeOf(version: CvssVersion, score: number): Score["range"] {
   if (score === 0) return "none";
   if (score >= 9 && version !== "2.0") return "critical";
-  return score >= 7 ? "high" : score >= 4 ? "medium" : "low";
+  if (score >= 7) return "high";
+  return score >= 4 ? "medium" : "low";
 }
 
 // The library takes a fifth of a millisecond per vector, and few distinct ones occur.
-const computed = new LRUCache<string, { score: number | null }>({ max: 20_000 });
+const baseScoreCache = new LRUCache<string, { score: number | null }>({ max: 20_000 });
 
 function baseScore(version: CvssVersion, vector: string): number | null {
   const key = `${version} ${vector}`;
-  const known = computed.get(key) ?? { score: compute(version, vector) };
-  computed.set(key, known);
+  const known = baseScoreCache.get(key) ?? { score: computeBaseScore(version, vector) };
+  baseScoreCache.set(key, known);
   return known.score;
 }
 
-// The library scores an incomplete vector as 0 and lets threat metrics into a 4.0 base score, so it sees base metrics only.
-function compute(version: CvssVersion, vector: string): number | null {
+/**
+ * Checks that a vector has all base metrics, and passes only those to the library. The library would score an
+ * incomplete vector as 0, and would let threat metrics into a 4.0 base score.
+ */
+function computeBaseScore(version: CvssVersion, vector: string): number | null {
   const { Vector, base } = SCHEMES[version];
   const parts = vector
     .toUpperCase()

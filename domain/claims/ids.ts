@@ -5,7 +5,7 @@ export function isCveId(value: string): boolean {
   return CVE_ID.test(value);
 }
 
-/** An id as it was meant: without surrounding spaces, in upper case, and with the dashes of a PDF made plain. */
+/** Normalises an id: trims it, puts it in upper case, and replaces typographic dashes, as pasted from a PDF. */
 export function foldId(value: string): string {
   return value.trim().replace(TYPOGRAPHIC_DASHES, "-").toUpperCase();
 }
@@ -21,12 +21,12 @@ export function cveIdsIn(prose: string): string[] {
   return [...new Set(foldId(prose).match(/\bCVE-\d{4}-\d{4,19}\b/g))];
 }
 
-/** An advisory's id as its publisher most likely writes it: in capitals, but for the random part of GHSA and CGA ids. */
+/** Spells an id as its publisher most likely does: in capitals, except for the random part of GHSA and CGA ids. */
 export function usualSpelling(id: string): string {
   return foldId(id).replace(/^(GHSA|CGA)(-.*)/, (_, prefix: string, rest: string) => prefix + rest.toLowerCase());
 }
 
-/** Null for placeholders such as `NVD-CWE-noinfo`. */
+/** Reads a CWE id. Returns null for anything else, including placeholders such as `NVD-CWE-noinfo`. */
 export function cweId(value: unknown): string | null {
   const number = typeof value === "string" ? /^\s*CWE-0*(\d{1,6})\b/i.exec(value)?.[1] : undefined;
   return number === undefined ? null : `CWE-${number}`;
@@ -40,7 +40,7 @@ const PAGES: Record<string, string> = {
   osv: "https://osv.dev/vulnerability/",
 };
 
-/** Returns a record's page at its source. An advisory whose provider has no site gets the path of this server's page. */
+/** Returns the URL of a record's page at its source. For a provider without a site, it is a path on this server. */
 export function recordPage(source: string, id: string): string {
   return (PAGES[source] ?? "/advisory/") + encodeURIComponent(id.toWellFormed());
 }

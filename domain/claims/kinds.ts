@@ -33,5 +33,8 @@ export interface ClaimOptions {
   brief?: boolean;
 }
 
-/** A source's reader for each kind of claim that its records make. A reader never throws: `identify` has passed the record. */
+/**
+ * A source's reader for each kind of claim that its records make. A reader never throws, because it is given only
+ * records that the source's `identify` has accepted.
+ */
 export type ClaimReaders = { [Kind in ClaimKind]?: (record: unknown, options: ClaimOptions) => ClaimTypes[Kind] };

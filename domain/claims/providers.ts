@@ -4,7 +4,7 @@ import type { Advisory } from "./claims.js";
 /** GitHub's advisory database, as stored data and the API spell it. */
 export const GITHUB = "forge";
 
-/** Whether a provider's advisories arrive through OSV, where an id is unique among all providers. */
+/** Tells whether a provider's advisories arrive through OSV, where an id is unique among all providers. */
 export function isCarriedByOsv(provider: string): provider is typeof GITHUB | "osv" {
   return provider === GITHUB || provider === "osv";
 }

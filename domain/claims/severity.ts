@@ -19,7 +19,7 @@ const DISTRIBUTION_RATINGS = new Map<string, Severity>([
   ["unimportant", "low"],
 ]);
 
-/** The most severe of a distribution's ratings, in lower case. Words such as "not yet assigned" are no rating. */
+/** Returns the most severe of some ratings, in lower case. Words such as "not yet assigned" are no rating. */
 export function worstRating(words: readonly (string | null | undefined)[]): string | undefined {
   const given = words.map((word) => word?.trim().toLowerCase().replace(/\*+$/, ""));
   return [...DISTRIBUTION_RATINGS.keys()].find((rating) => given.includes(rating));
@@ -29,12 +29,12 @@ export function severityOfRating(rating: string): Severity {
   return DISTRIBUTION_RATINGS.get(rating) ?? "unknown";
 }
 
-/** Whether a rating says that the flaw needs no action in this package. */
+/** Tells whether a rating says that the flaw needs no action in this package. */
 export function isDismissiveRating(rating: string | undefined): rating is "negligible" | "unimportant" {
   return rating === "negligible" || rating === "unimportant";
 }
 
-/** A publisher's word for a rating, or null where it has no agreed meaning. */
+/** Reads a publisher's word for a severity. Returns null for a word that has no agreed meaning. */
 export function severityOfLabel(label: unknown): Severity | null {
   const word = typeof label === "string" ? label.trim().toLowerCase() : "";
   if (word === "moderate") return "medium";

@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 
 export const MAX_NESTING = 100;
 
-/** The RFC 8785 form of a JSON value. Throws on nesting past MAX_NESTING and on numbers that JSON cannot hold. */
+/** Writes a value in the form of RFC 8785. Throws on nesting past MAX_NESTING and on numbers that JSON cannot hold. */
 export function canonicalJson(value: unknown): string {
   return write(value, 0);
 }

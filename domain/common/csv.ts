@@ -1,11 +1,16 @@
-/** A spreadsheet runs text that starts like a formula, so such text gets a leading apostrophe. Numbers stay numbers. */
+/** Matches text that a spreadsheet would run as a formula. */
+const FORMULA_START = /^([\t\r]|\s*[=+\-@＝＋－＠])/;
+
+function csvField(cell: unknown): string {
+  if (cell === null) return "";
+  if (typeof cell === "number" || typeof cell === "boolean") return String(cell);
+  const value = typeof cell === "string" ? cell : JSON.stringify(cell);
+  const safe = FORMULA_START.test(value) ? `'${value}` : value;
+  // Text is always quoted, because some spreadsheets also split at semicolons.
+  return `"${safe.replaceAll('"', '""')}"`;
+}
+
+/** Writes one line of CSV. Text that starts like a formula gets a leading apostrophe, and numbers stay numbers. */
 export function csvLine(cells: readonly unknown[]): string {
-  const fields = cells.map((cell) => {
-    if (cell === null) return "";
-    if (typeof cell === "number" || typeof cell === "boolean") return String(cell);
-    const value = typeof cell === "string" ? cell : JSON.stringify(cell);
-    // Always quoted, since some spreadsheets also split at semicolons.
-    return `"${(/^([\t\r]|\s*[=+\-@＝＋－＠])/.test(value) ? `'${value}` : value).replaceAll('"', '""')}"`;
-  });
-  return `${fields.join()}\r\n`;
+  return `${cells.map(csvField).join()}\r\n`;
 }

@@ -12,7 +12,7 @@ function same(a: unknown, b: unknown): boolean {
   return a === b || (typeof a === "object" && typeof b === "object" && canonicalJson(a) === canonicalJson(b));
 }
 
-/** The top-level fields that differ. An absent field counts as null. */
+/** Returns the top-level fields that differ. An absent field counts as null. */
 export function diffFields(before: object, after: object): FieldChange[] {
   const old = new Map<string, unknown>(Object.entries(before));
   const now = new Map<string, unknown>(Object.entries(after));
@@ -21,7 +21,7 @@ export function diffFields(before: object, after: object): FieldChange[] {
     .filter(({ from, to }) => !same(from, to));
 }
 
-/** The innermost fields that differ, named by path. Arrays of unequal length count as one field. */
+/** Returns the innermost fields that differ, named by path. Arrays of unequal length count as one field. */
 export function diffPaths(before: unknown, after: unknown, path = ""): FieldChange[] {
   if (isObject(before) && isObject(after)) {
     return diffFields(before, after).flatMap(({ field, from, to }) =>

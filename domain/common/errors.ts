@@ -1,9 +1,9 @@
-/** A fault that the user or operator can mend. Its message is shown without a stack, and retrying does not help. */
+/** A fault that the user or operator can fix. Its message is shown without a stack, and retrying does not help. */
 export class Refusal extends Error {
   override readonly name: string = "Refusal";
 }
 
-/** The store cannot answer yet. Never to be shown as an empty answer. */
+/** The store lacks the data to answer yet. This must never be shown as an empty answer. */
 export class NotLoaded extends Refusal {
   override readonly name = "NotLoaded";
 }
@@ -30,10 +30,10 @@ export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
 
-/** The sources are there, and the workflow that derives this from them has not run yet. */
+/** The sources are loaded, but the workflow that derives the answer from them has not run yet. */
 export class NotBuilt extends NotLoaded {}
 
-/** A request that cannot be carried out. The API turns the kind into a status, and adds `fields` to the error's body. */
+/** A request that cannot be carried out. The API turns the kind into a status, and adds `fields` to the body. */
 export class RequestFailed extends Refusal {
   override readonly name = "RequestFailed";
 

@@ -17,7 +17,7 @@ export function nonEmptyLines(text: string): string[] {
     .filter((line) => line !== "");
 }
 
-/** Replaces what a terminal would obey: escape sequences, line breaks and direction overrides. */
+/** Replaces with a space what a terminal would act on: escape characters, line breaks and direction overrides. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]+/gu, " ");
 }
@@ -30,7 +30,7 @@ export function counted(count: number, noun: string): string {
   return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** The candidate that `word` is probably a typo of. */
+/** Returns the candidate that `word` is probably a typo of, if one is at most two edits away. */
 export function nearest(word: string, candidates: readonly string[]): string | undefined {
   return candidates
     .map((candidate) => ({ candidate, edits: editDistance(word.toLowerCase(), candidate.toLowerCase()) }))

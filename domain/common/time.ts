@@ -15,8 +15,8 @@ export function isoDate(milliseconds: number): string {
 }
 
 /**
- * An ISO 8601 date or date-time as `YYYY-MM-DDTHH:MM:SS.sssZ`, which sorts as text; null for anything else.
- * No zone means UTC, whereas `Date` would assume the machine's.
+ * Reads an ISO 8601 date or date-time, and returns it as `YYYY-MM-DDTHH:MM:SS.sssZ`, which sorts as text. Returns null
+ * for anything else. A time without a zone is taken as UTC, whereas `Date` would assume the machine's zone.
  */
 export function instant(value: unknown): string | null {
   const match = typeof value === "string" ? TIMESTAMP.exec(value.trim()) : null;
@@ -29,13 +29,14 @@ export function instant(value: unknown): string | null {
   return shifted.length === written.length ? shifted : null;
 }
 
-/** The UTC date of what `instant` accepts. */
+/** Returns the UTC date of anything that `instant` accepts. */
 export function dateOf(value: unknown): string | null {
   return instant(value)?.slice(0, 10) ?? null;
 }
 
 function isCalendarDate(date: string): boolean {
-  const [month, day] = [Number(date.slice(5, 7)), Number(date.slice(8))];
+  const month = Number(date.slice(5, 7));
+  const day = Number(date.slice(8));
   if (month < 1 || month > 12 || day < 1) return false;
   // Date rolls February 30 over into March.
   return day <= 28 || new Date(date).getUTCDate() === day;
@@ -59,7 +60,7 @@ export function describeDuration(milliseconds: number): string {
   return `${Math.max(0, Math.floor(milliseconds / MINUTE))} min`;
 }
 
-/** Reads a number of hours, days or weeks, such as `36h`, as milliseconds. Null for anything else. */
+/** Reads a number of hours, days or weeks, such as `36h`, as milliseconds. Returns null for anything else. */
 export function durationOf(text: string): number | null {
   const [, count, unit] = /^(\d+)\s*([hdw])$/i.exec(text) ?? [];
   return unit === undefined ? null : Number(count) * ({ h: HOUR, d: DAY }[unit.toLowerCase()] ?? 7 * DAY);

@@ -25,7 +25,7 @@ export const DOUBT_KINDS = [
   "no_version",
   /** The version is a range, a branch or a placeholder. */
   "invalid_version",
-  /** An advisory names the package, and the version cannot be held against its range. */
+  /** An advisory names the package, and the version cannot be compared with its range. */
   "undecided",
 ] as const;
 
@@ -33,7 +33,7 @@ export type DoubtKind = (typeof DOUBT_KINDS)[number];
 
 export interface Doubt {
   kind: DoubtKind;
-  /** A clause for people, without a capital or a full stop. */
+  /** A clause for people to read, without a capital or a full stop. */
   reason: string;
 }
 
@@ -50,17 +50,20 @@ export function doubt(kind: DoubtKind, reason: string): Doubt {
   return { kind, reason };
 }
 
-/** Whether a doubt rules out "no". Stale data is the exception: it still answers, and states its age. */
+/** Tells whether a doubt rules out the answer "no". Only stale data does not: it still answers, and states its age. */
 export function preventsNo({ kind }: Doubt): boolean {
   return kind !== "stale";
 }
 
-/** Whether a doubt says that a supported ecosystem, or a release of it, has no data to check against. */
+/** Tells whether a doubt says that a supported ecosystem, or a release of it, has no data to check against. */
 export function meansNoData({ kind }: Doubt): boolean {
   return kind === "not_loaded" || kind === "unusable" || kind === "unknown_release";
 }
 
-/** Turns what was found into a status. A finding counts despite any doubt, but silence counts only without one. */
+/**
+ * Turns findings into a status. A finding counts despite any doubt. Finding nothing counts only if no doubt prevents
+ * it.
+ */
 export function matchStatus({ value: found, doubts }: Known<readonly unknown[]>): MatchStatus {
   if (found.length > 0) return "affected";
   return doubts.some(preventsNo) ? "not_checked" : "no_match";

@@ -1,5 +1,5 @@
-// How old one ecosystem's data is. A small ecosystem can go months without an advisory while its feed is current,
-// so its newest record alone does not tell.
+// Works out how old one ecosystem's data is. A small ecosystem can go months without an advisory while its feed is
+// current, so the age of its newest record is not enough.
 import { DAY, latest } from "../common/time.js";
 
 /** A silence is ordinary up to this many average gaps between an ecosystem's records. Advisories come in bursts. */
@@ -15,7 +15,7 @@ export interface EcosystemActivity {
   checkedAt: string | null;
 }
 
-/** Whether an ecosystem has been silent until `until` for longer than the pace of its own records explains. */
+/** Tells whether an ecosystem has gone without a record, up to `until`, for longer than its usual pace explains. */
 export function isUnusuallySilent({ records, oldestAt, newestAt }: EcosystemActivity, until: string | null): boolean {
   if (newestAt === null || until === null) return false;
   const history = Math.max(SHORTEST_HISTORY, Date.parse(newestAt) - Date.parse(oldestAt ?? newestAt));
@@ -24,8 +24,8 @@ export function isUnusuallySilent({ records, oldestAt, newestAt }: EcosystemActi
 }
 
 /**
- * The time up to which an ecosystem's data is complete. It is as fresh as its source while its silence is ordinary,
- * and as old as its own newest record after that. It is never fresher than its last check.
+ * Returns the time up to which an ecosystem's data is complete. That is the time of the source's newest record or, if
+ * the ecosystem is unusually silent, of its own newest record. It is never later than the last check.
  */
 export function ecosystemDataAsOf(activity: EcosystemActivity, sourceNewestAt: string | null): string | null {
   const { newestAt, checkedAt } = activity;

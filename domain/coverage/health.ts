@@ -1,4 +1,4 @@
-// How far a source's data can be trusted. Worked out per request, because it changes while the data does not.
+// Assesses how far a source's data can be trusted. This is done for each request, because unchanged data grows stale.
 import { counted } from "../common/text.js";
 import { describeDuration, HOUR, latest } from "../common/time.js";
 
@@ -13,7 +13,7 @@ export interface PartHealth {
   checkedAt: string | null;
   /** When a full copy was last accepted. Deltas alone do not make a part loaded. */
   loadedAt: string | null;
-  /** The newest of the upstream's own stamps. Polls can succeed for weeks while this stands still. */
+  /** The newest of the upstream's own timestamps. Polls can succeed for weeks while this does not change. */
   newestAt: string | null;
   records: number;
   failure: Failure | null;
@@ -24,7 +24,7 @@ export interface Tolerance {
   staleAfter: number;
   /** How old its newest record may be. */
   silentAfter: number;
-  /** The same for one part of it, where the part is busy enough for silence to mean a fault. */
+  /** How old the newest record of one part may be, for parts that are busy enough for silence to mean a fault. */
   partSilentAfter?: (records: number) => number;
 }
 
@@ -43,15 +43,24 @@ function age(at: string | null, now: number): number {
   return at === null ? 0 : Math.max(0, now - Date.parse(at));
 }
 
-function condition(
-  loaded: boolean,
-  dataAsOf: string | null,
-  failure: string | null,
-  staleness: string | null,
-  now: number,
-): Condition {
+/** What a condition is made from. `failure` and `staleness` are reasons, or null if there is none. */
+interface Findings {
+  loaded: boolean;
+  dataAsOf: string | null;
+  failure: string | null;
+  staleness: string | null;
+}
+
+function stateOf({ loaded, failure, staleness }: Findings): Condition["state"] {
+  if (failure !== null) return "failing";
+  if (!loaded) return "not_loaded";
+  return staleness === null ? "ok" : "stale";
+}
+
+function toCondition(findings: Findings, now: number): Condition {
+  const { loaded, dataAsOf, failure, staleness } = findings;
   return {
-    state: failure !== null ? "failing" : !loaded ? "not_loaded" : staleness !== null ? "stale" : "ok",
+    state: stateOf(findings),
     loaded,
     stale: loaded && staleness !== null,
     dataAsOf,
@@ -60,18 +69,18 @@ function condition(
   };
 }
 
-function silence(newestAt: string | null, limit: number, now: number): string | null {
+function silentReason(newestAt: string | null, limit: number, now: number): string | null {
   return age(newestAt, now) > limit ? `the newest record is ${describeDuration(age(newestAt, now))} old` : null;
 }
 
-function neglect({ checkedAt }: PartHealth, limit: number, now: number): string | null {
+function uncheckedReason({ checkedAt }: PartHealth, limit: number, now: number): string | null {
   return age(checkedAt, now) > limit ? `not checked for ${describeDuration(age(checkedAt, now))}` : null;
 }
 
-/** With more of its records unreadable than this, a feed's silence proves nothing. */
+/** If a larger share of a feed's records is unreadable, finding nothing in it proves nothing. */
 const MAX_UNREADABLE_SHARE = 0.1;
 
-/** Why a part is unusable, or null. `records` counts those that could be read. */
+/** Says why a part is unusable, or returns null if it is usable. `records` counts those that could be read. */
 export function unusableReason(records: number, unreadable: number): string | null {
   const all = records + unreadable;
   return unreadable > all * MAX_UNREADABLE_SHARE
@@ -83,6 +92,13 @@ export interface SourceCondition extends Condition {
   parts: Record<string, Condition>;
 }
 
+/** Returns the reason of the first part that passes a test, with the part's name before it. */
+function firstPartReason(parts: [string, Condition][], test: (part: Condition) => boolean): string | null {
+  const [name, part] = parts.find(([, candidate]) => test(candidate)) ?? [];
+  return name !== undefined && part?.reason ? `${name}: ${part.reason}` : null;
+}
+
+/** Assesses a source and each of its parts. One failing or stale part makes the whole source so. */
 export function assessSource(
   source: { parts: Record<string, PartHealth>; failure: Failure | null },
   tolerance: Tolerance,
@@ -90,20 +106,26 @@ export function assessSource(
   unreadableIn: (part: string) => number = () => 0,
 ): SourceCondition {
   const all = Object.entries(source.parts);
-  const loaded = all.some(([, part]) => part.loadedAt !== null);
   const newestAt = latest(all.map(([, part]) => part.newestAt));
-  const silent = silence(newestAt, tolerance.silentAfter, now);
+  const sourceSilent = silentReason(newestAt, tolerance.silentAfter, now);
+
   const parts = all.map(([name, part]): [string, Condition] => {
-    const partSilent = silence(part.newestAt, tolerance.partSilentAfter?.(part.records) ?? Infinity, now);
-    const staleness = partSilent ?? silent ?? neglect(part, tolerance.staleAfter, now);
+    const partSilent = silentReason(part.newestAt, tolerance.partSilentAfter?.(part.records) ?? Infinity, now);
     const unusable = part.loadedAt === null ? null : unusableReason(part.records, unreadableIn(name));
-    return [name, condition(part.checkedAt !== null, part.newestAt, part.failure?.message ?? unusable, staleness, now)];
+    const findings = {
+      loaded: part.checkedAt !== null,
+      dataAsOf: part.newestAt,
+      failure: part.failure?.message ?? unusable,
+      staleness: partSilent ?? sourceSilent ?? uncheckedReason(part, tolerance.staleAfter, now),
+    };
+    return [name, toCondition(findings, now)];
   });
-  const first = (test: (part: Condition) => boolean): string | null => {
-    const [name, part] = parts.find(([, candidate]) => test(candidate)) ?? [];
-    return name !== undefined && part?.reason ? `${name}: ${part.reason}` : null;
+
+  const findings = {
+    loaded: all.some(([, part]) => part.loadedAt !== null),
+    dataAsOf: newestAt,
+    failure: source.failure?.message ?? firstPartReason(parts, ({ state }) => state === "failing"),
+    staleness: sourceSilent ?? firstPartReason(parts, ({ stale }) => stale),
   };
-  const failure = source.failure?.message ?? first(({ state }) => state === "failing");
-  const whole = condition(loaded, newestAt, failure, silent ?? first(({ stale }) => stale), now);
-  return { ...whole, parts: Object.fromEntries(parts) };
+  return { ...toCondition(findings, now), parts: Object.fromEntries(parts) };
 }

@@ -1,3 +1,4 @@
+// Reads the parts of a digest subscription: an email address, and the CVEs and packages that it follows.
 import { cveId } from "../claims/ids.js";
 import { BadInput } from "../common/errors.js";
 import { object, text } from "../common/json.js";
@@ -15,35 +16,37 @@ export const followKey = ({ kind, key, ecosystem = "" }: Follow): string => `${k
 export const followLabel = ({ key, ecosystem }: Follow): string =>
   ecosystem === undefined ? key : `${key} (${ecosystem})`;
 
-/** One plain address. Nothing that passes can start a header or name a second recipient. */
+const MAX_ADDRESS_LENGTH = 254;
+const ADDRESS = /^[\w+'%=-]+(\.[\w+'%=-]+)*@([a-z\d]([a-z\d-]{0,61}[a-z\d])?\.)+[a-z][a-z\d-]+$/;
+
+/** Reads one plain email address, or throws. Nothing that it accepts can start a header or name a second recipient. */
 export function readAddress(value: unknown): string {
   const address = typeof value === "string" && !/[\r\n]/.test(value) ? value.trim().toLowerCase() : "";
-  if (
-    address.length <= 254 &&
-    /^[\w+'%=-]+(\.[\w+'%=-]+)*@([a-z\d]([a-z\d-]{0,61}[a-z\d])?\.)+[a-z][a-z\d-]+$/.test(address)
-  )
-    return address;
+  if (address.length <= MAX_ADDRESS_LENGTH && ADDRESS.test(address)) return address;
   throw new BadInput("malformed", "That is not an email address.");
 }
 
 export const maskedAddress = (address: string): string =>
   `${address.charAt(0)}***${address.slice(address.indexOf("@"))}`;
 
+function isShortLine(value: unknown): value is string {
+  return typeof value === "string" && value.length <= 300 && !/[\p{C}\u2028\u2029]/u.test(value) && value.trim() !== "";
+}
+
 function readFollow(value: unknown, index: number): Follow {
-  const refuse = (problem: string): never => {
-    throw new BadInput("malformed", `Follow ${index + 1} ${problem}.`);
-  };
+  const invalid = (problem: string): BadInput => new BadInput("malformed", `Follow ${index + 1} ${problem}.`);
   const { kind, key, ecosystem = null } = object(value);
-  if (typeof key !== "string" || key.length > 300 || /[\p{C}\u2028\u2029]/u.test(key) || key.trim() === "")
-    return refuse('needs a "key" of one line');
-  if (kind === "cve")
-    return ecosystem === null
-      ? { kind, key: cveId(key) ?? refuse("is not a CVE id") }
-      : refuse("is a CVE, which has no ecosystem");
-  if (kind !== "package") refuse('needs "kind": cve or package');
-  const known =
-    ecosystem === null ? undefined : (knownEcosystem(text(ecosystem) ?? "") ?? refuse("names no ecosystem of OSV"));
-  return { kind: "package", key: key.trim(), ecosystem: known?.name };
+  if (!isShortLine(key)) throw invalid('needs a "key" of one line');
+  if (kind === "cve") {
+    if (ecosystem !== null) throw invalid("is a CVE, which has no ecosystem");
+    const id = cveId(key);
+    if (id === null) throw invalid("is not a CVE id");
+    return { kind, key: id };
+  }
+  if (kind !== "package") throw invalid('needs "kind": cve or package');
+  const known = ecosystem === null ? undefined : knownEcosystem(text(ecosystem) ?? "");
+  if (ecosystem !== null && !known) throw invalid("names no ecosystem of OSV");
+  return { kind, key: key.trim(), ecosystem: known?.name };
 }
 
 export function readFollows(value: unknown): Follow[] {

@@ -1,36 +1,45 @@
-// What a follow stood at, and what has changed between two such readings.
+// A reading is the state of a followed CVE or package at the time of one digest. This file compares two readings, and
+// writes the changes as sentences.
 import type { Severity } from "../claims/severity.js";
 import { percent } from "../common/text.js";
 import { EPSS_JUMP } from "../ingest/changes.js";
 
-/** A field is absent where its source was not reached. */
+/** The state of a CVE. A field is absent if its source could not be read. */
 export interface CveReading {
   state: string;
   score: number | null;
   fix?: string[];
-  /** The lowest versions that are clear of everything known, where the fixes are not. */
+  /** The lowest versions that no known flaw affects. It is set only where the fixes themselves have other flaws. */
   clear?: string;
   kev?: boolean;
   epss?: number;
-  /** States by issue number. */
+  /** The state of each tracker issue, by its number. */
   issues?: Record<string, string>;
 }
 
-/** An advisory is new to a package when it began to name it in a later generation. */
+/** The generation in which a package was read. An advisory is new if it began to name the package in a later one. */
 export interface PackageReading {
   generation: number;
 }
 
 export type FollowReading = CveReading | PackageReading;
 
-export type TakenReading =
-  | { cve: CveReading; title: string | null; unreached: string[] }
-  | {
-      generation: number;
-      doubts?: string[];
-      advisories: { id: string; title: string | null; severity: Severity; since: number }[];
-    }
-  | { unchecked: string };
+interface TakenCveReading {
+  cve: CveReading;
+  title: string | null;
+  /** The sources that could not be read. */
+  unreached: string[];
+}
+
+interface TakenPackageReading {
+  generation: number;
+  doubts?: string[];
+  /** `since` is the generation in which the advisory began to name the package. */
+  advisories: { id: string; title: string | null; severity: Severity; since: number }[];
+}
+
+/** A reading that has just been taken, or the reason why none could be. */
+export type TakenReading = TakenCveReading | TakenPackageReading | { unchecked: string };
 
 export interface FollowNews {
   changes: string[];
@@ -41,47 +50,61 @@ export interface FollowNews {
 
 const MAX_ADVISORIES = 10;
 
-function cveNews(before: CveReading, after: CveReading): string[] {
-  const issues = Object.entries(after.issues ?? {}).filter(
-    ([number, state]) =>
-      state !== "unknown" && before.issues?.[number] !== state && (before.issues ?? state === "open"),
-  );
+function describeEpssRise(before: CveReading, after: CveReading): string | null {
+  // The small margin absorbs floating-point error in a rise of exactly EPSS_JUMP.
+  if (after.epss === undefined || after.epss - (before.epss ?? 0) < EPSS_JUMP - 1e-9) return null;
+  const from = before.epss === undefined ? "" : `from ${percent(before.epss)} `;
+  return `EPSS rose ${from}to ${percent(after.epss)}.`;
+}
+
+function describeFirstFix(before: CveReading, after: CveReading): string | null {
+  if (before.fix?.length || !after.fix?.length) return null;
+  const clear = after.clear ? ` Clear of every known flaw: ${after.clear}.` : "";
+  return `A fix is now stated: ${after.fix.join(", ")}.${clear}`;
+}
+
+/** Describes the issues that were opened or closed. If the tracker was not read before, only open ones count. */
+function describeIssueChanges(before: CveReading, after: CveReading): string[] {
+  const hasChanged = ([number, state]: [string, string]): boolean =>
+    before.issues ? state !== "unknown" && before.issues[number] !== state : state === "open";
+  return Object.entries(after.issues ?? {})
+    .filter(hasChanged)
+    .map(([number, state]) => `Nixpkgs issue #${number} was ${state === "open" ? "opened" : "closed"}.`);
+}
+
+function describeCveChanges(before: CveReading, after: CveReading): string[] {
   return [
     after.kev && !before.kev && "Added to KEV: it is being exploited.",
-    after.epss !== undefined &&
-      after.epss - (before.epss ?? 0) >= EPSS_JUMP - 1e-9 &&
-      `EPSS rose ${before.epss === undefined ? "" : `from ${percent(before.epss)} `}to ${percent(after.epss)}.`,
-    Boolean(after.fix?.length) &&
-      !before.fix?.length &&
-      `A fix is now stated: ${after.fix?.join(", ") ?? ""}.${after.clear ? ` Clear of every known flaw: ${after.clear}.` : ""}`,
+    describeEpssRise(before, after),
+    describeFirstFix(before, after),
     after.state !== before.state && `The record went from ${before.state} to ${after.state}.`,
     after.score !== before.score && `Rescored from ${before.score ?? "no score"} to ${after.score ?? "no score"}.`,
-    ...issues.map(([number, state]) => `Nixpkgs issue #${number} was ${state === "open" ? "opened" : "closed"}.`),
+    ...describeIssueChanges(before, after),
   ].filter((change) => typeof change === "string");
 }
 
-export function newsOf(before: FollowReading | undefined, taken: TakenReading): FollowNews {
-  if ("unchecked" in taken) return { changes: [], unchecked: taken.unchecked, next: before };
-  if ("cve" in taken) {
-    const earlier = before && "state" in before ? before : undefined;
-    const read = Object.fromEntries(
-      Object.entries<unknown>({ ...taken.cve }).filter(([, value]) => value !== undefined),
-    );
-    const unchecked = taken.unreached.length > 0 ? `${taken.unreached.join(" and ")} could not be read` : undefined;
-    return {
-      changes: earlier ? cveNews(earlier, taken.cve) : [],
-      unchecked,
-      next: { ...earlier, ...read } as CveReading,
-    };
-  }
-  const fresh =
-    before && "generation" in before ? taken.advisories.filter(({ since }) => since > before.generation) : [];
-  const changes = fresh
+/** A field whose source could not be read keeps its earlier value, so that a later digest still reports its change. */
+function cveNews(before: CveReading | undefined, { cve, unreached }: TakenCveReading): FollowNews {
+  const readFields = Object.entries<unknown>({ ...cve }).filter(([, value]) => value !== undefined);
+  return {
+    changes: before ? describeCveChanges(before, cve) : [],
+    unchecked: unreached.length > 0 ? `${unreached.join(" and ")} could not be read` : undefined,
+    next: { ...before, ...Object.fromEntries(readFields) } as CveReading,
+  };
+}
+
+function packageNews(before: PackageReading | undefined, taken: TakenPackageReading): FollowNews {
+  const added = before ? taken.advisories.filter(({ since }) => since > before.generation) : [];
+  const changes = added
     .slice(0, MAX_ADVISORIES)
     .map(({ id, title, severity }) => `New advisory ${id} (${severity})${title === null ? "." : `: ${title}`}`);
-  return {
-    changes: fresh.length > MAX_ADVISORIES ? [...changes, `And ${fresh.length - MAX_ADVISORIES} more.`] : changes,
-    unchecked: taken.doubts?.join("; ") || undefined,
-    next: { generation: taken.generation },
-  };
+  if (added.length > MAX_ADVISORIES) changes.push(`And ${added.length - MAX_ADVISORIES} more.`);
+  return { changes, unchecked: taken.doubts?.join("; ") || undefined, next: { generation: taken.generation } };
+}
+
+/** Compares a new reading with the stored one. The first reading of a follow has no changes. */
+export function newsOf(before: FollowReading | undefined, taken: TakenReading): FollowNews {
+  if ("unchecked" in taken) return { changes: [], unchecked: taken.unchecked, next: before };
+  if ("cve" in taken) return cveNews(before && "state" in before ? before : undefined, taken);
+  return packageNews(before && "generation" in before ? before : undefined, taken);
 }

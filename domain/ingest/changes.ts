@@ -1,4 +1,4 @@
-// The vocabulary of the `changes` log.
+// The kinds of event in the `changes` log, and the rules that raise them for CVEs and advisories.
 import { advisorySeverity } from "../claims/advisory.js";
 import type { Advisory } from "../claims/claims.js";
 import type { Severity } from "../claims/severity.js";
@@ -30,10 +30,12 @@ export interface Change {
   detail: object;
 }
 
-/** A rise of the probability by this much is news. */
+/** A rise of the EPSS probability by this much is reported. */
 export const EPSS_JUMP = 0.1;
 
-/** The events of a new snapshot. A `quiet` one raises them only for a change of state, score or KEV status. */
+/**
+ * Returns the events of a new snapshot. With `quiet`, an update counts only if the state, score or KEV status changed.
+ */
 export function cveChanges(id: string, before: Headline | undefined, after: CveSnapshot, quiet = false): Change[] {
   const changes: Change[] = [];
   const add = (kind: string, detail: object): number => changes.push({ kind, id, severity: after.severity, detail });
@@ -51,10 +53,13 @@ export function cveChanges(id: string, before: Headline | undefined, after: CveS
   return changes;
 }
 
+function kindOfAdvisoryChange(before: Advisory | null, after: Advisory): string {
+  const isActive = after.withdrawnAt === null;
+  if (before && (before.withdrawnAt === null) === isActive) return "advisory_updated";
+  return isActive ? "advisory_added" : "advisory_withdrawn";
+}
+
+/** Returns the event for a new version of an advisory. One that is no longer withdrawn counts as added. */
 export function advisoryChange(before: Advisory | null, after: Advisory): Change {
-  const stood = before?.withdrawnAt === null;
-  const stands = after.withdrawnAt === null;
-  const kind =
-    stands && !stood ? "advisory_added" : !stands && (stood || !before) ? "advisory_withdrawn" : "advisory_updated";
-  return { kind, id: after.id, severity: advisorySeverity(after), detail: {} };
+  return { kind: kindOfAdvisoryChange(before, after), id: after.id, severity: advisorySeverity(after), detail: {} };
 }

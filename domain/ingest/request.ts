@@ -1,4 +1,4 @@
-// What an operator asks of an ingest and is told afterwards. These values are part of workflow histories.
+// The request that starts an ingest, and the report that it ends with. Both are stored in workflow histories.
 
 export interface Origin {
   /** A directory or URL laid out as a mirror, or null for the live upstreams. */
@@ -11,13 +11,13 @@ export interface Origin {
 }
 
 export interface IngestRequest {
-  /** Starts every workflow id, so that several stores can share a Temporal namespace. */
+  /** The prefix of every workflow id, so that several stores can share a Temporal namespace. */
   store: string;
   sources: string[];
   origin: Origin;
   /** Records the observations at this past time, as backfilled. */
   asOf?: string;
-  /** Stands in for the clock. */
+  /** The time to use in place of the clock. */
   now?: string;
   allowShrink?: boolean;
   /** Reads full copies even where they are not due or seem unchanged. */

@@ -6,7 +6,9 @@ export interface Shard {
   count: number;
 }
 
-/** A power of two, so that the slots divide evenly. */
+/**
+ * Returns how many shards some items need. It is a power of two, so that the slots divide evenly, or 0 for no items.
+ */
 export function shardCount(items: number, itemsPerShard: number): number {
   return items === 0 ? 0 : Math.min(SLOTS, 2 ** Math.ceil(Math.log2(Math.ceil(items / itemsPerShard))));
 }

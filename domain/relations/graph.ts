@@ -1,3 +1,4 @@
+// Builds a graph of CVEs and the things related to them, within limits on its size.
 import { groupBy } from "../common/lists.js";
 
 export const NODE_TYPES = [
@@ -77,27 +78,33 @@ export class Graph {
     this.nodes.set(root.id, root);
   }
 
-  /** Takes up to the limit of each relation. True when a neighbour was left out. */
-  link(own: string, neighbours: readonly Neighbour[]): boolean {
-    let cut = false;
-    for (const related of groupBy(neighbours, ({ type }) => type).values()) {
-      const distinct = [...groupBy(related, ({ id }) => id).values()]
+  /** Connects a node to its neighbours, up to `limit` for each type of edge. Returns true if any was left out. */
+  link(nodeId: string, neighbours: readonly Neighbour[]): boolean {
+    let isTruncated = false;
+    for (const ofOneType of groupBy(neighbours, ({ type }) => type).values()) {
+      const distinct = [...groupBy(ofOneType, ({ id }) => id).values()]
         .flatMap((same) => same.slice(0, 1))
-        .filter(({ id }) => id !== own);
-      cut ||= distinct.length > this.limit;
-      for (const { type, source, id: other, node, inward, fixedVersion } of distinct.slice(0, this.limit)) {
-        const [from, to] = inward ? [other, own] : [own, other];
-        const id = `${type}|${from}|${to}`;
-        if (this.edges.has(id)) continue;
-        if (this.edges.size >= MAX_EDGES || (this.nodes.size >= MAX_NODES && !this.nodes.has(other))) {
-          cut = true;
-          continue;
-        }
-        if (!this.nodes.has(other)) this.nodes.set(other, node());
-        this.edges.set(id, { id, type, from, to, source, fixedVersion });
+        .filter(({ id }) => id !== nodeId);
+      if (distinct.length > this.limit) isTruncated = true;
+      for (const neighbour of distinct.slice(0, this.limit)) {
+        if (!this.addEdge(nodeId, neighbour)) isTruncated = true;
       }
     }
-    this.truncated ||= cut;
-    return cut;
+    this.truncated ||= isTruncated;
+    return isTruncated;
+  }
+
+  /** Adds an edge and its neighbour, unless they are there already. Returns false if the graph has no room. */
+  private addEdge(nodeId: string, neighbour: Neighbour): boolean {
+    const { type, source, inward, fixedVersion } = neighbour;
+    const from = inward ? neighbour.id : nodeId;
+    const to = inward ? nodeId : neighbour.id;
+    const id = `${type}|${from}|${to}`;
+    if (this.edges.has(id)) return true;
+    const isNewNode = !this.nodes.has(neighbour.id);
+    if (this.edges.size >= MAX_EDGES || (isNewNode && this.nodes.size >= MAX_NODES)) return false;
+    if (isNewNode) this.nodes.set(neighbour.id, neighbour.node());
+    this.edges.set(id, { id, type, from, to, source, fixedVersion });
+    return true;
   }
 }

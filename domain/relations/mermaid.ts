@@ -12,8 +12,8 @@ const SHAPES: Record<GraphNode["type"], [string, string]> = {
   pkgset_attribute: ["[/", "/]"],
 };
 
-/** All but plain characters become entities, so that no text can end a label or start a directive. */
-function escaped(label: string): string {
+/** Writes all but plain characters as entities, so that no text can end a label or start a directive. */
+function escapeLabel(label: string): string {
   return (
     shorten(printable(label), 120).replace(
       /[^\p{L}\p{N} .,@/+-]/gu,
@@ -22,7 +22,7 @@ function escaped(label: string): string {
   );
 }
 
-const remark = (words: string): string => words.replace(/[^\p{L}\p{N} .,:@/_+-]/gu, " ");
+const escapeComment = (words: string): string => words.replace(/[^\p{L}\p{N} .,:@/_+-]/gu, " ");
 
 export function toMermaid(graph: {
   nodes: GraphNode[];
@@ -32,13 +32,15 @@ export function toMermaid(graph: {
 }): string {
   const names = new Map(graph.nodes.map(({ id }, position) => [id, `n${position}`]));
   const lines = [
-    ...graph.nodes.map(({ id, type, label }) => `${names.get(id) ?? ""}${SHAPES[type].join(`"${escaped(label)}"`)}`),
+    ...graph.nodes.map(
+      ({ id, type, label }) => `${names.get(id) ?? ""}${SHAPES[type].join(`"${escapeLabel(label)}"`)}`,
+    ),
     ...graph.edges.map(
       ({ from, to, type }) =>
         `${names.get(from) ?? ""} ${type === "candidate_match" ? "-.->" : "-->"}|${type}| ${names.get(to) ?? ""}`,
     ),
-    ...graph.notExpanded.map(({ id, reason }) => `%% not expanded ${remark(id)}: ${reason}`),
-    ...graph.failures.map(({ source, reason }) => `%% partial: ${source}: ${remark(reason)}`),
+    ...graph.notExpanded.map(({ id, reason }) => `%% not expanded ${escapeComment(id)}: ${reason}`),
+    ...graph.failures.map(({ source, reason }) => `%% partial: ${source}: ${escapeComment(reason)}`),
   ];
   return `flowchart LR\n${lines.map((line) => `  ${line}\n`).join("")}`;
 }

@@ -3,12 +3,12 @@ import { BadInput } from "../common/errors.js";
 import { sum } from "../common/lists.js";
 import { idTerm, wordsOf } from "./words.js";
 
-/** A document matches a clause through its words, in a row, or through its term. It must match every clause. */
+/** One condition of a query. A document meets it if it has the words in a row, or has the term. It must meet all. */
 export interface Clause {
   words: string[];
   /** An id or a facet. */
   term?: string;
-  /** A single word, or the term, may be only the start of one. */
+  /** True when a single word, or the term, also matches longer ones that start with it. */
   prefix: boolean;
 }
 
@@ -16,23 +16,25 @@ export const MAX_QUERY_LENGTH = 256;
 const MAX_WORDS = 32;
 const SHORTEST_PREFIX = 3;
 
-function clauseOf(chunk: string): Clause {
+function parseClause(chunk: string): Clause {
   const bare = chunk.replace(/^[^\p{L}\p{N}]+|[^\p{L}\p{N}]+$/gu, "");
   const cve = cveId(bare);
   // A whole id is never the start of another.
   if (cve !== null) return { words: [], term: idTerm(cve), prefix: false };
   const words = wordsOf(bare);
-  if (words.length > 1)
-    return { words, term: /^[a-z]+-[\w:.-]+$/i.test(foldId(bare)) ? idTerm(bare) : undefined, prefix: true };
+  if (words.length > 1) {
+    const looksLikeId = /^[a-z]+-[\w:.-]+$/i.test(foldId(bare));
+    return { words, term: looksLikeId ? idTerm(bare) : undefined, prefix: true };
+  }
   return { words, prefix: bare.length >= SHORTEST_PREFIX || (bare.length > 1 && chunk.endsWith("*")) };
 }
 
-/** Quotes make a phrase. No other character has a meaning, so any text is a valid query. */
+/** Parses a query. Quotes make a phrase, and there are no operators, so no query has a syntax error. */
 export function parseQuery(query: string): Clause[] {
   const pieces = query.replace(/[“”„]/g, '"').split('"');
   const clauses = pieces.flatMap((piece, at): Clause[] => {
     const quoted = at % 2 === 1 && at < pieces.length - 1 && cveId(piece) === null;
-    return quoted ? [{ words: wordsOf(piece), prefix: false }] : piece.split(/[\s,;]+/).map(clauseOf);
+    return quoted ? [{ words: wordsOf(piece), prefix: false }] : piece.split(/[\s,;]+/).map(parseClause);
   });
   const usable = clauses.filter(({ words, term }) => words.length > 0 || term !== undefined);
   if (usable.length === 0) throw new BadInput("malformed", "The query has no letters or digits.");
