@@ -1,25 +1,8 @@
-// The one reading of a CVE record's ranges: what the dossier shows and what the Nixpkgs verdicts say must agree.
+// The ranges that the dossier shows must agree with the Nixpkgs verdicts, so these tests check both.
 import { describe, expect, test } from "vitest";
-import { affectedBy } from "../../domain/cve/affected.js";
-import { rangeJudge } from "../../domain/nixpkgs/verdict.js";
-import { readCveRecord } from "../../sources/cvelist/record.js";
-import { readNvdRecord } from "../../sources/nvd/record.js";
-import { readOsvRecord } from "../../sources/osv/record.js";
-import { advisory, cve, nvd } from "../support/fixtures.js";
-import { entry } from "../support/packages.js";
-
-const ID = "CVE-2024-1000";
-const [IN, OUT, UNKNOWN] = ["in_affected_range", "not_in_affected_range", "unknown"];
-const affected = (version, more = {}) => ({ version, status: "affected", ...more });
-const unaffected = (version, more = {}) => ({ version, status: "unaffected", ...more });
-const recordOf = (product, cna = {}) =>
-  readCveRecord(cve(ID, { cna: { affected: [{ vendor: "Example", product: "Widget", ...product }], ...cna } }));
-const shown = (evidence) => affectedBy({ id: ID, cvelist: null, nvd: null, mentions: [], ...evidence }).packages;
-
-function verdicts(authors, expected) {
-  const judgeVersion = rangeJudge(authors);
-  return Object.fromEntries(Object.keys(expected).map((version) => [version, judgeVersion(version).status]));
-}
+import { readNvdRecord } from "../../../sources/nvd/record.js";
+import { nvd } from "../../support/fixtures.js";
+import { affected, ID, IN, OUT, recordOf, shown, unaffected, UNKNOWN, verdicts } from "./examples.js";
 
 test.each([
   [
@@ -130,74 +113,6 @@ test.each([
   const cvelist = recordOf(product);
   expect(shown({ cvelist })).toMatchObject([described]);
   expect(verdicts([cvelist.affected], expected)).toEqual(expected);
-});
-
-test.each([
-  ["4.0.0-4.4.9", [">=4.0.0, <=4.4.9"]],
-  ["before version egs-1.09", ["<1.09"]],
-  ["All releases prior to Release 24", ["<24"]],
-  ["5.1.5 and after", [">=5.1.5"]],
-  ["100 & prior", ["<=100"]],
-  ["Fixed in Widget 1.1.1j (Affected 1.1.1-1.1.1i)", [">=1.1.1, <1.1.1j"]],
-  ["15.4.2 HF 1 and previous versions", []],
-  ["Dec-2024 Release in Android 12, 13", []],
-  [">= 3.0.0, 3.5.0", []],
-  [">= 0.11.0, < 0.6.10", []],
-])("the text %s is read as %j", (text, ranges) => {
-  expect(shown({ cvelist: recordOf({ versions: [affected(text)] }) })).toMatchObject([{ ranges }]);
-});
-
-test.each([
-  [
-    "disputes a clear",
-    [affected("1.10.0", { lessThan: "1.15.11" })],
-    affected("1.17.0", { lessThan: "1.17.2" }),
-    { "1.17.1": UNKNOWN, "1.17.2": OUT },
-  ],
-  [
-    "does not dispute an older branch's fix",
-    [affected("1.0", { lessThan: "1.15.11" })],
-    affected("0", { lessThan: "2.0.3" }),
-    { "1.15.11": OUT },
-  ],
-  [
-    "closes an open range",
-    [affected("0", { lessThanOrEqual: "*" })],
-    affected("0", { lessThan: "22.0.0" }),
-    { "21.0.0": IN, "23.0.0": OUT },
-  ],
-])("GitHub's advisory %s", (_, versions, advised, expected) => {
-  const judgeVersion = rangeJudge([recordOf({ versions }).affected], recordOf({ versions: [advised] }).affected);
-  expect(Object.keys(expected).map((version) => judgeVersion(version).status)).toEqual(Object.values(expected));
-});
-
-test("another author settles what equal bounds leave open", () => {
-  const authors = [
-    [affected("18.18.1", { lessThanOrEqual: "18.18.1" })],
-    [affected("18.0.0", { lessThan: "18.18.2" })],
-  ];
-  const expected = { "17.0.0": OUT, "18.17.1": IN };
-  expect(
-    verdicts(
-      authors.map((versions) => recordOf({ versions }).affected),
-      expected,
-    ),
-  ).toEqual(expected);
-});
-
-test("a fix that only the record's advice names is a fix", () => {
-  const solutions = [{ lang: "en", value: "Please upgrade to Widget version 7.4.3 or above" }];
-  const cvelist = recordOf({ versions: [affected("7.4.0", { lessThanOrEqual: "7.4.2" })] }, { solutions });
-  expect(shown({ cvelist })).toMatchObject([{ fixedVersions: ["7.4.3"] }]);
-});
-
-test("the project's own fix comes before any distribution's", () => {
-  const builds = [entry("Alpine:v3.17", "httpd", "0", "1.4-r1"), entry("Debian:12", "widget", "0", "1.9-2")];
-  const mentions = [
-    { relation: "upstream", advisory: readOsvRecord(advisory("DISTRO-1", { upstream: [ID], affected: builds })) },
-  ];
-  const cvelist = recordOf({ versions: [affected("0", { lessThan: "2.0" })] });
-  expect(shown({ cvelist, mentions }).map(({ name }) => name)).toEqual(["Widget", "widget", "httpd"]);
 });
 
 describe("NVD's configurations", () => {

@@ -1,11 +1,11 @@
 import { describe, expect, test } from "vitest";
-import { mentionsOf } from "../../domain/cve/evidence.js";
-import { reconcile } from "../../domain/cve/reconcile.js";
-import { readCveRecord } from "../../sources/cvelist/record.js";
-import { readKevEntry } from "../../sources/kev/record.js";
-import { readNvdRecord } from "../../sources/nvd/record.js";
-import { readOsvRecord } from "../../sources/osv/record.js";
-import { ADP, advisory, cve, kev, nvd, rejected } from "../support/fixtures.js";
+import { mentionsOf } from "../../../domain/cve/evidence.js";
+import { reconcile } from "../../../domain/cve/reconcile.js";
+import { readCveRecord } from "../../../sources/cvelist/record.js";
+import { readKevEntry } from "../../../sources/kev/record.js";
+import { readNvdRecord } from "../../../sources/nvd/record.js";
+import { readOsvRecord } from "../../../sources/osv/record.js";
+import { ADP, advisory, cve, kev, nvd, rejected } from "../../support/fixtures.js";
 
 const ID = "CVE-2024-1000";
 const WITHDRAWN = "2024-05-01T00:00:00Z";
