@@ -14,7 +14,7 @@ import { followersDue } from "../features/jobs-due.js";
 import { mapShard } from "../features/nixpkgs/mapping/map.js";
 import { type MapPlan, planMap } from "../features/nixpkgs/mapping/plan.js";
 import { prepareDigest, sendDigests, sendWelcome } from "../features/notifications/digest/digest.js";
-import { forgetExpired } from "../features/notifications/digest/subscriptions.js";
+import { deleteExpired } from "../features/notifications/digest/subscriptions.js";
 import { deliverEvents, hasListeners, prepareDeliveries } from "../features/notifications/webhooks/delivery.js";
 import { recomputeAnswers } from "../features/statistics/recompute.js";
 import { pendingUpgrades, refuseNewerData } from "../warehouse/datasets/upgrade.js";
@@ -61,7 +61,7 @@ export const LIGHT_JOBS = {
     return { draft: prepared.file, shards: prepared.shards, epssChanged: prepared.hasFilesToIndex };
   },
   async cleanUp({ store }: JobContext): Promise<CleanUpReport> {
-    await forgetExpired(store.bucket, Date.now());
+    await deleteExpired(store.bucket, Date.now());
     return cleanUp(store, Date.now());
   },
   async discardStaged({ store }: JobContext, keys: string[]): Promise<void> {

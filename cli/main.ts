@@ -108,10 +108,10 @@ function refuseMisplacedSettings(command: string, { format }: Settings): void {
   const owner = FORMAT_OWNERS[format];
   if (owner !== undefined && owner !== command)
     throw new Refusal(`--format ${format} is only for "vulnlake ${owner}".`);
-  const operatorFile = ["overrides", "dependency-graph"].find((name) => flags.has(name));
-  if (operatorFile && !["ingest", "up", "worker"].includes(command))
+  const readOperatorFile = ["overrides", "dependency-graph"].find((name) => flags.has(name));
+  if (readOperatorFile && !["ingest", "up", "worker"].includes(command))
     throw new Refusal(
-      `--${operatorFile} is read into the store: use "vulnlake ingest operator --${operatorFile} FILE".`,
+      `--${readOperatorFile} is read into the store: use "vulnlake ingest operator --${readOperatorFile} FILE".`,
     );
   if (flags.has("processes") && command !== "serve") throw new Refusal('--processes is only for "vulnlake serve".');
 }

@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, delimiter, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { temporalProgram } from "../cli/temporal/program.js";
+import { findOrInstallTemporal } from "../cli/temporal/program.js";
 import { writeSample } from "../sources/sample/index.js";
 import { launch, scratchFolder } from "./support/processes.js";
 
@@ -20,7 +20,7 @@ async function check(name, specifier) {
   const ports = ["--port", "--temporal-port", "--temporal-ui-port"].flatMap((flag) => [flag, "0"]);
   const up = launch(["up", "--mirror", mirror, "--data", join(folder, "data"), ...ports], {
     program: join(folder, "node_modules/.bin/vulnlake"),
-    env: { PATH: dirname(await temporalProgram()) + delimiter + process.env.PATH },
+    env: { PATH: dirname(await findOrInstallTemporal()) + delimiter + process.env.PATH },
   });
   try {
     const [, url] = await up.prints(/Ready. Try: curl (\S+)\/api/);

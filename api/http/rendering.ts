@@ -58,7 +58,7 @@ export function render(reply: Reply, cacheControl: string, success = true): Rend
  * Returns the body with its timestamp filled in. Pass `shared` when other requests hold the same bytes, so that the
  * timestamp is written into a copy.
  */
-export function bodyOfReply({ bytes, hasTimestamp }: Rendered, now: number, shared = false): Buffer {
+export function bodyWithTimestamp({ bytes, hasTimestamp }: Rendered, now: number, shared = false): Buffer {
   const body = shared && hasTimestamp ? Buffer.from(bytes) : bytes;
   if (hasTimestamp) body.write(timestampMember(now), body.length - TIMESTAMP_BYTES, "latin1");
   return body;
@@ -98,7 +98,7 @@ export async function send(
       return;
     }
   }
-  let body = bodyOfReply(rendered, now, shared);
+  let body = bodyWithTimestamp(rendered, now, shared);
   const negotiable = body.length >= MIN_COMPRESSED_BYTES && ctx.req.headers["accept-encoding"] !== undefined;
   const encoding = negotiable && ctx.acceptsEncodings("gzip", "br", "identity");
   if (encoding === "gzip" || encoding === "br") {

@@ -6,7 +6,7 @@ import { isPresent } from "../../domain/common/lists.js";
 import { shorten } from "../../domain/common/text.js";
 import { API_PREFIX } from "../http/declaration.js";
 import { invoke, type Principal, type RouteInput } from "../http/invoke.js";
-import { bodyOfReply, render } from "../http/rendering.js";
+import { bodyWithTimestamp, render } from "../http/rendering.js";
 import type { Route } from "../http/route.js";
 import type { Services } from "../http/services.js";
 
@@ -87,6 +87,6 @@ export async function callTool(
   return services.watcher.acquire().use(async (generation) => {
     const context = { generation, now: services.settings.now() };
     const reply = await invoke(route, principal, toolInput(route, given), { context, services });
-    return bodyOfReply(render(reply, "no-store"), context.now).toString();
+    return bodyWithTimestamp(render(reply, "no-store"), context.now).toString();
   });
 }

@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { badRequest, NotBuilt } from "../../domain/common/errors.js";
 import { instant, iso } from "../../domain/common/time.js";
-import { computedAnswer } from "../../features/statistics/computed.js";
+import { readComputedAnswer } from "../../features/statistics/computed.js";
 import { describeCoverage } from "../../features/status/coverage.js";
 import { ApiError } from "../http/errors.js";
 import { defineRoute } from "../http/route.js";
@@ -51,7 +51,7 @@ const monthly = defineRoute({
   handle({ query: { date }, context }) {
     const month = requestedMonth(date, context.now);
     if (month === undefined) throw badRequest('The parameter "date" must be an ISO 8601 date');
-    const { months, computedAt } = computedAnswer(context, "analytics", ["cvelist"]);
+    const { months, computedAt } = readComputedAnswer(context, "analytics", ["cvelist"]);
     const coverage = describeCoverage(context, ["cvelist", "nvd", "osv", "tracker"]);
     if (!months[month])
       throw new ApiError(404, `No aggregate is stored for ${month}`, {
@@ -114,7 +114,7 @@ const benchmarks = defineRoute({
     }),
   }),
   handle({ query, context }) {
-    const answer = computedAnswer(context, "time-to-fix", ["tracker", "pkgset", "cvelist"]);
+    const answer = readComputedAnswer(context, "time-to-fix", ["tracker", "pkgset", "cvelist"]);
     const snapshots = query.full ? answer.snapshots : undefined;
     return {
       members: {
@@ -161,7 +161,7 @@ const latency = defineRoute({
     }),
   }),
   handle({ context }) {
-    const data = computedAnswer(context, "freshness");
+    const data = readComputedAnswer(context, "freshness");
     if (data.sampleSize === 0)
       throw new NotBuilt(
         "No record has been published and stored since the first load this month, so there is no latency to measure.",

@@ -8,7 +8,7 @@ import {
   channelObservation,
   channelOverview,
   knownChannels,
-  storedChannels,
+  readStoredChannels,
 } from "../../features/nixpkgs/channels.js";
 import { wireChannelName } from "../../features/wire/names.js";
 import { CHANNEL_QUERY } from "../../sources/channels/reply.js";
@@ -56,7 +56,7 @@ const overview = defineRoute({
     ),
   }),
   async handle({ context, services }) {
-    const stored = storedChannels(context, services.upstreams.url("prometheus") + CHANNEL_QUERY);
+    const stored = readStoredChannels(context, services.upstreams.url("prometheus") + CHANNEL_QUERY);
     if (stored) return { members: stored };
     const observation = channelObservation(context);
     const tips = await readBranchTips(services.upstreams, context.now).catch((error: unknown) => {

@@ -1,5 +1,5 @@
 import { type TProperties, Type } from "@sinclair/typebox";
-import { computedAnswer } from "../../features/statistics/computed.js";
+import { readComputedAnswer } from "../../features/statistics/computed.js";
 import type { ComputedName } from "../../features/statistics/recompute.js";
 import { describeCoverage, requireLoaded } from "../../features/status/coverage.js";
 import { defineRoute, type Route } from "../http/route.js";
@@ -33,7 +33,7 @@ export function computedRoute({ name, sources, needsAll, fields, ...route }: Com
     handle({ context }) {
       requireLoaded(context, ...sources);
       const requiredSources = needsAll || sources.length === 1 ? sources : [];
-      const answer = computedAnswer(context, name, requiredSources);
+      const answer = readComputedAnswer(context, name, requiredSources);
       return { members: { data: { ...answer, coverage: describeCoverage(context, sources) } } };
     },
   });

@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { badRequest } from "../../domain/common/errors.js";
 import { isUnpublished } from "../../domain/cve/reconcile.js";
-import { assessmentOf } from "../../features/cves/dossier/assessment.js";
+import { assessDossier } from "../../features/cves/dossier/assessment.js";
 import { dossierCoverage } from "../../features/cves/dossier/coverage.js";
 import { type Dossier, readDossier } from "../../features/cves/dossier/index.js";
 import { epssHistory, lifeEvents } from "../../features/cves/lifecycle.js";
@@ -217,7 +217,7 @@ const assessment = defineRoute({
   async handle({ params, context, services }) {
     const cve = await requireCve(context, services, requireCveId(params.id));
     return {
-      members: { data: assessmentOf(readDossier(context, cve, services.settings.baseUrl)) },
+      members: { data: assessDossier(readDossier(context, cve, services.settings.baseUrl)) },
       ...availabilityOptions(cve),
     };
   },

@@ -1,6 +1,6 @@
 import { type TSchema, Type } from "@sinclair/typebox";
 import { HEALTH_GRADES, TIERS } from "../../domain/nixpkgs/estimates.js";
-import { computedAnswer } from "../../features/statistics/computed.js";
+import { readComputedAnswer } from "../../features/statistics/computed.js";
 import { describeCoverage } from "../../features/status/coverage.js";
 import { defineRoute, type Route } from "../http/route.js";
 import { Count, Coverage, envelope, mapOf, MaybeText, nullable, oneOf, Severity, Text } from "../wire/common.js";
@@ -67,7 +67,7 @@ function packageRoute(
     cacheSeconds: 1800,
     response: envelope({ data: nullable(schema), coverage: Coverage }),
     handle({ params, context }) {
-      const { packages } = computedAnswer(context, name, REQUIRED_SOURCES[name]);
+      const { packages } = readComputedAnswer(context, name, REQUIRED_SOURCES[name]);
       return {
         members: {
           data: Object.hasOwn(packages, params.name) ? packages[params.name] : null,

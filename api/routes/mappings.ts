@@ -1,12 +1,12 @@
 import { Type } from "@sinclair/typebox";
 import { badRequest, NotBuilt } from "../../domain/common/errors.js";
 import { instant } from "../../domain/common/time.js";
-import { IDENTITIES } from "../../domain/nixpkgs/identity/identity-rule.js";
+import { IDENTITIES } from "../../domain/nixpkgs/packages.js";
 import { VERDICTS } from "../../domain/nixpkgs/packages.js";
 import { readDossier } from "../../features/cves/dossier/index.js";
 import { findCve } from "../../features/cves/lookup.js";
-import { aheadList, MAX_AHEAD, requireMapped } from "../../features/nixpkgs/ahead.js";
-import { exposureList } from "../../features/nixpkgs/exposure.js";
+import { readAheadList, MAX_AHEAD, requireMapped } from "../../features/nixpkgs/ahead.js";
+import { readExposureList } from "../../features/nixpkgs/exposure.js";
 import { mappingAsOsv, osvFeed } from "../../features/nixpkgs/osv-record.js";
 import { describeCoverage } from "../../features/status/coverage.js";
 import { ApiError, recodeUnreadableData } from "../http/errors.js";
@@ -92,7 +92,7 @@ const ahead = defineRoute({
     const since = query.since === undefined ? null : instant(query.since);
     if (since === null && query.since !== undefined)
       throw new ApiError(400, 'The parameter "since" must be an ISO 8601 date', { code: "BAD_FILTER" });
-    const data = await aheadList(context, { ...query, since }).catch((error: unknown) => {
+    const data = await readAheadList(context, { ...query, since }).catch((error: unknown) => {
       throw recodeUnreadableData("STORE_UNAVAILABLE", error);
     });
     return { members: { data } };
@@ -159,7 +159,7 @@ const exposure = defineRoute({
   async handle({ query, context }) {
     if ((query.attribute ?? query.maintainer ?? query.channel) === undefined)
       throw badRequest("Give attribute, maintainer or channel");
-    const data = await exposureList(context, query);
+    const data = await readExposureList(context, query);
     if (!data)
       throw new ApiError(404, "No stored channel has a package that fits", {
         code: "NOT_FOUND",

@@ -6,7 +6,7 @@ import { Type } from "@sinclair/typebox";
 import { badRequest, RequestFailed } from "../../domain/common/errors.js";
 import { object } from "../../domain/common/json.js";
 import { sortedSet } from "../../domain/common/lists.js";
-import { matchStatus, preventsNo } from "../../domain/coverage/doubt.js";
+import { matchStatus, preventsNoMatch } from "../../domain/coverage/doubt.js";
 import {
   answerOsvQuery,
   doubtAboutFeed,
@@ -61,7 +61,7 @@ const osvWire = {
  * whole answer.
  */
 function doubtHeaders(context: ReadContext, answers: readonly OsvAnswer[]): Record<string, string> {
-  const unjudged = answers.flatMap(({ doubts }, index) => (doubts.some(preventsNo) ? [index] : []));
+  const unjudged = answers.flatMap(({ doubts }, index) => (doubts.some(preventsNoMatch) ? [index] : []));
   const kinds = kindsOfDoubtOnAll(context, answers);
   return {
     ...(unjudged.length > 0 && { "X-Vulnlake-Not-Checked": unjudged.join() }),

@@ -4,8 +4,8 @@ import { messageOf } from "../../domain/common/errors.js";
 import { EDGE_TYPES, NODE_TYPES } from "../../domain/relations/graph.js";
 import { toMermaid } from "../../domain/relations/mermaid.js";
 import { dossierCoverage } from "../../features/cves/dossier/coverage.js";
-import { MAX_DEPTH, MAX_NEIGHBOURS, relationsOf } from "../../features/relations/index.js";
-import { gitHubAdvisoryRoot, isRelationId, type Root, rootOf } from "../../features/relations/roots.js";
+import { MAX_DEPTH, MAX_NEIGHBOURS, readRelations } from "../../features/relations/index.js";
+import { gitHubAdvisoryRoot, isRelationId, type Root, findRoot } from "../../features/relations/roots.js";
 import type { ReadContext } from "../../features/status/coverage.js";
 import { gitHubAdvisory } from "../../sources/clients/github/advisories.js";
 import { ApiError } from "../http/errors.js";
@@ -32,7 +32,7 @@ export async function requireRoot(context: ReadContext, services: Services, id: 
       hint: "Give a CVE, an advisory id, pkg:TYPE/NAME, CWE-N or pkgset:ATTRIBUTE.",
     });
   }
-  const stored = rootOf(context, id);
+  const stored = findRoot(context, id);
   if (stored) return stored;
   const advisory = await fetchGitHubAdvisory(services, usualSpelling(id));
   if (!advisory)
@@ -126,7 +126,7 @@ export const relations = defineRoute({
   }),
   async handle({ params, query, context, services }) {
     const root = await requireRoot(context, services, params.id);
-    const data = relationsOf(context, root, query, services.settings.baseUrl);
+    const data = readRelations(context, root, query, services.settings.baseUrl);
     const transient =
       data.partial ||
       data.coverage.cweCatalog.status === "unavailable" ||

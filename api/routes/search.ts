@@ -1,7 +1,7 @@
 import { Type } from "@sinclair/typebox";
 import { MAX_QUERY_LENGTH } from "../../domain/search/query.js";
 import { searchRecords } from "../../features/search/index.js";
-import { SEARCHED } from "../../features/search/request.js";
+import { SEARCHABLE_SOURCES } from "../../features/search/request.js";
 import { wireListName } from "../../features/wire/names.js";
 import { defineRoute } from "../http/route.js";
 import { Count, Coverage, envelope, MaybeText, nullable, oneOf, Severity, Text, Texts, Time } from "../wire/common.js";
@@ -17,7 +17,9 @@ export const SearchQuery = Type.Object({
     description: 'Words, the starts of words, ids and "quoted phrases". All must match',
     examples: ["log4j"],
   }),
-  sources: Type.Optional(Type.String({ description: `A comma list of ${SEARCHED.map(wireListName).join(", ")}` })),
+  sources: Type.Optional(
+    Type.String({ description: `A comma list of ${SEARCHABLE_SOURCES.map(wireListName).join(", ")}` }),
+  ),
   sort: Type.Optional(oneOf(["date", "severity", "relevance"])),
   ecosystem: Type.Optional(
     Type.String({ minLength: 1, description: "Only the advisories of this ecosystem, such as npm or Debian:12" }),

@@ -3,7 +3,7 @@ import { SEVERITIES } from "../../domain/claims/severity.js";
 import { BadInput, NotLoaded } from "../../domain/common/errors.js";
 import { knownEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
 import { recentAdvisories } from "../../features/packages/recent-advisories.js";
-import { computedAnswer } from "../../features/statistics/computed.js";
+import { readComputedAnswer } from "../../features/statistics/computed.js";
 import { describeCoverage, requireAdvisories } from "../../features/status/coverage.js";
 import { recentGitHubAdvisories } from "../../sources/clients/github/advisories.js";
 import { ApiError } from "../http/errors.js";
@@ -142,7 +142,7 @@ const ecosystemSeverity = defineRoute({
   response: envelope({ data: Type.Object({ ...ecosystemRow, ...computedMetadata }) }),
   handle({ params, context }) {
     requireAdvisories(context);
-    const { ecosystems, ...metadata } = computedAnswer(context, "ecosystems");
+    const { ecosystems, ...metadata } = readComputedAnswer(context, "ecosystems");
     const known = knownEcosystem(params.ecosystem.trim());
     const row = ecosystems?.find(({ ecosystem }) => ecosystem === (known?.name ?? params.ecosystem));
     if (row) return { members: { data: { ...row, ...metadata, coverage: describeCoverage(context, ["osv"]) } } };

@@ -165,7 +165,7 @@ export const seeOther = (path: string): Reply => ({
 });
 
 /** Reads a request's body as a submitted form. */
-export async function formOf({ read, headers }: PageRequest, maxBytes = 64 << 10): Promise<FormData> {
+export async function readForm({ read, headers }: PageRequest, maxBytes = 64 << 10): Promise<FormData> {
   const body = await read(maxBytes, `${Math.round(maxBytes / 1024).toLocaleString("en-US")} KiB`);
   try {
     return await new Response(new Uint8Array(body), {

@@ -5,7 +5,7 @@ import { cveId } from "../../domain/claims/ids.js";
 import { SEVERITIES } from "../../domain/claims/severity.js";
 import { isPresent } from "../../domain/common/lists.js";
 import { counted, percent, shorten } from "../../domain/common/text.js";
-import { type Doubt, preventsNo } from "../../domain/coverage/doubt.js";
+import { type Doubt, preventsNoMatch } from "../../domain/coverage/doubt.js";
 
 export const dayOf = (time: string | null | undefined): string => time?.slice(0, 10) ?? "–";
 export const percentOf = (probability: number | null | undefined): string =>
@@ -217,7 +217,7 @@ export const entriesToOptions = (values: readonly string[], any: string): Record
 export function Doubts({ doubts }: { doubts: readonly Doubt[] }) {
   return (
     <>
-      {doubts.filter(preventsNo).map(({ reason }) => (
+      {doubts.filter(preventsNoMatch).map(({ reason }) => (
         <p class="banner">Not fully checked: {reason}.</p>
       ))}
     </>

@@ -1,5 +1,5 @@
 import { Type } from "@sinclair/typebox";
-import { IDENTITIES } from "../../domain/nixpkgs/identity/identity-rule.js";
+import { IDENTITIES } from "../../domain/nixpkgs/packages.js";
 import { ISSUE_STATES } from "../../domain/nixpkgs/issues.js";
 import { UNKNOWN_VERDICT_KINDS, VERDICTS } from "../../domain/nixpkgs/packages.js";
 import { Count, MaybeText, nullable, oneOf, Severity, Text, Texts, Time } from "./common.js";

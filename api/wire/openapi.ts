@@ -6,7 +6,7 @@ import { ErrorBody, Text } from "./common.js";
 const SHARED_ERRORS = { 429: "Too many requests", 500: "Internal error" };
 
 /** Returns every error status that a route may answer with, and its meaning. */
-export function errorsOf(route: RouteDeclaration): Record<number, string> {
+export function errorStatuses(route: RouteDeclaration): Record<number, string> {
   const errors: Record<number, string> = { ...SHARED_ERRORS, ...route.errors };
   if (route.params ?? route.query ?? route.body) errors[400] = "Malformed input";
   if (route.body) errors[413] = "The body is too large";
@@ -26,7 +26,7 @@ function parameters(where: "path" | "query", schema: TObject | undefined): objec
 const json = (schema: TSchema | { $ref: string }): object => ({ "application/json": { schema } });
 
 function operation(route: RouteDeclaration, baseUrl: string): object {
-  const errors = Object.entries(errorsOf(route)).map(([status, description]) => [
+  const errors = Object.entries(errorStatuses(route)).map(([status, description]) => [
     status,
     { description, content: json(route.errorBody ?? { $ref: "#/components/schemas/Error" }) },
   ]);

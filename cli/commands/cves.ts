@@ -2,7 +2,7 @@ import { Refusal } from "../../domain/common/errors.js";
 import { groupBy } from "../../domain/common/lists.js";
 import { counted, shorten } from "../../domain/common/text.js";
 import { upstreamChannel } from "../../domain/nixpkgs/channels.js";
-import { exposureList, type ExposureRow } from "../../features/nixpkgs/exposure.js";
+import { readExposureList, type ExposureRow } from "../../features/nixpkgs/exposure.js";
 import { channelFiles } from "../../features/nixpkgs/mapping/attributes.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
 import { say, sayJson, table } from "../terminal/terminal.js";
@@ -11,7 +11,7 @@ import type { Run } from "./run.js";
 const PACKAGES_SHOWN = 2;
 
 type CveRow = Omit<ExposureRow, "kev"> & { kev: boolean | null };
-type ExposureList = NonNullable<Awaited<ReturnType<typeof exposureList>>>;
+type ExposureList = NonNullable<Awaited<ReturnType<typeof readExposureList>>>;
 
 /** Returns a table row for each of the first attributes and verdicts, with the versions in all their channels. */
 function packageRows(packages: CveRow["packages"]): (string | null)[][] {
@@ -48,7 +48,7 @@ export const run: Run = async (settings) => {
   const { attribute, maintainer, channel } = settings;
   if ((attribute ?? maintainer ?? channel) === null) throw new Refusal("Give --attribute, --maintainer or --channel.");
   const context = await openReadContext(settings);
-  const found = await exposureList(context, {
+  const found = await readExposureList(context, {
     attribute: attribute ?? undefined,
     maintainer: maintainer ?? undefined,
     channel: channel ?? undefined,

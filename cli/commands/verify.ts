@@ -12,12 +12,12 @@ export const run: Run = async (settings) => {
   const sound = problems.length === 0;
   const advice = problems.some(({ permanent }) => permanent)
     ? "Permanent data is affected: restore those files from a back-up."
-    : 'Only derived data is affected: "vulnlake rebuild" mends it.';
+    : 'Only derived data is affected: "vulnlake rebuild" repairs it.';
   if (settings.format === "json") sayJson({ sound, ...result });
   else {
     say(
       ...problems.slice(0, 100).map(({ message }) => `Damaged: ${message}`),
-      ...(mended > 0 ? [`Fetched ${counted(mended, "spoilt file")} of the local cache again.`] : []),
+      ...(mended > 0 ? [`Fetched ${counted(mended, "corrupt file")} of the local cache again.`] : []),
       sound
         ? `Generation ${generation} is sound: ${counted(files, "file")} (${mebibytes(bytes)}) and ${counted(records, "record version")} match their hashes.`
         : `Generation ${generation} has ${counted(problems.length, "problem")}. ${advice}`,

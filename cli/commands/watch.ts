@@ -3,7 +3,7 @@ import type { Store } from "../../buckets/store.js";
 import { cveId, foldId, usualSpelling } from "../../domain/claims/ids.js";
 import { Refusal } from "../../domain/common/errors.js";
 import { counted, shorten } from "../../domain/common/text.js";
-import { preventsNo } from "../../domain/coverage/doubt.js";
+import { preventsNoMatch } from "../../domain/coverage/doubt.js";
 import { embeddedVex, readVex } from "../../domain/policy/vex/read.js";
 import { readSbom, withSubject } from "../../domain/sbom/read.js";
 import type { Exposure } from "../../domain/scan/exposure.js";
@@ -87,7 +87,7 @@ function exposureLines(id: string, watches: (Exposure & { watch: string })[]): s
   );
   const inDoubt = watches.filter(({ status }) => status === "could_not_tell");
   const doubtLines = inDoubt.map(({ watch, doubts }) => {
-    const reasons = doubts.filter(preventsNo).map(({ reason }) => reason);
+    const reasons = doubts.filter(preventsNoMatch).map(({ reason }) => reason);
     return `Could not tell for ${watch}: ${shorten(reasons.join("; "), 300)}.`;
   });
   const affected = watches.filter(({ status }) => status === "affected").length;

@@ -7,7 +7,7 @@ import { iso } from "../../domain/common/time.js";
 import { CHANGE_KINDS } from "../../domain/ingest/changes.js";
 import { readChangeFilter } from "../../features/notifications/change-feed.js";
 import { allWatches, WATCH_KINDS } from "../../features/notifications/watches/store.js";
-import { postEvent, reachableFor } from "../../features/notifications/webhooks/delivery.js";
+import { postEvent, allowedHostsOf } from "../../features/notifications/webhooks/delivery.js";
 import { allEndpoints, endpointDocument, signingKey } from "../../features/notifications/webhooks/endpoints.js";
 import { openStore } from "../../features/schema.js";
 import { checkUrl } from "../../sources/http/guarded.js";
@@ -20,7 +20,7 @@ async function add(settings: Settings, { bucket }: Store, url: string): Promise<
   const filter = readChangeFilter(settings, [...CHANGE_KINDS, ...WATCH_KINDS]);
   const target = { url, allowPrivate: settings["allow-private"] };
   try {
-    checkUrl(url, reachableFor(target));
+    checkUrl(url, allowedHostsOf(target));
   } catch (error) {
     throw new Refusal(`${messageOf(error)} --allow-private permits HTTP and private addresses.`);
   }

@@ -21,7 +21,7 @@ function isExecutable(path: string): boolean {
   }
 }
 
-export function onPath(program: string): string | undefined {
+export function findOnPath(program: string): string | undefined {
   const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
   return folders.map((folder) => join(folder, program)).find(isExecutable);
 }
@@ -30,8 +30,8 @@ export function onPath(program: string): string | undefined {
 export async function findProgram(program: string, condaPackage: string): Promise<string | null> {
   const prefix = join(TOOL_CACHE, condaPackage);
   const cached = join(prefix, "bin", program);
-  const present = onPath(program) ?? (isExecutable(cached) ? cached : null);
-  const installer = onPath("micromamba") ?? onPath("conda");
+  const present = findOnPath(program) ?? (isExecutable(cached) ? cached : null);
+  const installer = findOnPath("micromamba") ?? findOnPath("conda");
   if (present !== null || installer === undefined) return present;
   note(`Installing ${condaPackage} from conda-forge into ${prefix}…`);
   try {

@@ -1,7 +1,7 @@
 import { groupBy } from "../../domain/common/lists.js";
 import { counted, percent, shorten } from "../../domain/common/text.js";
 import { describeDuration, HOUR } from "../../domain/common/time.js";
-import { preventsNo } from "../../domain/coverage/doubt.js";
+import { preventsNoMatch } from "../../domain/coverage/doubt.js";
 import { shortName } from "../../domain/matching/ecosystems/ecosystems.js";
 import { type FindingRow, findingRows, labelOf, severityNote } from "../../domain/scan/rows.js";
 import type { Report } from "../../features/scans/reports/report.js";
@@ -67,7 +67,7 @@ function uncheckedLines({ components, doubts }: Report): string[] {
   });
   if (groups.length > REASONS_SHOWN)
     lines.push(`  and ${counted(groups.length - REASONS_SHOWN, "more reason")}; --format json lists all`);
-  lines.push(...doubts.filter(preventsNo).map(({ reason }) => `  ${reason}`));
+  lines.push(...doubts.filter(preventsNoMatch).map(({ reason }) => `  ${reason}`));
   return lines.length === 0 ? [] : ["Not checked, or not fully:", ...lines, ""];
 }
 

@@ -135,7 +135,7 @@ export const GROUPS = {
     channel: value("name", "for cves: a channel, such as nixos-unstable", read.anyText, null),
     verdict: value(
       "verdict",
-      "for cves: in_affected_range, unknown, not_in_affected_range, or open for the first two (open)",
+      "for cves: in_affected_range, unknown, not_in_affected_range, open for the first two, or all (open)",
       read.choice("open", "all", ...VERDICTS),
       null,
     ),

@@ -10,7 +10,7 @@ import { PACKAGE_ROOT } from "../process/package.js";
 import { freePort, isListening, LOOPBACK } from "../server/ports.js";
 import type { Settings } from "../settings/settings.js";
 import { note } from "../terminal/terminal.js";
-import { temporalProgram } from "./program.js";
+import { findOrInstallTemporal } from "./program.js";
 
 export interface DevServer {
   address: string;
@@ -81,7 +81,7 @@ async function launch(settings: Settings, lifetime: Lifetime, port: number, extr
   ];
   const guard = join(PACKAGE_ROOT, "dist", "cli", "temporal", "guard.js");
   // It gets a process group of its own, so that Ctrl-C does not stop it before the worker has stopped.
-  const child = spawn(process.execPath, [guard, await temporalProgram(), ...args], {
+  const child = spawn(process.execPath, [guard, await findOrInstallTemporal(), ...args], {
     detached: true,
     stdio: ["pipe", "ignore", "pipe"],
   });

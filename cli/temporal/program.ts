@@ -23,7 +23,7 @@ async function download(): Promise<string | undefined> {
 }
 
 /** Returns the path of Temporal's command-line program, and installs it first if need be. */
-export async function temporalProgram(): Promise<string> {
+export async function findOrInstallTemporal(): Promise<string> {
   const refuse = (why: string): never => {
     throw new Refusal(
       `The Temporal CLI is not on PATH and could not be installed (${why}). Install it from https://docs.temporal.io/cli ` +

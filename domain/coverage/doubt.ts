@@ -51,7 +51,7 @@ export function doubt(kind: DoubtKind, reason: string): Doubt {
 }
 
 /** Tells whether a doubt rules out the answer "no". Only stale data does not: it still answers, and states its age. */
-export function preventsNo({ kind }: Doubt): boolean {
+export function preventsNoMatch({ kind }: Doubt): boolean {
   return kind !== "stale";
 }
 
@@ -66,7 +66,7 @@ export function meansNoData({ kind }: Doubt): boolean {
  */
 export function matchStatus({ value: found, doubts }: Known<readonly unknown[]>): MatchStatus {
   if (found.length > 0) return "affected";
-  return doubts.some(preventsNo) ? "not_checked" : "no_match";
+  return doubts.some(preventsNoMatch) ? "not_checked" : "no_match";
 }
 
 export function distinctDoubts(doubts: readonly Doubt[]): Doubt[] {

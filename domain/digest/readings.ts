@@ -39,7 +39,7 @@ interface TakenPackageReading {
 }
 
 /** A reading that has just been taken, or the reason why none could be. */
-export type TakenReading = TakenCveReading | TakenPackageReading | { unchecked: string };
+export type CurrentReading = TakenCveReading | TakenPackageReading | { unchecked: string };
 
 export interface FollowNews {
   changes: string[];
@@ -103,7 +103,7 @@ function packageNews(before: PackageReading | undefined, taken: TakenPackageRead
 }
 
 /** Compares a new reading with the stored one. The first reading of a follow has no changes. */
-export function newsOf(before: FollowReading | undefined, taken: TakenReading): FollowNews {
+export function compareReadings(before: FollowReading | undefined, taken: CurrentReading): FollowNews {
   if ("unchecked" in taken) return { changes: [], unchecked: taken.unchecked, next: before };
   if ("cve" in taken) return cveNews(before && "state" in before ? before : undefined, taken);
   return packageNews(before && "generation" in before ? before : undefined, taken);

@@ -14,17 +14,17 @@ export interface Flaw {
 /** Groups the hits whose records are aliases of one another, directly or through others (a union-find). */
 export function groupByAlias(hits: readonly Hit[]): Hit[][] {
   const parents = new Map<string, string>();
-  const rootOf = (id: string): string => {
+  const findRoot = (id: string): string => {
     let root = id;
     for (let parent = parents.get(root); parent !== undefined; parent = parents.get(root)) root = parent;
     if (root !== id) parents.set(id, root);
     return root;
   };
   for (const { advisory } of hits) {
-    const root = rootOf(advisory.id);
-    for (const alias of advisory.aliases) if (rootOf(alias) !== root) parents.set(rootOf(alias), root);
+    const root = findRoot(advisory.id);
+    for (const alias of advisory.aliases) if (findRoot(alias) !== root) parents.set(findRoot(alias), root);
   }
-  return [...groupBy(hits, ({ advisory }) => rootOf(advisory.id)).values()];
+  return [...groupBy(hits, ({ advisory }) => findRoot(advisory.id)).values()];
 }
 
 /**

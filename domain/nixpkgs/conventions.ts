@@ -64,7 +64,7 @@ function branchProblems({ title, targetBranch }: Pull): ConventionProblem[] {
 function commitProblems({ sha, message, parents }: Commit): ConventionProblem[] {
   if (parents.length > 1) return [unfixable("merge_commit", sha, "Rebase instead of merging.")];
   if (/^(fixup|squash|amend)! /.test(message)) {
-    return [unfixable("fixup_commit", sha, "Squash it into the commit that it mends.")];
+    return [unfixable("fixup_commit", sha, "Squash it into the commit that it corrects.")];
   }
   return subjectProblems(sha, message);
 }

@@ -2,7 +2,7 @@
 // relied on at all, 1 if something fails the policy, 2 if missing data could hide a failure, and otherwise 0.
 import { counted } from "../common/text.js";
 import { describeDuration } from "../common/time.js";
-import { type Doubt, DOUBT_KINDS, meansNoData, preventsNo } from "../coverage/doubt.js";
+import { type Doubt, DOUBT_KINDS, meansNoData, preventsNoMatch } from "../coverage/doubt.js";
 import type { Finding } from "../matching/findings.js";
 import { flawKey, type Scan, type ScannedComponent } from "../scan/result.js";
 import { type Excuse, excuseFor } from "./excuses.js";
@@ -93,7 +93,7 @@ function failures(scan: Scan, components: GatedComponent[], policy: Policy): Cau
   const [first] = unchecked;
   const reason = `${counted(unchecked.length, "component")} could not be fully checked`;
   if (first) causes.push({ kind: first.reasonKind ?? "undecided", reason });
-  return [...causes, ...scan.doubts.filter(preventsNo).slice(0, 1)];
+  return [...causes, ...scan.doubts.filter(preventsNoMatch).slice(0, 1)];
 }
 
 /** Returns why a scan in which nothing fails still cannot pass, or null if it can. */

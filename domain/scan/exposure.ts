@@ -1,5 +1,5 @@
 // Tells whether one flaw affects one SBOM. There are three answers, because part of an SBOM may not have been checked.
-import { distinctDoubts, type Doubt, type Known, matchStatus, preventsNo } from "../coverage/doubt.js";
+import { distinctDoubts, type Doubt, type Known, matchStatus, preventsNoMatch } from "../coverage/doubt.js";
 import { type Finding, idsOfFinding, isCleared } from "../matching/findings.js";
 import type { PackageAdvisory } from "../matching/package-advisory.js";
 import type { JudgedTarget } from "./judge.js";
@@ -54,7 +54,7 @@ export function exposureTo(ids: ReadonlySet<string>, scan: Known<JudgedTarget[]>
   return {
     status: EXPOSURES[matchStatus({ value: uncleared, doubts })],
     affected: [...rows.values()],
-    notChecked: hiding.filter((some) => some.some(preventsNo)).length,
+    notChecked: hiding.filter((some) => some.some(preventsNoMatch)).length,
     doubts,
   };
 }

@@ -117,7 +117,7 @@ function describeAheadCoverage(context: ReadContext, updatedAt: string, mapped: 
   };
 }
 
-export async function aheadList(context: ReadContext, request: AheadRequest) {
+export async function readAheadList(context: ReadContext, request: AheadRequest) {
   const { tracked, inRange, limit, offset } = request;
   const { at: updatedAt } = requireMapped(context);
   if (tracked !== "all") requireLoaded(context, "tracker");

@@ -6,7 +6,7 @@ import { commitNamed } from "../../sources/clients/github/nixpkgs.js";
 import { Unreachable } from "../../sources/errors.js";
 import type { ReadContext } from "../status/coverage.js";
 import { channelRow } from "../wire/nixpkgs.js";
-import { storedChannels } from "./channels.js";
+import { readStoredChannels } from "./channels.js";
 import type { OnDemandUpstreams } from "./upstreams.js";
 
 const BRANCH_TIPS_TTL = 15 * MINUTE;
@@ -35,7 +35,7 @@ export async function readChannelRevisions(
   context: ReadContext,
   upstreams: OnDemandUpstreams,
 ): Promise<Record<string, string | null>> {
-  const rows = storedChannels(context, "")?.allChannels ?? (await readBranchTips(upstreams, context.now));
+  const rows = readStoredChannels(context, "")?.allChannels ?? (await readBranchTips(upstreams, context.now));
   const primaryChannels = rows.filter(({ variant }) => variant === "primary");
   return Object.fromEntries(primaryChannels.map(({ version, revision }) => [version, revision ?? null]));
 }

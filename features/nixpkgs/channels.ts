@@ -89,7 +89,7 @@ export function channelObservation(context: ReadContext) {
  * Returns the channels as the store knows them. Returns null when GitHub has to be asked, because nothing is stored, or
  * because what is stored is not current and did not come from a mirror.
  */
-export function storedChannels(context: ReadContext, sourceUrl: string) {
+export function readStoredChannels(context: ReadContext, sourceUrl: string) {
   const { manifest } = context.generation;
   const { basis, observations } = readObservations(context.generation);
   const newest = observations.at(-1);

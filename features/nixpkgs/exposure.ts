@@ -92,7 +92,7 @@ async function readCvePage(
 }
 
 /** Returns null when no stored channel has the attribute, maintainer or channel name that was asked for. */
-export async function exposureList(context: ReadContext, request: ExposureRequest) {
+export async function readExposureList(context: ReadContext, request: ExposureRequest) {
   requireMapped(context);
   const database = await context.generation.database();
   const values = parametersOf(request);

@@ -22,7 +22,7 @@ export const issuesOfPackage = (generation: Generation, name: string): TrackerIs
   );
 
 /** Returns the pull requests that an issue links to, and those with the security label that name one of its CVEs. */
-export function pullsAround(generation: Generation, { linkedPulls, cves }: TrackerIssue): number[] {
+export function relatedPulls(generation: Generation, { linkedPulls, cves }: TrackerIssue): number[] {
   const naming = cves.flatMap((cve) => pullsByCve(generation).get(cve) ?? []).map(({ number }) => number);
   return [...new Set([...linkedPulls, ...naming])];
 }
@@ -36,7 +36,7 @@ const pullsByCve = perGeneration((generation) => {
 
 export function issueView(generation: Generation, issue: TrackerIssue) {
   const { isPull: _, ...shown } = issue;
-  return { ...shown, linkedPulls: pullsAround(generation, issue), severity: worstSeverity(generation, issue.cves) };
+  return { ...shown, linkedPulls: relatedPulls(generation, issue), severity: worstSeverity(generation, issue.cves) };
 }
 
 export function worstSeverity(generation: Generation, cves: readonly string[]): Severity {

@@ -175,7 +175,7 @@ function requestId({ type, key }: GraphNode): string {
 }
 
 /** Returns the graph around a root. A depth or limit above the maximum is lowered to it. */
-export function relationsOf(
+export function readRelations(
   context: ReadContext,
   root: Root,
   asked: { depth: number; limit: number },

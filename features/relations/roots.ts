@@ -48,7 +48,7 @@ function packageRoot(context: ReadContext, id: string): Root {
 }
 
 /** Returns the root that an id names, or null when no stored source knows the id. */
-export function rootOf(context: ReadContext, written: string): Root | null {
+export function findRoot(context: ReadContext, written: string): Root | null {
   const id = written.trim();
   if (/^pkg:/i.test(id)) return packageRoot(context, id);
   requireLoaded(context, ...CVE_SOURCES, "cwe");

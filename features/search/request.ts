@@ -12,8 +12,8 @@ import { type ReadContext, requireLoaded } from "../status/coverage.js";
 import { wireListName } from "../wire/names.js";
 import { KINDS } from "./kinds.js";
 
-export const SEARCHED = ["tracker", "forge", "osv", "cvelist", "nvd"] as const;
-export type Searched = (typeof SEARCHED)[number];
+export const SEARCHABLE_SOURCES = ["tracker", "forge", "osv", "cvelist", "nvd"] as const;
+export type Searched = (typeof SEARCHABLE_SOURCES)[number];
 
 export interface SearchRequest {
   q: string;
@@ -97,9 +97,11 @@ function parseDateRange(request: SearchRequest, scope: Scope | null, now: number
 }
 
 function parseSource(written: string): Searched {
-  const source = SEARCHED.find((name) => wireListName(name) === written.trim().toLowerCase());
+  const source = SEARCHABLE_SOURCES.find((name) => wireListName(name) === written.trim().toLowerCase());
   if (source) return source;
-  unsupported(`"${shorten(written, 40)}" is not a source. The sources are ${SEARCHED.map(wireListName).join(", ")}.`);
+  unsupported(
+    `"${shorten(written, 40)}" is not a source. The sources are ${SEARCHABLE_SOURCES.map(wireListName).join(", ")}.`,
+  );
 }
 
 function hasEcosystemFilter({ ecosystem }: SearchRequest): boolean {
@@ -110,7 +112,7 @@ function hasEcosystemFilter({ ecosystem }: SearchRequest): boolean {
 function chooseSources(request: SearchRequest, scope: Scope | null): Searched[] {
   if (request.sources === undefined) {
     if (scope) return SOURCES_BY_SCOPE[scope];
-    return hasEcosystemFilter(request) ? SOURCES_BY_SCOPE.indexed : [...SEARCHED];
+    return hasEcosystemFilter(request) ? SOURCES_BY_SCOPE.indexed : [...SEARCHABLE_SOURCES];
   }
   const sources = [...new Set(request.sources.split(",").map(parseSource))];
   if (hasEcosystemFilter(request) && sources.some((source) => !SOURCES_BY_SCOPE.indexed.includes(source)))
@@ -169,7 +171,7 @@ export function planSearch(context: ReadContext, request: SearchRequest): Search
   if (trackerState) clauses.push({ words: [], term: facetTerm("state", trackerState), prefix: false });
   // A search of all sources also finds the CVEs that have no record of their own.
   const wantedFlags =
-    sum(sources.map((source) => KINDS[source])) + (sources.length === SEARCHED.length ? KINDS.cve : 0);
+    sum(sources.map((source) => KINDS[source])) + (sources.length === SEARCHABLE_SOURCES.length ? KINDS.cve : 0);
   const finder: Finder = {
     clauses,
     accepts: (flags) => (flags & wantedFlags) !== 0,

@@ -11,7 +11,7 @@ export type Computed<Name extends ComputedName> = Awaited<ReturnType<(typeof COM
 };
 
 /** Reads an answer of the recompute workflow. Throws until that has computed it with all of `sources` loaded. */
-export function computedAnswer<Name extends ComputedName>(
+export function readComputedAnswer<Name extends ComputedName>(
   context: ReadContext,
   name: Name,
   sources: readonly string[] = [],

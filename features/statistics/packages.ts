@@ -9,8 +9,8 @@ import { readFacts } from "../cves/stored/read.js";
 import { readEpss } from "../exploitation/epss.js";
 import { trackerEntries, trackerIssues } from "../nixpkgs/issues.js";
 import { resolveAttribute } from "../nixpkgs/mapping/attributes.js";
-import { operatorFile } from "../nixpkgs/mapping/state.js";
-import { pullsAround, worstSeverity } from "../nixpkgs/tracker.js";
+import { readOperatorFile } from "../nixpkgs/mapping/state.js";
+import { relatedPulls, worstSeverity } from "../nixpkgs/tracker.js";
 import type { ReadContext } from "../status/coverage.js";
 
 const MAX_CVES = 10;
@@ -79,7 +79,7 @@ function packageImpact(generation: Generation, name: string, counts: DependentCo
 
 /** Estimates how much a fix would rebuild, for the curated packages and for those with open issues. */
 export function rebuildImpact({ generation }: ReadContext) {
-  const graph = operatorFile(generation, "dependency-graph")?.content as Record<string, string[]> | undefined;
+  const graph = readOperatorFile(generation, "dependency-graph")?.content as Record<string, string[]> | undefined;
   const counts = { inGraph: dependentCounter(graph ?? {}), stated: statedRebuilds(generation) };
   const withOpenIssues = [...issuesByPackage(generation)]
     .filter(([, issues]) => issues.some(isOpen))
@@ -112,7 +112,7 @@ export function fixEtas({ generation, now }: ReadContext) {
         severity: worstSeverity(generation, [id]),
         fixAvailable: Boolean(readFacts(generation, id)?.fix),
         assigned: issue.assigned,
-        linkedPull: pullsAround(generation, issue).length > 0,
+        linkedPull: relatedPulls(generation, issue).length > 0,
         maintainers: countMaintainers(generation, issue.packages[0]),
         ageDays: issue.createdAt === null ? 0 : (now - Date.parse(issue.createdAt)) / DAY,
         comments: issue.comments,

@@ -153,7 +153,7 @@ describe("GET /cve/:id", () => {
 });
 
 test("a quarantined advisory, score or KEV entry is a gap for the CVEs that it may be about", async () => {
-  const spoilt = await Lake.open();
+  const corrupt = await Lake.open();
   const cut = JSON.stringify(advisory("GHSA-9", { aliases: [FULL] })).slice(0, -1);
   const files = {
     ...cveFiles([cve(FULL), cve(PLAIN)]),
@@ -164,11 +164,11 @@ test("a quarantined advisory, score or KEV entry is a gap for the CVEs that it m
       [PLAIN, 0.1, 0.1],
     ]),
   };
-  await spoilt.ingest(
+  await corrupt.ingest(
     { ...files, "osv/npm/all.zip": osvZip([advisory("GHSA-1"), ...unrelatedAdvisories()], { "GHSA-9.json": cut }) },
     { now: NOW },
   );
-  const api = await startApi(spoilt, { now: () => Date.parse(NOW) });
+  const api = await startApi(corrupt, { now: () => Date.parse(NOW) });
   expect([(await api.get(`/cve/${FULL}`)).body.gaps, (await api.get(`/cve/${PLAIN}`)).body.gaps]).toEqual([
     ["forge", "kev", "epss"],
     [],

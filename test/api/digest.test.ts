@@ -2,7 +2,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { JOBS } from "../../activities/jobs.js";
 import { DAY, HOUR, iso } from "../../domain/common/time.js";
-import { forgetExpired } from "../../features/notifications/digest/subscriptions.js";
+import { deleteExpired } from "../../features/notifications/digest/subscriptions.js";
 import { trackerList } from "../../sources/sample/mirror-files.js";
 import { startApi } from "../support/api.js";
 import { bucketText } from "../support/contents.js";
@@ -107,7 +107,7 @@ describe("a subscription", () => {
     expect(await bucketText(lake.store.bucket)).toContain(ADDRESS);
     clock.now += 28 * DAY;
     expect((await api.post(`/notify/resubscribe/${token}`)).status).toBe(404);
-    await forgetExpired(lake.store.bucket, clock.now);
+    await deleteExpired(lake.store.bucket, clock.now);
     expect(await bucketText(lake.store.bucket)).not.toContain("@example.com");
   });
 

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { DAY } from "../../domain/common/time.js";
 import { DOUBT_KINDS } from "../../domain/coverage/doubt.js";
-import { newsOf } from "../../domain/digest/readings.js";
+import { compareReadings } from "../../domain/digest/readings.js";
 import { takeReading } from "../../features/notifications/digest/readings.js";
 import { startApi } from "../support/api.js";
 import { advisory, kev, kevFiles, osvFiles, osvZip, unrelatedAdvisories } from "../support/fixtures.js";
@@ -172,7 +172,7 @@ describe.each(DOUBTS.map(([kind, purl, byName]) => ({ kind, purl, byName })))(
     test.runIf(ABOUT_A_NAME.includes(kind))("the digest", async () => {
       const follow = { kind: "package", ecosystem: byName[0], key: byName[1] };
       const taken = await lake.read((generation) => takeReading({ generation, now: Date.parse(NOW) }, follow));
-      expect(newsOf({ generation: 0 }, taken).unchecked).toEqual(expect.any(String));
+      expect(compareReadings({ generation: 0 }, taken).unchecked).toEqual(expect.any(String));
     });
   },
 );
@@ -195,14 +195,14 @@ describe("a doubt on the whole answer", () => {
 
   test("an unreadable record that may name any package", async () => {
     const records = [advisory("GHSA-widget", { aliases: [FLAW] }), ...unrelatedAdvisories()];
-    const spoilt = await lakeOf({ "osv/npm/all.zip": osvZip(records, { "GHSA-cut.json": '{"id":"GHSA-cut","summ' }) });
-    const api = await start(spoilt);
+    const corrupt = await lakeOf({ "osv/npm/all.zip": osvZip(records, { "GHSA-cut.json": '{"id":"GHSA-cut","summ' }) });
+    const api = await start(corrupt);
     expect(kindsIn((await api.post("/sbom/scan", bom(CLEAN))).body.data)).toEqual(["quarantined"]);
     expect([
-      await scanExit(spoilt, bom(CLEAN)),
-      await scanExit(spoilt, bom(CLEAN), "--fail-on", "not-checked"),
+      await scanExit(corrupt, bom(CLEAN)),
+      await scanExit(corrupt, bom(CLEAN), "--fail-on", "not-checked"),
     ]).toEqual([0, 1]);
-    expect((await exposureOf(spoilt, bom(CLEAN))).code).toBe(2);
+    expect((await exposureOf(corrupt, bom(CLEAN))).code).toBe(2);
     expect((await api.post("/osv/v1/query", { package: { purl: CLEAN } })).headers["x-vulnlake-doubts"]).toBe(
       "quarantined",
     );
@@ -238,7 +238,7 @@ describe("a doubt on the whole answer", () => {
 
   test("an unreadable KEV entry keeps the CVE that it may name from passing a KEV gate", async () => {
     const others = Array.from({ length: 12 }, (_, index) => kev(`CVE-2020-${1000 + index}`));
-    const spoilt = await lakeOf(kevFiles([...others, kev(`${FLAW}?`)]));
-    expect(await scanExit(spoilt, bom("pkg:npm/widget@1.0.0"), "--fail-on", "kev")).toBe(2);
+    const corrupt = await lakeOf(kevFiles([...others, kev(`${FLAW}?`)]));
+    expect(await scanExit(corrupt, bom("pkg:npm/widget@1.0.0"), "--fail-on", "kev")).toBe(2);
   });
 });

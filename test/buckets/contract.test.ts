@@ -155,7 +155,7 @@ for (const [kind, available, place] of [
       expect([await contentsOf(lake), (await verify(lake)).problems]).toEqual([before, []]);
     });
 
-    test("verify tells derived damage, which a rebuild mends, from permanent damage", async () => {
+    test("verify tells derived damage, which a rebuild repairs, from permanent damage", async () => {
       const lake = await Lake.open(place());
       await lake.ingest(cveFiles([cve(ID)]));
       const before = await contentsOf(lake);

@@ -133,10 +133,10 @@ test("a back-up restores the data, the subscribers and their links, and forgets 
   expect(await refusal(await filled(), "backup", folder)).toMatch(/holds another store/);
   expect(await refusal(lake, "restore", folder)).toMatch(/is not empty/);
 
-  const spoilt = join(folder, "bucket", (await lake.manifest()).datasets.records.segments[0].key);
-  const size = readFileSync(spoilt).length;
-  rmSync(spoilt);
-  writeFileSync(spoilt, Buffer.alloc(size));
+  const corrupt = join(folder, "bucket", (await lake.manifest()).datasets.records.segments[0].key);
+  const size = readFileSync(corrupt).length;
+  rmSync(corrupt);
+  writeFileSync(corrupt, Buffer.alloc(size));
   expect(await on(lake, "backup", folder)).toMatchObject({ files: 1 });
   await cleanUp(lake.store, Date.now() + 3 * DAY);
   expect((await lake.store.bucket.list("private/")).filter(({ bytes }) => bytes === 0)).toEqual([]);

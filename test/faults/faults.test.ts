@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { cleanUp } from "../../buckets/maintenance/clean-up.js";
 import { keyHash } from "../../buckets/pack/format.js";
-import { onPath } from "../../cli/process/tools.js";
+import { findOnPath } from "../../cli/process/tools.js";
 import { DAY } from "../../domain/common/time.js";
 import { verifyStore } from "../../warehouse/transfer/verify.js";
 import { clientOf } from "../support/api.js";
@@ -137,7 +137,7 @@ const FAULTS = {
     return outcome;
   },
 
-  async "cached files are spoilt"(scene) {
+  async "cached files are corrupt"(scene) {
     scene.readsMayFail = true;
     spoilCache(scene.folders.api, scene.random);
     await until("a read to fail", () => scene.reader.seen.errors > 0);
@@ -176,7 +176,7 @@ const FAULTS = {
 
 describe.skipIf(!HAS_MINIO).each(SEEDS)("with seed %i, nothing is lost, doubled or misread when", (seed) => {
   test.for(Object.keys(FAULTS))("%s", async (name, { skip }) => {
-    skip(name === "the disks are full" && !onPath("prlimit"), "prlimit is not on PATH");
+    skip(name === "the disks are full" && !findOnPath("prlimit"), "prlimit is not on PATH");
     const scene = await openScene(`${seed} ${name}`);
     const { code, stderr } = await FAULTS[name](scene);
     expect(code, stderr).toBe(0);

@@ -149,8 +149,8 @@ test.each([
   fc.assert(
     fc.property(fc.nat(60), fc.jsonValue(), (position, junk) => {
       let seen = 0;
-      const spoilt = JSON.parse(JSON.stringify(record), (__, value) => (seen++ === position ? junk : value));
-      expect(Object.keys(read(spoilt))).toEqual(fields);
+      const corrupt = JSON.parse(JSON.stringify(record), (__, value) => (seen++ === position ? junk : value));
+      expect(Object.keys(read(corrupt))).toEqual(fields);
     }),
     seeded,
   );

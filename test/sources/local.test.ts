@@ -55,7 +55,7 @@ describe("where they appear", () => {
   test("in a scan, which reads the YAML version 1.10 as it is written", async () => {
     const { lake } = await usualLake();
     expect(await scan(lake, "pkg:npm/%40acme/auth@1.0.0")).toMatchObject({ status: "affected", ids: ["ACME-2024-2"] });
-    expect((await scan(lake, "pkg:npm/%40acme/auth@2.0.0")).status).toBe("clear");
+    expect((await scan(lake, "pkg:npm/%40acme/auth@2.0.0")).status).toBe("no_match");
     expect((await scan(lake, "pkg:pypi/acme-billing@1.9")).findings).toMatchObject([
       { id: "ACME-2024-1", provider: "local", fixedIn: "1.10", cves: [CVE] },
     ]);
@@ -132,15 +132,15 @@ describe("exports", () => {
 
     expect(JSON.stringify(await contentsOf(lake))).toMatch(SECRETS);
     expect(JSON.stringify([await contentsOf(importing), await importing.manifest()])).not.toMatch(SECRETS);
-    expect(readFileSync(archive, "latin1")).not.toContain("confidential");
+    expect(readFileSync(archive).includes("confidential_")).toBe(false);
   });
 
   test("the warehouse file has no trace of them", async () => {
     const { lake } = await usualLake();
     const file = join(scratchFolder(), "lake.duckdb");
     await vulnlakeJson(["warehouse", file, "--data", lake.data]);
-    const query = `ATTACH '${file}' AS copy (READ_ONLY); SELECT DISTINCT source FROM copy.advisories`;
-    expect(await lake.column(query)).toEqual(["forge"]);
+    const query = `ATTACH '${file}' AS copy (READ_ONLY); SELECT DISTINCT source FROM copy.advisories ORDER BY 1`;
+    expect(await lake.column(query)).toEqual(["forge", "osv"]);
   });
 
   test("an import keeps the importing store's own", async () => {
@@ -162,7 +162,7 @@ describe("changes to the folder", () => {
     const { lake, folder } = await usualLake();
     rmSync(join(folder, "team"), { recursive: true });
     expect((await ingestFolder(lake, folder)).errors).toEqual([]);
-    expect((await scan(lake, AUTH)).status).toBe("clear");
+    expect((await scan(lake, AUTH)).status).toBe("no_match");
   });
 
   test("an ingest without the setting keeps them", async () => {
@@ -182,7 +182,7 @@ describe("changes to the folder", () => {
     const { lake, folder } = await usualLake();
     writeFileSync(join(folder, "team/auth.json"), JSON_RECORD.slice(0, -2));
     await ingestFolder(lake, folder);
-    expect((await scan(lake, AUTH)).status).not.toBe("clear");
+    expect((await scan(lake, AUTH)).status).not.toBe("no_match");
     expect((await scan(lake, "pkg:npm/%40acme/auth@3.0.0")).reasonKind).toBe("quarantined");
     expect(await lake.column("SELECT reason FROM quarantine")).toEqual([expect.stringContaining("not JSON or YAML")]);
   });

@@ -56,7 +56,7 @@ const MIRRORS = {
     ),
 };
 
-function spoilt(files, change) {
+function corrupt(files, change) {
   const [[name, content]] = Object.entries(files);
   return { ...files, [name]: change(Buffer.from(content)) };
 }
@@ -85,9 +85,9 @@ describe.each(SOURCES.filter(({ optionalInMirror }) => !optionalInMirror).map(({
   });
 
   test.each([
-    ["truncated", () => spoilt(mirror(31), (bytes) => bytes.subarray(0, bytes.length * 0.6)), /cut short/],
-    ["empty", () => spoilt(mirror(31), () => ""), /is empty/],
-    ["HTML", () => spoilt(mirror(31), () => "<!DOCTYPE html><html><body>Blocked</body></html>"), /HTML page/],
+    ["truncated", () => corrupt(mirror(31), (bytes) => bytes.subarray(0, bytes.length * 0.6)), /cut short/],
+    ["empty", () => corrupt(mirror(31), () => ""), /is empty/],
+    ["HTML", () => corrupt(mirror(31), () => "<!DOCTYPE html><html><body>Blocked</body></html>"), /HTML page/],
     ["recordless", () => mirror(0), /is empty/],
     ["shrunken", () => mirror(20), /has shrunk: it lacks 10 of 30 stored records/],
   ])("a %s download fails by name, keeps the data, and clears when mended", async (_, bad, cause) => {
@@ -187,7 +187,7 @@ test("a feed that does not match its .meta is refused", async () => {
 });
 
 test("a catalogue that miscounts its entries is refused", async () => {
-  const files = spoilt(kevFiles([kev("CVE-2024-1000")]), (bytes) => String(bytes).replace('"count":1', '"count":2'));
+  const files = corrupt(kevFiles([kev("CVE-2024-1000")]), (bytes) => String(bytes).replace('"count":1', '"count":2'));
   expect((await (await Lake.open()).ingest(files)).errors).toEqual([
     expect.stringContaining("states a count of 2 but holds 1"),
   ]);

@@ -7,7 +7,7 @@ import { createApp, createServices } from "../../api/app.js";
 import { DocumentThreads } from "../../api/http/documents/pool.js";
 import { ROUTES } from "../../api/routes/index.js";
 import { ErrorBody } from "../../api/wire/common.js";
-import { errorsOf } from "../../api/wire/openapi.js";
+import { errorStatuses } from "../../api/wire/openapi.js";
 import { lazySecret } from "../../buckets/private/secret.js";
 import { GenerationWatcher } from "../../warehouse/generations/watcher.js";
 import { listenForTest } from "./upstream.js";
@@ -36,7 +36,7 @@ export function clientOf(url) {
     if (text === "" || !answer.headers["content-type"]?.includes("json")) return answer;
     answer.body = JSON.parse(text);
     const route = routeOf(method, path);
-    if (route && !response.ok) expect(Object.keys(errorsOf(route)), text).toContain(String(response.status));
+    if (route && !response.ok) expect(Object.keys(errorStatuses(route)), text).toContain(String(response.status));
     if (response.ok && !route) return answer;
     const validate = ajv.compile(response.ok ? route.response : (route?.errorBody ?? ErrorBody));
     expect(validate(answer.body) ? [] : validate.errors, `${method} ${path}`).toEqual([]);

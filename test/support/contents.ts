@@ -3,7 +3,7 @@ import { canonicalJson } from "../../domain/common/canonical-json.js";
 import { SCHEMA } from "../../features/schema.js";
 import { COMPUTED } from "../../features/statistics/datasets.js";
 import { SEARCH } from "../../warehouse/search/dataset.js";
-import { searchStack } from "../../warehouse/search/find.js";
+import { loadSearchSegments } from "../../warehouse/search/find.js";
 import { COLUMNS, FLAGS } from "../../warehouse/search/segment.js";
 
 export async function contentsOf(lake) {
@@ -35,7 +35,7 @@ export async function contentsOf(lake) {
 /** The search index turned back into documents, since its files differ with every history of merges. */
 function indexedDocuments(generation) {
   const documents = {};
-  for (const { segment, replaced } of searchStack(generation)) {
+  for (const { segment, replaced } of loadSearchSegments(generation)) {
     const own = Array.from(replaced, (gone, at) =>
       gone || segment.column(at, FLAGS) === 0
         ? []

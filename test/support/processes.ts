@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { freePort, isListening } from "../../cli/server/ports.js";
-import { temporalProgram } from "../../cli/temporal/program.js";
+import { findOrInstallTemporal } from "../../cli/temporal/program.js";
 
 const DIST = join(import.meta.dirname, "../../dist/cli");
 
@@ -84,7 +84,7 @@ export async function startTemporal() {
   args.push("--dynamic-config-value", "frontend.enableServerVersionCheck=false");
   args.push("--namespace", "default", "--namespace", "second");
   let stop;
-  const start = async () => void (stop = await guarded(await temporalProgram(), args, port));
+  const start = async () => void (stop = await guarded(await findOrInstallTemporal(), args, port));
   await start();
   return { address: `127.0.0.1:${port}`, start, stop: () => stop() };
 }

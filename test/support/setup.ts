@@ -1,16 +1,16 @@
 // Runs once before the whole suite, and finds the real servers' programs.
-import { findProgram, onPath } from "../../cli/process/tools.js";
-import { temporalProgram } from "../../cli/temporal/program.js";
+import { findProgram, findOnPath } from "../../cli/process/tools.js";
+import { findOrInstallTemporal } from "../../cli/temporal/program.js";
 import { CORPUS, HAS_CORPUS } from "./corpus.js";
 
 export default async function setup({ provide }) {
-  await temporalProgram();
+  await findOrInstallTemporal();
   const minio = await findProgram("minio", "minio-server");
   if (minio === null && process.env.CI) throw new Error("MinIO could not be had, and CI never skips the S3 tests.");
   if (minio === null) console.warn("Skipping the S3 tests: MinIO is not on PATH, and neither micromamba nor conda is.");
   if (!HAS_CORPUS) console.warn(`Skipping the corpus tests: there is no corpus at ${CORPUS}.`);
   provide("minio", minio);
-  const chromium = ["chromium", "chromium-browser", "google-chrome"].map(onPath).find(Boolean) ?? null;
+  const chromium = ["chromium", "chromium-browser", "google-chrome"].map(findOnPath).find(Boolean) ?? null;
   if (chromium === null && process.env.CI)
     throw new Error("Chromium is not on PATH, and CI never skips the site's tests.");
   if (chromium === null) console.warn("Skipping the site's tests: Chromium is not on PATH.");

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { openSecret } from "../../buckets/private/secret.js";
 import { groupBy } from "../../domain/common/lists.js";
 import { followKey } from "../../domain/digest/follows.js";
-import { documentOfSubscriber, subscriberId } from "../../features/notifications/digest/subscriptions.js";
+import { subscriberDocument, subscriberId } from "../../features/notifications/digest/subscriptions.js";
 
 /** Stores confirmed subscriptions in bulk. Their readings say "unscored and reserved", so each is due a digest. */
 export async function seedSubscribers(bucket, secretFile, count, followsOf) {
@@ -23,6 +23,6 @@ export async function seedSubscribers(bucket, secretFile, count, followsOf) {
     };
     return [subscriberId(sign, address), { mailedAt: [], subscription }];
   });
-  for (const shard of groupBy(entries, ([id]) => documentOfSubscriber(bucket, id).name).values())
-    await documentOfSubscriber(bucket, shard[0][0]).update(() => Object.fromEntries(shard));
+  for (const shard of groupBy(entries, ([id]) => subscriberDocument(bucket, id).name).values())
+    await subscriberDocument(bucket, shard[0][0]).update(() => Object.fromEntries(shard));
 }

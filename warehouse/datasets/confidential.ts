@@ -60,11 +60,9 @@ export function withConfidentialFrom(manifest: Manifest, holder: Manifest): Mani
 /** Returns the manifest that a builder of one scope reads, in which each dataset has only that scope's files. */
 export function manifestOfScope(manifest: Manifest, scope: Scope): Manifest {
   if (scope === "public") return withoutConfidential(manifest);
-  const datasets = Object.entries(withoutConfidential(manifest).datasets).map(
-    ([name, stored]): [string, StoredDataset] => [
-      name,
-      manifest.datasets[confidentialName(name)] ?? { ...stored, segments: [] },
-    ],
-  );
+  const datasets = Object.entries(manifest.datasets).map(([storedName, stored]): [string, StoredDataset] => {
+    const name = publicName(storedName);
+    return [name, manifest.datasets[confidentialName(name)] ?? { ...stored, segments: [] }];
+  });
   return { ...manifest, datasets: Object.fromEntries(datasets) };
 }

@@ -35,7 +35,7 @@ const FLAG_COMBINATIONS = 128;
 let loadedSegments = new Map<string, SearchSegment>();
 
 /** Loads a generation's segments, and works out which of their documents are replaced. */
-export const searchStack = perGeneration((generation) => {
+export const loadSearchSegments = perGeneration((generation) => {
   const open = (file: Segment) => ({
     ...file,
     segment: loadedSegments.get(file.key) ?? new SearchSegment(generation.pathOf(file)),
@@ -92,7 +92,7 @@ export function findDocuments(generation: Generation, finder: Finder): { total: 
   const isAccepted = Array.from({ length: FLAG_COMBINATIONS }, (_, flags) => accepts(flags));
   const top = new TopDocuments(finder.keep);
   let total = 0;
-  for (const { segment, replaced } of searchStack(generation)) {
+  for (const { segment, replaced } of loadSearchSegments(generation)) {
     const { documents, scores } = matchClauses(segment, clauses, inDescriptions);
     for (const document of documents) {
       if (replaced[document] || !isAccepted[segment.column(document, FLAGS)]) continue;

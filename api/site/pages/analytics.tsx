@@ -1,12 +1,12 @@
 import { SEVERITIES } from "../../../domain/claims/severity.js";
-import { computedAnswer } from "../../../features/statistics/computed.js";
+import { readComputedAnswer } from "../../../features/statistics/computed.js";
 import type { ReadContext } from "../../../features/status/coverage.js";
 import { SeverityBars } from "../charts.js";
 import { definePage, unlessUnloaded } from "../page.js";
 import { Badge } from "../parts.js";
 
 function byMonth(context: ReadContext) {
-  const months = Object.entries(computedAnswer(context, "analytics", ["cvelist"]).months)
+  const months = Object.entries(readComputedAnswer(context, "analytics", ["cvelist"]).months)
     .slice(-36)
     .reverse();
   return <SeverityBars label="Month" rows={months.map(([month, { totals }]) => [month, totals.bySeverity])} />;
@@ -16,10 +16,9 @@ function byEcosystem(context: ReadContext) {
   return (
     <SeverityBars
       label="Ecosystem"
-      rows={(computedAnswer(context, "ecosystems", ["osv"]).ecosystems ?? []).map(({ ecosystem, severityCounts }) => [
-        ecosystem,
-        severityCounts,
-      ])}
+      rows={(readComputedAnswer(context, "ecosystems", ["osv"]).ecosystems ?? []).map(
+        ({ ecosystem, severityCounts }) => [ecosystem, severityCounts],
+      )}
     />
   );
 }
@@ -28,7 +27,7 @@ function byYear(context: ReadContext) {
   return (
     <SeverityBars
       label="Year"
-      rows={(computedAnswer(context, "severity-breakdown", ["cvelist"]).byYear ?? [])
+      rows={(readComputedAnswer(context, "severity-breakdown", ["cvelist"]).byYear ?? [])
         .toReversed()
         .map(({ year, severityCounts }) => [String(year), severityCounts])}
     />

@@ -6,7 +6,7 @@ import { nonEmptyLines } from "../../../domain/common/text.js";
 import { type Follow, followLabel, maskedAddress } from "../../../domain/digest/follows.js";
 import type { Subscription } from "../../../features/notifications/digest/subscriptions.js";
 import { API_PREFIX } from "../../http/declaration.js";
-import { definePage, formOf, type Page, type PageRequest, seeOther } from "../page.js";
+import { definePage, readForm, type Page, type PageRequest, seeOther } from "../page.js";
 import { dayOf, Facts } from "../parts.js";
 
 const followAsLine = ({ key, ecosystem }: Follow): string => (ecosystem === undefined ? key : `${key} ${ecosystem}`);
@@ -129,7 +129,7 @@ export const DIGEST_PAGES = [
         },
   ),
   definePage({ path: "/digest", method: "POST" }, async (request) => {
-    const form = await formOf(request);
+    const form = await readForm(request);
     await request.services.subscribers.subscribe(request.client, form.get("email"), parseFollows(form));
     return notice("Check your mail", "If this address can be mailed now, a link is on its way. It works for 48 hours.");
   }),
@@ -163,7 +163,7 @@ export const DIGEST_PAGES = [
   definePage({ path: "/digest/manage/:token", method: "POST" }, async (request) => {
     const { token = "" } = request.params;
     const { subscribers } = request.services;
-    const form = await formOf(request);
+    const form = await readForm(request);
     switch (form.get("action")) {
       case "delete":
         return subscribers.delete(token).then(() => notice("Deleted", "Your address and follows are gone."));

@@ -1,7 +1,7 @@
 import { text } from "../../../domain/common/json.js";
 import { shorten } from "../../../domain/common/text.js";
 import type { GraphNode } from "../../../domain/relations/graph.js";
-import { relationsOf } from "../../../features/relations/index.js";
+import { readRelations } from "../../../features/relations/index.js";
 import { queryParser } from "../../http/validation.js";
 import { RelationsQuery, requireRoot } from "../../routes/relations.js";
 import { definePage } from "../page.js";
@@ -22,7 +22,7 @@ export const explorerPage = definePage(
   async ({ params: { id = "" }, query, context, services }) => {
     const start = await requireRoot(context, services, id);
     const limits = parseRelations(() => query) as { depth: number; limit: number };
-    const graph = relationsOf(context, start, limits, "");
+    const graph = readRelations(context, start, limits, "");
     const nodes = new Map(
       graph.nodes.map((node) => [
         node.id,

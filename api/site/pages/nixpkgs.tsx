@@ -3,10 +3,10 @@ import { counted, shorten } from "../../../domain/common/text.js";
 import { instant } from "../../../domain/common/time.js";
 import { upstreamChannel } from "../../../domain/nixpkgs/channels.js";
 import { CANDIDATE_NOTE, isInRange } from "../../../domain/nixpkgs/packages.js";
-import { aheadList } from "../../../features/nixpkgs/ahead.js";
-import { storedChannels } from "../../../features/nixpkgs/channels.js";
-import { exposureList, type ExposureRequest, type ExposureRow } from "../../../features/nixpkgs/exposure.js";
-import { computedAnswer } from "../../../features/statistics/computed.js";
+import { readAheadList } from "../../../features/nixpkgs/ahead.js";
+import { readStoredChannels } from "../../../features/nixpkgs/channels.js";
+import { readExposureList, type ExposureRequest, type ExposureRow } from "../../../features/nixpkgs/exposure.js";
+import { readComputedAnswer } from "../../../features/statistics/computed.js";
 import type { ReadContext } from "../../../features/status/coverage.js";
 import { queryParser } from "../../http/validation.js";
 import { ExposureQuery } from "../../routes/mappings.js";
@@ -16,7 +16,7 @@ import { Badge, dayOf, IdLink, Outside, Paging, Table } from "../parts.js";
 const parseExposure = queryParser({ query: ExposureQuery });
 
 function channelTable(context: ReadContext) {
-  const stored = storedChannels(context, "");
+  const stored = readStoredChannels(context, "");
   const rows = (stored?.allChannels ?? []).map(({ upstreamName, latestCommit, status }) => [
     <a href={`/nixpkgs/cves?channel=${upstreamName}`}>{upstreamName}</a>,
     latestCommit && <code>{latestCommit}</code>,
@@ -33,7 +33,7 @@ function channelTable(context: ReadContext) {
 }
 
 async function aheadTable(context: ReadContext, since: string | undefined) {
-  const list = await aheadList(context, {
+  const list = await readAheadList(context, {
     tracked: "all",
     inRange: true,
     since: instant(since),
@@ -70,7 +70,7 @@ async function aheadTable(context: ReadContext, since: string | undefined) {
 }
 
 function healthTable(context: ReadContext) {
-  const all = Object.entries(computedAnswer(context, "package-health", ["tracker", "pkgset"]).packages).sort(
+  const all = Object.entries(readComputedAnswer(context, "package-health", ["tracker", "pkgset"]).packages).sort(
     ([, a], [, b]) => a.score - b.score,
   );
   return (
@@ -87,7 +87,7 @@ function healthTable(context: ReadContext) {
 }
 
 function impactTable(context: ReadContext) {
-  const all = Object.entries(computedAnswer(context, "rebuild-impact", ["tracker"]).packages).sort(
+  const all = Object.entries(readComputedAnswer(context, "rebuild-impact", ["tracker"]).packages).sort(
     ([, a], [, b]) => b.riskScore - a.riskScore || b.impactScore - a.impactScore,
   );
   return (
@@ -158,7 +158,7 @@ export const NIXPKGS_PAGES = [
   definePage({ path: "/nixpkgs/cves", cacheSeconds: 300 }, async ({ context, query }) => {
     const request = parseExposure(() => query) as ExposureRequest;
     const subject = [request.attribute, request.maintainer, request.channel].filter(isPresent).join(", ");
-    const found = subject === "" ? null : await exposureList(context, request);
+    const found = subject === "" ? null : await readExposureList(context, request);
     const unconfirmed = found?.unconfirmed;
     return {
       title: "Nixpkgs CVEs",

@@ -5,8 +5,8 @@ import type { Gated } from "../../../domain/policy/gate.js";
 import type { SbomScan } from "../../../domain/scan/result.js";
 import { type FindingRow, findingRows, labelOf, severityNote } from "../../../domain/scan/rows.js";
 import { DOCUMENT_LIMITS } from "../../http/limits.js";
-import { bodyOfReply, render } from "../../http/rendering.js";
-import { definePage, formOf } from "../page.js";
+import { bodyWithTimestamp, render } from "../../http/rendering.js";
+import { definePage, readForm } from "../page.js";
 import { Badge, dayOf, Doubts, IdLinks, percentOf, Table } from "../parts.js";
 
 const MAX_ROWS = 2000;
@@ -135,7 +135,7 @@ export const SCAN_PAGES = [
   })),
   definePage({ path: "/scan", method: "POST", limit: "status" }, async (request) => {
     const { documents, routes, settings } = request.services;
-    const form = await formOf(request, DOCUMENT_LIMITS[settings.limits].bytes);
+    const form = await readForm(request, DOCUMENT_LIMITS[settings.limits].bytes);
     const [file, route] = [form.get("sbom"), routes.find(({ operationId }) => operationId === "scanSbom")];
     if (!route || file === null || typeof file === "string") throw badRequest("Choose a file to scan.");
     const reply = await documents.answer(
@@ -145,7 +145,7 @@ export const SCAN_PAGES = [
       request.context,
       settings.limits,
     );
-    const json = bodyOfReply(render(reply, "no-store"), request.context.now).toString();
+    const json = bodyWithTimestamp(render(reply, "no-store"), request.context.now).toString();
     if (form.has("download"))
       return {
         text: json,

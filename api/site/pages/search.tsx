@@ -3,7 +3,7 @@ import { counted, shorten } from "../../../domain/common/text.js";
 import { MAX_QUERY_LENGTH } from "../../../domain/search/query.js";
 import { loadedEcosystems } from "../../../features/packages/advisory-index.js";
 import { searchRecords } from "../../../features/search/index.js";
-import { SEARCHED, type SearchRequest } from "../../../features/search/request.js";
+import { SEARCHABLE_SOURCES, type SearchRequest } from "../../../features/search/request.js";
 import { wireListName } from "../../../features/wire/names.js";
 import { queryParser } from "../../http/validation.js";
 import { SearchQuery } from "../../routes/search.js";
@@ -73,7 +73,7 @@ export const searchPage = definePage({ path: "/search", cacheSeconds: 300 }, ({ 
           <Choice
             name="sources"
             label="Source"
-            options={entriesToOptions(SEARCHED.map(wireListName), "All")}
+            options={entriesToOptions(SEARCHABLE_SOURCES.map(wireListName), "All")}
             chosen={query.sources}
           />
           <Choice

@@ -4,8 +4,6 @@ import type { Identity } from "../packages.js";
 import type { Profile } from "./profile.js";
 import type { NamedProduct, Subject } from "./subject.js";
 
-export { IDENTITIES } from "../packages.js";
-
 export interface IdentityMatch {
   identity: Identity;
   /** The name, address, CPE or CVE id that is the evidence for the match. */

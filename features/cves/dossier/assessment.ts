@@ -43,6 +43,7 @@ function attackSentence(vector: string | null): string | null {
   if (attackVector === undefined) return null;
   // CVSS 2 has authentication (Au) in place of privileges required (PR).
   const privileges = metric("PR") ?? metric("Au");
+  if (privileges === undefined) return `It can be attacked ${attackVector}.`;
   const account = privileges === "N" ? "without an account" : "with an account";
   return `It can be attacked ${attackVector}, ${account}${interactionClause(metric("UI"))}.`;
 }
@@ -102,7 +103,7 @@ function draftWithoutFix({ solution, evidenceStatus }: Canonical): Draft {
   return [sentence, "canonical.evidenceStatus"];
 }
 
-export function assessmentOf({ canonical, agentHints, assessmentId, pkgset, coverage }: Dossier) {
+export function assessDossier({ canonical, agentHints, assessmentId, pkgset, coverage }: Dossier) {
   const { id, availability, affectedPackages, evidenceStatus } = canonical;
   const isValid = availability === "published" || availability === "partial";
   const packageNames = [...new Set(affectedPackages.map(({ name }) => name))];

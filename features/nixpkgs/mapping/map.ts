@@ -27,7 +27,7 @@ import { wireMapping, wireRow } from "../../wire/nixpkgs.js";
 import { FIRST_MAPPED, MAPPING_INDEX, MAPPINGS, NAME_MATCHES } from "../datasets.js";
 import { packageFinder } from "./finder.js";
 import type { MapPlan } from "./plan.js";
-import { operatorFile, readMapping, type StoredMapping } from "./state.js";
+import { readOperatorFile, readMapping, type StoredMapping } from "./state.js";
 
 /** Reads each CVE's latest verdicts, and the time of its first ones, from the change log, which survives a rebuild. */
 async function readLoggedVerdicts(
@@ -100,7 +100,10 @@ class ShardMapper {
     private readonly plan: MapPlan,
   ) {
     this.finder = packageFinder(generation);
-    this.overrides = groupBy((operatorFile(generation, "overrides")?.content ?? []) as Override[], ({ cve }) => cve);
+    this.overrides = groupBy(
+      (readOperatorFile(generation, "overrides")?.content ?? []) as Override[],
+      ({ cve }) => cve,
+    );
     this.time = observationTime(generation.manifest, plan.results.time, false).timestamp;
   }
 

@@ -30,7 +30,7 @@ import { ATTRIBUTES, CVE_KEYS, MAPPING_INDEX, PRECEDENTS } from "../datasets.js"
 import { indexAttributes } from "./attributes.js";
 import { type CveSelection, learnPrecedents, type SubjectReader } from "./learn.js";
 import { writePrecedents } from "./precedents.js";
-import { channelFilesHash, isMapDue, mapCursor, type MapCursor, operatorFile, quietUpTo } from "./state.js";
+import { channelFilesHash, isMapDue, mapCursor, type MapCursor, readOperatorFile, quietUpTo } from "./state.js";
 
 export interface MapPlan {
   /** The manifest of the generation that is mapped, with the new attributes and precedents. */
@@ -129,7 +129,7 @@ class Planner {
 
   /** If the operator's overrides have changed, returns the CVEs that they named before or name now. */
   private overriddenCves(): string[] {
-    const overrides = operatorFile(this.generation, "overrides");
+    const overrides = readOperatorFile(this.generation, "overrides");
     const earlierHash = this.lastRun?.overrides ?? null;
     if ((overrides?.hash ?? null) === earlierHash) return [];
     const earlier = earlierHash === null ? [] : object(readRecord(this.generation, earlierHash)).content;
@@ -180,7 +180,7 @@ async function makePlan(
   const cursor = {
     generation: generation.number,
     channels: channelFilesHash(manifest),
-    overrides: operatorFile(generation, "overrides")?.hash ?? null,
+    overrides: readOperatorFile(generation, "overrides")?.hash ?? null,
     at: time,
   } satisfies MapCursor;
   return {

@@ -39,7 +39,7 @@ export const channelFilesHash = (manifest: Manifest): string =>
   ).slice(0, 16);
 
 /** Reads one of the operator's files. Returns null if it is no longer given, or came with another store's export. */
-export function operatorFile(
+export function readOperatorFile(
   generation: Generation,
   id: "overrides" | "dependency-graph",
 ): { hash: string; content: unknown } | null {

@@ -7,7 +7,7 @@ import { mapConcurrently } from "../../../domain/common/lists.js";
 import { shorten } from "../../../domain/common/text.js";
 import { DAY, isoDate } from "../../../domain/common/time.js";
 import { type Follow, followKey, followLabel } from "../../../domain/digest/follows.js";
-import { newsOf, type TakenReading } from "../../../domain/digest/readings.js";
+import { compareReadings, type CurrentReading } from "../../../domain/digest/readings.js";
 import type { DatasetStore } from "../../../warehouse/datasets/schema.js";
 import type { ReportProgress } from "../../../warehouse/datasets/writer.js";
 import { Generation } from "../../../warehouse/generations/generation.js";
@@ -16,7 +16,7 @@ import { confirmationLetter, digestLetter, type LetterSection, manageLetter } fr
 import { MAIL_CONNECTIONS, type Mailer, MailFailure, withMailer } from "./mailer.js";
 import { takeReading } from "./readings.js";
 import {
-  documentOfSubscriber,
+  subscriberDocument,
   shardDocument,
   type Subscription,
   SUBSCRIPTION_SHARDS,
@@ -52,7 +52,7 @@ const mondayOf = (time: string): string => isoDate(Date.parse(time) - ((new Date
 /** Emails a pending subscriber the link that confirms, and any other the link that manages the subscription. */
 export async function sendWelcome({ store, outbound }: JobContext, id: string, baseUrl: string): Promise<void> {
   const sign = await openSecret(outbound.secretFile, store.bucket);
-  const shard = await documentOfSubscriber(store.bucket, id).read();
+  const shard = await subscriberDocument(store.bucket, id).read();
   const subscription = shard?.[id]?.subscription;
   if (!subscription) return;
   const letter =
@@ -67,8 +67,8 @@ export async function readFollowed(
   store: DatasetStore,
   time: string,
   progress: ReportProgress,
-): Promise<{ readings: Map<string, TakenReading>; shards: number[] }> {
-  const readings = new Map<string, TakenReading>();
+): Promise<{ readings: Map<string, CurrentReading>; shards: number[] }> {
+  const readings = new Map<string, CurrentReading>();
   const shards: number[] = [];
   const newest = await Generation.latest(store);
   await newest.use(async (generation) => {
@@ -107,7 +107,7 @@ interface DigestDraft {
   next: Subscription["readings"];
 }
 
-function followSection(follow: Follow, taken: TakenReading, changes: string[], baseUrl: string): LetterSection {
+function followSection(follow: Follow, taken: CurrentReading, changes: string[], baseUrl: string): LetterSection {
   const title = "title" in taken && taken.title ? `: ${shorten(taken.title, 120)}` : "";
   const path = follow.kind === "cve" ? `cve/${follow.key}` : `package/${encodeURIComponent(follow.key)}`;
   return { heading: followLabel(follow) + title, url: `${baseUrl}/${path}`, lines: changes };
@@ -117,7 +117,7 @@ function followSection(follow: Follow, taken: TakenReading, changes: string[], b
 export async function draftDigests(
   bucket: Bucket,
   shard: number,
-  readings: ReadonlyMap<string, TakenReading>,
+  readings: ReadonlyMap<string, CurrentReading>,
   baseUrl: string,
 ): Promise<DigestDraft[]> {
   const stored = await shardDocument(bucket, shard).read();
@@ -128,7 +128,7 @@ export async function draftDigests(
       const taken = readings.get(key);
       // The follow was added after the readings were taken.
       if (!taken) continue;
-      const { changes, unchecked, next } = newsOf(subscription.readings[key], taken);
+      const { changes, unchecked, next } = compareReadings(subscription.readings[key], taken);
       draft.next[key] = next;
       if (unchecked !== undefined) draft.unchecked.push(`${followLabel(follow)}: ${unchecked}.`);
       if (changes.length > 0) draft.changed.push(followSection(follow, taken, changes, baseUrl));
@@ -205,7 +205,7 @@ export async function sendDigests(
   shards: number[],
 ): Promise<DigestCounts> {
   const sign = await openSecret(outbound.secretFile, store.bucket);
-  const readings = new Map(await store.fetchJson<[string, TakenReading][]>(run.readings));
+  const readings = new Map(await store.fetchJson<[string, CurrentReading][]>(run.readings));
   const counts = { sent: 0, quiet: 0, refused: 0 };
   await withMailer(outbound, async (mailer) => {
     for (const shard of shards) {

@@ -2,10 +2,10 @@
 import { DamagedFile } from "../../../buckets/storage/digests.js";
 import { SEVERITIES } from "../../../domain/claims/severity.js";
 import { Refusal } from "../../../domain/common/errors.js";
-import { preventsNo } from "../../../domain/coverage/doubt.js";
+import { preventsNoMatch } from "../../../domain/coverage/doubt.js";
 import { fixedVersionsOf } from "../../../domain/cve/affected.js";
 import type { Follow } from "../../../domain/digest/follows.js";
-import type { CveReading, TakenReading } from "../../../domain/digest/readings.js";
+import type { CveReading, CurrentReading } from "../../../domain/digest/readings.js";
 import { packageKey, splitEcosystem } from "../../../domain/matching/ecosystems/ecosystems.js";
 import { byPackage, type PackageAdvisory, uniqueKey } from "../../../domain/matching/package-advisory.js";
 import type { Generation } from "../../../warehouse/generations/generation.js";
@@ -21,7 +21,7 @@ import { wireName } from "../../wire/names.js";
 /** The sources whose gaps in coverage a CVE's reading reports. */
 const REPORTED_GAPS = ["kev", "epss", wireName("tracker")];
 
-function readCve(context: ReadContext, id: string): TakenReading {
+function readCve(context: ReadContext, id: string): CurrentReading {
   const cve = findCve(context, id) ?? { id, availability: "partial", document: null, epss: null };
   const { canonical, pkgset, quality } = readDossier(context, cve, "");
   const { state, cvssScore, title, affectedPackages, evidenceStatus, exploitMaturity: maturity, epss } = canonical;
@@ -51,12 +51,12 @@ function readFirstGeneration(generation: Generation, ecosystem: string, advisory
   return first?.generation ?? 0;
 }
 
-function readPackage(context: ReadContext, { key: name, ecosystem }: Follow): TakenReading {
+function readPackage(context: ReadContext, { key: name, ecosystem }: Follow): CurrentReading {
   const { generation } = context;
   const results = lookUpPackage(context, { name, ecosystem });
   const { notChecked, doubts } = verdictOn(context, { name, ecosystem }, results);
   // Following every ecosystem means following those that the operator loads, so an unloaded one is no doubt.
-  const relevantDoubts = doubts.filter((doubt) => preventsNo(doubt) && doubt.kind !== "not_loaded");
+  const relevantDoubts = doubts.filter((doubt) => preventsNoMatch(doubt) && doubt.kind !== "not_loaded");
   const advisories = results.flatMap((result) =>
     result.hits.map(({ advisory }) => {
       const { id, title, severity } = advisory;
@@ -72,7 +72,7 @@ function readPackage(context: ReadContext, { key: name, ecosystem }: Follow): Ta
 }
 
 /** Reads the current state of a follow. If the store cannot answer, the reading says why it is unchecked. */
-export function takeReading(context: ReadContext, follow: Follow): TakenReading {
+export function takeReading(context: ReadContext, follow: Follow): CurrentReading {
   try {
     if (follow.kind === "cve") requireLoaded(context, "cvelist");
     else requireAdvisories(context);

@@ -5,13 +5,13 @@ import type { Store } from "../../../buckets/store.js";
 import { badRequest, RequestFailed } from "../../../domain/common/errors.js";
 import { DAY, HOUR } from "../../../domain/common/time.js";
 import { type Follow, followKey, maskedAddress, readAddress, readFollows } from "../../../domain/digest/follows.js";
-import { newsOf } from "../../../domain/digest/readings.js";
+import { compareReadings } from "../../../domain/digest/readings.js";
 import { RateLimiter } from "../../access/rate-limiter.js";
 import type { ReadContext } from "../../status/coverage.js";
 import { type WorkflowClient, WorkflowsUnavailable } from "../../workflow-client.js";
 import { takeReading } from "./readings.js";
 import {
-  documentOfSubscriber,
+  subscriberDocument,
   subscriberId,
   type Subscription,
   signToken,
@@ -81,7 +81,7 @@ export class Subscribers {
   private async recordRequest(id: string, pending: Subscription): Promise<{ previous: Subscription | null } | null> {
     const now = pending.since;
     let recorded = null as { previous: Subscription | null } | null;
-    await documentOfSubscriber(this.parts.store.bucket, id).update((stored) => {
+    await subscriberDocument(this.parts.store.bucket, id).update((stored) => {
       const shard = withoutExpired(stored, now);
       const { mailedAt = [], subscription: previous = null } = shard[id] ?? {};
       const isOverLimit = mailedAt.length >= MAILS_A_DAY || mailedAt.some((time) => now - time < HOUR);
@@ -96,7 +96,7 @@ export class Subscribers {
   /** Undoes `recordRequest` after its email failed. A subscription that another request has stored since is kept. */
   private async undoRequest(id: string, pending: Subscription, previous: Subscription | null): Promise<void> {
     const now = pending.since;
-    await documentOfSubscriber(this.parts.store.bucket, id).update((shard) => {
+    await subscriberDocument(this.parts.store.bucket, id).update((shard) => {
       const { mailedAt = [], subscription = null } = shard?.[id] ?? {};
       const restored = {
         mailedAt: mailedAt.filter((time) => time !== now),
@@ -164,7 +164,7 @@ export class Subscribers {
     if (!/^[\da-f]{32}[\w-]{32}$/.test(token)) throw unknownToken();
     const id = token.slice(0, 32);
     let result = null as Subscription | null;
-    await documentOfSubscriber(this.parts.store.bucket, id).update((stored) => {
+    await subscriberDocument(this.parts.store.bucket, id).update((stored) => {
       const shard = withoutExpired(stored, this.settings.now());
       const { subscription, mailedAt = [] } = shard[id] ?? {};
       // A pending subscription accepts only its confirmation token, and any other only its link token.
@@ -189,7 +189,7 @@ export class Subscribers {
 function withFollows(subscription: Subscription, follows: Follow[], context: ReadContext): Subscription {
   const readings = follows.map((follow) => {
     const key = followKey(follow);
-    const reading = subscription.readings[key] ?? newsOf(undefined, takeReading(context, follow)).next;
+    const reading = subscription.readings[key] ?? compareReadings(undefined, takeReading(context, follow)).next;
     return [key, reading] as const;
   });
   return { ...subscription, follows, readings: Object.fromEntries(readings) };

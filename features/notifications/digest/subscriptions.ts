@@ -50,7 +50,7 @@ const RETENTION = { pending: 48 * HOUR, unsubscribed: 30 * DAY, subscribed: Infi
 
 export const shardDocument = (bucket: Bucket, shard: number) => SUBSCRIPTIONS.document(bucket, shard);
 
-export const documentOfSubscriber = (bucket: Bucket, id: string) =>
+export const subscriberDocument = (bucket: Bucket, id: string) =>
   shardDocument(bucket, Number.parseInt(id.slice(0, 2), 16) % SUBSCRIPTION_SHARDS);
 
 /** Returns a keyed hash of an address, which stands for it in tokens and workflows. */
@@ -74,7 +74,7 @@ export function withoutExpired(shard: SubscriptionShard | null, now: number): Su
 }
 
 /** Deletes what has expired from every shard. */
-export async function forgetExpired(bucket: Bucket, now: number): Promise<void> {
+export async function deleteExpired(bucket: Bucket, now: number): Promise<void> {
   for (const document of await SUBSCRIPTIONS.documents(bucket)) {
     await document.update((shard) => {
       const remaining = withoutExpired(shard, now);

@@ -21,7 +21,7 @@ const FIRST_BACK_OFF = 30 * SECOND;
 const LONGEST_BACK_OFF = 6 * HOUR;
 
 /** Returns what a delivery to an endpoint may connect to: only the host of its URL. */
-export function reachableFor({ url, allowPrivate }: Pick<WebhookEndpoint, "url" | "allowPrivate">): Reachable {
+export function allowedHostsOf({ url, allowPrivate }: Pick<WebhookEndpoint, "url" | "allowPrivate">): Reachable {
   return { hosts: URL.canParse(url) ? [new URL(url).hostname] : [], allowPrivate };
 }
 
@@ -44,7 +44,7 @@ export async function postEvent(
   };
   await guardedFetch(
     endpoint.url,
-    reachableFor(endpoint),
+    allowedHostsOf(endpoint),
     { method: "POST", headers, body, maxBytes: 1 << 30, timeout: 15 * SECOND },
     () => Promise.resolve(),
   );
@@ -133,7 +133,7 @@ async function deliverChanges({ endpoint, deadline, post, save }: Turn, generati
 
 /**
  * Delivers an endpoint's waiting events in order. A failure stops the rest, and doubles the pause before the next try.
- * The cursors are stored after each page, so a crash repeats at most one page.
+ * The cursors are stored before each page of changes, so a crash repeats at most one page, or the watches' events.
  */
 export async function deliverEvents(
   { store, outbound, progress }: JobContext,

@@ -2,7 +2,7 @@
 import { isAbsolute, relative } from "node:path";
 import { recordPage } from "../../../domain/claims/ids.js";
 import { sha256 } from "../../../domain/common/canonical-json.js";
-import { preventsNo } from "../../../domain/coverage/doubt.js";
+import { preventsNoMatch } from "../../../domain/coverage/doubt.js";
 import { DECISIONS } from "../../../domain/policy/excuses.js";
 import type { GatedFinding } from "../../../domain/policy/gate.js";
 import { adviceOn, labelOf } from "../../../domain/scan/rows.js";
@@ -80,7 +80,7 @@ export function toSarif(report: Report, file: string, toolVersion: string): obje
         warning(`${labelOf(component)} was not checked: ${component.reason ?? ""}`, component.reasonKind),
       ),
     ...report.doubts
-      .filter(preventsNo)
+      .filter(preventsNoMatch)
       .map(({ kind, reason }) => warning(`The scan may be incomplete: ${reason}`, kind)),
     ...(report.unappliedVex ?? []).map(({ vulnerability, reason, reasonKind }) =>
       warning(`A VEX statement on ${vulnerability} was not applied: ${reason}`, reasonKind),

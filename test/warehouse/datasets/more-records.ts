@@ -5,8 +5,26 @@ import { entry, filesByEcosystem } from "../../support/packages.js";
 
 const [SCORED, REJECTED, ONLY_IN_NVD] = ["CVE-2024-1000", "CVE-2024-1001", "CVE-2024-1002"];
 
+/** Its product only shares a name with a Nixpkgs package. */
+const namesake = cve("CVE-2024-1003", {
+  cna: {
+    affected: [
+      {
+        vendor: "Unrelated",
+        product: "xz",
+        repo: "https://github.com/unrelated/xz",
+        versions: [{ version: "1.0", status: "affected" }],
+      },
+    ],
+  },
+});
+
 export const MORE_RECORDS = {
-  ...cveFiles([cve(SCORED, { score: 7.5, cwe: "CWE-79", adp: { score: 9.8, cwe: "CWE-80" } }), rejected(REJECTED)]),
+  ...cveFiles([
+    cve(SCORED, { score: 7.5, cwe: "CWE-79", adp: { score: 9.8, cwe: "CWE-80" } }),
+    rejected(REJECTED),
+    namesake,
+  ]),
   ...nvdFiles([nvd(SCORED, { score: 5.3 }), nvd(ONLY_IN_NVD, { score: 3.7 })], "2024", "2025-01-26T03:00:00-04:00"),
   ...filesByEcosystem([
     advisory("GHSA-case", { ecosystem: "NuGet", name: "Example.Widget", aliases: [SCORED, "OTHER-1"], score: 9.8 }),
