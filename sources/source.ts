@@ -28,6 +28,7 @@ export interface Source<Job extends object = object, Cursor extends object = obj
   readonly claims?: ClaimReaders;
   /** The interval of its Schedule. */
   readonly every: number;
+  /** How old its data may grow before answers call it stale. */
   readonly tolerance: Tolerance;
   /** A record that a full copy lacks was removed. Elsewhere, absence proves nothing. */
   readonly wholeSet?: boolean;

@@ -3,12 +3,14 @@
 //
 // The steps, in order. The first one that gives a verdict ends the work.
 //   1. Turn the events of each range into intervals (intervals.ts).
-//   2. Test whether each interval contains the version (containment.ts). If any does: affected.
+//   2. Test whether each interval contains the version (containment.ts). If any does: affected. A version at or past
+//      all of a range's `limit` events is outside that range. Ranges of git commits are skipped.
 //   3. Look for the version in the advisory's lists of versions (version-lists.ts). If it is there: affected.
 //   4. If part of the advisory is malformed, or any test of step 2 could not tell: undecided.
 //   5. If the version was tested against a range, it lies outside all of them: clear.
-//   6. Otherwise the advisory has no range of versions. The version is clear if the advisory consists only of lists,
-//      and undecided if it has a range of git commits or states no versions at all.
+//   6. Otherwise the advisory has no range of versions. If it consists only of lists, a version that they lack is
+//      clear, and a text that is no version, such as `latest`, is undecided. If it has a range of git commits, or
+//      states no versions at all: undecided.
 //
 // For example, step 1 turns the events `introduced 1.0.0, fixed 1.4.2, introduced 2.0.0, last_affected 2.1.0` into
 // the intervals `>=1.0.0, <1.4.2` and `>=2.0.0, <=2.1.0`. Then:
@@ -62,7 +64,8 @@ export function judgeVersion(
   const affected = verdicts.filter((verdict) => verdict.kind === "affected");
   if (affected.length > 0) return mergeAffected(affected, scheme);
 
-  // Step 3. Where a range has already excluded the version, the quicker search is used.
+  // Step 3. Where a range has already excluded the version, a list could only contradict that range, which is rare.
+  // So the quicker search is used there, although it misses a listed version in a very different spelling.
   const isOutsideSomeRange = verdicts.includes(CLEAR);
   const search = isOutsideSomeRange ? "quick" : "thorough";
   const listing = entries.filter((entry) => isListed(entry, installed, scheme, search));
@@ -113,7 +116,8 @@ function judgeInterval(interval: Interval, entry: PackageEntry, installed: Insta
 
 /**
  * Merges one or more "affected" verdicts into one. It keeps the interval with the highest fix, because a lower fix
- * would still lie inside that interval.
+ * would still lie inside that interval. A fix is kept even if another interval has no end: that one is usually for
+ * another stream, and `firstUnaffectedFix` in matcher.ts looks for a later fix where it is not.
  */
 function mergeAffected(verdicts: Affected[], scheme: Scheme | undefined): Affected {
   const highest = verdicts.reduce((best, verdict) => (hasHigherFix(verdict, best, scheme) ? verdict : best));
@@ -143,6 +147,6 @@ function judgeWithoutVersionRange(
   const hasCommitRange = entries.some(({ ranges }) => ranges.length > 0);
   if (hasCommitRange) return undecidedForEveryVersion("its range is made only of git commits");
   if (entries.every(({ versions }) => versions === "")) return undecidedForEveryVersion("it states no versions");
-  const isVersion = installed.text !== "" && (!scheme || installed.keyIn(scheme) !== null);
+  const isVersion = scheme ? installed.keyIn(scheme) !== null : /\d/.test(installed.text);
   return isVersion ? CLEAR : undecidedForThisVersion("the version cannot be compared with its list");
 }

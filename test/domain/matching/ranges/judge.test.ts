@@ -200,3 +200,8 @@ test.each([
 test("a listed prerelease outside the ranges is found in another spelling", () => {
   expect(outcome("PyPI", [entry([range("introduced=0 fixed=2")], ["3.0rc1"])], "3.0.0rc1")).toBe("affected");
 });
+
+test("without a version order, a list clears other versions and no other text", () => {
+  const verdicts = ["13", "14", "latest"].map((version) => outcome("Android", [entry([], ["13"])], version));
+  expect(verdicts).toEqual(["affected", "clear", "undecided"]);
+});
