@@ -4,7 +4,7 @@ import { defineConfig } from "vitest/config";
 const QUICK = [
   "test/architecture.test.ts",
   "test/{domain,warehouse}/**/*.test.ts",
-  "test/buckets/{pack,private/*}.test.ts",
+  "test/buckets/{pack,disk-map,private/*}.test.ts",
   "test/sources/formats.test.ts",
 ];
 /** These replay long histories, or run the built command. */

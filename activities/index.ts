@@ -8,6 +8,8 @@ import type { DatasetStore } from "../warehouse/datasets/schema.js";
 import { type JobName, JOBS, LIGHT_JOBS, runJob } from "./jobs.js";
 import type { ThreadPools } from "./threads/pools.js";
 import { SharedProgress } from "./threads/shared-progress.js";
+import type { Heartbeat } from "../domain/ingest/progress.js";
+import type { Shard } from "../domain/ingest/shards.js";
 
 /** The jobs as workflows see them: without the context, which the worker supplies. */
 export type Activities = {
@@ -15,13 +17,6 @@ export type Activities = {
     ? (...args: Args) => Result
     : never;
 };
-
-export interface Heartbeat {
-  /** The part that is being staged, or else the job's name. */
-  what: string;
-  done: number;
-  total: number;
-}
 
 export interface ActivityDependencies {
   store: DatasetStore;
@@ -36,6 +31,13 @@ function waitsOnNetwork(name: JobName, args: unknown[]): boolean {
   return name === "sendDigests" || name === "deliverEvents";
 }
 
+/** Says what a job works on, for its heartbeats. */
+function subjectOf(name: JobName, args: unknown[]): Pick<Heartbeat, "what" | "shard"> {
+  if (name === "stagePart") return { what: (args[1] as { part: string }).part };
+  const isSharded = name === "observe" || name === "reconcile" || name === "mapShard";
+  return { what: name, shard: isSharded ? (args.at(-1) as Shard) : undefined };
+}
+
 /** Wraps every job as a Temporal activity, which reports its progress in heartbeats and passes on cancellation. */
 export function createActivities({ store, access, outbound, threads }: ActivityDependencies): Activities {
   function dispatch(name: JobName, args: unknown[], progress: SharedProgress, signal: AbortSignal): Promise<unknown> {
@@ -47,8 +49,12 @@ export function createActivities({ store, access, outbound, threads }: ActivityD
   async function runActivity(name: JobName, args: unknown[]): Promise<unknown> {
     const context = Context.current();
     const progress = new SharedProgress();
-    const what = name === "stagePart" ? (args[1] as { part: string }).part : name;
-    const heartbeats = setInterval(() => context.heartbeat({ what, ...progress.position } satisfies Heartbeat), SECOND);
+    const subject = subjectOf(name, args);
+    let seconds = 0;
+    const heartbeats = setInterval(() => {
+      if (progress.position.done > 0) seconds++;
+      context.heartbeat({ ...subject, ...progress.position, seconds } satisfies Heartbeat);
+    }, SECOND);
     context.cancellationSignal.addEventListener("abort", () => progress.cancel());
     try {
       return await dispatch(name, args, progress, context.cancellationSignal);

@@ -36,6 +36,7 @@ import type {
   PublishRequest,
   ShardResult,
 } from "../warehouse/publish/work.js";
+import { loadsInWaves } from "../warehouse/ingest/skipped-parts.js";
 
 async function readStepInput({ store, progress }: JobContext, file: FileRef): Promise<StepInput> {
   return { store, builders: BUILDERS, pending: await store.fetchJson<PendingGeneration>(file), progress };
@@ -43,11 +44,12 @@ async function readStepInput({ store, progress }: JobContext, file: FileRef): Pr
 
 /** These mostly wait, so they run on the main thread and never queue behind a long parse. */
 export const LIGHT_JOBS = {
-  async checkStore({ store }: JobContext, { asOf }: IngestRequest): Promise<{ outdated: string[] }> {
+  async checkStore({ store }: JobContext, request: IngestRequest): Promise<{ outdated: string[]; inWaves?: boolean }> {
+    const { asOf } = request;
     const manifest = await readLatestManifest(store.bucket);
     refuseNewerData(store.schema, manifest);
     if (asOf !== undefined) checkBackfill(manifest, asOf);
-    return { outdated: pendingUpgrades(store.schema, manifest) };
+    return { outdated: pendingUpgrades(store.schema, manifest), inWaves: await loadsInWaves(request) };
   },
   planSource,
   planFollowUp: async ({ store }: JobContext, eager: boolean) =>

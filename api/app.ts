@@ -21,6 +21,7 @@ import type { RequestState } from "./http/middleware/state.js";
 import { router, unknownPath } from "./http/router.js";
 import type { ApiSettings, Services } from "./http/services.js";
 import { ROUTES } from "./routes/index.js";
+import { MemoryBudget } from "./http/memory-budget.js";
 
 /** What the process that runs the API provides to it. */
 export interface ApiParts {
@@ -43,6 +44,7 @@ export function createServices(settings: ApiSettings, parts: ApiParts): Services
     refreshes: new Refreshes(parts.jobs, parts.watcher),
     subscribers: new Subscribers(settings, parts),
     routes: ROUTES,
+    memory: new MemoryBudget(),
     limiter: new Limiter(settings.limits),
   };
 }

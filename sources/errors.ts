@@ -21,3 +21,9 @@ export function rejectEmptyOrHtml(name: string, head: Buffer): void {
     throw new BadDownload(`${name} is an HTML page, not data`);
   }
 }
+
+/** Returns the message of an upstream's fault, for a read that keeps what it has so far. Throws any other error. */
+export function failureOf(error: unknown): string {
+  if (error instanceof Unreachable || error instanceof BadDownload) return error.message;
+  throw error;
+}

@@ -1,7 +1,7 @@
 import type { ClaimKind } from "../domain/claims/kinds.js";
 import { Refusal } from "../domain/common/errors.js";
 import { nearest } from "../domain/common/text.js";
-import type { Origin } from "../domain/ingest/request.js";
+import type { IngestRequest, Origin } from "../domain/ingest/request.js";
 import { channels } from "./channels/index.js";
 import { cvelist } from "./cvelist/index.js";
 import { cwe } from "./cwe/index.js";
@@ -56,8 +56,9 @@ export function isGiven({ settings = {} }: Source, { files = {} }: Origin): bool
   return Object.keys(settings).some((name) => name in files);
 }
 
-/** Returns the sources that an ingest reads unless it is told otherwise: all that this origin can supply. */
-export function sourcesOfOrigin(origin: Origin): Source[] {
+/** Returns the sources that an ingest reads unless it names some: all that the origin can supply, less those left out. */
+export function defaultSources({ origin, leftOut = [] }: Pick<IngestRequest, "origin" | "leftOut">): Source[] {
   const hasUpstreams = origin.mirror !== null || !origin.offline;
-  return SOURCES.filter((source) => isGiven(source, origin) || (hasUpstreams && !source.confidential));
+  const available = SOURCES.filter((source) => isGiven(source, origin) || (hasUpstreams && !source.confidential));
+  return available.filter(({ name }) => !leftOut.includes(name));
 }

@@ -1,9 +1,11 @@
 import type { ClaimReaders } from "../domain/claims/kinds.js";
-import type { Tolerance } from "../domain/coverage/health.js";
+import type { Skipped, Tolerance } from "../domain/coverage/health.js";
 import type { RawRecord } from "./formats/raw-record.js";
 import type { Fetcher } from "./http/fetcher.js";
 import type { MirrorFolder } from "./http/mirror-folder.js";
 import type { Access, Upstream } from "./upstreams.js";
+import type { Choice } from "../domain/ingest/choice.js";
+import type { Wave } from "../domain/ingest/request.js";
 
 export type { RawRecord };
 
@@ -44,6 +46,10 @@ export interface Source<Job extends object = object, Cursor extends object = obj
   readonly partsAreEcosystems?: boolean;
   /** A full copy may lack any share of the stored records. Elsewhere that is taken for a broken download. */
   readonly mayShrink?: boolean;
+  /** Says in which wave of a first load a part is read. Without it, every part is in the second. */
+  waveOf?(part: string): Wave;
+  /** Returns the id that a record would have had before a wholesale renaming, so that its old twin can be removed. */
+  formerId?(id: string): string | undefined;
   /** Finds the parts, and which of them need reading. Null when the mirror lacks this source. */
   plan(context: PlanContext<Cursor>): Promise<PlannedPart<Job>[] | null>;
   /** Reads one part. If it throws, nothing that it gave to the sink is kept and the cursor stays. */
@@ -65,6 +71,8 @@ export interface PlannedPart<Job = object> {
   part: string;
   job?: Job;
   error?: string;
+  /** Set by the engine for a part that this pass does not read. */
+  skipped?: Skipped;
 }
 
 export interface SourceContext {
@@ -74,6 +82,8 @@ export interface SourceContext {
   url(name: Upstream): string;
   /** The URLs of the operator's files, by setting. */
   files: Record<string, string | undefined>;
+  /** The ecosystems that the operator has chosen. */
+  ecosystems: Choice;
   access: Access;
   now: number;
 }
@@ -110,6 +120,10 @@ export interface PartOutcome<Cursor> {
   whole?: boolean;
   /** The upstream no longer has this part. */
   gone?: boolean;
+  /** Why the read is not complete. What it got is kept and its cursor is stored, and the part counts as failing. */
+  failure?: string;
+  /** There is more to read as soon as this read is published. */
+  hasMore?: boolean;
 }
 
 export interface IdentifiedRecord {
@@ -138,10 +152,17 @@ export interface TableFile {
   record(content: { rows: number; sha256: string }): object;
 }
 
+/** The records of a full copy. Their count, if it is known, is only for showing progress. */
+export type CopyRecords = (Iterable<RawRecord> | AsyncIterable<RawRecord>) & { count?: number };
+
 /** Takes what a source reads. Within one part, a later version of a record replaces an earlier one. */
 export interface RecordSink {
-  /** A full copy of the part, as it stood at `cutAt`; null where the copy is all there is to know. */
-  copy(name: string, entries: Iterable<RawRecord> | AsyncIterable<RawRecord>, cutAt: string | null): Promise<void>;
+  /**
+   * A full copy of the part, as it stood at `cutAt`; null where the copy is all there is to know. `listedIds` gives
+   * every id that the upstream lists apart from the copy, and a record that both lack is removed. A copy comes before
+   * any update, because one that is refused leaves the sink empty.
+   */
+  copy(name: string, entries: CopyRecords, cutAt: string | null, listedIds?: () => Iterable<string>): Promise<void>;
   /** One record from a delta. Null when it was quarantined. */
   update(entry: RawRecord): IdentifiedRecord | null;
   /** An id that the upstream has named, whose record could not be had. */

@@ -21,6 +21,8 @@ export interface RouteDeclaration<Params extends TObject = TObject, Query extend
   strictQuery?: true;
   /** Offers the route to agents, over MCP and in the manifest. `renamed` gives parameters other names there. */
   tool?: { name: string; renamed?: Record<string, string>; required?: string[]; writes?: true };
+  /** It changes state, here or at an upstream, so it refuses requests from the pages of other sites. */
+  changesState?: true;
   /** A media type that the route answers in, besides JSON or instead of it. */
   produces?: string;
   /** Leaves the route out of `openapi.json`. */

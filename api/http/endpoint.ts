@@ -9,6 +9,9 @@ import { render, type Rendered, send } from "./rendering.js";
 import { readBody, readJsonBody } from "./request-body.js";
 import type { Route } from "./route.js";
 import type { Services } from "./services.js";
+import { type Exchange, HttpExchange } from "./exchange.js";
+import { refuseForeignOrigin } from "./origin.js";
+import { isForStreaming, stream } from "./streaming.js";
 
 export type ResponseCache = LRUCache<string, Rendered>;
 
@@ -32,13 +35,14 @@ function httpPrincipal(route: Route, { state, res }: HttpContext): Principal {
   };
 }
 
-function httpInput(route: Route, ctx: HttpContext): RouteInput {
+function httpInput(route: Route, ctx: HttpContext, exchange: Exchange): RouteInput {
   return {
     params: ctx.params,
     query: () => ctx.query,
     queryString: ctx.querystring,
     headers: ctx.req.headers,
-    read: (maxBytes, limitDescription) => readBody(ctx.req, maxBytes, limitDescription),
+    exchange,
+    read: (maxBytes, limit) => readBody(ctx.req, { maxBytes, limit, memory: exchange.memory }),
     json: () => readJsonBody(ctx.req, route.maxBodyBytes),
   };
 }
@@ -46,6 +50,8 @@ function httpInput(route: Route, ctx: HttpContext): RouteInput {
 export function endpoint(route: Route, services: Services, cache: ResponseCache | null): Endpoint {
   const { cacheSeconds } = route;
   return async (ctx) => {
+    if (route.changesState) refuseForeignOrigin(ctx.req, services.settings.baseUrl);
+    const exchange = new HttpExchange(ctx.res, services.memory);
     const generation = services.watcher.acquire();
     const now = services.settings.now();
     try {
@@ -60,7 +66,14 @@ export function endpoint(route: Route, services: Services, cache: ResponseCache 
         return;
       }
       const context = { generation, now };
-      const reply = await invoke(route, httpPrincipal(route, ctx), httpInput(route, ctx), { context, services });
+      const reply = await invoke(route, httpPrincipal(route, ctx), httpInput(route, ctx, exchange), {
+        context,
+        services,
+      });
+      if (isForStreaming(reply)) {
+        stream(ctx, reply);
+        return;
+      }
       const seconds = reply.transient ? undefined : (reply.cacheSeconds ?? cacheSeconds);
       const rendered = render(reply, seconds === undefined ? "no-store" : `public, max-age=${seconds}`);
       if (key !== null && seconds !== undefined)
@@ -68,6 +81,7 @@ export function endpoint(route: Route, services: Services, cache: ResponseCache 
       await send(ctx, reply.status ?? 200, rendered, now, key !== null);
     } finally {
       generation.release();
+      exchange.end();
     }
   };
 }

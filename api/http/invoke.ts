@@ -19,7 +19,7 @@ export interface Principal {
 }
 
 /** A call as it arrived, before anything is validated. */
-export interface RouteInput extends Pick<RouteRequest, "params" | "queryString" | "headers" | "read"> {
+export interface RouteInput extends Pick<RouteRequest, "params" | "queryString" | "headers" | "read" | "exchange"> {
   query(): ParsedUrlQuery;
   /** Reads and parses the body. It is called only for a route that declares one. */
   json(): Promise<unknown>;
@@ -52,9 +52,25 @@ export async function invoke(
 ): Promise<Reply> {
   admit(route, principal, services.limiter);
   const query = parseQuery(route, input);
-  const { params, queryString, headers, read } = input;
-  if (!route.handle) return services.documents.answer(route, read, query, context, services.settings.limits);
+  const { params, queryString, headers, read, exchange } = input;
+  if (!route.handle)
+    return services.documents.answer(
+      route.operationId,
+      { query, headers, read, exchange, context },
+      services.settings.limits,
+    );
   const body = route.body ? await input.json() : undefined;
   const { client } = principal;
-  return route.handle({ params, query: { ...query }, queryString, headers, client, read, body, context, services });
+  return route.handle({
+    params,
+    query: { ...query },
+    queryString,
+    headers,
+    client,
+    read,
+    exchange,
+    body,
+    context,
+    services,
+  });
 }

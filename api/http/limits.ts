@@ -1,5 +1,6 @@
 import { MINUTE, SECOND } from "../../domain/common/time.js";
 import { type Allowance, RateLimiter } from "../../features/access/rate-limiter.js";
+import { SCAN_LIMITS, type WorkLimits } from "../../domain/common/work.js";
 
 export type LimitProfile = "public" | "private";
 
@@ -11,17 +12,23 @@ export interface DocumentLimits {
   profile: LimitProfile;
   components: number;
   bytes: number;
+  work: WorkLimits;
 }
 
 export const DOCUMENT_LIMITS: Record<LimitProfile, DocumentLimits> = {
-  public: { profile: "public", components: 100, bytes: 5 << 20 },
-  private: { profile: "private", components: 50_000, bytes: 64 << 20 },
+  public: {
+    profile: "public",
+    components: 100,
+    bytes: 5 << 20,
+    work: { steps: 3_000_000, distinctFindings: 50_000, listedFindings: 100_000 },
+  },
+  private: { profile: "private", components: 50_000, bytes: 64 << 20, work: SCAN_LIMITS },
 };
 
 const UNKNOWN_PATHS_PER_MINUTE = 10;
 
 /** The expensive routes share one tight limit, which the specification calls the edge rule. */
-const EDGE = { paths: /^\/api\/v1\/(sbom|cve\/[^/]+\/ai-assessment)/i, requests: 2, window: 10 * SECOND };
+const EDGE = { paths: /^\/api\/v1\/(sbom|remediation|cve\/[^/]+\/ai-assessment)/i, requests: 2, window: 10 * SECOND };
 
 /** Enforces the rate limits for each client address. The `private` profile counts nothing. */
 export class Limiter {
@@ -39,8 +46,10 @@ export class Limiter {
   }
 
   /** Counts a request against the edge rule. Returns null where that does not apply. */
-  edge(client: string, path: string): Allowance | null {
-    return this.profile === "public" && EDGE.paths.test(path) ? this.expensiveRoutes.spend(client) : null;
+  edge(client: string, method: string, path: string): Allowance | null {
+    if (this.profile !== "public") return null;
+    const isSiteScan = method === "POST" && /^\/scan\/?$/i.test(path);
+    return isSiteScan || EDGE.paths.test(path) ? this.expensiveRoutes.spend(client) : null;
   }
 
   /** Counts a request for a path that does not exist, and says whether there have been too many. */

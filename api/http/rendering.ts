@@ -4,6 +4,7 @@ import { promisify } from "node:util";
 import { brotliCompress, constants, gzip } from "node:zlib";
 import { iso } from "../../domain/common/time.js";
 import type { Reply } from "./reply.js";
+import { jsonChunks } from "../../domain/common/json-chunks.js";
 
 /** A serialised reply. It can be cached and sent many times, because only its `timestamp` changes. */
 export interface Rendered {
@@ -24,7 +25,8 @@ const gzipAsync = promisify(gzip);
 const brotliAsync = promisify(brotliCompress);
 
 /** Returns the pieces of a reply's body, in order. An envelope is left open, for its timestamp to close it. */
-function bodyPieces(reply: Reply, success: boolean): (string | Buffer)[] {
+function bodyPieces(reply: Reply, success: boolean): (string | Uint8Array)[] {
+  if ("chunks" in reply) return reply.chunks;
   if ("text" in reply) return [reply.text];
   if ("document" in reply)
     return [typeof reply.document === "string" ? reply.document : JSON.stringify(reply.document)];
@@ -32,16 +34,26 @@ function bodyPieces(reply: Reply, success: boolean): (string | Buffer)[] {
   return [`{"success":${String(success)},`, ...members];
 }
 
+/** Returns the whole envelope around some `data`, in chunks. */
+export function envelopeChunks(data: object, now: number): Uint8Array[] {
+  return jsonChunks({ success: true, data, timestamp: iso(now) });
+}
+
 /** Serialises a reply into one buffer, and computes its ETag. */
 export function render(reply: Reply, cacheControl: string, success = true): Rendered {
-  const hasTimestamp = !("document" in reply || "text" in reply);
+  const hasTimestamp = "members" in reply || "jsonPieces" in reply;
   const pieces = bodyPieces(reply, success);
   let length = 0;
   for (const piece of pieces) length += typeof piece === "string" ? Buffer.byteLength(piece) : piece.length;
   const bytes = Buffer.allocUnsafe(length + (hasTimestamp ? TIMESTAMP_BYTES : 0));
   let offset = 0;
-  for (const piece of pieces)
-    offset += typeof piece === "string" ? bytes.write(piece, offset) : piece.copy(bytes, offset);
+  for (const piece of pieces) {
+    if (typeof piece === "string") offset += bytes.write(piece, offset);
+    else {
+      bytes.set(piece, offset);
+      offset += piece.length;
+    }
+  }
 
   return {
     bytes,

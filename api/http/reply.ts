@@ -1,5 +1,7 @@
 /** What a route answers. `render` turns it into bytes. */
-export type Reply = ReplyOptions & (EnvelopeBody | SerialisedEnvelopeBody | DocumentBody | TextBody);
+export type Reply = ReplyOptions & (EnvelopeBody | SerialisedEnvelopeBody | DocumentBody | TextBody | ChunkedBody);
+
+export type ChunkedReply = ReplyOptions & ChunkedBody;
 
 interface ReplyOptions {
   status?: number;
@@ -28,6 +30,13 @@ interface DocumentBody {
 /** A body of any other kind. */
 interface TextBody {
   text: string | Buffer;
+  /** The media type. */
+  type: string;
+}
+
+/** A whole body that may be too large for one buffer. One chunk may be in the list many times. */
+interface ChunkedBody {
+  chunks: Uint8Array[];
   /** The media type. */
   type: string;
 }

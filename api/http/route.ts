@@ -3,8 +3,9 @@ import type { IncomingHttpHeaders } from "node:http";
 import type { ReadContext } from "../../features/status/coverage.js";
 import type { RouteDeclaration } from "./declaration.js";
 import type { DocumentLimits } from "./limits.js";
-import type { Reply } from "./reply.js";
+import type { ChunkedReply, Reply } from "./reply.js";
 import type { Services } from "./services.js";
+import type { Exchange } from "./exchange.js";
 
 /** A route's declaration together with its handler. */
 export interface Route<Params extends TObject = TObject, Query extends TObject = TObject> extends RouteDeclaration<
@@ -14,10 +15,19 @@ export interface Route<Params extends TObject = TObject, Query extends TObject =
   /** Answers a request. A route has either this or `onDocument`. */
   handle?(request: RouteRequest<Params, Query>): Reply | Promise<Reply>;
   /**
-   * Answers a request whose body may be large. It runs on a worker thread, so that other requests are not held up. It
-   * returns either the envelope's `data` or a whole JSON body.
+   * Answers a request whose body may be large. It runs on a worker thread, so that other requests are not held up.
    */
-  onDocument?(request: DocumentRequest<Query>): { data: object } | { json: string; headers?: Record<string, string> };
+  onDocument?(request: DocumentRequest<Query>): DocumentAnswer;
+}
+
+/** The envelope's `data`, a whole JSON body as text or as a value, or any other body. */
+export type DocumentAnswer =
+  { data: object } | { json: string | object; headers?: Record<string, string> } | ChunkedReply;
+
+/** What a thread needs to answer a document. */
+export interface DocumentHandler extends Pick<Route, "operationId" | "atRoot" | "onDocument"> {
+  /** Parses a body that is not JSON. */
+  parseBody?(bytes: Uint8Array, contentType: string): Promise<unknown>;
 }
 
 export interface RouteRequest<Params extends TObject = TObject, Query extends TObject = TObject> {
@@ -30,6 +40,7 @@ export interface RouteRequest<Params extends TObject = TObject, Query extends TO
   client: string;
   /** Reads the raw body, for a route that declares none. `limit` words `maxBytes` for the error message. */
   read: (maxBytes: number, limit: string) => Promise<Buffer>;
+  exchange: Exchange;
   body: unknown;
   context: ReadContext;
   services: Services;

@@ -10,6 +10,7 @@ import type { GenerationWatcher } from "../../warehouse/generations/watcher.js";
 import type { RouteDeclaration } from "./declaration.js";
 import type { DocumentThreads } from "./documents/pool.js";
 import type { Limiter, LimitProfile } from "./limits.js";
+import type { MemoryBudget } from "./memory-budget.js";
 
 export interface ApiSettings {
   version: string;
@@ -37,6 +38,7 @@ export interface Services {
   settings: ApiSettings;
   watcher: GenerationWatcher;
   documents: DocumentThreads;
+  memory: MemoryBudget;
   allocations: Allocations;
   upstreams: OnDemandUpstreams;
   jobs: WorkflowClient;

@@ -9,8 +9,19 @@ import { invoke, type Principal, type RouteInput } from "../http/invoke.js";
 import { bodyWithTimestamp, render } from "../http/rendering.js";
 import type { Route } from "../http/route.js";
 import type { Services } from "../http/services.js";
+import { totalLength } from "../../domain/common/json-chunks.js";
+import { ApiError } from "../http/errors.js";
+import type { Exchange } from "../http/exchange.js";
 
 export type ToolRoute = Route & { tool: NonNullable<Route["tool"]> };
+
+export interface Caller {
+  principal: Principal;
+  exchange: Exchange;
+}
+
+/** An answer goes into one JSON string, which the main thread has to write. */
+const MAX_ANSWER_BYTES = 16 << 20;
 
 export const toolRoutes = (routes: readonly Route[]): ToolRoute[] =>
   routes.filter((route): route is ToolRoute => route.tool !== undefined);
@@ -51,7 +62,7 @@ function checkArguments(route: ToolRoute, given: JsonObject): void {
 }
 
 /** Sorts a tool's arguments into the path, the query and the body of its route. */
-function toolInput(route: ToolRoute, given: JsonObject): RouteInput {
+function toolInput(route: ToolRoute, given: JsonObject, exchange: Exchange): RouteInput {
   const argumentsFor = (schema: TSchema | undefined): [string, unknown][] => {
     const names = Object.keys((schema as TObject | undefined)?.properties ?? {});
     return names
@@ -68,6 +79,7 @@ function toolInput(route: ToolRoute, given: JsonObject): RouteInput {
     query: () => asText(argumentsFor(route.query)),
     queryString: "",
     headers: {},
+    exchange,
     read: () => Promise.resolve(Buffer.from(JSON.stringify(body))),
     json: () => Promise.resolve(body),
   };
@@ -76,17 +88,21 @@ function toolInput(route: ToolRoute, given: JsonObject): RouteInput {
 /** Calls a tool, and returns the body that its route would send over HTTP. */
 export async function callTool(
   route: ToolRoute,
-  principal: Principal,
+  { principal, exchange }: Caller,
   given: JsonObject,
   services: Services,
 ): Promise<string> {
   // The middleware applies the edge rule by a request's path. Every tool is called at /mcp, so it is applied here.
-  const edge = services.limiter.edge(principal.client, API_PREFIX + route.path);
+  const edge = services.limiter.edge(principal.client, route.method, API_PREFIX + route.path);
   if (edge?.exceeded) throw new RateLimited(edge.resetsAt - Date.now());
   checkArguments(route, given);
   return services.watcher.acquire().use(async (generation) => {
     const context = { generation, now: services.settings.now() };
-    const reply = await invoke(route, principal, toolInput(route, given), { context, services });
+    const reply = await invoke(route, principal, toolInput(route, given, exchange), { context, services });
+    if ("chunks" in reply && totalLength(reply.chunks) > MAX_ANSWER_BYTES) {
+      const message = `The answer is larger than ${MAX_ANSWER_BYTES >> 20} MiB, the limit of MCP. Use POST ${API_PREFIX}${route.path}`;
+      throw new ApiError(413, message, { code: "TOO_LARGE" });
+    }
     return bodyWithTimestamp(render(reply, "no-store"), context.now).toString();
   });
 }

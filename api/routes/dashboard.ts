@@ -67,6 +67,7 @@ const requestAccess = defineRoute({
   method: "POST",
   path: "/access-request",
   operationId: "requestAccess",
+  changesState: true,
   summary: "Records a request for access, once in fourteen days",
   response: AccessStatus,
   async handle(request) {
@@ -121,6 +122,7 @@ const fix = defineRoute({
   method: "POST",
   path: "/pr/fix",
   operationId: "fixPull",
+  changesState: true,
   summary: "Rewords the title and commit messages of the caller's own pull request, with a force push",
   body: Type.Object(
     { prNumber: Count, head: Type.Optional(Text), dryRun: Type.Optional(Type.Boolean()) },

@@ -118,6 +118,7 @@ const queueIngest = defineRoute({
   method: "POST",
   path: "/cve/:id/ingest",
   operationId: "queueCveIngest",
+  changesState: true,
   summary: "Reads a CVE from upstream again; once in five minutes for each CVE",
   tool: { name: "queue_cve_ingest", renamed: { id: "cve_id" }, writes: true },
   params: CveParams,

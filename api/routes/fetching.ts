@@ -64,6 +64,7 @@ const prefetchRoute = defineRoute({
   method: "POST",
   path: "/prefetch/:operation",
   operationId: "prefetch",
+  changesState: true,
   summary: "The hash that Nix expects for a source or for vendored crates",
   params: Type.Object({
     operation: Type.String({ description: PREFETCH_OPERATIONS.join(", "), examples: ["github"] }),

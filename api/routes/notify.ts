@@ -22,6 +22,7 @@ const NO_MAIL = { 503: "This server sends no email" };
 
 const byToken = {
   method: "POST",
+  changesState: true,
   params: Type.Object({ token: Type.String({ description: "From a link in an email", examples: ["TOKEN"] }) }),
   errors: { 404: "The token was never issued, has expired, or its address was forgotten", ...NO_MAIL },
   response: envelope({ data: Type.Object(subscription) }),
@@ -36,6 +37,7 @@ export const NOTIFY_ROUTES = [
     method: "POST",
     path: "/notify/subscribe",
     operationId: "subscribe",
+    changesState: true,
     summary: "Asks for the weekly digest. The answer is the same whatever is known of the address",
     body: Type.Object({ email: Text, follows: Follows }, { examples: [{ email: "you@example.com", follows }] }),
     errors: { 502: "The email could not be sent", ...NO_MAIL },
@@ -58,6 +60,7 @@ export const NOTIFY_ROUTES = [
   defineRoute({
     ...byToken,
     method: "GET",
+    changesState: undefined,
     path: "/notify/subscription/:token",
     operationId: "getSubscription",
     summary: "A subscription, with its address masked",

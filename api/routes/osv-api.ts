@@ -5,7 +5,7 @@
 import { Type } from "@sinclair/typebox";
 import { badRequest, RequestFailed } from "../../domain/common/errors.js";
 import { object } from "../../domain/common/json.js";
-import { sortedSet } from "../../domain/common/lists.js";
+import { sortedSet, sum } from "../../domain/common/lists.js";
 import { matchStatus, preventsNoMatch } from "../../domain/coverage/doubt.js";
 import {
   answerOsvQuery,
@@ -22,6 +22,8 @@ import { Text } from "../wire/common.js";
 import { notChecked, OsvError } from "../wire/osv-errors.js";
 import { ADVISORY_ERRORS, AdvisoryParams, requireAdvisory } from "./advisories.js";
 import { NOT_LOADED } from "./cve-lookup.js";
+import { checkListedFindings } from "../../domain/common/work.js";
+import { getOrCompute, memoize } from "../../domain/matching/memoize.js";
 
 const MAX_QUERIES = 1000;
 
@@ -124,21 +126,24 @@ function batchRoute(dialect: Dialect): Route {
       if (!Array.isArray(queries)) throw badRequest("invalid query");
       if (queries.length > MAX_QUERIES) throw badRequest("too many queries");
       requireAdvisories(context);
+      // Equal queries share one answer, and so their part of the result is written once too.
+      const answersByQuery = new Map<string, OsvAnswer>();
       const answers = queries.map((query: unknown, index) => {
         try {
-          return answerQuery(dialect, context, query);
+          return getOrCompute(answersByQuery, JSON.stringify(query), () => answerQuery(dialect, context, query), null);
         } catch (error) {
           if (!(error instanceof ApiError || error instanceof RequestFailed)) throw error;
           const { status, message, fields } = toApiError(error);
           throw new ApiError(status, `error in query at index ${index}: ${message}`, fields);
         }
       });
-      const results = answers.map((answer) => {
+      checkListedFindings(sum(answers.map(({ value }) => value.length)));
+      const resultOf = memoize((answer: OsvAnswer) => {
         const modified = new Map(answer.value.map(({ advisory }) => [advisory.id, advisory.modified ?? undefined]));
         const vulns = sortedSet(modified.keys()).map((id) => ({ id, modified: modified.get(id) }));
         return { vulns: vulns.length > 0 ? vulns : undefined, not_checked: notCheckedReason(dialect, answer) };
       });
-      return { json: JSON.stringify({ results }), headers: doubtHeaders(context, answers) };
+      return { json: { results: answers.map(resultOf) }, headers: doubtHeaders(context, answers) };
     },
   });
 }

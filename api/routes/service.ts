@@ -1,7 +1,13 @@
 import { Type } from "@sinclair/typebox";
 import { FORMAT } from "../../buckets/generations/manifest.js";
 import { STATES } from "../../domain/coverage/health.js";
-import { expectedSources, listedSources, requireLoaded, sourceCondition } from "../../features/status/coverage.js";
+import {
+  expectedSources,
+  isAsChosen,
+  listedSources,
+  requireLoaded,
+  sourceCondition,
+} from "../../features/status/coverage.js";
 import { describeSources } from "../../features/status/sources.js";
 import { SOURCE_NAMES } from "../../sources/registry.js";
 import { ApiError } from "../http/errors.js";
@@ -97,7 +103,7 @@ export const health = defineRoute({
         store === "ok" ? "No data has been loaded yet" : "The store could not be read; the server's log says why";
       throw new ApiError(503, why, { code: "SOURCE_UNAVAILABLE", status: "empty", ...facts });
     }
-    const areSourcesOk = expectedSources(context.generation.manifest).every((name) => states[name] === "ok");
+    const areSourcesOk = expectedSources(context.generation.manifest).every((name) => isAsChosen(context, name));
     const isOk = store === "ok" && areSourcesOk && outdated.length === 0;
     return { members: { data: { status: isOk ? "ok" : "degraded", ...facts } } };
   },

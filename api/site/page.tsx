@@ -24,8 +24,9 @@ export interface Page {
 const HEADERS = {
   "Content-Security-Policy":
     "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-  // Some of the site's URLs hold a token, which must not reach other sites.
-  "Referrer-Policy": "no-referrer",
+  // Some of the site's URLs hold a token, which must not reach other sites. With `no-referrer`, a browser would
+  // also hide the origin of the site's own forms.
+  "Referrer-Policy": "same-origin",
 };
 const NAVIGATION = {
   "/scan": "Scan",
@@ -66,7 +67,10 @@ function Notices({ context }: { context: ReadContext }) {
   );
 }
 
-export function pageReply({ title, body, scripts = [], status }: Page, context: ReadContext): Reply {
+export function pageReply(
+  { title, body, scripts = [], status }: Page,
+  context: ReadContext,
+): Reply & { text: string; type: string } {
   const page = (
     <html lang="en">
       <head>
@@ -131,7 +135,7 @@ export function errorPage({ status, message, fields }: ApiError): Page {
 
 /** Defines a page: a route at the root of the host that also shows its errors as pages. */
 export function definePage(
-  route: Pick<Route, "path" | "cacheSeconds" | "limit"> & { method?: "POST" },
+  route: Pick<Route, "path" | "cacheSeconds" | "limit" | "changesState"> & { method?: "POST" },
   show: (request: PageRequest) => Page | Reply | Promise<Page | Reply>,
 ): Route {
   return {
@@ -167,10 +171,12 @@ export const seeOther = (path: string): Reply => ({
 /** Reads a request's body as a submitted form. */
 export async function readForm({ read, headers }: PageRequest, maxBytes = 64 << 10): Promise<FormData> {
   const body = await read(maxBytes, `${Math.round(maxBytes / 1024).toLocaleString("en-US")} KiB`);
+  return parseForm(body, headers["content-type"] ?? "");
+}
+
+export async function parseForm(body: Uint8Array, contentType: string): Promise<FormData> {
   try {
-    return await new Response(new Uint8Array(body), {
-      headers: { "content-type": headers["content-type"] ?? "" },
-    }).formData();
+    return await new Response(new Uint8Array(body), { headers: { "content-type": contentType } }).formData();
   } catch {
     throw badRequest("The form did not arrive whole.");
   }

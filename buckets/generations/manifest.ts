@@ -45,6 +45,8 @@ export interface SourceState {
   parts: Record<string, PartState>;
   /** A failure to find out which parts there are. */
   failure: Failure | null;
+  /** The operator has left the whole source out. */
+  leftOut?: true;
 }
 
 /** A generation: everything that a reader needs, and nothing that can change. */

@@ -21,14 +21,14 @@ function acquire(path: string): OpenPack {
   return entry;
 }
 
-/** Closes a pack a minute after its last user has released it, unless it is acquired again by then. */
-function release(entry: OpenPack): void {
+/** Closes a pack some time after its last user has released it, unless it is acquired again by then. */
+function release(entry: OpenPack, keepOpenFor: number): void {
   entry.users--;
   if (entry.users > 0) return;
   entry.closing = setTimeout(() => {
     openPacks.delete(entry.file.path);
     entry.file.close();
-  }, MINUTE).unref();
+  }, keepOpenFor).unref();
 }
 
 /** Building a `PackDirectory` reads every file's index, which pays only in a stack that is used a lot. */
@@ -76,8 +76,9 @@ export class PackStack {
     }
   }
 
-  close(): void {
-    this.newestFirst.forEach(release);
+  /** Its files stay open for some milliseconds, in case the next stack has them too. */
+  close(keepOpenFor = MINUTE): void {
+    for (const pack of this.newestFirst) release(pack, keepOpenFor);
     this.packs = null;
   }
 

@@ -13,14 +13,15 @@ import {
   PLAIN,
   TOMBSTONE,
 } from "./format.js";
+import { IndexWriter } from "./index-writer.js";
 
 /** Shorter values are stored as they are, because starting zlib costs more than it saves. */
 const MIN_BYTES_TO_DEFLATE = 200;
 
-/** Writes one pack. The caller gives each key once. */
+/** Writes one pack. The caller never gives one key two different values. */
 export class PackWriter {
   private readonly file: SpoolFile;
-  private readonly entries: { hash: number; offset: number; length: number }[] = [];
+  private readonly index = new IndexWriter();
 
   readonly dictionary: Buffer;
 
@@ -34,7 +35,12 @@ export class PackWriter {
 
   /** The number of entries so far, tombstones included. */
   get size(): number {
-    return this.entries.length;
+    return this.index.size;
+  }
+
+  /** The bytes of the entries so far. */
+  get bytes(): number {
+    return this.file.length;
   }
 
   /** Adds a value, and compresses it unless it is short. */
@@ -56,22 +62,16 @@ export class PackWriter {
 
   /** Takes over an entry of a pack that has the same dictionary, without unpacking it. */
   copy(key: string, entry: Buffer): void {
-    this.entries.push({ hash: keyHash(key), offset: this.file.length, length: entry.length });
+    this.index.add(keyHash(key), this.file.length, entry.length);
     this.file.append(entry);
   }
 
   /** Writes the index, the dictionary and the footer. The pack cannot be read before this. */
   finish(): void {
-    const entries = this.entries.sort((a, b) => a.hash - b.hash);
-    const columns = [
-      Float64Array.from(entries, ({ offset }) => offset),
-      Uint32Array.from(entries, ({ length }) => length),
-      Uint32Array.from(entries, ({ hash }) => hash),
-    ];
-    const tail = Buffer.concat([...columns.map((column) => new Uint8Array(column.buffer)), this.dictionary]);
+    const tail = Buffer.concat([...this.index.sortedColumns(), this.dictionary]);
     const footer = Buffer.alloc(FOOTER_BYTES);
     footer.writeDoubleLE(this.file.length, FOOTER_AT.indexOffset);
-    footer.writeUInt32LE(entries.length, FOOTER_AT.count);
+    footer.writeUInt32LE(this.size, FOOTER_AT.count);
     footer.writeUInt32LE(this.dictionary.length, FOOTER_AT.dictionaryLength);
     footer.writeUInt32LE(crc32(tail), FOOTER_AT.checksum);
     footer.write(MAGIC, FOOTER_AT.magic);

@@ -42,7 +42,8 @@ export class S3Bucket implements Bucket {
     this.client = new S3Client({
       region: process.env.AWS_REGION ?? process.env.AWS_DEFAULT_REGION ?? "us-east-1",
       followRegionRedirects: true,
-      ...(endpoint === null ? {} : { endpoint, forcePathStyle: true }),
+      // Some other servers refuse the checksum that the SDK would send after a body. Every file has its own SHA-256.
+      ...(endpoint === null ? {} : { endpoint, forcePathStyle: true, requestChecksumCalculation: "WHEN_REQUIRED" }),
       // MinIO drops a kept-alive connection after a 412, which fails the next request on it.
       requestHandler: { httpAgent: { keepAlive: false }, connectionTimeout: 10_000, socketTimeout: 60_000 },
     });

@@ -4,17 +4,17 @@ import { iso } from "../../domain/common/time.js";
 import type { IngestReport, Origin } from "../../domain/ingest/request.js";
 import { hasListeners } from "../../features/notifications/webhooks/delivery.js";
 import { unusableParts } from "../../features/status/sources.js";
-import { isGiven, sourceNamed, sourcesOfOrigin } from "../../sources/registry.js";
-import { originOf } from "../settings/wiring.js";
+import { isGiven, defaultSources, sourceNamed } from "../../sources/registry.js";
+import { choicesOf, originOf } from "../settings/wiring.js";
 import { Session } from "../temporal/session.js";
 import { describeReport, failuresIn, refuseFailure, runIngest } from "../terminal/ingest-run.js";
 import { note, say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
 /** Returns the names of the sources to read: those on the command line, or else all that can be read. */
-function chooseSources(named: string[], origin: Origin): string[] {
-  const available = sourcesOfOrigin(origin);
-  const chosen = named.length > 0 ? [...new Set(named.map(sourceNamed))] : available;
+function chooseSources(named: string[], origin: Origin, leftOut: string[] | undefined): string[] {
+  const available = defaultSources({ origin });
+  const chosen = named.length > 0 ? [...new Set(named.map(sourceNamed))] : defaultSources({ origin, leftOut });
   // A source that reads the operator's files can be named without any, so that those no longer given stop counting.
   const readsOnlyFiles = chosen.length > 0 && chosen.every(({ settings }) => settings);
   if (available.length === 0 && !readsOnlyFiles)
@@ -37,7 +37,8 @@ function refuseEmptyMirror({ sources }: IngestReport, mirror: string | null): vo
 
 export const run: Run = async (settings, named, lifetime) => {
   const { mirror, "as-of": asOf } = settings;
-  const sources = chooseSources(named, originOf(settings));
+  const { leftOut } = choicesOf(settings);
+  const sources = chooseSources(named, originOf(settings), leftOut);
   if (asOf !== null && mirror === null)
     throw new Refusal("--as-of needs --mirror: what the live upstreams say is seen now.");
   if (asOf !== null && asOf > iso(Date.now())) throw new Refusal(`--as-of ${asOf} is in the future.`);
@@ -46,6 +47,8 @@ export const run: Run = async (settings, named, lifetime) => {
   const report = await runIngest(session, {
     ...session.request,
     sources,
+    // A source that is named is read, whatever --sources says.
+    leftOut: leftOut?.filter((name) => !sources.includes(name)),
     asOf: asOf ?? undefined,
     allowShrink: settings["allow-shrink"],
     full: settings.full,

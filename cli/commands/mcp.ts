@@ -11,7 +11,7 @@ import type { Run } from "./run.js";
 export const run: Run = async (settings, _, lifetime) => {
   const parts = await openApiParts(settings, openLog(settings, lifetime, "warn"), lifetime);
   const services = createServices(apiSettings(settings, siteUrl(settings), "private"), parts);
-  const server = mcpServer(services, { client: "stdio", isLimited: false });
+  const server = mcpServer(services, { client: "stdio", isLimited: false }, services.memory.reserve());
   await server.connect(new StdioServerTransport());
   await once(process.stdin, "end");
   // Wait briefly, so that answers that are under way still go out.

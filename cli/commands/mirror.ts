@@ -10,10 +10,11 @@ import type { Settings } from "../settings/settings.js";
 import { accessOf, originOf } from "../settings/wiring.js";
 import { note, progress, say, sayJson, table } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
+import { isChosen } from "../../domain/ingest/choice.js";
 
 /** Downloads one source into its folder of the mirror, showing progress, and returns the report on it. */
 async function mirrorSource(source: (typeof SOURCES)[number], folder: string, settings: Settings) {
-  const request = { origin: originOf(settings), now: settings.now ?? undefined };
+  const request = { origin: originOf(settings), now: settings.now ?? undefined, ecosystems: settings.ecosystems };
   const context = sourceContext(request, source.name, accessOf(settings));
   const target = new MirrorFolder(join(folder, source.name), context.fetcher);
   const { report } = target;
@@ -28,7 +29,9 @@ export const run: Run = async (settings, [folder = "", ...named]) => {
   if (settings.offline)
     throw new Refusal("A mirror is made from the upstreams, so neither --offline nor --mirror can be set.");
   const sources =
-    named.length > 0 ? [...new Set(named.map(sourceNamed))] : SOURCES.filter((source) => "copy" in source);
+    named.length > 0
+      ? [...new Set(named.map(sourceNamed))]
+      : SOURCES.filter((source) => "copy" in source && isChosen(settings.sources, source.name));
   const unsupported = sources.find((source) => !("copy" in source));
   if (unsupported) throw new Refusal(`"vulnlake mirror" does not fetch ${unsupported.name}.`);
   await mkdir(folder, { recursive: true });

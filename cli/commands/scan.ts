@@ -17,6 +17,9 @@ import { clockOf, storeSettings } from "../settings/wiring.js";
 import { describeEmptyStore } from "../terminal/empty-store.js";
 import { note, say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
+import { SCAN_LIMITS, withWorkLimits } from "../../domain/common/work.js";
+
+const limited = <T>(work: () => T): T => withWorkLimits(SCAN_LIMITS, () => false, work);
 
 /** Reads an SBOM and its VEX files, and scans them against --server, or else against the local store. */
 async function scan(file: string, settings: Settings): Promise<SbomScan> {
@@ -46,19 +49,17 @@ async function scan(file: string, settings: Settings): Promise<SbomScan> {
   const generation = await Generation.latest(store, datasetsToScan({ at: at ?? undefined }));
   if (generation.number === 0) throw new NotLoaded(describeEmptyStore(store.bucket.location, settings));
   const vex = [input, ...vexFiles].flatMap((one) => one.vex);
-  return scanSbom({ generation, now: clockOf(settings)() }, withSubject(input.sbom, subject), {
-    vex,
-    at: at ?? undefined,
-    plan: plan || undefined,
-  });
+  const options = { vex, at: at ?? undefined, plan: plan || undefined };
+  return limited(() => scanSbom({ generation, now: clockOf(settings)() }, withSubject(input.sbom, subject), options));
 }
 
 export const run: Run = async (settings, [file = "-"]) => {
   const policy = await readPolicy(settings);
-  const report = applyGate(await scan(file, settings), policy, clockOf(settings)());
+  const scanned = await scan(file, settings);
+  const report = limited(() => applyGate(scanned, policy, clockOf(settings)()));
   const { format } = settings;
   if (format === "table") for (const line of reportLines(report)) say(line);
-  else if (format === "sarif") sayJson(toSarif(report, file, VERSION));
+  else if (format === "sarif") sayJson(limited(() => toSarif(report, file, VERSION)));
   else if (format === "cyclonedx") sayJson(toCycloneDx(report, clockOf(settings)(), VERSION));
   else sayJson(report);
   if (report.gate.exitCode === 2) note(`vulnlake: could not scan: ${report.gate.reason}.`);

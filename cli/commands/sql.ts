@@ -47,8 +47,11 @@ export const run: Run = async (settings, [given = LIST_VIEWS]) => {
   if ((format === "parquet") !== (output !== null))
     throw new Refusal("--format parquet and --output FILE go together. The other formats go to standard output.");
   const database = await generation.database();
-  // The descriptions of views and columns are added only for a query that may read them.
-  if (/duckdb_|information_schema/i.test(query)) await database.run(allComments(generation.schema, "VIEW").join(";"));
+  // The descriptions of views and columns are added only for a query that may read them. While a table is outdated
+  // they cannot be added later, so the views have them from the start.
+  const hasDescriptions = generation.outdated.some(({ kind }) => kind === "table");
+  if (!hasDescriptions && /duckdb_|information_schema/i.test(query))
+    await database.run(allComments(generation.schema, "VIEW").join(";"));
   const statement =
     output === null
       ? query

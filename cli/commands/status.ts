@@ -35,8 +35,8 @@ export const run: Run = async (settings) => {
     ...(sample ? ["This is the bundled sample. Do not act on its answers."] : []),
     ...table(["source", "state", "records", "quarantined", "newest", "age", "checked"], rows),
     ...sources
-      .filter(({ state }) => state === "failing" || state === "stale")
-      .map(({ name, state, reason }) => `${name} is ${state}: ${reason ?? ""}`),
+      .filter(({ state, reason }) => state !== "ok" && reason !== "never loaded")
+      .map(({ name, state, reason }) => `${name} is ${state.replace("_", " ")}:  ${reason ?? ""}`),
   );
   return 0;
 };

@@ -4,8 +4,8 @@ import { readLatestManifest } from "../../buckets/generations/generations.js";
 import { messageOf, Refusal } from "../../domain/common/errors.js";
 import { SECOND } from "../../domain/common/time.js";
 import type { IngestRequest } from "../../domain/ingest/request.js";
-import { assess } from "../../features/status/coverage.js";
-import { SOURCES, sourcesOfOrigin } from "../../sources/registry.js";
+import { assess, hasWaitingParts, lastCheckedAt } from "../../features/status/coverage.js";
+import { defaultSources } from "../../sources/registry.js";
 import { pendingUpgrades } from "../../warehouse/datasets/upgrade.js";
 import { type ApiServer, describeApi, startApi } from "../server/api-server.js";
 import { loadSamplePast, prepareSampleFallback } from "../server/sample-fallback.js";
@@ -18,6 +18,7 @@ import { describeReport, failuresIn, runIngest } from "../terminal/ingest-run.js
 import { openLog } from "../terminal/log.js";
 import { note, say } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
+import type { Manifest } from "../../buckets/generations/manifest.js";
 
 export const run: Run = async (asked, _, lifetime) => {
   if (asked["as-of"] !== null)
@@ -71,11 +72,11 @@ async function firstLoad(
       await session.run("rebuild", "Derive what this release needs", { ...request, onlyIfOutdated: true });
   } else {
     if (request.sample) await loadSamplePast(session, settings);
-    const sources = sourcesOfOrigin(request.origin).map(({ name }) => name);
+    const sources = defaultSources(request).map(({ name }) => name);
     const report = await runIngest(session, { ...request, sources, recompute: true });
     say(...describeReport(report), ...failuresIn(report));
   }
-  if (!settings["no-schedules"] && !settings.offline) await announceSources(session, api);
+  if (!settings["no-schedules"] && !settings.offline) await announceSources(session, api, request);
   await api.watcher.refresh();
   if (api.watcher.manifest.generation > 0) say(`Ready. Try: curl ${api.url}/api/v1/cve/CVE-2021-44228`);
 }
@@ -87,17 +88,33 @@ function originLine({ mirror, offline }: Settings, sample: boolean): string {
   return offline ? "what is stored; offline with no --mirror, so nothing is ingested" : "the live upstreams";
 }
 
-/** Says when each source is first loaded or fails, and returns once all of them have done one or the other. */
-async function announceSources(session: Session, { watcher }: ApiServer): Promise<void> {
+/** Returns what to say about a source's first load, or null while nothing of it has been published. */
+function firstLoadLine(manifest: Manifest, name: string): string | null {
+  const { state, reason } = assess(manifest, name, Date.now());
+  if (state === "failing") return `${name} failed, and will be tried again: ${reason ?? ""}`;
+  if (state === "partial") return `${name} is loaded in part (${reason ?? ""}).`;
+  if (state !== "not_loaded") return `${name} is loaded.`;
+  // A source that has to share a rate limit takes hours for its first load.
+  return lastCheckedAt(manifest, name) === null ? null : `${name} has begun, and goes on in the background.`;
+}
+
+/** Says how each source's first load goes, and returns once every one has failed or has nothing more waiting. */
+async function announceSources(
+  session: Session,
+  { watcher }: ApiServer,
+  request: Omit<IngestRequest, "sources">,
+): Promise<void> {
   const stopProgress = showProgress(session.client, session.name);
-  const required = SOURCES.filter(({ optionalInMirror }) => !optionalInMirror);
-  const awaited = new Set(required.map(({ name }) => name));
-  while (awaited.size > 0) {
+  const required = defaultSources(request).filter(({ optionalInMirror }) => !optionalInMirror);
+  const lastSaid = new Map(required.map(({ name }): [string, string | null] => [name, null]));
+  while (lastSaid.size > 0) {
     await sleep(SECOND);
-    for (const name of awaited) {
-      const { state, reason } = assess(watcher.manifest, name, Date.now());
-      if (state !== "not_loaded" && awaited.delete(name))
-        say(state === "failing" ? `${name} failed, and will be tried again: ${reason ?? ""}` : `${name} is loaded.`);
+    for (const [name, said] of lastSaid) {
+      const line = firstLoadLine(watcher.manifest, name);
+      if (line === null) continue;
+      if (line !== said) say(line);
+      if (hasWaitingParts(watcher.manifest, name)) lastSaid.set(name, line);
+      else lastSaid.delete(name);
     }
   }
   stopProgress();

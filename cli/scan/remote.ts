@@ -5,6 +5,9 @@ import { doubt, doubtFields } from "../../domain/coverage/doubt.js";
 import type { SbomScan } from "../../domain/scan/result.js";
 import type { Settings } from "../settings/settings.js";
 
+/** The answer is parsed whole, which takes several times its size. */
+const MAX_ANSWER_BYTES = 256 << 20;
+
 /** Completes the answer of a 0.1.0 server, which has no doubts. The one that decides exit codes is in its coverage. */
 function withDoubts(scan: Omit<SbomScan, "doubts"> & Partial<SbomScan>): SbomScan {
   if (scan.doubts) return { ...scan, doubts: scan.doubts };
@@ -36,6 +39,10 @@ export async function scanRemotely(
     dispatcher: new EnvHttpProxyAgent(),
   } as const;
   const reply = await request(url, options).catch((error: unknown) => refuse(messageOf(error)));
+  if (Number(reply.headers["content-length"]) > MAX_ANSWER_BYTES) {
+    reply.body.on("error", () => undefined).destroy();
+    refuse(`its answer is larger than ${MAX_ANSWER_BYTES >> 20} MiB. Scan the SBOM in parts`);
+  }
   const answer = object(await reply.body.json().catch(() => null));
   const data = object(answer.data);
   // A log-in page or another service can answer 200 too.

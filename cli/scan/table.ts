@@ -100,7 +100,7 @@ function dataLines({ coverage, sample, date, basis }: Report): string[] {
     lines.push(`As of ${date}, from ${evidence}.`);
   }
   if (coverage.quarantined > 0)
-    lines.push(`${counted(coverage.quarantined, "OSV record")} could not be read; see "vulnlake status".`);
+    lines.push(`${counted(coverage.quarantined, "advisory record")} could not be read; see "vulnlake status".`);
   if (sample) lines.push("THIS IS THE BUNDLED SAMPLE, with a few dozen advisories. Do not act on this scan.");
   return lines;
 }

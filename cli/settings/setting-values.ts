@@ -5,6 +5,10 @@ import { resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { durationOf, instant, instantOrEndOfDay } from "../../domain/common/time.js";
 import { purlOrNull } from "../../domain/matching/ecosystems/purl.js";
+import { nearest } from "../../domain/common/text.js";
+import { type Choice, parseChoice } from "../../domain/ingest/choice.js";
+import { ECOSYSTEMS, knownEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
+import { SOURCE_NAMES } from "../../sources/registry.js";
 
 export type Reader<T> = (text: string) => T;
 
@@ -128,3 +132,23 @@ export const purl: Reader<string> = (text) => {
   if (purlOrNull(text) === null) throw new Error("must be a purl, such as pkg:oci/shop");
   return text;
 };
+
+export const sources: Reader<Choice> = (text) =>
+  parseChoice(text, (name) => {
+    if (SOURCE_NAMES.includes(name.toLowerCase())) return name.toLowerCase();
+    throw new Error(`must be all, or names among ${SOURCE_NAMES.join(", ")}, each with a - before it to leave it out`);
+  });
+
+/** OSV gains ecosystems all the time, so an unknown name is refused only if it looks like a typo. */
+export const ecosystems: Reader<Choice> = (text) =>
+  parseChoice(text, (name) => {
+    const known = knownEcosystem(name);
+    if (known) return known.name;
+    if (name === "") throw new Error("must not have an empty name");
+    const meant = nearest(
+      name,
+      ECOSYSTEMS.map((ecosystem) => ecosystem.name),
+    );
+    if (meant) throw new Error(`must name ecosystems, such as ${meant}`);
+    return name;
+  });

@@ -8,6 +8,7 @@ import { FAIL_ON } from "../../domain/policy/policy.js";
 import { SOURCES } from "../../sources/registry.js";
 import { type Upstream, UPSTREAMS } from "../../sources/upstreams.js";
 import * as read from "./setting-values.js";
+import { EVERYTHING } from "../../domain/ingest/choice.js";
 
 interface Setting<T = unknown> {
   /** The placeholder in help. A switch has none. */
@@ -79,6 +80,18 @@ export const GROUPS = {
   Ingest: {
     mirror: value("where", "a directory or URL to read instead of the upstreams; implies --offline", read.mirror, null),
     offline: toggle("never ask an upstream"),
+    sources: value(
+      "list",
+      "the sources to load: all, some names, or -NAME to leave one out (all)",
+      read.sources,
+      EVERYTHING,
+    ),
+    ecosystems: value(
+      "list",
+      "the ecosystems of OSV to load, written in the same way (all)",
+      read.ecosystems,
+      EVERYTHING,
+    ),
     "as-of": value("time", "for ingest: record an archived mirror as seen at this time", read.time, null),
     "allow-shrink": toggle("for ingest: accept a copy that lacks over 10% of the stored records"),
     full: toggle("for ingest: read every full copy, even if it seems unchanged"),

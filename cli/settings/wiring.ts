@@ -1,7 +1,8 @@
 // Translates the settings into the options that the store, the sources and the notifications take.
 import { join } from "node:path";
 import type { StoreSettings } from "../../buckets/store.js";
-import type { Origin } from "../../domain/ingest/request.js";
+import { isChosen } from "../../domain/ingest/choice.js";
+import type { IngestRequest, Origin } from "../../domain/ingest/request.js";
 import type { Outbound } from "../../features/job-context.js";
 import { SOURCES } from "../../sources/registry.js";
 import { type Access, type Upstream, UPSTREAMS } from "../../sources/upstreams.js";
@@ -40,6 +41,15 @@ export function originOf(settings: Settings): Origin {
     urls: Object.fromEntries(urls),
     files: Object.fromEntries(files),
   };
+}
+
+/** Returns what `--sources` and `--ecosystems` choose, as an ingest's request states it. */
+export function choicesOf({ sources, ecosystems }: Settings): Pick<IngestRequest, "leftOut" | "ecosystems"> {
+  // The operator's own files are chosen by giving them, so a list of upstreams does not leave them out.
+  const leftOut = SOURCES.filter(({ name, settings }) =>
+    settings ? sources.without.includes(name) : !isChosen(sources, name),
+  );
+  return { ecosystems, leftOut: leftOut.map(({ name }) => name) };
 }
 
 export function clockOf({ now }: Settings): () => number {

@@ -72,6 +72,13 @@ export async function startTemporaryServer(settings: Settings, lifetime: Lifetim
   return { address: await launch(settings, lifetime, port, ["--headless"]), ui: null };
 }
 
+/** Returns a sentence on what to do if the server's output blames its database, and otherwise nothing. */
+function adviceOn(output: string, { data }: Settings): string {
+  if (!/sqlite|database|sql logic/i.test(output)) return "";
+  const path = join(data, "temporal.db");
+  return ` Its database ${path} seems damaged. Delete it: it holds only the record of past runs, and the Schedules are made again.`;
+}
+
 /** Starts Temporal's development server through `guard.ts`, and returns its address once it listens. */
 async function launch(settings: Settings, lifetime: Lifetime, port: number, extra: string[]): Promise<string> {
   const args = [
@@ -97,7 +104,9 @@ async function launch(settings: Settings, lifetime: Lifetime, port: number, extr
   while (!(await isListening(port))) {
     await sleep(50);
     if (child.exitCode !== null || Date.now() > deadline)
-      throw new Refusal(`Temporal's server did not start: ${output.trim() || "no output"}`);
+      throw new Refusal(
+        `Temporal's server did not start: ${output.trim() || "no output"}${adviceOn(output, settings)}`,
+      );
   }
   void exited.then(() => {
     if (lifetime.ending) return;

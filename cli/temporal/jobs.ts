@@ -12,9 +12,12 @@ import { rootMessage } from "../../workflows/support/failures.js";
 import type { Lifetime } from "../process/lifetime.js";
 import type { Settings } from "../settings/settings.js";
 import { originOf } from "../settings/wiring.js";
+import { isChosen } from "../../domain/ingest/choice.js";
 
 /** How long the API waits for a workflow to start, and then for it to end. */
 const WAIT = 20 * SECOND;
+/** Temporal is asked for progress this often at most, however many visitors the status page has. */
+const PROGRESS_KEPT = 2 * SECOND;
 
 /** Returns the API's way to run workflows. It connects on first use, so that reads work while Temporal is down. */
 export function temporalJobs(settings: Settings, store: DatasetStore, lifetime: Lifetime): WorkflowClient {
@@ -30,7 +33,10 @@ export function temporalJobs(settings: Settings, store: DatasetStore, lifetime: 
 
   async function connect(): Promise<Client> {
     const address = await findAddress();
-    if (address === undefined) throw new Refusal('none is running; use "vulnlake up", or give --temporal');
+    if (address === undefined)
+      throw new Refusal(
+        'none is running yet. If "vulnlake up" is starting, ask again shortly; otherwise run it, or give --temporal',
+      );
     const { connectClient } = await import("./client.js");
     if (connected?.address !== address) connected = { address, client: connectClient(address, settings, lifetime) };
     return connected.client.catch((error: unknown) => {
@@ -70,8 +76,23 @@ export function temporalJobs(settings: Settings, store: DatasetStore, lifetime: 
     return Promise.race([ended, sleep(WAIT, "running" as const, { ref: false })]);
   }
 
+  async function readProgress(): Promise<string[]> {
+    const client = await connect();
+    const { readStoreProgress } = await import("./progress.js");
+    return readStoreProgress(client, await storeName(store.bucket));
+  }
+
+  let lastProgress: { at: number; lines: Promise<string[]> } | undefined;
+
   return {
     canRefresh: origin.mirror !== null || !origin.offline,
+    progress() {
+      if (!lastProgress || Date.now() - lastProgress.at > PROGRESS_KEPT) {
+        const gaveUp = sleep(PROGRESS_KEPT, [], { ref: false });
+        lastProgress = { at: Date.now(), lines: Promise.race([readProgress().catch(() => []), gaveUp]) };
+      }
+      return lastProgress.lines;
+    },
     async sendWelcome(id, baseUrl) {
       const outcome = await run("welcome", `welcome/${randomUUID()}`, "Mail a subscriber its link", () => [
         id,
@@ -83,7 +104,7 @@ export function temporalJobs(settings: Settings, store: DatasetStore, lifetime: 
       run("ingest", `refresh/${id}/${round}`, `Read ${id} again`, (name) => [
         {
           store: name,
-          sources: ["cvelist", "nvd"],
+          sources: ["cvelist", "nvd"].filter((source) => isChosen(settings.sources, source)),
           origin,
           only: id,
           now: settings.now ?? undefined,

@@ -1,6 +1,6 @@
 import { type Client, ScheduleAlreadyRunning, ScheduleNotFoundError } from "@temporalio/client";
 import type { IngestRequest } from "../../domain/ingest/request.js";
-import { isGiven, SOURCES, sourcesOfOrigin } from "../../sources/registry.js";
+import { defaultSources, isGiven, SOURCES } from "../../sources/registry.js";
 import type { DigestRequest } from "../../workflows/notifications/mail.js";
 import { digestSchedule, ingestSchedule, maintenanceSchedules, type Schedule } from "../../workflows/schedules.js";
 
@@ -35,10 +35,15 @@ export async function ensureSchedules(
   { runNow }: { runNow: boolean },
 ): Promise<void> {
   // A source that reads the operator's files has nothing to poll without them, unless a mirror may hold some.
-  const wanted = sourcesOfOrigin(request.origin).filter(
+  const wanted = defaultSources(request).filter(
     (source) => !source.settings || isGiven(source, request.origin) || request.origin.mirror !== null,
   );
   const ingests = wanted.map((source) => ingestSchedule(request, source));
+  await removeIngestSchedules(
+    client,
+    request,
+    SOURCES.filter(({ name }) => request.leftOut?.includes(name)),
+  );
   await Promise.all([
     digest && ensure(client, digestSchedule(digest), false),
     ...ingests.map((schedule) => ensure(client, schedule, runNow)),
@@ -46,8 +51,8 @@ export async function ensureSchedules(
   ]);
 }
 
-export async function removeIngestSchedules(client: Client, request: Request): Promise<void> {
-  for (const source of SOURCES) {
+export async function removeIngestSchedules(client: Client, request: Request, sources = SOURCES): Promise<void> {
+  for (const source of sources) {
     await client.schedule
       .getHandle(ingestSchedule(request, source).scheduleId)
       .delete()

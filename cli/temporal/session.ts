@@ -9,7 +9,7 @@ import type * as workflows from "../../workflows/index.js";
 import type { DigestRequest } from "../../workflows/notifications/mail.js";
 import type { Lifetime } from "../process/lifetime.js";
 import type { Settings } from "../settings/settings.js";
-import { originOf, siteUrl, storeSettings } from "../settings/wiring.js";
+import { choicesOf, originOf, siteUrl, storeSettings } from "../settings/wiring.js";
 import { connectClient } from "./client.js";
 import { findRunningServer, startTemporaryServer } from "./dev-server.js";
 import { showProgress } from "./progress.js";
@@ -51,7 +51,8 @@ export class Session {
   }
 
   get request(): Omit<IngestRequest, "sources"> {
-    return { store: this.name, origin: originOf(this.settings), now: this.settings.now ?? undefined };
+    const { settings } = this;
+    return { store: this.name, origin: originOf(settings), now: settings.now ?? undefined, ...choicesOf(settings) };
   }
 
   get digestRequest(): DigestRequest {

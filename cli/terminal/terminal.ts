@@ -1,5 +1,6 @@
 import { printable } from "../../domain/common/text.js";
 import { SECOND } from "../../domain/common/time.js";
+import { jsonChunks } from "../../domain/common/json-chunks.js";
 
 const ERASE_LINE = "\r\x1b[K";
 /** When standard error is not a terminal, lines of progress are written at most this often. */
@@ -32,7 +33,8 @@ export function say(...lines: string[]): void {
 
 export function sayJson(value: unknown): void {
   clearProgress();
-  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
+  for (const chunk of jsonChunks(value, 2)) process.stdout.write(chunk);
+  process.stdout.write("\n");
 }
 
 /** Writes a remark that is not part of the answer to standard error. */

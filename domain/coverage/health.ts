@@ -8,6 +8,9 @@ export interface Failure {
   since: string;
 }
 
+/** Why the last ingest did not read a part: the operator has left it out, or it waits for its turn in a first load. */
+export type Skipped = "left_out" | "waiting";
+
 export interface PartHealth {
   /** When the upstream last answered in full. */
   checkedAt: string | null;
@@ -17,6 +20,7 @@ export interface PartHealth {
   newestAt: string | null;
   records: number;
   failure: Failure | null;
+  skipped?: Skipped;
 }
 
 export interface Tolerance {
@@ -28,7 +32,8 @@ export interface Tolerance {
   partSilentAfter?: (records: number) => number;
 }
 
-export const STATES = ["ok", "stale", "failing", "not_loaded"] as const;
+/** A source is `partial` when what it has is current, and some of its parts are left out or still on their way. */
+export const STATES = ["ok", "stale", "failing", "not_loaded", "partial"] as const;
 
 export interface Condition {
   state: (typeof STATES)[number];
@@ -43,29 +48,32 @@ function age(at: string | null, now: number): number {
   return at === null ? 0 : Math.max(0, now - Date.parse(at));
 }
 
-/** What a condition is made from. `failure` and `staleness` are reasons, or null if there is none. */
+/** What a condition is made from. `failure`, `staleness` and `gap` are reasons, or null if there is none. */
 interface Findings {
   loaded: boolean;
   dataAsOf: string | null;
   failure: string | null;
   staleness: string | null;
+  /** Why all or some of it has not been read. */
+  gap: string | null;
 }
 
-function stateOf({ loaded, failure, staleness }: Findings): Condition["state"] {
+function stateOf({ loaded, failure, staleness, gap }: Findings): Condition["state"] {
   if (failure !== null) return "failing";
   if (!loaded) return "not_loaded";
-  return staleness === null ? "ok" : "stale";
+  if (staleness !== null) return "stale";
+  return gap === null ? "ok" : "partial";
 }
 
 function toCondition(findings: Findings, now: number): Condition {
-  const { loaded, dataAsOf, failure, staleness } = findings;
+  const { loaded, dataAsOf, failure, staleness, gap } = findings;
   return {
     state: stateOf(findings),
     loaded,
     stale: loaded && staleness !== null,
     dataAsOf,
     ageHours: dataAsOf === null ? null : Math.floor(age(dataAsOf, now) / HOUR),
-    reason: failure ?? (loaded ? staleness : "never loaded"),
+    reason: failure ?? (loaded ? (staleness ?? gap) : (gap ?? "never loaded")),
   };
 }
 
@@ -98,9 +106,31 @@ function firstPartReason(parts: [string, Condition][], test: (part: Condition) =
   return name !== undefined && part?.reason ? `${name}: ${part.reason}` : null;
 }
 
-/** Assesses a source and each of its parts. One failing or stale part makes the whole source so. */
+export const SKIPPED_REASONS: Record<Skipped, string> = {
+  left_out: "left out by the operator",
+  waiting: "still being loaded",
+};
+
+const SKIPPED_PARTS_NAMED = 5;
+
+/** Names the parts that were skipped, with why. Returns null if there are none. */
+function describeSkipped(parts: [string, PartHealth][]): string | null {
+  const clauses = Object.entries(SKIPPED_REASONS).flatMap(([why, reason]) => {
+    const names = parts.filter(([, { skipped }]) => skipped === why).map(([name]) => name);
+    if (names.length === 0) return [];
+    if (names.length === parts.length) return [reason];
+    const more = names.length > SKIPPED_PARTS_NAMED ? ` and ${names.length - SKIPPED_PARTS_NAMED} more` : "";
+    return [`${reason}: ${names.slice(0, SKIPPED_PARTS_NAMED).join(", ")}${more}`];
+  });
+  return clauses.length > 0 ? clauses.join("; ") : null;
+}
+
+/**
+ * Assesses a source and each of its parts. One failing or stale part makes the whole source so, unless that part is
+ * left out. A part that was loaded before it was left out keeps answering, and grows stale.
+ */
 export function assessSource(
-  source: { parts: Record<string, PartHealth>; failure: Failure | null },
+  source: { parts: Record<string, PartHealth>; failure: Failure | null; leftOut?: true },
   tolerance: Tolerance,
   now: number,
   unreadableIn: (part: string) => number = () => 0,
@@ -117,15 +147,19 @@ export function assessSource(
       dataAsOf: part.newestAt,
       failure: part.failure?.message ?? unusable,
       staleness: partSilent ?? sourceSilent ?? uncheckedReason(part, tolerance.staleAfter, now),
+      gap: part.skipped && part.checkedAt === null ? SKIPPED_REASONS[part.skipped] : null,
     };
     return [name, toCondition(findings, now)];
   });
 
+  const followed = parts.filter(([name]) => source.parts[name]?.skipped !== "left_out");
+  const loaded = all.some(([, part]) => part.loadedAt !== null);
   const findings = {
-    loaded: all.some(([, part]) => part.loadedAt !== null),
+    loaded,
     dataAsOf: newestAt,
-    failure: source.failure?.message ?? firstPartReason(parts, ({ state }) => state === "failing"),
-    staleness: sourceSilent ?? firstPartReason(parts, ({ stale }) => stale),
+    failure: source.failure?.message ?? firstPartReason(followed, ({ state }) => state === "failing"),
+    staleness: sourceSilent ?? firstPartReason(followed, ({ stale }) => stale),
+    gap: source.leftOut && !loaded ? SKIPPED_REASONS.left_out : describeSkipped(all),
   };
   return { ...toCondition(findings, now), parts: Object.fromEntries(parts) };
 }

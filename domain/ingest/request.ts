@@ -1,5 +1,7 @@
 // The request that starts an ingest, and the report that it ends with. Both are stored in workflow histories.
 
+import type { Choice } from "./choice.js";
+
 export interface Origin {
   /** A directory or URL laid out as a mirror, or null for the live upstreams. */
   mirror: string | null;
@@ -28,7 +30,19 @@ export interface IngestRequest {
   only?: string;
   /** Recomputes the statistics afterwards, instead of leaving that to their Schedule. */
   recompute?: boolean;
+  /** The ecosystems to load. The default is all. */
+  ecosystems?: Choice;
+  /** The sources that the operator has left out, so that answers can say so. */
+  leftOut?: string[];
+  /** Set by the workflow for each of its passes. A part that was never loaded, and is in a later wave, waits. */
+  wave?: number;
 }
+
+/**
+ * A large first load is published in waves, so that the store is of use early. The first has what most people need at
+ * once, and the last has the few parts that are most of the bytes.
+ */
+export type Wave = 1 | 2 | 3;
 
 /** The part that a single CVE is read in. It has no cursor and no health. */
 export const ON_DEMAND = "on-demand";

@@ -1,5 +1,9 @@
-// Work is split by the hash of its keys into a fixed number of slots, and a shard takes every nth slot.
-export const SLOTS = 64;
+// Work is split by the hash of its keys into a fixed number of slots, and a shard takes every nth slot. Shards are what
+// runs in parallel. Slots are smaller, so that a shard can go through any amount of work a few slots at a time.
+
+export const SLOTS = 1024;
+/** Every shard is an activity, and a workflow's history has room for only so many. */
+const MAX_SHARDS = 64;
 
 export interface Shard {
   index: number;
@@ -10,9 +14,13 @@ export interface Shard {
  * Returns how many shards some items need. It is a power of two, so that the slots divide evenly, or 0 for no items.
  */
 export function shardCount(items: number, itemsPerShard: number): number {
-  return items === 0 ? 0 : Math.min(SLOTS, 2 ** Math.ceil(Math.log2(Math.ceil(items / itemsPerShard))));
+  return items === 0 ? 0 : Math.min(MAX_SHARDS, 2 ** Math.ceil(Math.log2(Math.ceil(items / itemsPerShard))));
 }
 
 export function shardsOf(count: number): Shard[] {
   return Array.from({ length: count }, (_, index) => ({ index, count }));
+}
+
+export function slotsOf({ index, count }: Shard): number[] {
+  return Array.from({ length: SLOTS }, (_, slot) => slot).filter((slot) => slot % count === index);
 }

@@ -12,6 +12,7 @@ import { type Affected, judgeVersion, type Undecided } from "./ranges/judge.js";
 import type { Candidate, Selection } from "./selection.js";
 import { candidateJudge } from "./verdicts.js";
 import type { Scheme } from "./versions/scheme.js";
+import { countSteps } from "../common/work.js";
 
 /** An advisory that affects the version. */
 export interface Hit {
@@ -75,6 +76,7 @@ function judgeCandidates(
   candidates: Candidate[],
   version: string,
 ): Matches & { clear: Candidate[] } {
+  countSteps(candidates.length);
   const judgeCandidate = candidateJudge(selection, version);
   const result: Matches & { clear: Candidate[] } = { hits: [], undecided: [], clear: [] };
   for (const candidate of candidates) {
@@ -132,6 +134,7 @@ export function match(selection: Selection, version: string | null): Matches {
  * names no version.
  */
 export function everyHit({ candidates, ecosystem }: Selection): Hit[] {
+  countSteps(candidates.length);
   return candidates.map((candidate) => {
     const { advisory, entries } = candidate;
     const intervals = entries.flatMap((entry) => intervalsOf(entry, ecosystem.scheme));

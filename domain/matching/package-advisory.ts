@@ -5,6 +5,7 @@ import { bestScore } from "../claims/cvss.js";
 import { advisoryKey } from "../claims/providers.js";
 import type { Severity } from "../claims/severity.js";
 import { type Ecosystem, packageKey, splitEcosystem } from "./ecosystems/ecosystems.js";
+import { isListCovered } from "./ranges/covered-lists.js";
 
 export interface PackageAdvisory {
   id: string;
@@ -38,7 +39,7 @@ export interface PackageEntry extends Pick<
 > {
   /** The stream that the entry is about, such as `12` in `Debian:12`, or null for the whole ecosystem. */
   stream: string | null;
-  /** The listed versions, one a line. A distribution lists hundreds, and one string is much quicker to load. */
+  /** The listed versions, one a line. A distribution's list is left out where its range covers it. */
   versions: string;
 }
 
@@ -86,7 +87,7 @@ export function byPackage(advisory: Advisory): Map<string, PackageAdvisory> {
     about.entries.push({
       stream,
       ranges,
-      versions: versions.join("\n"),
+      versions: ecosystem.filedUnder && isListCovered(entry, ecosystem.scheme) ? "" : versions.join("\n"),
       rating,
       arch,
       modules,

@@ -9,6 +9,7 @@ import { resolveNames } from "./ecosystems/names.js";
 import { isExtendedSupport, recordedEpochs } from "./ecosystems/rpm.js";
 import { type PackageAdvisory, type PackageEntry, uniqueKey } from "./package-advisory.js";
 import { rpm } from "./versions/rpm.js";
+import { countSteps } from "../common/work.js";
 
 /** An advisory with only its entries for the release and architecture that were asked about. */
 export interface Candidate {
@@ -74,6 +75,7 @@ interface Filed extends Named {
 function candidatesAmong(filed: Filed[], main: Named, wanted: (entry: PackageEntry) => boolean): Candidate[] {
   const candidates = new Map<string, Candidate>();
   for (const { version, advisories } of filed) {
+    countSteps(advisories.length);
     for (const advisory of advisories) {
       const entries = advisory.entries.filter(wanted);
       if (entries.length === 0 || candidates.has(uniqueKey(advisory))) continue;

@@ -3,18 +3,18 @@ import { BadInput } from "../common/errors.js";
 import { list, object, objects, text, texts } from "../common/json.js";
 import type { Finding } from "../matching/findings.js";
 import type { ScannedComponent } from "../scan/result.js";
+import { groupBy } from "../common/lists.js";
 
 interface KnownFinding {
-  ids: string[];
   cves: string[];
   kev: boolean;
 }
 
-/** The findings of the earlier scan by package, whatever the package's version. */
+/** The findings of the earlier scan by package and id, whatever the package's version. */
 export type Baseline = ReadonlyMap<string, KnownFinding[]>;
 
-function keyOf({ ecosystem, name }: Pick<ScannedComponent, "ecosystem" | "name">): string {
-  return `${ecosystem?.replace(/:.*/, "") ?? ""} ${name ?? ""}`;
+function keyOf({ ecosystem, name }: Pick<ScannedComponent, "ecosystem" | "name">, id: string): string {
+  return `${ecosystem?.replace(/:.*/, "") ?? ""} ${name ?? ""} ${id}`;
 }
 
 /** Reads a baseline from the JSON output of an earlier scan, by the command or the API. */
@@ -22,24 +22,23 @@ export function readBaseline(document: unknown): Baseline {
   const { components, summary } = object(object(document).data ?? document);
   if (!Array.isArray(components) || !("findings" in object(summary)))
     throw new BadInput("malformed", 'It must be the output of "vulnlake scan --format json".');
-  const baseline = new Map<string, KnownFinding[]>();
-  for (const { name, ecosystem, findings } of objects(components)) {
-    const key = keyOf({ name: text(name), ecosystem: text(ecosystem) });
-    const known = objects(findings).map(({ id, advisories, aliases, cves, kev }) => ({
-      ids: texts([id, ...list(advisories), ...list(aliases)]),
-      cves: texts(cves),
-      kev: kev === true,
-    }));
-    baseline.set(key, [...(baseline.get(key) ?? []), ...known]);
-  }
-  return baseline;
+  const entries = objects(components).flatMap(({ name, ecosystem, findings }) =>
+    objects(findings).flatMap(({ id, advisories, aliases, cves, kev }) => {
+      const known = { cves: texts(cves), kev: kev === true };
+      const ids = new Set(texts([id, ...list(advisories), ...list(aliases)]));
+      return [...ids].map((one) => ({ key: keyOf({ name: text(name), ecosystem: text(ecosystem) }, one), ...known }));
+    }),
+  );
+  return groupBy(entries, ({ key }) => key);
 }
 
 /** Tells whether the baseline had a finding. One that has since entered KEV counts as new. */
 export function isInBaseline(finding: Finding, component: ScannedComponent, baseline: Baseline): boolean {
   // Several findings can share a notice, so where both have CVEs, those must agree too.
-  const isSameFlaw = ({ ids, cves }: KnownFinding): boolean =>
-    finding.advisories.some((id) => ids.includes(id)) &&
-    (cves.length === 0 || finding.cves.length === 0 || finding.cves.some((cve) => cves.includes(cve)));
-  return baseline.get(keyOf(component))?.some((known) => isSameFlaw(known) && (known.kev || !finding.kev)) ?? false;
+  const isSameFlaw = ({ cves }: KnownFinding): boolean =>
+    cves.length === 0 || finding.cves.length === 0 || finding.cves.some((cve) => cves.includes(cve));
+  if (baseline.size === 0) return false;
+  return finding.advisories.some((id) =>
+    baseline.get(keyOf(component, id))?.some((known) => isSameFlaw(known) && (known.kev || !finding.kev)),
+  );
 }

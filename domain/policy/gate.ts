@@ -4,9 +4,12 @@ import { counted } from "../common/text.js";
 import { describeDuration } from "../common/time.js";
 import { type Doubt, DOUBT_KINDS, meansNoData, preventsNoMatch } from "../coverage/doubt.js";
 import type { Finding } from "../matching/findings.js";
-import { flawKey, type Scan, type ScannedComponent } from "../scan/result.js";
+import { flawKey, type Scan, type ScannedComponent, withoutCopies } from "../scan/result.js";
 import { type Excuse, excuseFor } from "./excuses.js";
 import type { Policy } from "./policy.js";
+import { sum } from "../common/lists.js";
+import { countDistinctFindings, countSteps } from "../common/work.js";
+import { getOrCompute, memoize } from "../matching/memoize.js";
 
 export const GATE_REASON_KINDS = ["passed", "findings", "nothing_checked", ...DOUBT_KINDS] as const;
 
@@ -36,12 +39,26 @@ interface Cause {
   reason: string;
 }
 
-function gateComponent(component: ScannedComponent, policy: Policy): GatedComponent {
-  const findings = component.findings.map((finding) => {
+function gateFindings(component: ScannedComponent, policy: Policy): GatedFinding[] {
+  countDistinctFindings("gate", component.findings.length);
+  countSteps(component.findings.length * policy.ignores.length);
+  return component.findings.map((finding) => {
     const excuse = excuseFor(finding, component, policy);
     return { ...finding, fails: excuse === null, excuse: excuse?.reason, excuseKind: excuse?.kind };
   });
-  return { ...component, findings };
+}
+
+/** Gates each component. Those that share their findings go on sharing them, unless the policy can tell them apart. */
+function gateComponents(components: readonly ScannedComponent[], policy: Policy): GatedComponent[] {
+  const namesPackages = policy.ignores.length > 0 || policy.baseline.size > 0;
+  const gated = new Map<Finding[], Map<string, GatedFinding[]>>();
+  return components.map((component) => {
+    const { findings, purl, name, version } = component;
+    if (findings.length === 0) return { ...component, findings: [] };
+    const byIdentity = getOrCompute(gated, findings, () => new Map<string, GatedFinding[]>(), null);
+    const identity = namesPackages ? JSON.stringify([purl, name, version]) : "";
+    return { ...component, findings: getOrCompute(byIdentity, identity, () => gateFindings(component, policy), null) };
+  });
 }
 
 /**
@@ -83,7 +100,7 @@ function tooOld({ coverage }: Scan, { maxAge, kev }: Policy, now: number): Cause
 /** Returns the reasons why a scan fails: its failing findings, and what was not checked if the policy forbids that. */
 function failures(scan: Scan, components: GatedComponent[], policy: Policy): Cause[] {
   const flaws = new Set<string>();
-  for (const component of components) {
+  for (const component of withoutCopies(components)) {
     for (const finding of component.findings) if (finding.fails) flaws.add(flawKey(component, finding));
   }
   const causes: Cause[] = [];
@@ -104,7 +121,7 @@ function obstacleToPassing(components: GatedComponent[], policy: Policy): Doubt 
   if (withoutData) return { ...withoutData, reason: `${withoutData.reason}; --allow-unloaded lets the rest pass` };
   const passesByThreshold = ({ excuseKind }: GatedFinding): boolean =>
     excuseKind === "not_in_kev" || excuseKind === "below_threshold" || excuseKind === "unscored";
-  const maybeInKev = components
+  const maybeInKev = withoutCopies(components, () => "")
     .flatMap(({ findings }) => findings)
     .find((finding) => finding.kev === null && passesByThreshold(finding));
   if (!policy.kev || !maybeInKev) return null;
@@ -125,7 +142,8 @@ function verdictOn(scan: Scan, components: GatedComponent[], policy: Policy, now
 
 /** Returns a scan with the gate's verdict, and with each finding saying whether it fails or how it is excused. */
 export function applyGate<S extends Scan>(scan: S, policy: Policy, now: number): Gated<S> {
-  const components = scan.components.map((component) => gateComponent(component, policy));
-  const failing = components.flatMap(({ findings }) => findings).filter(({ fails }) => fails).length;
+  const components = gateComponents(scan.components, policy);
+  const countFailing = memoize((findings: GatedFinding[]) => findings.filter(({ fails }) => fails).length);
+  const failing = sum(components.map(({ findings }) => countFailing(findings)));
   return { ...scan, components, gate: { ...verdictOn(scan, components, policy, now), failing } };
 }

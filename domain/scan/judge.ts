@@ -5,11 +5,12 @@ import { containsOnlyKernelHeaders } from "../matching/ecosystems/distributions.
 import type { Query } from "../matching/ecosystems/identity.js";
 import { byUrgency, type Exemption, type FactsOfCves, type Finding, findingsOf } from "../matching/findings.js";
 import { doubtsOfMatch, match } from "../matching/matcher.js";
-import { getOrCompute } from "../matching/memoize.js";
+import { getOrCompute, memoize } from "../matching/memoize.js";
 import type { PackageAdvisory } from "../matching/package-advisory.js";
 import { select, type Selection } from "../matching/selection.js";
 import { lowestClearVersion } from "../matching/upgrades/fixes.js";
 import type { Lookup, ScanTarget } from "./targets.js";
+import { checkListedFindings, countDistinctFindings, countSteps } from "../common/work.js";
 
 /** A package's findings, with the selection of advisories that they came from. */
 export interface Judgement extends Known<Finding[]> {
@@ -26,11 +27,16 @@ export interface JudgedTarget extends Judgement {
 
 const KERNEL_HEADERS: Exemption = { kind: "kernel_headers", reason: "the package holds only the kernel's headers" };
 
+/** Making a finding, with its facts and its JSON, takes about as long as this many comparisons. */
+const STEPS_PER_FINDING = 10;
+
 function judgeQuery(index: AdvisoryIndex & FactsOfCves, query: Query, namesOtherSources: boolean): Judgement {
   const { value: selection, doubts } = select(index, query, namesOtherSources);
   if (!selection) return { value: [], doubts, selection, undecided: [] };
   const { ecosystem, version } = selection;
   const matches = match(selection, version);
+  countDistinctFindings("match", matches.hits.length);
+  countSteps(STEPS_PER_FINDING * matches.hits.length);
   const clearAt = matches.hits.length > 0 && version !== null ? lowestClearVersion(selection, version) : null;
   return {
     value: matches.hits.length > 0 ? findingsOf(matches.hits, ecosystem, index, () => clearAt) : [],
@@ -60,17 +66,17 @@ function mergeJudgements(target: ScanTarget, judgements: Judgement[]): JudgedTar
   if (all.length === 1 || !shown) return shown;
   const isUncheckable = ({ kind }: Doubt): boolean => kind === "unsupported" || kind === "unidentified";
   const doubts = all.flatMap((one) => one.doubts).filter((doubt) => !shown.selection || !isUncheckable(doubt));
-  const findings = [...shown.value];
-  for (const finding of all.flatMap(({ value }) => value)) {
-    if (!findings.some(({ id }) => id === finding.id)) findings.push(finding);
-  }
+  const byId = new Map(shown.value.map((finding) => [finding.id, finding]));
+  for (const finding of all.flatMap(({ value }) => value)) if (!byId.has(finding.id)) byId.set(finding.id, finding);
+  const findings = byId.size === shown.value.length ? shown.value : [...byId.values()].sort(byUrgency);
+  countSteps(findings.length);
+  if (findings !== shown.value) countDistinctFindings("match", findings.length);
   const undecided = all.flatMap((one) => one.undecided);
-  return { ...shown, value: findings.sort(byUrgency), doubts: distinctDoubts(doubts), undecided };
+  return { ...shown, value: findings, doubts: distinctDoubts(doubts), undecided };
 }
 
-function withKernelExemption(judged: JudgedTarget): JudgedTarget {
-  if (!judged.selection?.ecosystem.filedUnder || !containsOnlyKernelHeaders(judged.lookup.name ?? "")) return judged;
-  return { ...judged, value: judged.value.map((finding) => ({ ...finding, exemption: KERNEL_HEADERS })) };
+function hasOnlyKernelHeaders({ selection, lookup }: JudgedTarget): boolean {
+  return Boolean(selection?.ecosystem.filedUnder) && containsOnlyKernelHeaders(lookup.name ?? "");
 }
 
 function queryKey({ ecosystem, names, naming, stream, distro, arch, module }: Query): string {
@@ -88,7 +94,16 @@ export function judgeTargets(index: AdvisoryIndex & FactsOfCves, targets: readon
     if ("kind" in query) return { value: [], doubts: [query], selection: null, undecided: [] };
     return getOrCompute(judged, queryKey(query), judgeNewQuery, query);
   };
-  return targets
-    .flatMap((target) => mergeJudgements(target, target.lookups.map(judgeLookup)) ?? [])
-    .map(withKernelExemption);
+  const exempted = memoize((findings: Finding[]) =>
+    findings.map((finding) => ({ ...finding, exemption: KERNEL_HEADERS })),
+  );
+
+  let listed = 0;
+  return targets.flatMap((target) => {
+    const merged = mergeJudgements(target, target.lookups.map(judgeLookup));
+    if (!merged) return [];
+    listed += merged.value.length;
+    checkListedFindings(listed);
+    return hasOnlyKernelHeaders(merged) ? { ...merged, value: exempted(merged.value) } : merged;
+  });
 }

@@ -3,9 +3,11 @@ import { foldId } from "../claims/ids.js";
 import { doubtFields, MATCH_STATUSES, matchStatus } from "../coverage/doubt.js";
 import { byUrgency, coverageBy, type Finding, isCleared } from "../matching/findings.js";
 import { planUpgrades } from "../matching/upgrades/trains.js";
-import { NO_UPGRADE, Upgrades } from "../matching/upgrades/upgrade.js";
+import { MatchCache, NO_UPGRADE, Upgrades } from "../matching/upgrades/upgrade.js";
 import type { JudgedTarget } from "./judge.js";
-import { flawKey, lookUpKey, type PlannedUpgrade, type Scan, type ScannedComponent } from "./result.js";
+import { flawKey, lookUpKey, type PlannedUpgrade, type Scan, type ScannedComponent, withoutCopies } from "./result.js";
+import { sum } from "../common/lists.js";
+import { memoize } from "../matching/memoize.js";
 
 /** Returns a judged package as a scan reports it. */
 export function scannedComponent(judged: JudgedTarget, isSubject: boolean): ScannedComponent {
@@ -35,13 +37,15 @@ export function byConcern(a: ScannedComponent, b: ScannedComponent): number {
 export function summaryOf(components: readonly ScannedComponent[], notPackages: number): Scan["summary"] {
   const count = (status: ScannedComponent["status"]): number =>
     components.filter((one) => one.status === status).length;
-  const flaws = components.flatMap((component) => component.findings.map((finding) => flawKey(component, finding)));
+  const flaws = withoutCopies(components).flatMap((component) =>
+    component.findings.map((finding) => flawKey(component, finding)),
+  );
   return {
     components: components.length,
     affected: count("affected"),
     noMatch: count("no_match"),
     notChecked: count("not_checked"),
-    findings: flaws.length,
+    findings: sum(components.map(({ findings }) => findings.length)),
     distinctFindings: new Set(flaws).size,
     notPackages,
   };
@@ -55,17 +59,19 @@ export function planOf(judged: readonly JudgedTarget[], onlyIds: readonly string
   const asked = new Set(onlyIds.map(foldId));
   const wanted = (finding: Finding): boolean =>
     !isCleared(finding.vex) && (asked.size === 0 || coverageBy(asked, finding) !== "none");
+  const countWanted = memoize((findings: Finding[]) => findings.filter(wanted).length);
   const distinct = new Map<string, { about: Omit<ScannedComponent, "findings">; one: JudgedTarget }>();
   for (const one of judged) {
     const { findings, ...about } = scannedComponent(one, false);
     const key = `${about.name ?? about.purl ?? ""} ${lookUpKey(about)} ${about.reason ?? ""}`;
     // Of a package's copies, the plan is for the one that VEX leaves the most to clear in.
     const earlier = distinct.get(key)?.one.value;
-    if (!earlier || findings.filter(wanted).length > earlier.filter(wanted).length) distinct.set(key, { about, one });
+    if (!earlier || countWanted(findings) > countWanted(earlier)) distinct.set(key, { about, one });
   }
+  const matches = new MatchCache();
   const packages = [...distinct.values()].map(({ about, one: { selection, value } }) => ({
     about,
-    upgrades: selection && new Upgrades(selection, value, wanted),
+    upgrades: selection && new Upgrades(selection, value, wanted, matches),
   }));
   const plan = planUpgrades(packages.flatMap(({ upgrades }) => upgrades ?? []));
   return packages.map(({ about, upgrades }) => ({ ...about, ...((upgrades && plan.get(upgrades)) ?? NO_UPGRADE) }));

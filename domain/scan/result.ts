@@ -6,6 +6,7 @@ import type { Finding } from "../matching/findings.js";
 import type { Upgrade } from "../matching/upgrades/upgrade.js";
 import type { UnappliedStatement } from "../policy/vex/apply.js";
 import type { Component, Sbom } from "../sbom/component.js";
+import { getOrCompute } from "../matching/memoize.js";
 
 export type Coverage = Record<string, Pick<Condition, "state" | "dataAsOf" | "ageHours" | "reason">>;
 
@@ -67,4 +68,22 @@ export function lookUpKey({ ecosystem, checkedAs, name, version }: Omit<ScannedC
 /** Returns a key that is equal for the findings of one flaw in one package at one version. */
 export function flawKey(component: ScannedComponent, finding: Finding): string {
   return `${lookUpKey(component)} ${finding.id}`;
+}
+
+/**
+ * Leaves out each component that adds nothing to an earlier one: it has the same key, and shares its list of findings.
+ * An SBOM may have thousands of copies of a package with hundreds of findings.
+ */
+export function withoutCopies<Component extends ScannedComponent>(
+  components: readonly Component[],
+  keyOf: (component: Component) => string = lookUpKey,
+): Component[] {
+  const seen = new Map<Finding[], Set<string>>();
+  return components.filter((component) => {
+    const keys = getOrCompute(seen, component.findings, () => new Set<string>(), null);
+    const key = keyOf(component);
+    const isFirst = !keys.has(key);
+    keys.add(key);
+    return isFirst;
+  });
 }

@@ -2,7 +2,7 @@
 import { groupBy } from "../common/lists.js";
 import { byUrgency } from "../matching/findings.js";
 import type { GatedComponent, GatedFinding } from "../policy/gate.js";
-import { flawKey, type ScannedComponent } from "./result.js";
+import { flawKey, lookUpKey, type ScannedComponent } from "./result.js";
 
 export interface FindingRow {
   /** The package, or the source package of several binaries. */
@@ -20,12 +20,19 @@ export function labelOf({ name, version, purl }: Pick<ScannedComponent, "name" |
  * source package.
  */
 export function findingRows(components: readonly GatedComponent[]): FindingRow[] {
-  const all = components.flatMap((component) => component.findings.map((finding) => ({ component, finding })));
+  // Components that were judged as one share their list of findings, so each list is gone through once.
+  const sharingFindings = [...groupBy(components, ({ findings }) => findings).values()];
+  const alike = sharingFindings.flatMap((some) => [...groupBy(some, lookUpKey).values()]);
+  const all = alike.flatMap(([component, ...others]) => {
+    if (!component) return [];
+    const names = new Set([component, ...others].map(({ name }) => name));
+    return component.findings.map((finding) => ({ component, names, finding }));
+  });
   const shared = groupBy(all, ({ component, finding }) => `${flawKey(component, finding)} ${finding.excuse ?? ""}`);
   const rows = [...shared.values()].flatMap(([first, ...others]) => {
     if (!first) return [];
     const { component, finding } = first;
-    const names = new Set([first, ...others].map((pair) => pair.component.name));
+    const names = others.length === 0 ? first.names : new Set([first, ...others].flatMap((one) => [...one.names]));
     const source = labelOf({ ...component, ...component.checkedAs });
     return [{ label: names.size > 1 ? `${source} (${names.size} packages)` : labelOf(component), finding }];
   });

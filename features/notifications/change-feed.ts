@@ -4,7 +4,6 @@ import { BadInput } from "../../domain/common/errors.js";
 import { shorten } from "../../domain/common/text.js";
 import { type Change, CHANGE_KINDS } from "../../domain/ingest/changes.js";
 import { packageKey } from "../../domain/matching/ecosystems/ecosystems.js";
-import type { PackageAdvisory } from "../../domain/matching/package-advisory.js";
 import { readLinks } from "../../warehouse/datasets/links.js";
 import type { Generation } from "../../warehouse/generations/generation.js";
 import { parseAddress } from "../../warehouse/ledger/address.js";
@@ -13,6 +12,7 @@ import { issuesOfPackage } from "../nixpkgs/tracker.js";
 import { loadedEcosystems } from "../packages/advisory-index.js";
 import { PACKAGES } from "../packages/stored/datasets.js";
 import { isAdvisoryAddress } from "../packages/stored/read.js";
+import { readPackageList } from "../packages/stored/package-lists.js";
 
 export interface ChangeFilter {
   kinds?: string[];
@@ -62,7 +62,7 @@ function readPackageIds(generation: Generation, name: string): string[] {
     .filter(isAdvisoryAddress)
     .map((address) => parseAddress(address).id);
   const cves = keys.flatMap((key) =>
-    ((generation.pack(PACKAGES).json(key) ?? []) as PackageAdvisory[]).flatMap((about) => about.cves),
+    readPackageList(generation.pack(PACKAGES), key).advisories.flatMap((about) => about.cves),
   );
   return [
     ...advisories,

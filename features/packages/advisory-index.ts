@@ -3,9 +3,9 @@ import { LRUCache } from "lru-cache";
 import type { PartState } from "../../buckets/generations/manifest.js";
 import { sortedSet, sum } from "../../domain/common/lists.js";
 import { doubt, type Doubt } from "../../domain/coverage/doubt.js";
-import { unusableReason } from "../../domain/coverage/health.js";
+import { type Skipped, SKIPPED_REASONS, unusableReason } from "../../domain/coverage/health.js";
 import type { AdvisoryIndex } from "../../domain/matching/advisory-index.js";
-import type { BinaryOrigin } from "../../domain/matching/ecosystems/binaries.js";
+import { binaryKey, type BinaryOrigin } from "../../domain/matching/ecosystems/binaries.js";
 import {
   type Ecosystem,
   knownEcosystem,
@@ -28,7 +28,7 @@ import {
   ADVISORY_SOURCES,
   isAdvisoryAddress,
   readAdvisory,
-  readPackageTexts,
+  readPackageLists,
   unreadableAdvisories,
 } from "./stored/read.js";
 import { unreadableKevEntries } from "./unreadable.js";
@@ -47,6 +47,18 @@ export const loadedParts = perGeneration(({ manifest }) => {
     .filter(([name, { loadedAt }]) => loadedAt !== null && !name.startsWith("["));
   return new Map<string, PartState & { part: string }>(
     parts.map(([part, state]) => [splitEcosystem(part).ecosystem.name, { ...state, part }]),
+  );
+});
+
+/** The ecosystems that the upstream has and that were never loaded, each with why. */
+export const skippedEcosystems = perGeneration(({ manifest }) => {
+  const parts = SOURCES.filter(({ partsAreEcosystems }) => partsAreEcosystems).flatMap(({ name }) =>
+    Object.entries(manifest.sources[name]?.parts ?? {}),
+  );
+  return new Map(
+    parts.flatMap(([part, { loadedAt, skipped }]): [string, Skipped][] =>
+      skipped && loadedAt === null && !part.startsWith("[") ? [[splitEcosystem(part).ecosystem.name, skipped]] : [],
+    ),
   );
 });
 
@@ -76,9 +88,9 @@ const everyAdvisory = perGeneration((generation) => {
   return (key: string): PackageAdvisory[] => {
     const known = cache.get(key);
     if (known) return known;
-    const texts = readPackageTexts(generation, key);
-    const advisories = texts.flatMap((text) => JSON.parse(text) as PackageAdvisory[]);
-    cache.set(key, advisories, { size: sum(texts.map(({ length }) => length)) + key.length + 100 });
+    const lists = readPackageLists(generation, key);
+    const advisories = lists.flatMap((list) => list.advisories);
+    cache.set(key, advisories, { size: sum(lists.map(({ characters }) => characters)) + key.length + 100 });
     return advisories;
   };
 });
@@ -95,7 +107,13 @@ function doubtAboutEcosystem(generation: Generation, { name }: Ecosystem): Doubt
   const loaded = loadedParts(generation).get(name);
   if (!loaded && !knownEcosystem(name))
     return doubt("unsupported", `"${name.slice(0, 60)}" is not an ecosystem of OSV`);
-  if (!loaded) return doubt("not_loaded", `the ${name} advisories have not been loaded`);
+  if (!loaded) {
+    const skipped = skippedEcosystems(generation).get(name);
+    return doubt(
+      "not_loaded",
+      `the ${name} advisories ${skipped ? `are ${SKIPPED_REASONS[skipped]}` : "have not been loaded"}`,
+    );
+  }
   const unusable = unusableReason(
     loaded.records,
     generation.manifest.counts[quarantinedInPart("osv", loaded.part)] ?? 0,
@@ -126,7 +144,7 @@ export const currentAdvisoryIndex = perGeneration((generation): StoredAdvisoryIn
     namesEndingIn: (ecosystem, name) =>
       shortNames(name).flatMap((key) => (key.ecosystem === ecosystem.name ? [key.name] : [])),
     originsOfBinary: (ecosystem, name) =>
-      readLinks(generation, "binary", packageKey(ecosystem, name)).map((link) => JSON.parse(link) as BinaryOrigin),
+      readLinks(generation, "binary", binaryKey(ecosystem, name)).map((link) => JSON.parse(link) as BinaryOrigin),
   };
 });
 

@@ -14,9 +14,10 @@ import {
   type ReadContext,
   sourceCondition,
 } from "../status/coverage.js";
-import { loadedParts } from "./advisory-index.js";
+import { loadedParts, skippedEcosystems } from "./advisory-index.js";
 import { countQuarantinedAdvisories } from "./stored/read.js";
 import { unattributedAdvisories } from "./unreadable.js";
+import { SKIPPED_REASONS } from "../../domain/coverage/health.js";
 
 /** Records carry dates such as the year 1 where theirs is not known. */
 const EARLIEST_PLAUSIBLE_MONTH = "1995-01";
@@ -25,7 +26,15 @@ function assessEcosystem(context: ReadContext, name: string): Coverage[string] {
   const osv = sourceCondition(context, "osv");
   const part = loadedParts(context.generation).get(name);
   const condition = part && osv.parts[part.part];
-  if (!part || !condition) return { state: "not_loaded", dataAsOf: null, ageHours: null, reason: "never loaded" };
+  if (!part || !condition) {
+    const skipped = skippedEcosystems(context.generation).get(name);
+    return {
+      state: "not_loaded",
+      dataAsOf: null,
+      ageHours: null,
+      reason: skipped ? SKIPPED_REASONS[skipped] : "never loaded",
+    };
+  }
 
   const firstMonth = readPublicLinks(context.generation, "months", name).find(
     (month) => month >= EARLIEST_PLAUSIBLE_MONTH,
@@ -87,7 +96,8 @@ function doubtsOnOtherSources(generation: Generation, coverage: Coverage): Doubt
         : [
             doubt("quarantined", `${unreadable} of the ${name} advisories could not be read, and may name any package`),
           ]),
-      ...(state === "ok" ? [] : [doubt("stale", `the ${name} advisories are not current (${reason ?? ""})`)]),
+      // These are read from files, so a failure means that something which was written there is missing here.
+      ...(state === "ok" ? [] : [doubt("quarantined", `the ${name} advisories are not current (${reason ?? ""})`)]),
     ];
   });
 }

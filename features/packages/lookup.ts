@@ -14,7 +14,13 @@ import { clearVersionFinder } from "../../domain/matching/upgrades/fixes.js";
 import { readLinks } from "../../warehouse/datasets/links.js";
 import { perGeneration } from "../../warehouse/generations/generation.js";
 import { type ReadContext, requireAdvisories } from "../status/coverage.js";
-import { currentAdvisoryIndex, ecosystemsWithAdvisories, loadedEcosystems, loadedParts } from "./advisory-index.js";
+import {
+  currentAdvisoryIndex,
+  ecosystemsWithAdvisories,
+  loadedEcosystems,
+  loadedParts,
+  skippedEcosystems,
+} from "./advisory-index.js";
 import { doubtsOnEcosystems, packageCoverage } from "./coverage.js";
 
 export interface PackageRequest {
@@ -62,8 +68,11 @@ function lookUpEverywhere(context: ReadContext, { name, version }: PackageReques
     hasRecords(select(index, queryOfName(one.name, name, null))),
   );
   const results = filed.map((one) => resolveQuery(context, queryOfName(one.name, name, version ?? null)));
-  // An unusable feed may hide records under any name.
-  const unusable = loadedEcosystems(context.generation)
+  // A feed that is unusable, or still on its way, may have records under any name.
+  const waiting = [...skippedEcosystems(context.generation)].flatMap(([skipped, why]) =>
+    why === "waiting" ? [splitEcosystem(skipped).ecosystem] : [],
+  );
+  const unusable = [...loadedEcosystems(context.generation), ...waiting]
     .filter((one) => !filed.some((other) => other.name === one.name))
     .flatMap((one) => {
       const aboutData = index.doubtAbout(one);
@@ -128,9 +137,9 @@ export function newestFirst(a: Hit, b: Hit): number {
 
 /** A look-up in every ecosystem says which of the supported ones it had to leave out. */
 function doubtOnUnloadedEcosystems({ generation }: ReadContext): Doubt[] {
-  const unloaded = ECOSYSTEMS.filter(({ name, purls }) => purls && !loadedParts(generation).has(name)).map(
-    ({ name }) => name,
-  );
+  const supported = ECOSYSTEMS.filter(({ purls }) => purls).map(({ name }) => name);
+  const existing = new Set([...supported, ...skippedEcosystems(generation).keys()]);
+  const unloaded = [...existing].filter((name) => !loadedParts(generation).has(name));
   return unloaded.length > 0
     ? [doubt("not_loaded", `these ecosystems have not been loaded: ${unloaded.join(", ")}`)]
     : [];

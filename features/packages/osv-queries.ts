@@ -1,5 +1,5 @@
 // Answers one query of OSV's API.
-import { badRequest, messageOf } from "../../domain/common/errors.js";
+import { BadInput, badRequest, messageOf } from "../../domain/common/errors.js";
 import { object, text } from "../../domain/common/json.js";
 import { sortedSet } from "../../domain/common/lists.js";
 import { doubt, type Doubt, type Known } from "../../domain/coverage/doubt.js";
@@ -15,6 +15,7 @@ import { loadedParts } from "./advisory-index.js";
 import { doubtsOnEcosystems, packageCoverage } from "./coverage.js";
 import { lookUpPackage, type PackageResult, resolveQuery } from "./lookup.js";
 import { addressOfAdvisoryKey } from "./stored/read.js";
+import { countSteps } from "../../domain/common/work.js";
 
 export interface OsvAnswer extends Known<Hit[]> {
   /** The ecosystems that it was looked up in. */
@@ -77,11 +78,26 @@ export function answerOsvQuery(context: ReadContext, query: unknown): OsvAnswer 
   return answerOf([resolveQuery(context, queryOfFiledName(ecosystem, name, version))]);
 }
 
+/** A kernel has thousands of records of a megabyte each. */
+const MAX_RECORD_CHARACTERS = 64 << 20;
+const CHARACTERS_PER_STEP = 500;
+
 /** Returns the stored record of each advisory among some hits, as JSON text, in the order of their ids. */
 export function readRecordsOfHits(generation: Generation, hits: readonly Hit[]): string[] {
+  let characters = 0;
   return sortedSet(hits.map(({ advisory }) => uniqueKey(advisory))).map((key) => {
     const version = readVersion(generation, addressOfAdvisoryKey(key));
-    return readRecordText(generation, version?.hash ?? key);
+    const record = readRecordText(generation, version?.hash ?? key);
+    countSteps(record.length / CHARACTERS_PER_STEP);
+    characters += record.length;
+    if (characters > MAX_RECORD_CHARACTERS) {
+      const advice = "Ask querybatch for their ids, and vulns/ID for each one";
+      throw new BadInput(
+        "too_large",
+        `The matching records have more than ${MAX_RECORD_CHARACTERS >> 20} MiB. ${advice}.`,
+      );
+    }
+    return record;
   });
 }
 

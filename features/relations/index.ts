@@ -191,7 +191,7 @@ export function readRelations(
   const nodes = [...graph.nodes.values()];
   const failures = neededSources(traversal).flatMap((source) => {
     const { state, reason } = sourceCondition(context, source);
-    return state === "not_loaded" || state === "failing" ? [{ source: wireName(source), reason: reason ?? state }] : [];
+    return state !== "ok" && state !== "stale" ? [{ source: wireName(source), reason: reason ?? state }] : [];
   });
   const { type: rootType, key, id } = root.node;
   const api = `${baseUrl}/api/v1`;

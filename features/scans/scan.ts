@@ -48,13 +48,9 @@ function judge(
   const ecosystems = [...new Set(queries.flatMap((query) => ("kind" in query ? [] : [query.ecosystem])))];
   const index = at === undefined ? currentAdvisoryIndex(generation) : advisoryIndexAt(generation, at, ecosystems);
   const applier = vex.length > 0 ? new VexApplier(vex, inventory) : null;
-  const marked = judgeTargets(index, targets).map((one) => {
-    if (!applier) return one;
-    return {
-      ...one,
-      value: one.value.map((finding) => ({ ...finding, vex: applier.markOf(one.target.component, finding) })),
-    };
-  });
+  const marked = judgeTargets(index, targets).map((one) =>
+    applier ? { ...one, value: applier.mark(one.target.component, one.value) } : one,
+  );
   const coverage = packageCoverage(
     context,
     ecosystems.map(({ name }) => name),

@@ -114,3 +114,16 @@ export function storedRelease({ sources }: Manifest, source: string): string | n
 export function expectedSources({ sources }: Manifest): string[] {
   return SOURCES.filter(({ name, optionalInMirror }) => !optionalInMirror || name in sources).map(({ name }) => name);
 }
+
+/** Whether a source is healthy, or lacks only what the operator has left out. */
+export function isAsChosen(context: ReadContext, source: string): boolean {
+  const { manifest } = context.generation;
+  const { state } = sourceCondition(context, source);
+  if (state === "partial") return !hasWaitingParts(manifest, source);
+  return state === "ok" || manifest.sources[source]?.leftOut === true;
+}
+
+/** Whether some parts of a source wait for a later wave of its first load. */
+export function hasWaitingParts({ sources }: Manifest, source: string): boolean {
+  return Object.values(sources[source]?.parts ?? {}).some(({ skipped }) => skipped === "waiting");
+}

@@ -33,7 +33,7 @@ export async function readBaseline(
   if (download.kind === "found") {
     await ZipArchive.with(name, download.path, async (outer) => {
       // A release asset is a zip that holds the zip.
-      const inner = outer.members.find(({ path }) => /(^|\/)cves\.zip$/i.test(path));
+      const inner = outer.find(/(^|\/)cves\.zip$/i);
       if (!inner) return copyRecords(outer);
       const path = context.scratch();
       await outer.extract(inner, path);

@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { sha256 } from "../../domain/common/canonical-json.js";
 import { mapConcurrently } from "../../domain/common/lists.js";
-import { DAY, iso, latest, MINUTE } from "../../domain/common/time.js";
-import { rejectEmptyOrHtml } from "../errors.js";
+import { DAY, latest, SECOND } from "../../domain/common/time.js";
+import { failureOf, rejectEmptyOrHtml } from "../errors.js";
 import { ZipArchive } from "../formats/zip.js";
 import type { FileVersion } from "../http/download.js";
 import { type Fetcher, shortUrlName } from "../http/fetcher.js";
@@ -11,11 +11,14 @@ import { isRecordName } from "./baseline.js";
 import { changedAfter, type CveChange, type DeltaRun, parseDeltaLog } from "./delta-log.js";
 import { cvePath } from "./record.js";
 import type { Asset } from "./releases.js";
+import { counted } from "../../domain/common/text.js";
 
 export interface DeltaJob {
   since: string;
   /** The archive of the changes since the baseline, which saves one request for each of its records. */
   archive: Asset | null;
+  /** Set when a baseline is loaded in the same pass. The log is then read in the next, when the store has that. */
+  awaitsBaseline?: boolean;
 }
 
 export interface DeltaCursor {
@@ -24,14 +27,16 @@ export interface DeltaCursor {
   fetchTime?: string;
   /** The changes that the log names but that were not served yet. The file host's cache lags the log by minutes. */
   pending?: CveChange[];
+  /** The address of the archive that was last read. */
+  archiveUrl?: string;
 }
 
-/**
- * How long before an archive's time the log is read again. An archive is made from the last run before its hour, which
- * can be some minutes old.
- */
-export const OVERLAP = 30 * MINUTE;
-const PARALLEL_REQUESTS = 8;
+// The file host limits its clients, and does not say how far. So a run asks for only so many records, and pauses
+// between its requests once it has made a few.
+export const REQUESTS_PER_RUN = 300;
+const REQUESTS_WITHOUT_PAUSE = 100;
+const PARALLEL_REQUESTS = 4;
+const PAUSE = SECOND;
 const MAX_PENDING = 1000;
 /** A change is not asked for again after this long, because a baseline has settled it by then. */
 const PENDING_KEPT = 2 * DAY;
@@ -47,19 +52,47 @@ export function fetchCveFile(context: SourceContext, id: string): Promise<Buffer
   });
 }
 
-/** Reads the records that changed after `since`: first from the archive, if there is one, and then one by one. */
+/**
+ * Reads the records that changed after `since`: first from the archive, if there is one, and then one by one. The log
+ * alone says what has changed, because neither a baseline nor an archive always holds what its name says.
+ */
 export async function readDeltas(
-  { since, archive }: DeltaJob,
+  { since, archive, awaitsBaseline }: DeltaJob,
   context: PartContext<DeltaCursor>,
 ): Promise<PartOutcome<DeltaCursor>> {
-  if (archive) await readDeltaArchive(archive.url, context);
-  const from = archive ? iso(Date.parse(archive.cutAt) - OVERLAP) : since;
-  const log = await context.fetcher.refresh(deltaLogUrl(context), context.scratch(), null);
-  const runs = log.kind === "found" ? parseDeltaLog("deltaLog.json", await readFile(log.path)) : [];
-  const changes = new Map([...(context.cursor?.pending ?? []), ...changedAfter(runs, from)]);
-  const pending = await readChangedRecords([...changes], context);
-  const fetchTime = latest([since, runs.at(-1)?.fetchTime]) ?? since;
-  return { cursor: { stamp: log.stamp, fetchTime, pending: pending.sort().slice(-MAX_PENDING) } };
+  // Without a stamp, the next run reads the log again from this cursor's time.
+  const unfinished: DeltaCursor = { ...context.cursor, stamp: undefined, fetchTime: since };
+  let failure: string | undefined;
+  try {
+    if (archive) await readDeltaArchive(archive.url, context);
+    unfinished.archiveUrl = archive?.url ?? unfinished.archiveUrl;
+  } catch (error) {
+    failure = failureOf(error);
+  }
+  if (awaitsBaseline) return { cursor: unfinished, failure, hasMore: true };
+
+  try {
+    const log = await context.fetcher.refresh(deltaLogUrl(context), context.scratch(), null);
+    const runs = log.kind === "found" ? parseDeltaLog("deltaLog.json", await readFile(log.path)) : [];
+    // The newest come first, so that a backlog does not hold them up.
+    const changed = [...changedAfter(runs, since)].reverse().filter((change) => isBehind(context, change));
+    const changedIds = new Set(changed.map(([id]) => id));
+    const changes = [...changed, ...(context.cursor?.pending ?? []).filter(([id]) => !changedIds.has(id))];
+    const pending = await readChangedRecords(changes.slice(0, REQUESTS_PER_RUN), context);
+
+    const left = changed.length - REQUESTS_PER_RUN;
+    if (left > 0) return { cursor: unfinished, failure: `${counted(left, "changed record")} remain to be read` };
+    const stillPending = [...pending, ...changes.slice(REQUESTS_PER_RUN)].sort().slice(-MAX_PENDING);
+    const fetchTime = latest([since, runs.at(-1)?.fetchTime]) ?? since;
+    return { cursor: { ...unfinished, stamp: log.stamp, fetchTime, pending: stillPending } };
+  } catch (error) {
+    return { cursor: unfinished, failure: failureOf(error) };
+  }
+}
+
+/** Whether the store lacks a change. One without a time has to be fetched to tell. */
+function isBehind({ sink }: PartContext<DeltaCursor>, [id, dateUpdated]: CveChange): boolean {
+  return dateUpdated === null || (sink.revisionOf(id) ?? "") < dateUpdated;
 }
 
 async function readDeltaArchive(url: string, context: PartContext<DeltaCursor>): Promise<void> {
@@ -73,13 +106,15 @@ async function readDeltaArchive(url: string, context: PartContext<DeltaCursor>):
 /** Fetches each changed record. Returns the recent changes whose record was missing, unreadable or still the old one. */
 async function readChangedRecords(changes: CveChange[], context: PartContext<DeltaCursor>): Promise<CveChange[]> {
   const pending: CveChange[] = [];
+  let requests = 0;
   await mapConcurrently(changes, PARALLEL_REQUESTS, async ([id, dateUpdated]) => {
+    if (++requests > REQUESTS_WITHOUT_PAUSE) await context.fetcher.pause(PAUSE);
     const bytes = await fetchCveFile(context, id);
     if (!bytes) context.sink.announce(id);
     const stored = bytes && context.sink.update({ name: id, bytes: () => bytes });
     if (dateUpdated === null) return;
-    const isBehind = !stored || (stored.modifiedAt ?? "") < dateUpdated;
-    if (isBehind && context.now - Date.parse(dateUpdated) < PENDING_KEPT) pending.push([id, dateUpdated]);
+    const isStillBehind = !stored || (stored.modifiedAt ?? "") < dateUpdated;
+    if (isStillBehind && context.now - Date.parse(dateUpdated) < PENDING_KEPT) pending.push([id, dateUpdated]);
   });
   return pending;
 }

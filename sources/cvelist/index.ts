@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { messageOf } from "../../domain/common/errors.js";
-import { DAY, HOUR, iso, MINUTE } from "../../domain/common/time.js";
+import { DAY, HOUR, iso, latest, MINUTE } from "../../domain/common/time.js";
 import { planMirrorFile } from "../http/mirror.js";
 import type { PlanContext, PlannedPart, Source } from "../source.js";
 import { type BaselineCursor, type BaselineJob, readBaseline } from "./baseline.js";
@@ -10,9 +10,9 @@ import {
   type DeltaJob,
   deltaLogUrl,
   fetchCveFile,
-  OVERLAP,
   readDeltas,
   readMirrorAnnouncements,
+  REQUESTS_PER_RUN,
 } from "./deltas.js";
 import { identifyCveRecord, readCveRecord } from "./record.js";
 import { fetchLatestRelease } from "./releases.js";
@@ -22,8 +22,8 @@ type Cursor = BaselineCursor & DeltaCursor;
 
 /** A new baseline is looked for when the loaded one is this old: a day, plus time for the next to appear. */
 const RECONCILE_AFTER = DAY + 2 * HOUR;
-/** Past this many changed records, the archives are cheaper than single requests. */
-const MAX_SINGLE_RECORDS = 5000;
+/** How long before a baseline's stated time the log is read. A release often carries the baseline of the day before. */
+const BASELINE_MARGIN = 2 * DAY;
 
 export const cvelist: Source<Job, Cursor> = {
   name: "cvelist",
@@ -78,40 +78,61 @@ async function planMirror(context: PlanContext<Cursor>, folder: string): Promise
   }
 }
 
-/** Plans the deltas, and also a new baseline when one is due or when the log cannot close the gap. */
+const DELTAS = "deltas";
+
+/** Returns the time from which the log must be read, given a baseline's time and how far the log has been read. */
+function logStart(baselineCut: string | undefined, fetchTime: string | undefined): string {
+  const beforeBaseline = baselineCut && iso(Date.parse(baselineCut) - BASELINE_MARGIN);
+  return latest([beforeBaseline, fetchTime]) ?? iso(0);
+}
+
+/** Plans the deltas, and also the newest release's files when a baseline is due or the log is not enough. */
 async function planLive(context: PlanContext<Cursor>): Promise<PlannedPart<Job>[]> {
   const loadedCut = context.cursor("baseline")?.cutAt;
-  const { deltas, needsBaseline } = await planDeltas(context).catch((error: unknown) => ({
-    deltas: { part: "deltas", error: messageOf(error) },
-    needsBaseline: false,
-  }));
+  const { fetchTime, archiveUrl } = context.cursor(DELTAS) ?? {};
+  const { deltas, needsRelease } = await planFromLog(context, loadedCut);
   const due = loadedCut === undefined || context.now - Date.parse(loadedCut) > RECONCILE_AFTER;
-  if (!due && !needsBaseline) return [{ part: "baseline" }, deltas];
+  if (!due && !needsRelease) return [{ part: "baseline" }, deltas];
+
   try {
     const { baseline, sinceMidnight } = await fetchLatestRelease(context);
-    if (baseline.cutAt === loadedCut && !needsBaseline) return [{ part: "baseline" }, deltas];
-    // The baseline is hours old, so everything since it was cut is read again on top of it.
-    const since = iso(Date.parse(baseline.cutAt) - OVERLAP);
-    return [
-      baseline.cutAt === loadedCut ? { part: "baseline" } : { part: "baseline", job: baseline },
-      { part: "deltas", job: { since, archive: sinceMidnight } },
-    ];
+    const isNewBaseline = baseline.cutAt > (loadedCut ?? "");
+    const baselinePart = isNewBaseline ? { part: "baseline", job: baseline } : { part: "baseline" };
+    if (!needsRelease) return [baselinePart, deltas];
+    const since = logStart(baseline.cutAt, fetchTime);
+    const job = {
+      since,
+      archive: sinceMidnight?.url === archiveUrl ? null : sinceMidnight,
+      awaitsBaseline: isNewBaseline && since !== fetchTime,
+    };
+    return [baselinePart, { part: DELTAS, job }];
   } catch (error) {
     const failed = { part: "baseline", error: messageOf(error) };
-    return needsBaseline ? [failed] : [failed, deltas];
+    return fetchTime === undefined ? [failed] : [failed, deltas];
   }
 }
 
-/** Plans reading the log. `needsBaseline` means that the log alone cannot bring the store up to date. */
-async function planDeltas(context: PlanContext<Cursor>): Promise<{ deltas: PlannedPart<Job>; needsBaseline: boolean }> {
-  const part = "deltas";
+/** Plans reading the log. `needsRelease` means that single records cannot bring the store up to date, or only slowly. */
+async function planFromLog(
+  context: PlanContext<Cursor>,
+  loadedCut: string | undefined,
+): Promise<{ deltas: PlannedPart<Job>; needsRelease: boolean }> {
+  const part = DELTAS;
   const { fetchTime, stamp = null, pending = [] } = context.cursor(part) ?? {};
-  if (fetchTime === undefined) return { deltas: { part }, needsBaseline: true };
-  const deltas = { part, job: { since: fetchTime, archive: null } };
-  const logState = await context.fetcher.probe(deltaLogUrl(context), stamp);
-  if (logState === "unchanged") return { deltas: pending.length > 0 ? deltas : { part }, needsBaseline: false };
-  const log = await context.fetcher.require(deltaLogUrl(context));
-  const runs = parseDeltaLog("deltaLog.json", log);
-  const logStartsTooLate = (runs[0]?.fetchTime ?? "") > fetchTime;
-  return { deltas, needsBaseline: logStartsTooLate || changedAfter(runs, fetchTime).size > MAX_SINGLE_RECORDS };
+  if (fetchTime === undefined) return { deltas: { part }, needsRelease: true };
+  const since = logStart(loadedCut, fetchTime);
+  const deltas = { part, job: { since, archive: null } };
+  try {
+    const logState = await context.fetcher.probe(deltaLogUrl(context), stamp);
+    if (logState === "unchanged") return { deltas: pending.length > 0 ? deltas : { part }, needsRelease: false };
+    const runs = parseDeltaLog("deltaLog.json", await context.fetcher.require(deltaLogUrl(context)));
+    const logStartsTooLate = (runs[0]?.fetchTime ?? "") > since;
+    const needsRelease = logStartsTooLate || changedAfter(runs, since).size > REQUESTS_PER_RUN;
+    // Reading a log that starts too late would move the cursor over the gap, so only a release may close it.
+    const gap = { part, error: "the log of changes no longer reaches back to the last one that was read" };
+    return { deltas: logStartsTooLate ? gap : deltas, needsRelease };
+  } catch (error) {
+    // The releases are on another host, so their hourly archives still arrive while the file host refuses.
+    return { deltas: { part, error: messageOf(error) }, needsRelease: true };
+  }
 }

@@ -38,7 +38,7 @@ export const cwe: Source<{ url: string }, { stamp?: FileVersion }> = {
     const cursor = { stamp: download.stamp };
     if (download.kind === "unchanged") return { cursor };
     const xml = await ZipArchive.with(FILE, download.path, (zip) => {
-      const member = zip.members.find(({ path }) => /(^|\/)[^./][^/]*\.xml$/i.test(path));
+      const member = zip.find(/(^|\/)[^./][^/]*\.xml$/i);
       if (!member) throw new BadDownload(`${FILE} holds no XML file`);
       return decodeText(zip.content(member));
     });

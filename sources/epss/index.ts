@@ -1,4 +1,4 @@
-import { readFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { object, text } from "../../domain/common/json.js";
 import { mapConcurrently } from "../../domain/common/lists.js";
@@ -9,6 +9,7 @@ import type { FileVersion } from "../http/download.js";
 import type { PartContext, Source } from "../source.js";
 import { parseScores, type ScoreDay } from "./scores.js";
 import { storeDay } from "./store-day.js";
+import { failureOf, Unreachable } from "../errors.js";
 
 interface Job {
   /** The names of a mirror's files, oldest first. It is absent for the live upstream. */
@@ -18,6 +19,8 @@ interface Job {
 interface Cursor {
   stamps: Record<string, FileVersion>;
   newestDay: string | null;
+  /** The earlier days that are still to be fetched. */
+  missedDays?: string[];
 }
 
 const CURRENT = "epss_scores-current.csv.gz";
@@ -76,12 +79,21 @@ export const epss: Source<Job, Cursor> = {
       cursor.stamps[name] = download.stamp;
       if (download.kind === "unchanged") continue;
       const day = await readDay(name, download.path);
-      if (!files && lastStoredDay !== null) await catchUp(context, lastStoredDay, day.date);
+
       await storeDay(context.sink, name, day);
       cursor.newestDay = latest([cursor.newestDay, day.date]);
       if (cursor.newestDay === day.date) release = day.model;
     }
-    return { cursor, release };
+    if (files || lastStoredDay === null || cursor.newestDay === null) return { cursor, release };
+
+    // The newest day is stored first, so that no fault in an earlier one can hold it up.
+    const missed = daysBetween(lastStoredDay, cursor.newestDay);
+    const { missedDays, failure } = await catchUp(
+      context,
+      [...(context.cursor?.missedDays ?? []), ...missed],
+      cursor.newestDay,
+    );
+    return { cursor: { ...cursor, missedDays }, release, failure };
   },
 };
 
@@ -90,15 +102,41 @@ async function readDay(name: string, path: string): Promise<ScoreDay> {
   return parseScores(name, csv, dateOf(FILE_NAME.exec(name)?.[1]));
 }
 
-/** Fetches the days between `after` and `until`, both excluded. It skips the days that the upstream does not have. */
-async function catchUp(context: PartContext<Cursor>, after: string, until: string): Promise<void> {
-  const end = Date.parse(until);
-  const start = Math.max(Date.parse(after) + DAY, end - MAX_DAYS_CAUGHT_UP * DAY);
-  for (let time = start; time < end; time += DAY) {
-    const name = `epss_scores-${isoDate(time)}.csv.gz`;
-    const download = await context.fetcher.download(`${context.url("epss")}/${name}`, context.scratch(), null);
-    if (download.kind !== "found") continue;
-    const day = await readDay(name, download.path);
-    await storeDay(context.sink, name, day);
+/** Returns the dates between two others, both excluded. */
+function daysBetween(after: string, until: string): string[] {
+  const days: string[] = [];
+  for (let time = Date.parse(after) + DAY; time < Date.parse(until); time += DAY) days.push(isoDate(time));
+  return days;
+}
+
+/** Fetches and stores one day, unless the upstream does not have it. */
+async function fetchDay(context: PartContext<Cursor>, date: string): Promise<void> {
+  const name = `epss_scores-${date}.csv.gz`;
+  // The files are in a bucket that answers 403 for a name that it lacks.
+  const bytes = await context.fetcher.read(`${context.url("epss")}/${name}`, { absentOn: [403, 404] });
+  if (!bytes) return;
+  const path = context.scratch();
+  await writeFile(path, bytes);
+  await storeDay(context.sink, name, await readDay(name, path));
+}
+
+/** Fetches the recent days among `dates`. Returns those that could not be asked for, and skips a damaged one for good. */
+async function catchUp(
+  context: PartContext<Cursor>,
+  dates: string[],
+  newestDay: string,
+): Promise<{ missedDays?: string[]; failure?: string }> {
+  const earliest = isoDate(Date.parse(newestDay) - MAX_DAYS_CAUGHT_UP * DAY);
+  const wanted = dates.filter((date) => date >= earliest);
+  let failure: string | undefined;
+  const missedDays: string[] = [];
+  for (const date of wanted) {
+    try {
+      await fetchDay(context, date);
+    } catch (error) {
+      failure = failureOf(error);
+      if (error instanceof Unreachable) missedDays.push(date);
+    }
   }
+  return { missedDays: missedDays.length > 0 ? missedDays : undefined, failure };
 }

@@ -35,6 +35,9 @@ const ZIP64_END_RECORD_BYTES = 56;
 const DIRECTORY_ENTRY_BYTES = 46;
 const LOCAL_HEADER_BYTES = 30;
 const MAX_COMMENT_BYTES = 0xffff;
+/** An entry's name, extra field and comment each have a length of 16 bits. */
+const MAX_DIRECTORY_ENTRY_BYTES = DIRECTORY_ENTRY_BYTES + 3 * 0xffff;
+const DIRECTORY_WINDOW_BYTES = 1 << 20;
 const ZIP64_EXTRA_FIELD = 1;
 const MADE_ON_UNIX = 3;
 
@@ -48,8 +51,10 @@ const MAX_EXTRACTED_BYTES = 16 * 2 ** 30;
 const recordName = (path: string): string | undefined => /(?:^|[/\\])([^/\\.][^/\\]*)\.json$/i.exec(path)?.[1];
 
 export class ZipArchive {
-  readonly members: Member[];
+  /** How many members it has. */
+  readonly count: number;
   private readonly size: number;
+  private readonly directory: { start: number; length: number };
 
   private constructor(
     private readonly name: string,
@@ -58,7 +63,11 @@ export class ZipArchive {
   ) {
     this.size = fstatSync(descriptor).size;
     try {
-      this.members = this.readDirectory();
+      const head = this.read(0, Math.min(this.size, 512));
+      rejectEmptyOrHtml(this.name, head);
+      const { statedCount, ...directory } = this.readEndRecord(head);
+      this.directory = directory;
+      this.count = this.countMembers(head, statedCount);
     } catch (error) {
       throw error instanceof RangeError ? this.damaged("its directory cannot be read") : error;
     }
@@ -74,9 +83,19 @@ export class ZipArchive {
     }
   }
 
-  /** Yields the JSON files whose names pass `wanted`, as records named without folder and extension. */
-  *records(wanted: (name: string) => boolean = () => true): Generator<RawRecord> {
-    for (const member of this.members) {
+  /** Returns the first member whose path matches a pattern. */
+  find(pattern: RegExp): Member | undefined {
+    for (const member of this.members()) if (pattern.test(member.path)) return member;
+    return undefined;
+  }
+
+  /** Returns the JSON files whose names pass `wanted`, as records named without folder and extension. */
+  records(wanted: (name: string) => boolean = () => true): Iterable<RawRecord> & { count: number } {
+    return { count: this.count, [Symbol.iterator]: () => this.readRecords(wanted) };
+  }
+
+  private *readRecords(wanted: (name: string) => boolean): Generator<RawRecord> {
+    for (const member of this.members()) {
       const name = recordName(member.path);
       // The directory has no checksum, so a corrupt name there could hide a record. The local header repeats the name.
       if (name === undefined && member.size > 0 && recordName(this.readLocalPath(member)) !== undefined)
@@ -132,15 +151,16 @@ export class ZipArchive {
     if (crc !== member.crc) throw this.damaged(`${member.path} fails its checksum`);
   }
 
-  private readDirectory(): Member[] {
-    const head = this.read(0, Math.min(this.size, 512));
-    rejectEmptyOrHtml(this.name, head);
-    const { start, length, statedCount } = this.readEndRecord(head);
-    const members = this.parseDirectory(this.read(start, length));
-    const hasLostAll = members.length === 0 && head.readUInt32LE(0) === LOCAL_HEADER;
-    const hasWrongCount = statedCount !== 0xffff && statedCount !== members.length % 0x10000;
+  /** Goes through the directory once, so that damage to it is found before any member is used. */
+  private countMembers(head: Buffer, statedCount: number): number {
+    const members = this.members();
+    let count = 0;
+    while (!members.next().done) count++;
+
+    const hasLostAll = count === 0 && head.readUInt32LE(0) === LOCAL_HEADER;
+    const hasWrongCount = statedCount !== 0xffff && statedCount !== count % 0x10000;
     if (hasLostAll || hasWrongCount) throw this.damaged("its directory lacks entries");
-    return members;
+    return count;
   }
 
   /** Reads where the central directory lies, and how many entries it is said to have, from the end of the file. */
@@ -160,29 +180,24 @@ export class ZipArchive {
     return { start: Number(record.readBigUInt64LE(48)), length: Number(record.readBigUInt64LE(40)), statedCount };
   }
 
-  /** Parses entries until the directory's bytes end. The stated count is no guide: some writers wrap it at 65,536. */
-  private parseDirectory(directory: Buffer): Member[] {
-    const members: Member[] = [];
-    let at = 0;
-    while (at < directory.length) {
-      if (directory.readUInt32LE(at) !== DIRECTORY_ENTRY) throw this.damaged("its directory cannot be read");
-      const pathStart = at + DIRECTORY_ENTRY_BYTES;
-      const extraStart = pathStart + directory.readUInt16LE(at + 28);
-      const commentStart = extraStart + directory.readUInt16LE(at + 30);
-      const member = {
-        path: directory.toString("utf8", pathStart, extraStart),
-        method: directory.readUInt16LE(at + 10),
-        crc: directory.readUInt32LE(at + 16),
-        packedSize: directory.readUInt32LE(at + 20),
-        size: directory.readUInt32LE(at + 24),
-        offset: directory.readUInt32LE(at + 42),
-        mode: directory[at + 5] === MADE_ON_UNIX ? directory.readUInt16LE(at + 40) : 0,
-      };
-      applyZip64Field(member, directory.subarray(extraStart, commentStart));
-      members.push(member);
-      at = commentStart + directory.readUInt16LE(at + 32);
+  /**
+   * Yields the entries until the directory's bytes end. The stated count is no guide: some writers wrap it at 65,536.
+   * The directory is read a window at a time, because that of a million files takes 100 MB.
+   */
+  *members(): Generator<Member, void> {
+    const end = this.directory.start + this.directory.length;
+    let start = this.directory.start;
+    while (start < end) {
+      const window = this.read(start, Math.min(end - start, DIRECTORY_WINDOW_BYTES + MAX_DIRECTORY_ENTRY_BYTES));
+      let at = 0;
+      while (at < Math.min(window.length, DIRECTORY_WINDOW_BYTES)) {
+        if (window.readUInt32LE(at) !== DIRECTORY_ENTRY) throw this.damaged("its directory cannot be read");
+        const { member, next } = parseDirectoryEntry(window, at);
+        yield member;
+        at = next;
+      }
+      start += at;
     }
-    return members;
   }
 
   /** Reads a member's path from its local header. */
@@ -212,6 +227,24 @@ export class ZipArchive {
   private damaged(how: string): BadDownload {
     return new BadDownload(`${this.name} is damaged: ${how}`);
   }
+}
+
+/** Parses the entry that starts at `at`, and returns it with the start of the next. */
+function parseDirectoryEntry(directory: Buffer, at: number): { member: Member; next: number } {
+  const pathStart = at + DIRECTORY_ENTRY_BYTES;
+  const extraStart = pathStart + directory.readUInt16LE(at + 28);
+  const commentStart = extraStart + directory.readUInt16LE(at + 30);
+  const member = {
+    path: directory.toString("utf8", pathStart, extraStart),
+    method: directory.readUInt16LE(at + 10),
+    crc: directory.readUInt32LE(at + 16),
+    packedSize: directory.readUInt32LE(at + 20),
+    size: directory.readUInt32LE(at + 24),
+    offset: directory.readUInt32LE(at + 42),
+    mode: directory[at + 5] === MADE_ON_UNIX ? directory.readUInt16LE(at + 40) : 0,
+  };
+  if (commentStart > extraStart) applyZip64Field(member, directory.subarray(extraStart, commentStart));
+  return { member, next: commentStart + directory.readUInt16LE(at + 32) };
 }
 
 /** Takes the values that did not fit in 32 bits from the ZIP64 extra field. */

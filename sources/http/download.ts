@@ -19,3 +19,10 @@ export type Download =
   { kind: "absent" } | { kind: "unchanged"; stamp: FileVersion } | { kind: "found"; path: string; stamp: FileVersion };
 
 export type ProbeResult = "absent" | "unchanged" | "changed";
+
+/** The first bytes of a file, or all of them. The hash in its stamp is that of these bytes. */
+export interface FileStart {
+  bytes: Buffer;
+  isWhole: boolean;
+  stamp: FileVersion;
+}

@@ -1,14 +1,17 @@
 import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { BadDownload, Unreachable } from "../errors.js";
-import type { Download, FileVersion, ProbeResult, Resumption } from "./download.js";
+import type { Download, FileStart, FileVersion, ProbeResult, Resumption } from "./download.js";
 import * as files from "./files.js";
 import type { HttpOptions, HttpRequest, SingleReply, SingleRequest } from "./http.js";
+import { downloadAndKeep } from "./kept-downloads.js";
 
 export interface FetcherOptions extends Omit<HttpOptions, "permit"> {
   offline: boolean;
   /** A mirror's URL, which may be asked even when offline. */
   mirror: string | null;
+  /** A folder that outlives a failed attempt. Downloads go there, and not to the path that the caller gives. */
+  downloads?: string;
 }
 
 const MAX_IN_MEMORY_BYTES = 256 << 20;
@@ -49,8 +52,7 @@ export class Fetcher {
 
   /** Downloads a file to `path`, unless it is local or is still the version `known`. */
   async download(url: string, path: string, known: FileVersion | null, resumption: Resumption = {}): Promise<Download> {
-    const http = isFile(url) ? null : await this.loadHttp();
-    const result = http ? await http.download(url, path, known, resumption) : await files.inspect(url);
+    const result = isFile(url) ? await files.inspect(url) : await this.downloadOverHttp(url, path, known, resumption);
     const isKnown = result.kind === "found" && result.stamp.sha256 === known?.sha256;
     return isKnown ? { kind: "unchanged", stamp: result.stamp } : result;
   }
@@ -64,6 +66,17 @@ export class Fetcher {
   ): Promise<Exclude<Download, { kind: "absent" }>> {
     const result = await this.download(url, path, known, resumption);
     return result.kind === "absent" ? throwMissing(url) : result;
+  }
+
+  /**
+   * Reads a live file into memory, or with `bytes` only its start. Returns null if it is still the version `known`.
+   * A server may send the whole file all the same.
+   */
+  async readStart(url: string, known: FileVersion | null, bytes?: number): Promise<FileStart | null> {
+    const http = await this.loadHttp();
+    const result = await http.readStart(url, known, { bytes, maxBytes: MAX_IN_MEMORY_BYTES });
+    if (result === "absent") throwMissing(url);
+    return result === "unchanged" || result.stamp.sha256 === known?.sha256 ? null : result;
   }
 
   /** Compares a file with `known` without downloading it. "changed" may turn out wrong; the other answers may not. */
@@ -89,6 +102,18 @@ export class Fetcher {
   /** Waits for a time that is scaled by `pauseFactor`. */
   pause(milliseconds: number): Promise<void> {
     return sleep(milliseconds * this.options.pauseFactor, undefined, { signal: this.options.signal });
+  }
+
+  private async downloadOverHttp(
+    url: string,
+    path: string,
+    known: FileVersion | null,
+    resumption: Resumption,
+  ): Promise<Download> {
+    const http = await this.loadHttp();
+    const folder = this.options.downloads;
+    if (folder === undefined) return http.download(url, path, known, resumption);
+    return downloadAndKeep({ folder, url }, known, (...request) => http.download(url, ...request));
   }
 
   /** Loads the HTTP client on first use. A mirror on disk, and every command that only reads, can do without it. */

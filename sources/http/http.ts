@@ -7,10 +7,11 @@ import { codeOf, messageOf, Refusal } from "../../domain/common/errors.js";
 import { isPresent } from "../../domain/common/lists.js";
 import { MINUTE, SECOND } from "../../domain/common/time.js";
 import { BadDownload, Unreachable } from "../errors.js";
-import type { Download, FileVersion, ProbeResult, Resumption } from "./download.js";
+import type { Download, FileStart, FileVersion, ProbeResult, Resumption } from "./download.js";
 import { hashFile } from "./files.js";
 import { followRedirects, type HttpReply } from "./redirects.js";
 import { redactedUrl, replyHeader, requestedWait, streamReplyBody } from "./replies.js";
+import { sha256 } from "../../domain/common/canonical-json.js";
 
 export interface HttpOptions {
   /** Throws for an address that must not be asked. */
@@ -134,6 +135,22 @@ export class Http {
         await file.close();
       }
       return { kind: "found", path, stamp: { sha256: await hashFile(path), etag, lastModified } };
+    });
+  }
+
+  readStart(
+    url: string,
+    known: FileVersion | null,
+    { bytes: wanted, maxBytes }: { bytes: number | undefined; maxBytes: number },
+  ): Promise<FileStart | "absent" | "unchanged"> {
+    const headers = { ...conditionalHeaders(known), ...(wanted !== undefined && { range: `bytes=0-${wanted - 1}` }) };
+    return this.exchange(url, "GET", { headers, answersOn: [206] }, async (reply) => {
+      if (!reply) return "absent";
+      if (reply.statusCode === 304) return "unchanged";
+      const bytes = await buffer(streamReplyBody(reply, url, maxBytes));
+      const isWhole = reply.statusCode === 200 || bytes.length < (wanted ?? 0);
+      const validators = { etag: replyHeader(reply, "etag"), lastModified: replyHeader(reply, "last-modified") };
+      return { bytes, isWhole, stamp: { sha256: sha256(bytes), ...validators } };
     });
   }
 

@@ -34,6 +34,7 @@ export const kev: Source<{ url: string }, Cursor> = {
     licence: "CC0-1.0",
     credit: "Cybersecurity and Infrastructure Security Agency (CISA).",
   },
+  waveOf: () => 1,
   every: HOUR,
   tolerance: { staleAfter: DAY, silentAfter: 30 * DAY },
   wholeSet: true,

@@ -1,6 +1,7 @@
 // Finds and reads the advisory files in the operator's folder.
 import { readdir, readFile, realpath, stat } from "node:fs/promises";
-import { join, relative } from "node:path";
+import { existsSync } from "node:fs";
+import { extname, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { sha256 } from "../../domain/common/canonical-json.js";
 import { messageOf } from "../../domain/common/errors.js";
@@ -27,6 +28,9 @@ async function* findFiles(folder: string, visited = new Set<string>()): AsyncGen
   const names = await readdir(folder);
   for (const name of names.filter((one) => !one.startsWith(".")).sort()) {
     const path = join(folder, name);
+    // A broken link matters only if it should lead to an advisory, or may have led to a folder.
+    const isOtherFile = extname(name) !== "" && !ADVISORY_FILE.test(name);
+    if (isOtherFile && !existsSync(path)) continue;
     const found = await stat(path);
     if (found.isDirectory()) yield* findFiles(path, visited);
     else if (!found.isFile() || !ADVISORY_FILE.test(name)) continue;

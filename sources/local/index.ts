@@ -25,6 +25,7 @@ export const local: Source<{ folder: string }, Cursor> = {
   },
   settings: { [SETTING]: { takes: "dir", help: "your own advisories, as OSV records in JSON or YAML" } },
   confidential: true,
+  waveOf: () => 1,
   every: 5 * MINUTE,
   tolerance: { staleAfter: Infinity, silentAfter: Infinity },
   optionalInMirror: true,

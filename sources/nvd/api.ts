@@ -1,11 +1,17 @@
 import { list, object, text } from "../../domain/common/json.js";
-import { DAY, iso, SECOND } from "../../domain/common/time.js";
-import { BadDownload } from "../errors.js";
+import { DAY, HOUR, iso, SECOND } from "../../domain/common/time.js";
+import { BadDownload, failureOf } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
-import { type PartContext, rawRecord, type RecordSink, type SourceContext } from "../source.js";
+import { type PartContext, type PartOutcome, rawRecord, type RecordSink, type SourceContext } from "../source.js";
+import { counted } from "../../domain/common/text.js";
 
 const LONGEST_WINDOW = 120 * DAY;
-const WINDOW_ATTEMPTS = 3;
+/** How far before the cursor the API is read again. A record can become visible some time after its `lastModified`. */
+const OVERLAP = 2 * HOUR;
+/** Pages of the default 2,000 records time out when NVD is busy, and smaller ones are then asked for. */
+const SMALL_PAGE = 250;
+/** What has been read is published after this many pages, so that a long backlog does not hold the first ones up. */
+const PAGES_PER_RUN = 25;
 /** NVD allows 5 requests in 30 seconds, or 50 with a key. */
 const PAUSE = { anonymous: 6.5 * SECOND, keyed: 0.7 * SECOND };
 
@@ -22,25 +28,36 @@ function parsePage(body: Buffer): Page {
   return { total: page.totalResults, items: list(page.vulnerabilities) };
 }
 
-/** Fetches one page of the records that were modified between two times. */
-type FetchPage = (start: number, end: number, startIndex: number) => Promise<Page>;
-
-/** Reads every record modified between two times, or throws. */
-export async function readModified(context: PartContext<unknown>, from: number, to: number): Promise<void> {
-  const fetchPage = pacedPageFetcher(context);
-  for (let start = from; start < to; start += LONGEST_WINDOW)
-    await readWindow(fetchPage, context.sink, start, Math.min(to, start + LONGEST_WINDOW));
+/** How far the records that were modified between two times have been read. */
+export interface WindowPosition {
+  start: string;
+  end: string;
+  /** How many have been read. */
+  index: number;
+  /** How many the window had then. */
+  total?: number;
+  pageSize?: number;
 }
+
+export interface ApiCursor {
+  /** Every modification up to this time has been read. */
+  until?: string;
+  /** The window that the last run did not finish. */
+  window?: WindowPosition;
+}
+
+type FetchPage = (position: WindowPosition) => Promise<Page>;
 
 /** Returns a function that fetches pages, and pauses before each one but the first. */
 function pacedPageFetcher(context: SourceContext): FetchPage {
   const { nvdApiKey } = context.access;
   let isFirst = true;
-  return async (start, end, startIndex) => {
+  return async ({ start, end, index, pageSize }) => {
     if (!isFirst) await context.fetcher.pause(nvdApiKey ? PAUSE.keyed : PAUSE.anonymous);
     isFirst = false;
-    const window = `lastModStartDate=${iso(start).slice(0, -1)}&lastModEndDate=${iso(end).slice(0, -1)}`;
-    const body = await context.fetcher.require(`${context.url("nvd-api")}?${window}&startIndex=${startIndex}`, {
+    const window = `lastModStartDate=${start.slice(0, -1)}&lastModEndDate=${end.slice(0, -1)}`;
+    const page = `startIndex=${index}${pageSize === undefined ? "" : `&resultsPerPage=${pageSize}`}`;
+    const body = await context.fetcher.require(`${context.url("nvd-api")}?${window}&${page}`, {
       headers: nvdApiKey ? { apiKey: nvdApiKey } : {},
       // Here 404 means a bad key or parameter, and 403 means too many requests.
       absentOn: [],
@@ -52,32 +69,51 @@ function pacedPageFetcher(context: SourceContext): FetchPage {
   };
 }
 
-/** Reads one window of time, and starts it again when its total changes on the way. */
-async function readWindow(fetchPage: FetchPage, sink: RecordSink, start: number, end: number): Promise<void> {
-  for (let attempt = 1; attempt <= WINDOW_ATTEMPTS; attempt++) {
-    if (await readPages(fetchPage, sink, start, end)) return;
+/**
+ * Stages one page, and returns the position after it. A record that is modified again leaves the window and shifts
+ * the later ones forward, so where the total has fallen, the position steps back by as many.
+ */
+function takePage(sink: RecordSink, position: WindowPosition, { total, items }: Page): WindowPosition {
+  const { index } = position;
+  for (const [at, item] of items.entries()) {
+    const id = text(object(object(item).cve).id);
+    sink.update(rawRecord(id ?? `item ${index + at}`, item));
   }
-  throw new BadDownload("NVD's API kept changing its total between pages");
+  const departed = (position.total ?? total) - total;
+  if (departed > 0) return { ...position, total, index: Math.max(0, index - departed) };
+  if (items.length === 0 && index < total) throw new BadDownload(`NVD's API ended after ${index} of ${total} records`);
+  return { ...position, total, index: index + items.length };
+}
+
+function windowFrom(start: number, now: number): WindowPosition {
+  return { start: iso(start), end: iso(Math.min(now, start + LONGEST_WINDOW)), index: 0 };
 }
 
 /**
- * Reads a window's pages. Returns false when the total changed between two of them: a record that leaves the window
- * shifts the later pages, which would hide another record.
+ * Reads the records that were modified after `since`. If it cannot finish, it keeps what it has read, and its cursor
+ * says where to go on.
  */
-async function readPages(fetchPage: FetchPage, sink: RecordSink, start: number, end: number): Promise<boolean> {
-  let index = 0;
-  let firstTotal: number | undefined;
-  do {
-    const { total, items } = await fetchPage(start, end, index);
-    firstTotal ??= total;
-    if (total !== firstTotal) return false;
-    if (items.length === 0 && index < total)
-      throw new BadDownload(`NVD's API ended after ${index} of ${total} records`);
-    for (const item of items) {
-      const id = text(object(object(item).cve).id);
-      sink.update(rawRecord(id ?? `item ${index}`, item));
+export async function readModified(context: PartContext<ApiCursor>, since: string): Promise<PartOutcome<ApiCursor>> {
+  const { now, sink } = context;
+  const fetchPage = pacedPageFetcher(context);
+  const unfinished = context.cursor?.window;
+  // Once the yearly feeds have moved `since` on, what is left of an unfinished window is a new and shorter one.
+  const resumes = unfinished !== undefined && context.cursor?.until === since;
+  let position = resumes ? unfinished : windowFrom(Date.parse(since) - OVERLAP, now);
+  let until = since;
+
+  for (let pages = 0; pages < PAGES_PER_RUN; pages++) {
+    try {
+      position = takePage(sink, position, await fetchPage(position));
+    } catch (error) {
+      return { cursor: { until, window: { ...position, pageSize: SMALL_PAGE } }, failure: failureOf(error) };
     }
-    index += items.length;
-  } while (index < firstTotal);
-  return true;
+    if (position.index < (position.total ?? 0)) continue;
+    until = position.end;
+    if (Date.parse(until) >= now) return { cursor: { until } };
+    // A resumed window ended at the time of an earlier run, so the next one overlaps it as any later run would.
+    position = windowFrom(Date.parse(until) - (position.end === unfinished?.end ? OVERLAP : 0), now);
+  }
+  const left = counted((position.total ?? 0) - position.index, "changed record");
+  return { cursor: { until, window: position }, failure: `${left} of NVD's API remain to be read`, hasMore: true };
 }

@@ -6,17 +6,15 @@ import { Unreachable } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
 import { withUnfinishedError } from "../http/mirror.js";
 import { type PlanContext, type PlannedPart, rawRecord, type Source } from "../source.js";
-import { readModified } from "./api.js";
+import { type ApiCursor, readModified } from "./api.js";
 import { copyFeed, type FeedMeta, feedUrl, fetchFeedEntries, readMeta } from "./feeds.js";
 import { identifyNvdItem, readNvdRecord } from "./record.js";
 
 type Job = { feed: string; meta: FeedMeta } | { since: string };
-type Cursor = Partial<FeedMeta> & { until?: string };
+type Cursor = Partial<FeedMeta> & ApiCursor;
 
 /** The year of the first feed, which also holds every older id. */
 const FIRST_YEAR = 2002;
-/** How far before the cursor the API is read again. A record can become visible some time after its `lastModified`. */
-const OVERLAP = 2 * HOUR;
 const MODIFIED = "modified";
 
 const yearsUpTo = (last: number): string[] =>
@@ -60,10 +58,7 @@ export const nvd: Source<Job, Cursor> = {
   plan: (context) => (context.mirror === null ? planLive(context) : planMirror(context)),
 
   async read(job, context) {
-    if ("since" in job) {
-      await readModified(context, Date.parse(job.since) - OVERLAP, context.now);
-      return { cursor: { until: iso(context.now) } };
-    }
+    if ("since" in job) return readModified(context, job.since);
     const entries = fetchFeedEntries(context, job.feed, job.meta);
     if (job.feed === MODIFIED) {
       for await (const entry of entries) context.sink.update(entry);
@@ -80,10 +75,21 @@ async function planLive(context: PlanContext<Cursor>): Promise<PlannedPart<Job>[
   const thisYear = new Date(context.now).getUTCFullYear();
   const parts = await planFeeds(context, yearsUpTo(thisYear), (feed) => feed !== String(thisYear));
   const cutTimes = parts.map(({ part, job }) => (job && "meta" in job ? job.meta.cutAt : context.cursor(part)?.cutAt));
-  const newestCut = latest(cutTimes);
-  // A year's feed is rebuilt at most once a day, so a day before the newest one covers them all.
-  const since = context.cursor(MODIFIED)?.until ?? (newestCut && iso(Date.parse(newestCut) - DAY));
+  const since = latest([context.cursor(MODIFIED)?.until, timeCoveredByFeeds(cutTimes)]);
   return since === null ? parts : [...parts, { part: MODIFIED, job: { since } }];
+}
+
+/**
+ * Returns the time up to which the yearly feeds hold every change. The API need not be asked for those, which matters
+ * when NVD touches most of its records at once. A feed that fails to load now brings its changes when it does load.
+ */
+function timeCoveredByFeeds(cutTimes: (string | null | undefined)[]): string | null {
+  const newestCut = latest(cutTimes);
+  if (newestCut === null) return null;
+  // A year's feed is rebuilt at most once a day, so a day before the newest one covers them all.
+  const dayBeforeNewest = iso(Date.parse(newestCut) - DAY);
+  const [oldestCut] = cutTimes.map((time) => time ?? "").sort();
+  return latest([dayBeforeNewest, oldestCut]);
 }
 
 /** Plans whichever feeds the mirror has. */

@@ -1,43 +1,30 @@
-import { readFile } from "node:fs/promises";
 import { isPresent, mapConcurrently } from "../../domain/common/lists.js";
 import { decodeText, nonEmptyLines, shorten } from "../../domain/common/text.js";
-import { DAY, HOUR, iso, latest, MINUTE } from "../../domain/common/time.js";
+import { DAY, HOUR, MINUTE } from "../../domain/common/time.js";
 import { BadDownload, rejectEmptyOrHtml } from "../errors.js";
-import { ZipArchive } from "../formats/zip.js";
-import type { FileVersion } from "../http/download.js";
-import { shortUrlName } from "../http/fetcher.js";
 import { planMirrorFile, withUnfinishedError } from "../http/mirror.js";
-import type { PartContext, PlanContext, PlannedPart, Source, SourceContext } from "../source.js";
-import { type Modification, modifiedSince } from "./modified-ids.js";
+import type { PlanContext, PlannedPart, Source, SourceContext } from "../source.js";
 import { identifyOsvRecord, packagesNamedIn, readOsvRecord } from "./record.js";
+import type { Wave } from "../../domain/ingest/request.js";
+import { isPartChosen } from "../parts.js";
+import { type Cursor, readLive } from "./live.js";
+import { readZip } from "./zip.js";
 
 interface Job {
   /** The URL of the ecosystem's `all.zip`. It is null for an ecosystem that the mirror no longer has. */
   url: string | null;
 }
 
-interface Cursor {
-  /** The version of `all.zip` that was last read. */
-  stamp?: FileVersion;
-  /** When the store was last compared with the zip. */
-  reconciledAt?: string;
-  /** The version of `modified_id.csv` that was last read. */
-  listStamp?: FileVersion;
-  /** Every modification up to this time has been read. */
-  modified?: string;
-}
-
 /** The folder to which a withdrawn record moves once it has lost its packages. */
 const NO_ECOSYSTEM = "[EMPTY]";
-/**
- * How far before the cursor the list is read again, since a record can be exported hours after its `modified`. Rows
- * whose record is already stored cost no request.
- */
-const OVERLAP = DAY;
-const RECONCILE_AFTER = DAY;
-/** Past this many changed records, the zip is cheaper than single requests. */
-const MAX_SINGLE_RECORDS = 2000;
-const PARALLEL_REQUESTS = 16;
+const MOST_USED = ["npm", "PyPI", "Maven", "Go"];
+/** Together these are three quarters of the records and of the bytes. */
+const LARGEST = ["Chainguard", "Wolfi", "MinimOS", "Ubuntu"];
+
+function waveOf(part: string): Wave {
+  if (MOST_USED.includes(part)) return 1;
+  return LARGEST.includes(part) ? 3 : 2;
+}
 
 export const osv: Source<Job, Cursor> = {
   name: "osv",
@@ -59,11 +46,15 @@ export const osv: Source<Job, Cursor> = {
   },
   overlappingParts: true,
   identify: identifyOsvRecord,
+  waveOf,
+  // Ids are renamed by putting the database's name before them, as in DEBIAN-CVE-2024-1234.
+  formerId: (id) => /^[A-Z]+-([A-Z]+-.+)$/.exec(id)?.[1],
 
   plan: (context) => (context.mirror === null ? planLive(context) : planMirror(context, context.mirror)),
 
   async copy(folder, context) {
-    const ecosystems = await fetchLiveEcosystems(context);
+    const listed = await fetchLiveEcosystems(context);
+    const ecosystems = listed.filter((name) => isPartChosen(osv, name, context.ecosystems));
     for (const name of ecosystems)
       await folder.attempt(() => folder.download(`${name}/all.zip`, zipUrlIn(context.url("osv"), name)));
     await folder.write("ecosystems.txt", `${ecosystems.join("\n")}\n`);
@@ -72,7 +63,7 @@ export const osv: Source<Job, Cursor> = {
   async read({ url }, context) {
     if (url === null) return { cursor: {}, gone: true };
     if (context.mirror !== null) return { cursor: { stamp: await readZip(url, context, null) } };
-    return { cursor: await readLive(url, context) };
+    return readLive(url, context);
   },
 };
 
@@ -130,58 +121,4 @@ async function readListedEcosystems({ fetcher, mirror }: SourceContext, base: st
     throw new BadDownload(`ecosystems.txt lists ${JSON.stringify(shorten(invalid, 80))}, which is no folder name`);
   // Old exports also list a folder per release, whose records the ecosystem's own folder holds.
   return names.filter((name) => !name.includes(":"));
-}
-
-/** Reads an ecosystem's zip as a full copy, unless it is unchanged. Returns the zip's version. */
-async function readZip(url: string, context: PartContext<Cursor>, cutAt: string | null): Promise<FileVersion> {
-  const download = await context.fetcher.refresh(url, context.scratch(), context.cursor?.stamp ?? null);
-  const name = shortUrlName(url);
-  if (download.kind === "found")
-    await ZipArchive.with(name, download.path, (zip) => context.sink.copy(name, zip.records(), cutAt));
-  return download.stamp;
-}
-
-/**
- * Brings an ecosystem up to date by fetching the records that `modified_id.csv` shows to be newer than the stored ones.
- * It first reads the whole zip once a day, and when too many records have changed.
- */
-async function readLive(zipUrl: string, context: PartContext<Cursor>): Promise<Cursor> {
-  const { fetcher, sink, now } = context;
-  const folder = zipUrl.slice(0, zipUrl.lastIndexOf("/"));
-  const listUrl = `${folder}/modified_id.csv`;
-  const cursor = { ...context.cursor };
-  const mustReconcile = cursor.reconciledAt === undefined || now - Date.parse(cursor.reconciledAt) > RECONCILE_AFTER;
-  const list = await fetcher.refresh(listUrl, context.scratch(), mustReconcile ? null : (cursor.listStamp ?? null));
-  if (list.kind === "unchanged") return cursor;
-
-  const since = iso((cursor.modified === undefined ? now : Date.parse(cursor.modified)) - OVERLAP);
-  // A zip can be wrong about a record of any age, so reconciling compares it with the whole list.
-  const rows = modifiedSince(shortUrlName(listUrl), await readFile(list.path), mustReconcile ? "" : since);
-  const outdatedRows = (): Modification[] => rows.filter(({ id, at }) => (sink.revisionOf(id) ?? "") < at);
-  if (mustReconcile || outdatedRows().length > MAX_SINGLE_RECORDS) {
-    // The zip's age is not stated, so it is taken to be an hour old. Newer records are fetched below.
-    cursor.stamp = await readZip(zipUrl, context, iso(now - HOUR));
-    cursor.reconciledAt = iso(now);
-  }
-  const wanted = outdatedRows().filter(({ at }, index) => at >= since || index < MAX_SINGLE_RECORDS);
-  const allServed = await fetchRecords(context, folder, wanted);
-  // A time in the future must not carry the cursor past what is yet to come.
-  const pastTimes = rows.map(({ at }) => at).filter((at) => at <= iso(now));
-  const modified = latest([cursor.modified, ...pastTimes]) ?? iso(now);
-  // Without the list's version, the next run reads the list again and asks once more for what was not served.
-  return { ...cursor, modified, listStamp: allServed ? list.stamp : undefined };
-}
-
-/** Fetches records one by one. Returns false when any was missing, or older than its row says. */
-async function fetchRecords(context: PartContext<Cursor>, folder: string, rows: Modification[]): Promise<boolean> {
-  const served = await mapConcurrently(rows, PARALLEL_REQUESTS, async ({ id, at }) => {
-    const bytes = await context.fetcher.read(`${folder}/${encodeURIComponent(id)}.json`, {
-      check: (body) => rejectEmptyOrHtml(`${id}.json`, body),
-    });
-    if (!bytes) return false;
-    const stored = context.sink.update({ name: id, bytes: () => bytes });
-    // A record that went into quarantine counts as served.
-    return stored === null || (stored.modifiedAt ?? "") >= at;
-  });
-  return served.every(Boolean);
 }

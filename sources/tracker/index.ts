@@ -19,6 +19,8 @@ interface Cursor {
 }
 
 const FILE = "issues.json";
+/** The first load leaves this many of the hour's requests, of which there are 60 without a token, to the CVE List. */
+const REQUESTS_LEFT_TO_OTHERS = 20;
 const LABEL = encodeURIComponent("1.severity: security");
 const LIST = `/repos/${NIXPKGS}/issues?labels=${LABEL}&state=all&sort=updated&direction=asc&per_page=100`;
 
@@ -101,6 +103,8 @@ async function readLive(
     // When a whole page did not move the time on, only GitHub's own link leads past it.
     path = reply.next !== null && newest !== since ? listPath(newest) : reply.next;
     since = newest;
+    const isSharingBudget = !cursor?.whole && github.remaining <= REQUESTS_LEFT_TO_OTHERS;
+    if (path !== null && isSharingBudget && since !== cursor?.since) return { cursor: { since } };
   }
   if (since === undefined) throw new BadDownload("GitHub's list of security issues is empty");
   return { cursor: { since, whole: true }, whole: !cursor?.whole };

@@ -22,9 +22,9 @@ export async function floorSeconds(mirror) {
     for (const name of readdirSync(join(mirror, source), { recursive: true })) {
       const path = join(mirror, source, name);
       if (name.endsWith(".zip"))
-        await ZipArchive.with(name, path, (zip) =>
-          zip.members.forEach((member) => member.size > 0 && take(member.path, zip.content(member))),
-        );
+        await ZipArchive.with(name, path, (zip) => {
+          for (const member of zip.members()) if (member.size > 0) take(member.path, zip.content(member));
+        });
       else if (name.endsWith(".gz")) take(name.slice(0, -3), gunzipSync(readFileSync(path)));
       else if (name.endsWith(".br")) take(name.slice(0, -3), brotliDecompressSync(readFileSync(path)));
       else if (/\.(json|csv)$/.test(name)) take(name, readFileSync(path));

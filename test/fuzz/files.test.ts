@@ -27,7 +27,9 @@ test("a zip", () => {
   return fuzz(editedBytes(zipOf(members)), async (bytes) => {
     const read = await unlessRefused(BadDownload, () =>
       ZipArchive.with("test.zip", fileOf(bytes), (zip) =>
-        Promise.all(zip.members.map((member) => unlessRefused(RangeError, () => zip.content(member).toString()))),
+        Promise.all(
+          [...zip.members()].map((member) => unlessRefused(RangeError, () => zip.content(member).toString())),
+        ),
       ),
     );
     // Null is a member that claims to be too large, which is quarantined.

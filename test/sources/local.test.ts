@@ -196,6 +196,11 @@ describe("changes to the folder", () => {
 });
 
 describe("files as people save them", () => {
+  const AUTH = { package: { ecosystem: "npm", name: "@acme/auth" } };
+  const withEntry = (members) => JSON.stringify(advisory("ACME-1", { affected: [{ ...AUTH, ...members }] }));
+  const withEvents = (...events) => withEntry({ ranges: [{ type: "SEMVER", events }] });
+  const withPackage = (named) => withEntry({ package: named, versions: ["1.0.0"] });
+
   test.each([
     ["a BOM", "a.yaml", `\ufeff${YAML}`],
     ["UTF-16", "a.yaml", utf16(YAML)],
@@ -210,6 +215,26 @@ describe("files as people save them", () => {
     ["a list of records", `[${JSON_RECORD}]`, "not one OSV record"],
     ["a misspelt ecosystem", YAML.replace("PyPI", "PyPy"), '"PyPy" is not an ecosystem'],
     ["no package", "id: ACME-1\nmodified: 2024-06-01T00:00:00Z", "needs a package"],
+    ["a misspelt key", withEntry({ versions: ["1.0.0"], range: [] }), 'did you mean "ranges"'],
+    ["a misspelt event", withEvents({ introduced: "0" }, { Fixed: "1.0.0" }), '"Fixed" is not a key'],
+    ["a fix before its start", withEvents({ introduced: "2.0.0" }, { fixed: "1.0.0" }), "not after it was introduced"],
+    ["a range among its versions", withEntry({ versions: ["<4.0.0"] }), '"<4.0.0" in "versions"'],
+    ["an impossible name", withPackage({ ecosystem: "Maven", name: "com.acme/lib" }), "not a Maven package's name"],
+    [
+      "a name unlike its purl",
+      withPackage({ ecosystem: "npm", name: "auth", purl: "pkg:npm/%40acme/auth" }),
+      "different packages",
+    ],
+    [
+      "a release's code name",
+      withPackage({ ecosystem: "Debian:bookworm", purl: "pkg:deb/debian/curl", name: "curl" }),
+      "by number",
+    ],
+    [
+      "a second document",
+      `${YAML}---\n${YAML}`.replaceAll("PyPI", "npm").replaceAll("acme-billing", '"@acme/auth"'),
+      "not one OSV record",
+    ],
   ])("one with %s is quarantined, and scans say so", async (_, content, reason) => {
     const { lake } = await lakeWith({ "a.yaml": content });
     expect(await lake.column("SELECT reason FROM quarantine")).toEqual([expect.stringContaining(reason)]);
@@ -217,8 +242,11 @@ describe("files as people save them", () => {
     expect([reasonKind, ...doubts.map(({ kind }) => kind)]).toContain("quarantined");
   });
 
-  test("two files with one id are an error that names both", async () => {
-    const { errors } = await lakeWith({ "a.yaml": YAML, "b.yaml": YAML });
+  test("two files with one id are an error that names both, and a doubt on every scan", async () => {
+    const { lake, errors } = await lakeWith({ "a.yaml": YAML, "b.yaml": YAML });
     expect(errors).toEqual([expect.stringContaining("a.yaml and b.yaml both have the id ACME-2024-1")]);
+    expect((await scan(lake, "pkg:npm/other@1.0.0")).doubts).toContainEqual(
+      expect.objectContaining({ kind: "quarantined" }),
+    );
   });
 });

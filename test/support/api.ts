@@ -80,7 +80,7 @@ export async function startApi(lake, settings = {}) {
     new URL("../../dist/api/http/documents/thread.js", import.meta.url).href,
   );
   onTestFinished(() => documents.close());
-  const { jobs = { canRefresh: false }, ...given } = settings;
+  const { jobs = { canRefresh: false, progress: async () => [] }, ...given } = settings;
   const app = createApp(
     createServices(
       { ...defaults, urls: {}, githubToken: null, contact: null, pauseFactor: 0, now: Date.now, ...given },

@@ -15,7 +15,7 @@ import { writeFiles } from "../../sources/sample/index.js";
 import { Generation } from "../../warehouse/generations/generation.js";
 import { mergeSegments } from "../../warehouse/publish/compact.js";
 import { mapSteps, recomputeSteps } from "../../workflows/steps/followers.js";
-import { batchOf, stageSource } from "../../workflows/steps/ingest.js";
+import { batchOf, nextPass, stageSource } from "../../workflows/steps/ingest.js";
 import { publishSteps } from "../../workflows/steps/publish.js";
 import { scratchFolder } from "./processes.js";
 
@@ -58,15 +58,22 @@ export class Lake {
   }
 
   /** `from` is a mirror's files, a mirror's folder or URL, or `{urls}` for loopback upstreams. */
-  async stage(from, { sources = SOURCE_NAMES, ...options } = {}) {
+  async stage(from, options = {}) {
+    return this.stageRequest(await this.requestFor(from, options));
+  }
+
+  async requestFor(from, { sources = SOURCE_NAMES, ...options }) {
     const mirror = from.urls ? null : typeof from === "string" ? from : await mirrorOf(from);
-    const request = {
+    return {
       store: "test",
       sources,
       origin: { mirror, offline: false, urls: from.urls ?? {}, files: options.files },
       ...options,
     };
-    const staged = await mapConcurrently(sources, 1, (source) =>
+  }
+
+  async stageRequest(request) {
+    const staged = await mapConcurrently(request.sources, 1, (source) =>
       stageSource(this.activitiesWith({}), { request, source }, describeRefusal),
     );
     return overTheWire(batchOf(request, randomUUID(), staged));
@@ -92,12 +99,19 @@ export class Lake {
     return publishSteps(activitiesFor, request);
   }
 
-  async ingest(from, { shards = undefined, ...options } = {}) {
-    const batch = await this.stage(from, options);
-    const errors = batch.sources
-      .flatMap(({ error, parts }) => [error, ...parts.map((part) => part.error)])
-      .filter(Boolean);
-    return { ...(await this.publish(batch, { shards })), errors, batch };
+  /** Runs the passes of an ingest. `afterPass` is called when each has been published. */
+  async ingest(from, { shards = undefined, afterPass = async () => undefined, ...options } = {}) {
+    let request = await this.requestFor(from, options);
+    for (let passes = 1; ; passes++) {
+      const batch = await this.stageRequest(request);
+      const errors = batch.sources
+        .flatMap(({ error, parts }) => [error, ...parts.map((part) => part.error)])
+        .filter(Boolean);
+      const report = await this.publish(batch, { shards });
+      await afterPass();
+      request = nextPass(request, batch, passes);
+      if (!request) return { ...report, errors, batch };
+    }
   }
 
   /** What the ingest workflow does after its publish. */

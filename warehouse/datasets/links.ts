@@ -5,7 +5,7 @@ import type { Generation } from "../generations/generation.js";
 import { LEDGER } from "../ledger/datasets.js";
 import { definePack } from "./dataset.js";
 
-export const LINKS = definePack({ name: "links", version: 2, inputs: LEDGER, confidential: "same_keys" });
+export const LINKS = definePack({ name: "links", version: 3, inputs: LEDGER, confidential: "same_keys" });
 
 /** The kinds of key, each with what its list holds. */
 export type LinkKind =
@@ -19,7 +19,7 @@ export type LinkKind =
   | "short"
   /** The names with capitals whose package key this is in lower case. */
   | "capitals"
-  /** For a distribution's binary package, by package key: each `BinaryOrigin` as JSON. */
+  /** For a distribution's binary package, by `binaryKey`: each `BinaryOrigin` as JSON. */
   | "binary"
   /** An ecosystem's streams. */
   | "streams"

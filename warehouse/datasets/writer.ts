@@ -23,12 +23,18 @@ export interface WriterOptions {
   scope?: Scope;
 }
 
+const ROWS_PER_FILE = 250_000;
+const BYTES_PER_FILE = 256 << 20;
+const TOKENS_PER_SEGMENT = 3_000_000;
+
 /** Writes the new files of one job: a pack or a Parquet file for each dataset that the job touches. */
 export class DatasetWriter {
   private readonly packs = new Map<PackDataset, PackWriter>();
   private readonly tables = new Map<string, { table: TableDataset; writer: TableWriter }>();
   private opened: Promise<Database> | undefined;
   private searchWriter: SearchWriter | undefined;
+  /** The files that `flushIfLarge` has stored, and that `flush` has yet to return. */
+  private storedEarly: NewFile[] = [];
 
   private constructor(
     readonly store: DatasetStore,
@@ -78,11 +84,34 @@ export class DatasetWriter {
     return (this.searchWriter ??= new SearchWriter());
   }
 
+  /** Whether what has been written is so much that it should be stored, and new files begun. */
+  private get isLarge(): boolean {
+    const isLargePack = ({ size, bytes }: PackWriter): boolean => size >= ROWS_PER_FILE || bytes >= BYTES_PER_FILE;
+    return (
+      (this.searchWriter?.tokenCount ?? 0) >= TOKENS_PER_SEGMENT ||
+      [...this.packs.values()].some(isLargePack) ||
+      [...this.tables.values()].some(({ writer }) => writer.size >= ROWS_PER_FILE)
+    );
+  }
+
+  /** Stores what has been written if it is large. This bounds the memory that finishing a file takes. */
+  async flushIfLarge(): Promise<void> {
+    if (this.isLarge) this.storedEarly = await this.flush();
+  }
+
+  /** Forgets everything that was written since the last `flush`. */
+  discard(): void {
+    this.packs.clear();
+    this.tables.clear();
+    this.searchWriter = undefined;
+    this.storedEarly = [];
+  }
+
   /** Stores everything that was written since the last call, and returns the files. */
   async flush(): Promise<NewFile[]> {
     this.searchWriter?.writeTo(this.pack(SEARCH));
     this.searchWriter = undefined;
-    const files: (NewFile | null)[] = [];
+    const files: (NewFile | null)[] = this.storedEarly.splice(0);
     for (const [dataset, writer] of this.packs) {
       if (writer.size === 0) continue;
       writer.finish();

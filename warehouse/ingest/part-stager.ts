@@ -1,49 +1,40 @@
-import { type PartState, segmentsOf } from "../../buckets/generations/manifest.js";
+import { segmentsOf } from "../../buckets/generations/manifest.js";
 import { cveId } from "../../domain/claims/ids.js";
-import { isPresent } from "../../domain/common/lists.js";
-import { counted, shorten } from "../../domain/common/text.js";
+import { shorten } from "../../domain/common/text.js";
 import { DAY, iso, latest } from "../../domain/common/time.js";
-import { BadDownload } from "../../sources/errors.js";
 import {
+  type CopyRecords,
   type IdentifiedRecord,
   rawRecord,
   type RawRecord,
   type RecordSink,
-  type Source,
   type TableFile,
 } from "../../sources/source.js";
 import type { NewFile } from "../datasets/files.js";
-import type { DatasetWriter, ReportProgress } from "../datasets/writer.js";
-import type { Generation } from "../generations/generation.js";
+import type { ReportProgress } from "../datasets/writer.js";
 import { quarantinedRecord, type SeenVersion } from "../ledger/records.js";
-import { writeShardFile } from "../publish/shard-files.js";
-import type { StagedRead } from "../publish/work.js";
+import { ShardFileWriter } from "../publish/shard-files.js";
+import type { StagedRead, StagedRecord } from "../publish/work.js";
 import {
   fingerprintBytes,
   type Inventory,
   inventoryEntry,
   isEntryFor,
-  loadInventory,
   modifiedTimeIn,
   refuseShrinkage,
-  saveInventory,
 } from "./inventory.js";
 import { type ParsedRecord, parseRecord, quarantineReason } from "./parse-record.js";
 import { StagedRecords } from "./staged-records.js";
 import { expectedRows, isNewestFile, writeTableFile } from "./table-files.js";
+import { CopyComparison, type PartInStore } from "./copy-comparison.js";
 
-export interface PartStagerOptions {
-  source: Source;
-  /** What the manifest says about the part, unless it is new. */
-  state: PartState | undefined;
-  /** The newest generation. Only its timelines are read. */
-  generation: Generation;
-  writer: DatasetWriter;
-  allowShrink: boolean;
+export interface PartStagerOptions extends PartInStore {
   /** Parses even the records whose bytes are unchanged. */
   full: boolean;
   progress: ReportProgress;
 }
+
+const RECORDS_BETWEEN_FLUSHES = 100;
 
 type StoredRecord = ParsedRecord & { hash: string };
 
@@ -51,14 +42,16 @@ const quarantineId = (name: string): string => cveId(name) ?? shorten(name.toWel
 
 /** Receives what a source reads of one part, and writes staged files that hold only what is new. */
 export class PartStager implements RecordSink {
-  private readonly staged: StagedRecords;
+  private staged: StagedRecords;
   private readonly tableFiles: NewFile[] = [];
-  private readonly counts = { read: 0, quarantined: 0, warnings: 0 };
+  private counts = { read: 0, quarantined: 0, warnings: 0 };
   /** Later times are not believed, because one in the far future would hide a stalled source for good. */
   private readonly latestPlausibleTime = iso(Date.now() + DAY);
   private acceptedCopy: StagedRead["copy"] = null;
   private newestAt: string | null = null;
   private lastQuarantineReason = "";
+  /** How many records the copy that is being read has, or 0 if that is not known. */
+  private expectedRecords = 0;
 
   constructor(private readonly options: PartStagerOptions) {
     this.staged = new StagedRecords(options.source, options.generation, options.writer);
@@ -66,19 +59,28 @@ export class PartStager implements RecordSink {
 
   async copy(
     name: string,
-    records: Iterable<RawRecord> | AsyncIterable<RawRecord>,
+    records: CopyRecords,
     cutAt: string | null,
+    listedIds?: () => Iterable<string>,
   ): Promise<void> {
-    const { state, writer } = this.options;
-    const before = await loadInventory(writer.store, state);
-    const now: Inventory = new Map();
-    for await (const record of records) now.set(...this.takeFromCopy(record, before));
-
-    const readable = [...now.values()].filter(isPresent).length;
-    const missing: Inventory = new Map([...before].filter(([id]) => !now.has(id)));
-    this.checkCopy(name, { total: now.size, readable, missing, hadInventory: before.size > 0 });
-    this.handleMissing(missing, now, readable === now.size);
-    this.acceptedCopy = { records: readable, cutAt, inventory: await saveInventory(writer.store, now) };
+    const comparison = await CopyComparison.open(this.options);
+    this.expectedRecords = records.count ?? 0;
+    try {
+      for await (const record of records) {
+        comparison.add(...this.takeFromCopy(record, comparison.before));
+        if (this.counts.read % RECORDS_BETWEEN_FLUSHES === 0) await this.options.writer.flushIfLarge();
+      }
+      comparison.findMissing(listedIds);
+      comparison.check(name, this.lastQuarantineReason);
+      const inventory = await comparison.settle(this.staged);
+      this.acceptedCopy = { records: comparison.counts.readable, cutAt, inventory };
+    } catch (error) {
+      this.startOver();
+      throw error;
+    } finally {
+      this.expectedRecords = 0;
+      comparison.close();
+    }
   }
 
   update(record: RawRecord): IdentifiedRecord | null {
@@ -129,46 +131,29 @@ export class PartStager implements RecordSink {
   /** Stores what was staged, and returns where it is. */
   async finish(): Promise<Pick<StagedRead, "copy" | "newestAt" | "sightings" | "additions" | "counts">> {
     const { writer } = this.options;
+    const sightings = new ShardFileWriter<StagedRecord>(writer.scratch);
+    for (const [address, record] of this.staged.byAddress.entries()) sightings.add(address, record);
     return {
       copy: this.acceptedCopy,
       newestAt: this.newestAt,
-      sightings: await writeShardFile(writer.store, writer.scratch, this.staged.byAddress),
+      sightings: await sightings.finish(writer.store),
       additions: [...this.tableFiles, ...(await writer.flush())],
-      counts: { ...this.counts, sightings: this.staged.byAddress.size },
+      counts: { ...this.counts, sightings: sightings.size, bytes: this.staged.bytes },
     };
   }
 
-  /** Throws for a full copy that is empty, unreadable or much smaller than the last one. */
-  private checkCopy(
-    name: string,
-    copy: { total: number; readable: number; missing: Inventory; hadInventory: boolean },
-  ): void {
-    const { source, state, allowShrink } = this.options;
-    const { total, readable, missing, hadInventory } = copy;
-    const stored = state?.records ?? 0;
-    const mayBeEmpty = source.mayShrink === true && (allowShrink || stored === 0);
-    if (total === 0 && !mayBeEmpty) {
-      const advice = source.mayShrink ? ". To remove the stored ones, ingest with --allow-shrink" : "";
-      throw new BadDownload(`${name} is empty: it holds no records${advice}`);
-    }
-    if (source.mayShrink) return;
-    if (readable === 0) {
-      const records = counted(total, "record");
-      throw new BadDownload(`none of the ${records} in ${name} can be read: ${this.lastQuarantineReason}`);
-    }
-    const lost = hadInventory ? [...missing.values()].filter(isPresent).length : stored - total;
-    if (!allowShrink) refuseShrinkage(name, lost, stored);
+  close(): void {
+    this.staged.byAddress.close();
   }
 
-  /** Deals with the ids that the last full copy had and this one lacks. */
-  private handleMissing(missing: Inventory, now: Inventory, isAllReadable: boolean): void {
-    for (const [id, entry] of missing) {
-      this.staged.remove("quarantined", id, "copy");
-      if (!this.options.source.wholeSet) continue;
-      // An unreadable record may be any of the missing ones. They stay, and are looked for again in the next copy.
-      if (isAllReadable) this.remove(id);
-      else if (entry !== null) now.set(id, entry);
-    }
+  /** Forgets what was staged, so that a source can go on with updates after its copy was refused. */
+  private startOver(): void {
+    const { source, generation, writer } = this.options;
+    this.close();
+    writer.discard();
+    this.staged = new StagedRecords(source, generation, writer);
+    this.counts = { read: 0, quarantined: 0, warnings: 0 };
+    this.newestAt = null;
   }
 
   /** Stages one record of a full copy, unless the inventory shows it unchanged. Returns its new inventory entry. */
@@ -182,7 +167,7 @@ export class PartStager implements RecordSink {
     }
     const entry = this.options.full ? null : before.get(record.name);
     if (entry && isEntryFor(entry, fingerprint, this.staged.held("record", record.name)?.hash ?? "")) {
-      this.options.progress(++this.counts.read);
+      this.options.progress(++this.counts.read, this.expectedRecords);
       this.noteModifiedTime(modifiedTimeIn(entry));
       return [record.name, entry];
     }
@@ -193,7 +178,7 @@ export class PartStager implements RecordSink {
 
   /** Parses and stages one record. Returns null if it had to be quarantined. */
   private take(record: RawRecord, via: SeenVersion["via"]): StoredRecord | null {
-    this.options.progress(++this.counts.read);
+    this.options.progress(++this.counts.read, this.expectedRecords);
     const parsed = this.parseOrQuarantine(record, via);
     if (!parsed) return null;
     const { id, modifiedAt, warnings, canonical } = parsed;

@@ -17,6 +17,10 @@ import { cursorHash } from "../publish/source-state.js";
 import type { StagedRead } from "../publish/work.js";
 import { PartStager } from "./part-stager.js";
 import { sourceContext, storedCursor } from "./source-context.js";
+import { join } from "node:path";
+import { sha256 } from "../../domain/common/canonical-json.js";
+import { withKeptDownloads } from "../../sources/http/kept-downloads.js";
+import { withSkippedParts } from "./skipped-parts.js";
 
 export interface IngestContext {
   store: DatasetStore;
@@ -55,12 +59,14 @@ export async function planSource(
 ): Promise<PlannedPart[] | null> {
   if (request.only !== undefined && request.origin.mirror === null) return [{ part: ON_DEMAND, job: {} }];
   const manifest = await readLatestManifest(store.bucket);
-  return sourceNamed(name).plan({
-    ...sourceContext(request, name, access, signal),
+  const source = sourceNamed(name);
+  const parts = await source.plan({
+    ...sourceContext(request, name, access, { signal }),
     cursor: (part) => storedCursor(manifest, request, name, part),
     allowShrink: request.allowShrink ?? false,
     stored: storedState(store, manifest, request, name),
   });
+  return parts && withSkippedParts(parts, source, request, manifest);
 }
 
 /** Throws for a release that is older than the stored one, or dated in the future, where it would hide all later ones. */
@@ -92,49 +98,63 @@ async function readPart(
   return { cursor: {} };
 }
 
+/** What a read gives to the publish. With `failure`, the part was read only as far as it could be. */
+export type StagedOutcome = StagedRead & { failure?: string };
+
 async function stageWith(
   { access, progress, signal }: IngestContext,
   request: IngestRequest,
   toRead: PartToRead,
-  { generation, writer }: { generation: Generation; writer: DatasetWriter },
-): Promise<StagedRead> {
+  { generation, writer, downloads }: { generation: Generation; writer: DatasetWriter; downloads: string },
+): Promise<StagedOutcome> {
   const stagedAt = iso(Date.now());
   const source = sourceNamed(toRead.source);
+  const { part } = toRead;
   const { manifest } = generation;
-  const state = manifest.sources[source.name]?.parts[toRead.part];
+  const state = manifest.sources[source.name]?.parts[part];
   const { allowShrink = false, full = false } = request;
-  const sink = new PartStager({ source, state, generation, writer, allowShrink, full, progress });
 
-  const outcome = await readPart(source, toRead, request, {
-    ...sourceContext(request, source.name, access, signal),
-    cursor: storedCursor(manifest, request, source.name, toRead.part),
-    sink,
-    scratch: writer.scratch,
-  });
-  checkRelease(outcome.releasedAt ?? null, allowShrink ? null : (state?.newestAt ?? null));
+  const sink = new PartStager({ source, part, state, generation, writer, allowShrink, full, progress });
+  try {
+    const outcome = await readPart(source, toRead, request, {
+      ...sourceContext(request, source.name, access, { signal, downloads }),
+      cursor: storedCursor(manifest, request, source.name, part),
+      sink,
+      scratch: writer.scratch,
+    });
+    checkRelease(outcome.releasedAt ?? null, allowShrink ? null : (state?.newestAt ?? null));
+    const staged = await sink.finish();
 
-  const staged = await sink.finish();
-  // Updates that have covered everything count as a full copy, so that the part is loaded.
-  const records = (manifest.counts[source.name] ?? 0) + staged.counts.sightings;
-  const asFullCopy = outcome.whole ? { records, inventory: null, cutAt: null } : null;
-  return {
-    ...staged,
-    copy: staged.copy ?? asFullCopy,
-    stagedAt,
-    from: cursorHash(state?.cursor),
-    cursor: { ...outcome.cursor },
-    newestAt: latest([staged.newestAt, outcome.releasedAt]),
-    release: outcome.release ?? null,
-    gone: outcome.gone,
-  };
+    // Updates that have covered everything count as a full copy, so that the part is loaded.
+    const records = (manifest.counts[source.name] ?? 0) + staged.counts.sightings;
+    const asFullCopy = outcome.whole ? { records, inventory: null, cutAt: null } : null;
+    return {
+      ...staged,
+      copy: staged.copy ?? asFullCopy,
+      stagedAt,
+      from: cursorHash(state?.cursor),
+      cursor: { ...outcome.cursor },
+      newestAt: latest([staged.newestAt, outcome.releasedAt]),
+      release: outcome.release ?? null,
+      gone: outcome.gone,
+      hasMore: outcome.hasMore,
+      failure: outcome.failure,
+    };
+  } finally {
+    sink.close();
+  }
 }
 
 /** Reads one part, and stores what differs from the newest generation. Nothing changes until a publish takes it in. */
-export function stagePart(context: IngestContext, request: IngestRequest, toRead: PartToRead): Promise<StagedRead> {
+export function stagePart(context: IngestContext, request: IngestRequest, toRead: PartToRead): Promise<StagedOutcome> {
   const { store } = context;
-  return withGeneration(store, { datasets: [TIMELINES] }, (generation) =>
-    DatasetWriter.with(store, { layer: 0, scope: scopeOfSource(toRead.source) }, (writer) =>
-      stageWith(context, request, toRead, { generation, writer }),
+  // Several single CVEs may be read at once, so each has a folder of its own.
+  const folderName = sha256(`${toRead.source}/${toRead.part}/${request.only ?? ""}`).slice(0, 16);
+  return withKeptDownloads(join(store.scratchRoot, `downloads-${folderName}`), (downloads) =>
+    withGeneration(store, { datasets: [TIMELINES] }, (generation) =>
+      DatasetWriter.with(store, { layer: 0, scope: scopeOfSource(toRead.source) }, (writer) =>
+        stageWith(context, request, toRead, { generation, writer, downloads }),
+      ),
     ),
   );
 }

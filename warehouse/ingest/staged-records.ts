@@ -6,27 +6,33 @@ import { addressKey, collectionName, type RecordKind } from "../ledger/address.j
 import { RECORDS } from "../ledger/datasets.js";
 import { readTimeline, readVersion, type SeenVersion } from "../ledger/records.js";
 import type { StagedRecord } from "../publish/work.js";
+import { DiskMap } from "../../buckets/pack/disk-map.js";
 
 /** What one read saw of a source that differs from the store, by address. New content goes to the records pack. */
 export class StagedRecords {
-  readonly byAddress = new Map<string, StagedRecord>();
-  private readonly written = new Set<string>();
+  /** The size of the new content. */
+  bytes = 0;
+  readonly byAddress: DiskMap<StagedRecord>;
   private readonly kindsSeen = new Set<RecordKind>();
 
   constructor(
     private readonly source: Source,
     private readonly generation: Generation,
     private readonly writer: DatasetWriter,
-  ) {}
+  ) {
+    this.byAddress = new DiskMap(writer.scratch);
+  }
 
   /** Gives the content's hash. A buffer is canonical JSON already. */
   add(kind: RecordKind, id: string, record: Buffer | object, sighting: Omit<StagedRecord, "hash">): string {
     const canonical = record instanceof Buffer ? record : Buffer.from(canonicalJson(record));
-    const [hash, key] = [sha256(canonical), this.keyOf(kind, id)];
+    const hash = sha256(canonical);
+    const key = this.keyOf(kind, id);
     const timeline = readTimeline(this.generation, key);
-    if (!this.written.has(hash) && !timeline.some((version) => version.hash === hash)) {
+    const isStored = this.byAddress.get(key)?.hash === hash || timeline.some((version) => version.hash === hash);
+    if (!isStored) {
       this.writer.pack(RECORDS).put(hash, canonical);
-      this.written.add(hash);
+      this.bytes += canonical.length;
     }
     this.kindsSeen.add(kind);
     // An unchanged delta still counts: it overrules an older full copy in the same batch.

@@ -50,6 +50,7 @@ function writeChangeLog(store: DatasetStore, { manifest, moment }: PendingGenera
     for (const file of results.flatMap(({ changes }) => changes ?? [])) {
       for (const change of await store.fetchJson<Change[]>(file))
         writer.table(CHANGES).add({ seq: ++seq, generation, observed_at: timestamp, backfilled, ...change });
+      await writer.flushIfLarge();
     }
     return { files: await writer.flush(), lastChange: seq };
   });

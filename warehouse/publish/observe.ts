@@ -1,6 +1,5 @@
 // The first step of a publish: each staged record that differs from the stored one becomes an observation.
 import type { Manifest } from "../../buckets/generations/manifest.js";
-import { compareText } from "../../domain/common/lists.js";
 import type { Shard } from "../../domain/ingest/shards.js";
 import { scopeOfSource } from "../datasets/confidential.js";
 import { parseAddress } from "../ledger/address.js";
@@ -8,7 +7,7 @@ import { observedBy } from "../ledger/clock.js";
 import { LEDGER, OBSERVATIONS, TIMELINES } from "../ledger/datasets.js";
 import { encodeTimeline, observationRow, readTimeline, type RecordVersion } from "../ledger/records.js";
 import type { ShardBuilder } from "./shard-builder.js";
-import { readShardFile } from "./shard-files.js";
+import { type FiledItem, visitShard } from "./shard-files.js";
 import { runStep, type StepInput } from "./step.js";
 import type { ShardResult, StagedRecord } from "./work.js";
 
@@ -17,20 +16,6 @@ interface OfferedVersion extends StagedRecord {
   part: string;
   /** For a version from a full copy, when that copy was made. */
   cutAt: string | null;
-}
-
-/** Reads one shard's staged versions, by address and in the order of the reads. */
-async function readOffered(
-  { writer, pending, scope }: ShardBuilder,
-  shard: Shard,
-): Promise<Map<string, OfferedVersion[]>> {
-  const offered = new Map<string, OfferedVersion[]>();
-  for (const { source, part, cutAt, sightings } of pending.slices) {
-    if (scopeOfSource(source) !== scope) continue;
-    for (const [key, staged] of await readShardFile<StagedRecord>(writer.store, sightings, shard))
-      offered.set(key, [...(offered.get(key) ?? []), Object.assign(staged, { part, cutAt })]);
-  }
-  return offered;
 }
 
 /** Picks the last offered version that would not take the record back to an older state. */
@@ -47,7 +32,8 @@ function chooseVersion(
       via === "copy" && cutAt !== null && stored?.via === "delta" && !observedBy(manifest, cutAt)(stored);
     const isOlderThanOtherPart =
       held !== undefined && held.part !== part && revision !== null && revision < (held.revision ?? "");
-    if (!isCopyFromBeforeDelta && !isOlderThanOtherPart) chosen = version;
+    const hasMovedToOtherPart = version.hash === null && chosen !== undefined && chosen.part !== part;
+    if (!isCopyFromBeforeDelta && !isOlderThanOtherPart && !hasMovedToOtherPart) chosen = version;
   }
   return chosen;
 }
@@ -77,12 +63,22 @@ export function observeShard(input: StepInput, shard: Shard): Promise<ShardResul
   return runStep(input, {
     manifest: input.pending.manifest,
     reads: () => LEDGER,
-    async run(build) {
-      const offered = [...(await readOffered(build, shard))].sort(([a], [b]) => compareText(a, b));
-      for (const [done, [key, versions]] of offered.entries()) {
-        input.progress(done, offered.length);
-        observe(build, key, versions);
-      }
+    run(build) {
+      const slices = input.pending.slices.filter(({ source }) => scopeOfSource(source) === build.scope);
+      const offer = ([, staged, file]: FiledItem<StagedRecord>): OfferedVersion => {
+        const { part = "", cutAt = null } = slices[file] ?? {};
+        return Object.assign(staged, { part, cutAt });
+      };
+      const files = slices.map(({ sightings }) => sightings);
+      return visitShard<StagedRecord>(
+        input.store,
+        { files, shard },
+        {
+          visit: (key, items) => observe(build, key, items.map(offer)),
+          afterBatch: () => build.writer.flushIfLarge(),
+          progress: input.progress,
+        },
+      );
     },
   });
 }

@@ -77,5 +77,6 @@ export function planBatch(schema: Schema, next: Manifest, batch: Batch): Publish
     ),
     overtaken,
   };
-  return { pending, records: sum(reads.map(({ counts }) => counts.sightings)) };
+  const records = sum(reads.map(({ counts }) => counts.sightings));
+  return { pending, records, bytes: sum(reads.map(({ counts }) => counts.bytes ?? 0)) };
 }

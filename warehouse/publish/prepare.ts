@@ -30,8 +30,10 @@ import type {
 /** Either the publish is over, or its steps are still to run on the pending generation in `file`. */
 export type Prepared = { done: PublishReport } | { file: FileRef; shards: number; hasFilesToIndex: boolean };
 
-/** Bounds a shard's memory, and gives a second core work early. */
+/** Keeps a shard short, and gives a second core work early. */
 const RECORDS_PER_SHARD = 20_000;
+/** A large record counts as one more record for each time that it has this many bytes. */
+const BYTES_PER_RECORD = 16 << 10;
 
 interface Publisher {
   store: DatasetStore;
@@ -64,12 +66,15 @@ function unchanged({ store, base }: Publisher, id: string, overtaken: string[] =
 }
 
 /** Stores a pending generation where the steps can read it. */
-async function startSteps({ store, builders, base }: Publisher, { pending, records }: PublishPlan): Promise<Prepared> {
+async function startSteps(
+  { store, builders, base }: Publisher,
+  { pending, records, bytes = 0 }: PublishPlan,
+): Promise<Prepared> {
   const manifest = { ...withoutUnwantedIndexes(pending.manifest, builders), createdAt: iso(Date.now()) };
   const previousFiles = pending.rebuild ? undefined : newestIndexedFiles(base, builders);
   return {
     file: await store.keepJson({ ...pending, manifest, previousFiles }, STAGING),
-    shards: shardCount(records, RECORDS_PER_SHARD),
+    shards: shardCount(records + bytes / BYTES_PER_RECORD, RECORDS_PER_SHARD),
     hasFilesToIndex: hasFilesToIndex(manifest, builders),
   };
 }

@@ -13,11 +13,13 @@ import { readClaim } from "../ledger/claims.js";
 import { readQuarantinedBytes, type RecordVersion } from "../ledger/records.js";
 import type { BuildContext, Builder, DirtyKey } from "./builder.js";
 import { type ObservedChange, RecordChange } from "./record-change.js";
-import { writeShardFile } from "./shard-files.js";
+import { ShardFileWriter } from "./shard-files.js";
 import type { PendingGeneration, ShardResult } from "./work.js";
 
 /** What passes from the first step of a publish to the second, for one key. */
 export type DirtyKeyEntry = [links: string[], updates: unknown[]];
+
+const LINKS_IN_MEMORY = 50_000;
 
 /** Returns the result of a job that only wrote files and events. */
 export async function finishShard(writer: DatasetWriter, changes: readonly Change[] = []): Promise<ShardResult> {
@@ -34,7 +36,10 @@ export async function finishShard(writer: DatasetWriter, changes: readonly Chang
 /** Runs the builders of one scope for one shard of one step, and collects what they make. */
 export class ShardBuilder implements BuildContext {
   private readonly changes: Change[] = [];
-  private readonly dirty = new Map<string, { links: Set<string>; updates: unknown[] }>();
+  /** The links of the keys that were marked lately. They wait here because many records repeat the same link. */
+  private readonly recentLinks = new Map<string, Set<string>>();
+  private recentLinkCount = 0;
+  private readonly dirtyKeys: ShardFileWriter<DirtyKeyEntry>;
   private readonly observed: Record<string, number> = {};
   private readonly growth: Record<string, number> = {};
   private snapshots = 0;
@@ -45,15 +50,23 @@ export class ShardBuilder implements BuildContext {
     readonly pending: PendingGeneration,
     readonly builders: readonly Builder[],
     readonly scope: Scope,
-  ) {}
+  ) {
+    this.dirtyKeys = new ShardFileWriter(writer.scratch);
+  }
 
   markDirty(kind: LinkKind, name: string, link?: string): void {
-    const entry = this.dirtyEntry(kind, name);
-    if (link !== undefined) entry.links.add(link);
+    const key = linkKey(kind, name);
+    let links = this.recentLinks.get(key);
+    if (!links) {
+      links = new Set();
+      this.recentLinks.set(key, links);
+    } else if (link === undefined || links.has(link)) return;
+    if (link !== undefined) links.add(link);
+    if (++this.recentLinkCount >= LINKS_IN_MEMORY) this.writeRecentLinks();
   }
 
   sendUpdate(kind: LinkKind, name: string, update: unknown): void {
-    this.dirtyEntry(kind, name).updates.push(update);
+    this.dirtyKeys.add(linkKey(kind, name), [[], [update]]);
   }
 
   logChange(change: Change): void {
@@ -98,9 +111,8 @@ export class ShardBuilder implements BuildContext {
 
   async finish(): Promise<ShardResult> {
     const { writer, observed, growth, snapshots } = this;
-    const entries = new Map<string, DirtyKeyEntry>();
-    for (const [key, { links, updates }] of this.dirty) entries.set(key, [[...links], updates]);
-    const touched = await writeShardFile(writer.store, writer.scratch, entries);
+    this.writeRecentLinks();
+    const touched = await this.dirtyKeys.finish(writer.store);
     return { ...(await finishShard(writer, this.changes)), touched, observed, growth, snapshots };
   }
 
@@ -117,10 +129,9 @@ export class ShardBuilder implements BuildContext {
     for (const { unreadable } of this.builders) unreadable?.[kind]?.(change, this);
   }
 
-  private dirtyEntry(kind: LinkKind, name: string): { links: Set<string>; updates: unknown[] } {
-    const key = linkKey(kind, name);
-    const entry = this.dirty.get(key) ?? { links: new Set(), updates: [] };
-    this.dirty.set(key, entry);
-    return entry;
+  private writeRecentLinks(): void {
+    for (const [key, links] of this.recentLinks) this.dirtyKeys.add(key, [[...links], []]);
+    this.recentLinks.clear();
+    this.recentLinkCount = 0;
   }
 }

@@ -59,14 +59,23 @@ function afterRead(state: PartState, read: StagedRead, { origin, time, observedA
   return { ...checked, loadedAt: time, firstLoadedAt: state.firstLoadedAt ?? observedAt, records, inventory };
 }
 
-function nextPart(before: PartState | undefined, { read, error }: StagedPart, batch: TimedBatch): PartState {
+function nextPart(before: PartState | undefined, { read, error, skipped }: StagedPart, batch: TimedBatch): PartState {
   const failure = nextFailure(before?.failure, error, batch.time);
-  const state = { ...NEW_PART, origin: batch.origin, ...before, failure };
-  if (failure) return state;
-  return read ? afterRead(state, read, batch) : { ...state, checkedAt: batch.time };
+  const state = { ...NEW_PART, origin: batch.origin, ...before, failure, skipped };
+  if (read) {
+    // A read that failed on the way moves the cursor, but does not count as a check.
+    const moved = afterRead(state, read, batch);
+    return failure ? { ...moved, checkedAt: state.checkedAt ?? moved.loadedAt } : moved;
+  }
+  return failure || skipped ? state : { ...state, checkedAt: batch.time };
 }
 
-function nextSource(before: SourceState | undefined, { parts, error }: StagedSource, batch: TimedBatch): SourceState {
+function nextSource(
+  before: SourceState | undefined,
+  { parts, error, leftOut }: StagedSource,
+  batch: TimedBatch,
+): SourceState {
+  if (leftOut) return { parts: before?.parts ?? {}, failure: null, leftOut };
   const states = new Map(Object.entries(before?.parts ?? {}));
   // A part that never worked and is no longer planned is forgotten, or it would keep its source failing.
   for (const [name, { checkedAt }] of states) {
@@ -89,8 +98,8 @@ export function nextSources(before: Manifest["sources"], batch: TimedBatch): Man
     sources.set(staged.source, nextSource(before[staged.source], staged, batch));
   }
   // A source whose last part has gone is as if it had never been loaded.
-  for (const [name, { parts, failure }] of sources)
-    if (name in before && Object.keys(parts).length === 0 && failure === null) sources.delete(name);
+  for (const [name, { parts, failure, leftOut }] of sources)
+    if (name in before && Object.keys(parts).length === 0 && failure === null && !leftOut) sources.delete(name);
   return Object.fromEntries(sources);
 }
 

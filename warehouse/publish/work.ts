@@ -5,6 +5,7 @@ import type { JsonObject } from "../../domain/common/json.js";
 import type { ObservationTime } from "../../domain/cve/history.js";
 import type { NewFile } from "../datasets/files.js";
 import type { SeenVersion } from "../ledger/records.js";
+import type { Skipped } from "../../domain/coverage/health.js";
 
 export interface StagedRecord extends SeenVersion {
   note: string | null;
@@ -20,15 +21,18 @@ export interface StagedRead {
   newestAt: string | null;
   release: string | null;
   gone?: boolean;
+  /** The source has more to read as soon as this is published. */
+  hasMore?: boolean;
   /** The file of staged records, by address. */
   sightings: FileRef | null;
   additions: NewFile[];
-  counts: { read: number; sightings: number; quarantined: number; warnings: number };
+  counts: { read: number; sightings: number; quarantined: number; warnings: number; bytes?: number };
 }
 
-/** With neither `read` nor `error`, the part was found unchanged. */
+/** With only its name, the part was found unchanged. With `read` and `error`, it was read as far as it could be. */
 export interface StagedPart {
   part: string;
+  skipped?: Skipped;
   read?: StagedRead;
   error?: string;
 }
@@ -39,6 +43,8 @@ export interface StagedSource {
   parts: StagedPart[];
   /** Set when not even the parts could be found. */
   error?: string;
+  /** The operator has left the whole source out. */
+  leftOut?: true;
 }
 
 export interface Batch {
@@ -128,4 +134,6 @@ export interface PublishPlan {
   pending: PendingGeneration;
   /** How many records its steps will go over. With none, they need not run. */
   records: number;
+  /** The size of those records, where it is known. */
+  bytes?: number;
 }

@@ -100,6 +100,10 @@ export class SearchWriter {
   private tokens = new Int32Array(3 << 12);
   private length = 0;
 
+  get tokenCount(): number {
+    return this.length / 3;
+  }
+
   /** Adds a document without flags, which hides the document with this key in older layers. */
   remove(key: string): void {
     this.encoder.document(key, [0, 0, 0, 0, 0, keyHash(key)]);

@@ -1,7 +1,7 @@
 import { type Manifest, type Segment, segmentsOf } from "../../buckets/generations/manifest.js";
 import type { Described, TableDataset } from "../datasets/dataset.js";
 import { filesByLabel } from "../datasets/files.js";
-import { outdatedMessage } from "../datasets/outdated-message.js";
+import { outdatedMessage, standInName } from "../datasets/outdated-message.js";
 import type { Schema } from "../datasets/schema.js";
 import { outdatedDatasets } from "../datasets/upgrade.js";
 import { literal, parquet } from "./database.js";
@@ -53,8 +53,19 @@ export function viewStatements(
   kind: "VIEW" | "TABLE" = "VIEW",
 ): string[] {
   const statements: string[] = [];
+  // The view of an outdated table reads a stand-in, which is dropped at the end, so that no query of it can be bound.
+  // An error that the view raised itself would be optimised away wherever a filter rules its one row out.
+  const outdated = kind === "VIEW" ? outdatedDatasets(schema, manifest) : [];
+  const drops: string[] = [];
   for (const table of schema.tables) {
-    statements.push(`CREATE ${kind} ${table.name} AS ${wholeTableQuery(schema, manifest, table, pathOf)}`);
+    if (outdated.includes(table)) {
+      const standIn = `"${standInName(table.name)}"`;
+      statements.push(
+        `CREATE TABLE ${standIn} AS ${nullRow(table, "false")}`,
+        `CREATE VIEW ${table.name} AS FROM ${standIn}`,
+      );
+      drops.push(`DROP TABLE ${standIn}`);
+    } else statements.push(`CREATE ${kind} ${table.name} AS ${wholeTableQuery(schema, manifest, table, pathOf)}`);
     if (table.newestView) {
       const newest = filesByLabel(manifest, table).slice(-1);
       statements.push(`CREATE ${kind} ${table.newestView.name} AS ${tableQuery(table, newest, pathOf)}`);
@@ -67,7 +78,8 @@ export function viewStatements(
     ...statements,
     ...schema.parts.views.map(({ name, query }) => `CREATE VIEW ${name} AS ${query}`),
     ...schema.parts.macros,
-    ...(kind === "TABLE" ? allComments(schema, kind) : []),
+    ...(kind === "TABLE" || drops.length > 0 ? allComments(schema, kind) : []),
+    ...drops,
   ];
 }
 

@@ -10,18 +10,19 @@ import {
   workflowInfo,
 } from "@temporalio/workflow";
 
-import { isPresent, sortedSet, sum } from "../../domain/common/lists.js";
+import { sortedSet } from "../../domain/common/lists.js";
 import type { IngestReport, IngestRequest, SourceReport } from "../../domain/ingest/request.js";
-import type { PublishReport, StagedSource } from "../../warehouse/publish/work.js";
+import type { Batch, PublishReport, StagedSource } from "../../warehouse/publish/work.js";
 import { runDueFollowers } from "../publish/followers.js";
 import { rebuild } from "../publish/maintenance.js";
 import { publishInTurn } from "../publish/publish.js";
-import { batchOf } from "../steps/ingest.js";
+import { batchOf, nextPass } from "../steps/ingest.js";
 import { activitiesFor } from "../support/activities.js";
 import { startWhenIdIsFree } from "../support/exclusive.js";
 import { rootMessage } from "../support/failures.js";
 import { workflowIds } from "../support/ids.js";
 import { ingestSource, published, staged } from "./ingest-source.js";
+import { joinReports, sourceReport } from "../steps/reports.js";
 
 const ERRORS_SHOWN_PER_SOURCE = 3;
 
@@ -33,22 +34,36 @@ interface Child {
   result: Promise<StagedSource | null>;
 }
 
-/** Reads the sources in parallel, and publishes them as one generation. If a source failed, fails with the report. */
-export async function ingest(request: IngestRequest): Promise<IngestReport> {
-  const { outdated } = await activitiesFor("check the store").checkStore(request);
-  if (outdated.length > 0) await rebuild({ ...request, onlyIfOutdated: true });
-
+/** Reads the sources in parallel, and publishes them as one generation. */
+async function runPass(request: IngestRequest, id: string): Promise<{ batch: Batch; report: IngestReport }> {
   const children = await startChildren(request);
   const results = await Promise.all(children.map(({ result }) => result));
-  const publication = await publishInTurn(request.store, batchOf(request, workflowInfo().runId, results));
-  const reports = await Promise.all(
+  const batch = batchOf(request, id, results);
+  const publication = await publishInTurn(request.store, batch);
+  const sources = await Promise.all(
     children.map((child, index) => finishChild(child, results[index] ?? null, publication)),
   );
+  const { generation, snapshots, compactionDue } = publication;
+  return { batch, report: { generation, published: publication.published, snapshots, compactionDue, sources } };
+}
+
+/** Ingests the sources, in several passes if it is a large first load. If a source failed, fails with the report. */
+export async function ingest(request: IngestRequest): Promise<IngestReport> {
+  const { outdated, inWaves } = await activitiesFor("check the store").checkStore(request);
+  if (outdated.length > 0) await rebuild({ ...request, onlyIfOutdated: true });
+
+  const passes: IngestReport[] = [];
+  let pass: IngestRequest | null = { ...request, wave: inWaves ? 1 : undefined };
+  while (pass) {
+    const { runId } = workflowInfo();
+    const { batch, report } = await runPass(pass, passes.length === 0 ? runId : `${runId}/${passes.length}`);
+    passes.push(report);
+    pass = nextPass(pass, batch, passes.length);
+  }
   await runDueFollowers({ ...request, now: request.asOf ?? request.now }, request.recompute ?? false);
 
-  const sources = reports.sort((a, b) => request.sources.indexOf(a.source) - request.sources.indexOf(b.source));
-  const { generation, snapshots, compactionDue } = publication;
-  const report = { generation, published: publication.published, snapshots, compactionDue, sources };
+  const report = joinReports(passes, request.sources);
+  const { sources } = report;
   setCurrentDetails(
     sources.map(({ source, outcome, changed }) => `- ${source}: ${outcome}, ${changed} changed`).join("\n"),
   );
@@ -99,32 +114,4 @@ async function finishChild(
       .then(() => handle.result())
       .catch(() => undefined);
   return report;
-}
-
-function sourceOutcome(result: StagedSource | null, errors: string[], changed: number): SourceReport["outcome"] {
-  if (!result) return "skipped";
-  if (errors.length > 0) return "failed";
-  return changed > 0 ? "updated" : "unchanged";
-}
-
-function sourceReport(source: string, result: StagedSource | null, publication: PublishReport): SourceReport {
-  const parts = result?.parts ?? [];
-  const total = (count: "read" | "quarantined" | "warnings"): number =>
-    sum(parts.map(({ read }) => read?.counts[count] ?? 0));
-  const partErrors = parts.map(({ part, error }) =>
-    publication.overtaken.includes(`${source}/${part}`)
-      ? `${part} was moved by another ingest meanwhile; run this one again`
-      : error,
-  );
-  const errors = [result?.error, ...partErrors].filter(isPresent);
-  const changed = publication.changed[source] ?? 0;
-  return {
-    source,
-    outcome: sourceOutcome(result, errors, changed),
-    read: total("read"),
-    changed,
-    quarantined: total("quarantined"),
-    warnings: total("warnings"),
-    errors: [...new Set(errors)],
-  };
 }

@@ -1,18 +1,26 @@
 // What passes between the server and a thread that handles a document.
+import type { WorkLimits } from "../../../domain/common/work.js";
 import type { ApiError } from "../errors.js";
 import type { LimitProfile } from "../limits.js";
+import type { ChunkedReply } from "../reply.js";
 
 export interface DocumentTask {
   operationId: string;
   query: object;
   body: Uint8Array;
+  contentType: string;
   generation: number;
-  /** The generation's manifest as JSON. A thread parses it only when the generation is new to it. */
-  manifest: string;
+  /** The generation's manifest as JSON, in shared memory. A thread parses it only when the generation is new to it. */
+  manifest: Uint8Array;
   now: number;
   profile: LimitProfile;
+  /** How much work this thread may do on it. Without them, the profile's own limits apply. */
+  laneLimits?: WorkLimits;
+  /** Its one cell, which is in shared memory, becomes 1 when the client has left. */
+  cancelled: Uint8Array;
 }
 
 export type DocumentResult =
-  | { json: string; hasTimestamp: boolean; headers?: Record<string, string> }
-  | { failure: ConstructorParameters<typeof ApiError> };
+  | { reply: ChunkedReply }
+  | { failure: ConstructorParameters<typeof ApiError> }
+  | { stopped: "cancelled" | "too_much_for_lane" };

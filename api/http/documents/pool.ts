@@ -1,61 +1,100 @@
 import { Piscina } from "piscina";
 import type { StoreSettings } from "../../../buckets/store.js";
+import { totalLength } from "../../../domain/common/json-chunks.js";
 import { MINUTE } from "../../../domain/common/time.js";
-import type { ReadContext } from "../../../features/status/coverage.js";
-import type { RouteDeclaration } from "../declaration.js";
+import type { WorkLimits } from "../../../domain/common/work.js";
+import { perGeneration } from "../../../warehouse/generations/generation.js";
 import { ApiError } from "../errors.js";
 import { DOCUMENT_LIMITS, type LimitProfile } from "../limits.js";
-import type { Reply } from "../reply.js";
+import type { ChunkedReply } from "../reply.js";
+import type { RouteRequest } from "../route.js";
 import type { DocumentResult, DocumentTask } from "./messages.js";
 
-/** There are two threads, so that one huge scan does not hold up the ordinary ones. */
-const THREADS = 2;
-/** Bounds the memory that waiting bodies hold. */
-const MAX_WAITING_BYTES = 512 << 20;
+interface Lane {
+  maxBodyBytes: number;
+  limits?: WorkLimits;
+  /** How far its thread's priority is lowered. */
+  niceIncrement: number;
+}
+
+/**
+ * Each lane is one thread, so that small requests never queue behind large ones. How much work a body asks for is not
+ * known beforehand, so one that turns out too much for its lane is begun again in the next.
+ */
+const LANES: Lane[] = [
+  { maxBodyBytes: 16 << 10, limits: { steps: 10_000, distinctFindings: 500, listedFindings: 2000 }, niceIncrement: 0 },
+  {
+    maxBodyBytes: 8 << 20,
+    limits: { steps: 1_000_000, distinctFindings: 20_000, listedFindings: 50_000 },
+    niceIncrement: 5,
+  },
+  { maxBodyBytes: Infinity, niceIncrement: 15 },
+];
+
+/** A manifest can have a megabyte, so it is shared with the threads and not copied for each request. */
+const sharedManifest = perGeneration(({ manifest }) => {
+  const json = Buffer.from(JSON.stringify(manifest));
+  const shared = new Uint8Array(new SharedArrayBuffer(json.length));
+  shared.set(json);
+  return shared;
+});
+
+export type DocumentCall = Pick<RouteRequest, "read" | "headers" | "context" | "exchange"> & { query: object };
 
 /** Parses and scans users' documents on worker threads, so that the main thread stays free for look-ups. */
 export class DocumentThreads {
-  private readonly pool: Piscina<DocumentTask, DocumentResult>;
-  private waitingBytes = 0;
+  private readonly lanes: (Lane & { pool: Piscina<DocumentTask, DocumentResult> })[];
 
   constructor(workerData: StoreSettings, filename = new URL("./thread.js", import.meta.url).href) {
-    this.pool = new Piscina({
-      filename,
-      workerData,
-      minThreads: 0,
-      maxThreads: THREADS,
-      idleTimeout: 30 * MINUTE,
-      atomics: "disabled",
-    });
+    const options = { filename, workerData, minThreads: 0, maxThreads: 1, idleTimeout: 30 * MINUTE };
+    this.lanes = LANES.map((lane) => ({
+      ...lane,
+      pool: new Piscina({ ...options, atomics: "disabled", niceIncrement: lane.niceIncrement }),
+    }));
   }
 
-  async answer(
-    { operationId }: RouteDeclaration,
-    read: (maxBytes: number, limit: string) => Promise<Buffer>,
-    query: object,
-    { generation, now }: ReadContext,
-    profile: LimitProfile,
-  ): Promise<Reply> {
+  async answer(operationId: string, call: DocumentCall, profile: LimitProfile): Promise<ChunkedReply> {
+    const { query, headers, exchange, context } = call;
     const { bytes } = DOCUMENT_LIMITS[profile];
-    if (this.waitingBytes > MAX_WAITING_BYTES)
-      throw new ApiError(503, "Too many scans are waiting", { code: "BUSY" }, { "Retry-After": "5" });
-    const body = await read(bytes, `${bytes >> 20} MiB, the limit with --limits ${profile}`);
-    this.waitingBytes += body.length;
+    const body = await call.read(bytes, `${bytes >> 20} MiB, the limit with --limits ${profile}`);
     const task = {
       operationId,
       query,
       body,
-      manifest: JSON.stringify(generation.manifest),
-      generation: generation.number,
-      now,
+      contentType: headers["content-type"] ?? "",
+      manifest: sharedManifest(context.generation),
+      generation: context.generation.number,
+      now: context.now,
       profile,
+      cancelled: cancellationCell(exchange.signal),
     };
-    const result = await this.pool.run(task).finally(() => (this.waitingBytes -= body.length));
+
+    const result = await this.runInFirstLaneThatFits(task);
     if ("failure" in result) throw new ApiError(...result.failure);
-    return result.hasTimestamp ? { jsonPieces: [result.json] } : { document: result.json, headers: result.headers };
+    // Nobody receives this. The status is the one that proxies log for a client that has left.
+    if ("stopped" in result) throw new ApiError(499, "The client has left", { code: "CANCELLED" });
+    exchange.memory.growTo(totalLength(new Set(result.reply.chunks)));
+    return result.reply;
   }
 
-  close(): Promise<void> {
-    return this.pool.destroy();
+  async close(): Promise<void> {
+    await Promise.all(this.lanes.map(({ pool }) => pool.destroy()));
   }
+
+  private async runInFirstLaneThatFits(task: DocumentTask): Promise<DocumentResult> {
+    let result: DocumentResult = { stopped: "too_much_for_lane" };
+    for (const { maxBodyBytes, limits, pool } of this.lanes) {
+      if (task.body.length <= maxBodyBytes) result = await pool.run({ ...task, laneLimits: limits });
+      if (!("stopped" in result) || result.stopped === "cancelled") break;
+    }
+    return result;
+  }
+}
+
+/** Returns a cell that a busy thread can read, and that becomes 1 when the signal aborts. */
+function cancellationCell(signal: AbortSignal): Uint8Array {
+  const cell = new Uint8Array(new SharedArrayBuffer(1));
+  if (signal.aborted) cell[0] = 1;
+  else signal.addEventListener("abort", () => Atomics.store(cell, 0, 1), { once: true });
+  return cell;
 }

@@ -10,41 +10,75 @@ import { SBOM_ROUTES } from "../../routes/sbom.js";
 import { toApiError } from "../errors.js";
 import { DOCUMENT_LIMITS } from "../limits.js";
 import type { DocumentResult, DocumentTask } from "./messages.js";
+import { jsonChunks } from "../../../domain/common/json-chunks.js";
+import { Cancelled, TooMuchWork, withWorkLimits, type WorkLimits } from "../../../domain/common/work.js";
+import { SCAN_FORM } from "../../site/pages/scan.js";
+import { envelopeChunks } from "../rendering.js";
+import type { ChunkedReply } from "../reply.js";
+import type { DocumentAnswer, DocumentHandler } from "../route.js";
 
 const store = await openStore(workerData as StoreSettings);
 // The generation stays open between tasks, to keep its caches. That is safe, because a thread runs one task at a time.
 let generation: Generation | undefined;
 
-export default async function run({
-  operationId,
-  query,
-  body,
-  generation: generationNumber,
-  manifest,
-  now,
-  profile,
-}: DocumentTask): Promise<DocumentResult> {
+const HANDLERS: DocumentHandler[] = [...SBOM_ROUTES, ...OSV_API_ROUTES, SCAN_FORM];
+
+async function openGeneration(task: DocumentTask): Promise<Generation> {
+  if (generation?.number === task.generation) return generation;
+  const manifest = JSON.parse(Buffer.from(task.manifest).toString()) as Manifest;
+  const next = await Generation.open(store, manifest, store.schema.packs);
+  generation?.release();
+  generation = next;
+  return next;
+}
+
+/** Serialises what a handler has answered. */
+function asChunks(answer: DocumentAnswer, now: number): ChunkedReply {
+  if ("chunks" in answer) return answer;
+  const type = "application/json";
+  if ("data" in answer) return { type, chunks: envelopeChunks(answer.data, now) };
+  const { json, headers } = answer;
+  return { type, headers, chunks: typeof json === "string" ? [new TextEncoder().encode(json)] : jsonChunks(json) };
+}
+
+function lowerOf(own: WorkLimits, lane: WorkLimits = own): WorkLimits {
+  return {
+    steps: Math.min(own.steps, lane.steps),
+    distinctFindings: Math.min(own.distinctFindings, lane.distinctFindings),
+    listedFindings: Math.min(own.listedFindings, lane.listedFindings),
+  };
+}
+
+async function answer(task: DocumentTask, isCancelled: () => boolean): Promise<ChunkedReply> {
+  const { operationId, body, now } = task;
+  const handler = HANDLERS.find((candidate) => candidate.operationId === operationId);
+  const onDocument = handler?.onDocument?.bind(handler);
+  if (!handler || !onDocument) throw new Error(`${operationId} takes no document.`);
+
+  const limits = DOCUMENT_LIMITS[task.profile];
+  const request = {
+    query: { ...task.query },
+    body: handler.parseBody
+      ? await handler.parseBody(body, task.contentType)
+      : parseDocument(body, handler.atRoot ? "Send a query as JSON." : undefined),
+    context: { generation: await openGeneration(task), now },
+    limits,
+  };
+  return withWorkLimits(lowerOf(limits.work, task.laneLimits), isCancelled, () => asChunks(onDocument(request), now));
+}
+
+export default async function run(task: DocumentTask): Promise<DocumentResult> {
+  const isCancelled = (): boolean => Atomics.load(task.cancelled, 0) === 1;
+  if (isCancelled()) return { stopped: "cancelled" };
   try {
-    if (generation?.number !== generationNumber) {
-      const next = await Generation.open(store, JSON.parse(manifest) as Manifest, store.schema.packs);
-      generation?.release();
-      generation = next;
-    }
-    const route = [...SBOM_ROUTES, ...OSV_API_ROUTES].find((candidate) => candidate.operationId === operationId);
-    if (!route?.onDocument) throw new Error(`${operationId} takes no document.`);
-    const document = parseDocument(body, route.atRoot ? "Send a query as JSON." : undefined);
-    const reply = route.onDocument({
-      query: { ...query },
-      body: document,
-      context: { generation, now },
-      limits: DOCUMENT_LIMITS[profile],
-    });
-    return "data" in reply
-      ? { json: `"data":${JSON.stringify(reply.data)}`, hasTimestamp: true }
-      : { ...reply, hasTimestamp: false };
+    return { reply: await answer(task, isCancelled) };
   } catch (error) {
+    if (error instanceof Cancelled) return { stopped: "cancelled" };
+    const isTooMuch = error instanceof TooMuchWork;
+    if (isTooMuch && task.laneLimits) return { stopped: "too_much_for_lane" };
     const { status, message, fields, headers } = toApiError(error);
     if (status === 500) throw error;
-    return { failure: [status, message, fields, headers] };
+    const setting = isTooMuch ? ` That is the limit with --limits ${task.profile}.` : "";
+    return { failure: [status, message + setting, fields, headers] };
   }
 }

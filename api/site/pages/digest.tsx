@@ -128,7 +128,7 @@ export const DIGEST_PAGES = [
           ),
         },
   ),
-  definePage({ path: "/digest", method: "POST" }, async (request) => {
+  definePage({ path: "/digest", method: "POST", changesState: true }, async (request) => {
     const form = await readForm(request);
     await request.services.subscribers.subscribe(request.client, form.get("email"), parseFollows(form));
     return notice("Check your mail", "If this address can be mailed now, a link is on its way. It works for 48 hours.");
@@ -151,7 +151,7 @@ export const DIGEST_PAGES = [
     return { title: "Confirm", body };
   }),
   definePage(
-    { path: "/digest/confirm/:token", method: "POST" },
+    { path: "/digest/confirm/:token", method: "POST", changesState: true },
     async ({ params: { token = "" }, context, services }) => {
       const { linkToken } = await services.subscribers.confirm(token, context);
       return seeOther(`/digest/manage/${linkToken}`);
@@ -160,7 +160,7 @@ export const DIGEST_PAGES = [
   definePage({ path: "/digest/manage/:token" }, async ({ params: { token = "" }, services }) =>
     managePage(token, await services.subscribers.read(token)),
   ),
-  definePage({ path: "/digest/manage/:token", method: "POST" }, async (request) => {
+  definePage({ path: "/digest/manage/:token", method: "POST", changesState: true }, async (request) => {
     const { token = "" } = request.params;
     const { subscribers } = request.services;
     const form = await readForm(request);

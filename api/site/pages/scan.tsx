@@ -1,15 +1,21 @@
 import { badRequest } from "../../../domain/common/errors.js";
 import { groupBy } from "../../../domain/common/lists.js";
 import { counted, shorten } from "../../../domain/common/text.js";
-import type { Gated } from "../../../domain/policy/gate.js";
+import { applyGate, type Gated } from "../../../domain/policy/gate.js";
 import type { SbomScan } from "../../../domain/scan/result.js";
 import { type FindingRow, findingRows, labelOf, severityNote } from "../../../domain/scan/rows.js";
-import { DOCUMENT_LIMITS } from "../../http/limits.js";
-import { bodyWithTimestamp, render } from "../../http/rendering.js";
-import { definePage, readForm } from "../page.js";
+import { envelopeChunks } from "../../http/rendering.js";
+import { definePage, pageReply, parseForm } from "../page.js";
 import { Badge, dayOf, Doubts, IdLinks, percentOf, Table } from "../parts.js";
+import { totalLength } from "../../../domain/common/json-chunks.js";
+import { parseDocument } from "../../../domain/sbom/document.js";
+import { scanSbom } from "../../../features/scans/scan.js";
+import type { DocumentHandler } from "../../http/route.js";
+import { readPolicy, readScanRequest } from "../../wire/scan-request.js";
 
 const MAX_ROWS = 2000;
+/** The page carries its own JSON, because the file is not kept, unless that is larger than this. */
+const MAX_EMBEDDED_BYTES = 2 << 20;
 
 function UploadForm() {
   return (
@@ -45,7 +51,7 @@ function findingCells({ label, finding }: FindingRow) {
   ];
 }
 
-function Report({ scan, json }: { scan: Gated<SbomScan>; json: string }) {
+function Report({ scan, json }: { scan: Gated<SbomScan>; json: Uint8Array[] }) {
   const { summary, components, plan = [], coverage, doubts, gate, unappliedVex = [] } = scan;
   const distinct = findingRows(components);
   const findings = distinct.slice(0, MAX_ROWS).map(findingCells);
@@ -76,13 +82,17 @@ function Report({ scan, json }: { scan: Gated<SbomScan>; json: string }) {
       {gate.exitCode === 2 && <p class="banner">This is no clean result: {gate.reason.replace(/; --.*/, "")}.</p>}
       <Doubts doubts={doubts} />
       <p class="row">
-        <a
-          class="button"
-          download="scan.json"
-          href={`data:application/json;base64,${Buffer.from(json).toString("base64")}`}
-        >
-          Download as JSON
-        </a>
+        {totalLength(json) <= MAX_EMBEDDED_BYTES ? (
+          <a
+            class="button"
+            download="scan.json"
+            href={`data:application/json;base64,${Buffer.concat(json).toString("base64")}`}
+          >
+            Download as JSON
+          </a>
+        ) : (
+          <span class="muted">For the JSON, scan it again with “Download the result as JSON”.</span>
+        )}
         <a href="/scan">Scan another</a>
       </p>
       {ages.length > 0 && <p class="muted">Data: {ages.join(", ")}.</p>}
@@ -122,6 +132,47 @@ function Report({ scan, json }: { scan: Gated<SbomScan>; json: string }) {
   );
 }
 
+interface Upload {
+  fileName: string;
+  document: unknown;
+  wantsJson: boolean;
+}
+
+/** Answers the submitted form. It runs on a thread, as the API's scans do. */
+export const SCAN_FORM: DocumentHandler = {
+  operationId: "scanForm",
+
+  async parseBody(bytes, contentType): Promise<Upload> {
+    const form = await parseForm(bytes, contentType);
+    const file = form.get("sbom");
+    if (file === null || typeof file === "string") throw badRequest("Choose a file to scan.");
+    const document = parseDocument(new Uint8Array(await file.arrayBuffer()));
+    return { fileName: file.name, document, wantsJson: form.has("download") };
+  },
+
+  onDocument({ body, context, limits }) {
+    const { fileName, document, wantsJson } = body as Upload;
+    const { sbom, vex } = readScanRequest(document, limits);
+    const scan = applyGate(
+      scanSbom(context, sbom, { vex, plan: true }),
+      readPolicy(document, context.now),
+      context.now,
+    );
+    const json = envelopeChunks(scan, context.now);
+    const attachment = { "Content-Disposition": 'attachment; filename="scan.json"' };
+    if (wantsJson) return { chunks: json, type: "application/json", headers: attachment };
+
+    const report = (
+      <>
+        <h1>{shorten(fileName, 80)}</h1>
+        <Report scan={scan} json={json} />
+      </>
+    );
+    const { text, type, headers } = pageReply({ title: "Scan result", body: report }, context);
+    return { chunks: [new TextEncoder().encode(text)], type, headers };
+  },
+};
+
 export const SCAN_PAGES = [
   definePage({ path: "/scan" }, () => ({
     title: "Scan an SBOM",
@@ -133,33 +184,8 @@ export const SCAN_PAGES = [
       </>
     ),
   })),
-  definePage({ path: "/scan", method: "POST", limit: "status" }, async (request) => {
-    const { documents, routes, settings } = request.services;
-    const form = await readForm(request, DOCUMENT_LIMITS[settings.limits].bytes);
-    const [file, route] = [form.get("sbom"), routes.find(({ operationId }) => operationId === "scanSbom")];
-    if (!route || file === null || typeof file === "string") throw badRequest("Choose a file to scan.");
-    const reply = await documents.answer(
-      route,
-      async () => Buffer.from(await file.arrayBuffer()),
-      { plan: true },
-      request.context,
-      settings.limits,
-    );
-    const json = bodyWithTimestamp(render(reply, "no-store"), request.context.now).toString();
-    if (form.has("download"))
-      return {
-        text: json,
-        type: "application/json",
-        headers: { "Content-Disposition": 'attachment; filename="scan.json"' },
-      };
-    return {
-      title: "Scan result",
-      body: (
-        <>
-          <h1>{shorten(file.name, 80)}</h1>
-          <Report scan={(JSON.parse(json) as { data: Gated<SbomScan> }).data} json={json} />
-        </>
-      ),
-    };
+  definePage({ path: "/scan", method: "POST", limit: "status" }, (request) => {
+    const { documents, settings } = request.services;
+    return documents.answer(SCAN_FORM.operationId, { ...request, query: {} }, settings.limits);
   }),
 ];

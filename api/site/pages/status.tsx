@@ -19,7 +19,8 @@ export function SourceTable({ context, only = SOURCE_NAMES }: { context: ReadCon
   return <Table label="Sources" headings={["Source", "State", "Records", "Newest", "Checked", "Note"]} rows={rows} />;
 }
 
-export const statusPage = definePage({ path: "/status" }, ({ context, services }) => {
+export const statusPage = definePage({ path: "/status" }, async ({ context, services }) => {
+  const progress = await services.jobs.progress();
   const terms = SOURCES.filter(({ settings }) => !settings).flatMap(({ name, about }) =>
     name === "exploits" ? Object.values(EXPLOIT_TERMS) : [about],
   );
@@ -29,6 +30,16 @@ export const statusPage = definePage({ path: "/status" }, ({ context, services }
       <>
         <h1>Sources</h1>
         <SourceTable context={context} />
+        {progress.length > 0 && (
+          <>
+            <h2>At work now</h2>
+            <ul>
+              {progress.map((line) => (
+                <li>{line}</li>
+              ))}
+            </ul>
+          </>
+        )}
         {services.settings.limits === "private" && context.generation.number > 0 && (
           <p>
             <a href="/warehouse.duckdb">Download the warehouse</a> as one DuckDB file.

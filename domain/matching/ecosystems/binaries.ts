@@ -1,6 +1,7 @@
 // Finds the source package that a distribution's binary package is built from, by the records' own lists of binaries.
 import type { AffectedEntry } from "../../claims/claims.js";
 import { epochOf, withoutEpoch } from "./distributions.js";
+import { type Ecosystem, packageKey } from "./ecosystems.js";
 
 export interface BinaryOrigin {
   stream: string | null;
@@ -22,10 +23,22 @@ function versioningOf(binaryVersion: string | null, sourceVersion: string | unde
 export function binaryOrigins(entry: AffectedEntry, stream: string | null): [binary: string, origin: BinaryOrigin][] {
   if (!entry.binaries) return [];
   const fix = entry.ranges.flatMap(({ events }) => events).findLast(([kind]) => kind === "fixed")?.[1];
-  return entry.binaries.map(({ name, version }) => [
-    name,
-    { stream, source: entry.name, versioning: versioningOf(version, fix) },
-  ]);
+  const atSameVersion: BinaryOrigin = { stream, source: entry.name, versioning: "same" };
+  return entry.binaries.map(({ name, version }) => {
+    const versioning = versioningOf(version, fix);
+    return [name, versioning === "same" ? atSameVersion : { ...atSameVersion, versioning }];
+  });
+}
+
+/** Matches the build number in a kernel's binary packages: 91 in `linux-modules-5.15.0-91-generic`. */
+const KERNEL_BUILD = /(?<=-\d+\.\d+\.\d+-)\d+(?=-|$)/;
+
+/**
+ * Returns the key under which a binary's origins are filed. All builds of a kernel share one, because a record lists
+ * only the binaries of the fixed or the newest build, and those of older builds come from the same source.
+ */
+export function binaryKey(ecosystem: Ecosystem, name: string): string {
+  return packageKey(ecosystem, name.startsWith("linux-") ? name.replace(KERNEL_BUILD, "*") : name);
 }
 
 /** Returns the version of the source that built a binary, or null where the two are numbered apart. */

@@ -7,6 +7,7 @@ import { releaseKey } from "../ranges/bounds.js";
 import { intervalsOf } from "../ranges/intervals.js";
 import type { Candidate, Selection } from "../selection.js";
 import { candidateJudge } from "../verdicts.js";
+import { countSteps } from "../../common/work.js";
 
 /** A Maven artifact that is published in several builds of each release names the build at the end of its version. */
 const FLAVOUR = /[.-](jre\d*|android|jdk\d+\w*|java\d+|jakarta|native-mt|groovy-[\d.]+|hadoop\d+)$/i;
@@ -35,6 +36,7 @@ export function versionsFrom({ ecosystem: { scheme } }: Selection, versions: Ite
 /** Returns the stated fixes at or above a version, lowest first. Those of other module streams are left out. */
 export function statedFixesFrom(selection: Selection, from: string): string[] {
   const { ecosystem, candidates } = selection;
+  countSteps(candidates.length);
   const judgeCandidate = candidateJudge(selection, from);
   const isAboutThisBuild = (candidate: Candidate): boolean =>
     candidate.version === undefined && (!ecosystem.filedUnder || judgeCandidate(candidate) !== null);
@@ -65,6 +67,7 @@ function clearanceTest(selection: Selection): (version: string) => boolean {
       return verdict?.kind === "affected" || (verdict?.kind === "undecided" && !verdict.forEveryVersion);
     };
     if (lastObstacle && rulesOut(lastObstacle)) return false;
+    countSteps(selection.candidates.length);
     lastObstacle = selection.candidates.find(rulesOut);
     return lastObstacle === undefined;
   };

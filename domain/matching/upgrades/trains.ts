@@ -3,6 +3,7 @@
 import { groupBy, sum } from "../../common/lists.js";
 import { versionsFrom } from "./fixes.js";
 import { majorOf, type Option, type Upgrade, type Upgrades } from "./upgrade.js";
+import { countSteps } from "../../common/work.js";
 
 /** Groups that hold many unrelated projects, whose version numbers agree only by chance. */
 const UMBRELLAS =
@@ -123,12 +124,13 @@ export function planUpgrades(packages: readonly Upgrades[]): Map<Upgrades, Upgra
     const alone = members.map((member) => member.best());
     const onOneLine = optionsOnOneLine(members, alone);
     const together = publisherOf(first) === "rails" ? optionsAtOneVersion(members, onOneLine) : onOneLine;
-    const leaders = members.filter((_, at) => alone[at]?.target).map(({ selection }) => selection.name);
+    const leaders = [...new Set(members.filter((_, at) => alone[at]?.target).map(({ selection }) => selection.name))];
     for (const [at, member] of members.entries()) {
       const own = alone[at] ?? member.staying;
       const chosen = together[at] ?? own;
       const movesWith =
         chosen.target === own.target ? undefined : leaders.filter((name) => name !== member.selection.name);
+      countSteps(movesWith?.length ?? 0);
       plan.set(member, { ...member.describe(chosen, own), movesWith });
     }
   }

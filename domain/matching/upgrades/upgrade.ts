@@ -3,6 +3,8 @@ import type { Finding } from "../findings.js";
 import { match, type Matches } from "../matcher.js";
 import type { Selection } from "../selection.js";
 import { statedFixesFrom } from "./fixes.js";
+import { countSteps } from "../../common/work.js";
+import { getOrCompute, memoize } from "../memoize.js";
 
 export const UNFIXABLE_KINDS = ["malicious", "no_fix", "fix_is_affected", "release_train"] as const;
 
@@ -41,12 +43,42 @@ export function majorOf(version: string): string {
   return /^(?:\d+[:!])?\D*(\d+)/.exec(version)?.[1] ?? version;
 }
 
-const advisoryIds = (some: Matches["hits"] | Matches["undecided"]): string[] => some.map(({ advisory }) => advisory.id);
+/** The ids of the advisories that affect one version, and of those that are undecided for it. */
+interface AdvisoryIds {
+  affecting: Set<string>;
+  undecided: Set<string>;
+}
 
-/** Tells why an upgrade leaves a finding. `alone` is the package's best option without its release train. */
-function unfixableKindOf(finding: Finding, alone: Option): UnfixableKind {
+/** Remembers the matches of the versions that a plan tries, because all installed versions of a package try the same. */
+export class MatchCache {
+  private readonly byPackage = new Map<string | Selection, Map<string, AdvisoryIds>>();
+
+  at(selection: Selection, version: string): AdvisoryIds {
+    // What is selected for a distribution's package depends on its build, so only its own matches are shared.
+    const key = selection.ecosystem.filedUnder ? selection : this.keyOf(selection);
+    const byVersion = getOrCompute(this.byPackage, key, () => new Map<string, AdvisoryIds>(), null);
+    return getOrCompute(byVersion, version, advisoryIdsAt, selection);
+  }
+
+  private readonly keyOf = memoize(({ label, name, candidates }: Selection): string =>
+    JSON.stringify([label, name, candidates.map(({ advisory, version }) => [advisory.id, version])]),
+  );
+}
+
+function advisoryIdsAt(version: string, selection: Selection): AdvisoryIds {
+  const { hits, undecided } = match(selection, version);
+  const idsOf = (some: Matches["hits"] | Matches["undecided"]): Set<string> =>
+    new Set(some.map(({ advisory }) => advisory.id));
+  return { affecting: idsOf(hits), undecided: idsOf(undecided) };
+}
+
+/** Looking an id up in a set is far less work than judging a version. */
+const LOOK_UPS_PER_STEP = 10;
+
+/** Tells why an upgrade leaves a finding. `leftAlone` is what its best option without its release train leaves. */
+function unfixableKindOf(finding: Finding, leftAlone: ReadonlySet<Finding>): UnfixableKind {
   if (finding.malicious) return "malicious";
-  if (!alone.left.includes(finding)) return "release_train";
+  if (!leftAlone.has(finding)) return "release_train";
   return finding.fixedIn === null ? "no_fix" : "fix_is_affected";
 }
 
@@ -55,14 +87,15 @@ export class Upgrades {
   readonly version: string;
   /** The option of not upgrading. */
   readonly staying: Option;
-  /** The ids of the advisories that affect the installed version or are undecided for it, once they are needed. */
-  private atInstalled: { affecting: Set<string>; undecided: Set<string> } | undefined;
+  private fixes: string[] | undefined;
+  private readonly wantedLeft = new WeakMap<Option, number>();
 
   /** `wanted` picks the findings that the plan is asked to clear. */
   constructor(
     readonly selection: Selection,
     readonly findings: readonly Finding[],
     private readonly wanted: (finding: Finding) => boolean,
+    private readonly matches = new MatchCache(),
   ) {
     this.version = selection.version ?? "";
     this.staying = { target: null, left: findings };
@@ -70,25 +103,24 @@ export class Upgrades {
 
   /** Returns the fixes that advisories state above the installed version, lowest first. */
   statedFixes(): string[] {
-    return statedFixesFrom(this.selection, this.version).filter((fix) => fix !== this.version);
+    this.fixes ??= statedFixesFrom(this.selection, this.version).filter((fix) => fix !== this.version);
+    return this.fixes;
   }
 
   /** Counts the findings that the plan is asked to clear, and that an option leaves. */
-  wantedLeftBy({ left }: Option): number {
-    return left.filter(this.wanted).length;
+  wantedLeftBy(option: Option): number {
+    return getOrCompute(this.wantedLeft, option, ({ left }) => left.filter(this.wanted).length, null);
   }
 
   /** Returns what an upgrade would leave, or null if the target has an advisory that the installed version has not. */
   optionAt(target: string): Option | null {
-    this.atInstalled ??= this.matchInstalled();
-    const { affecting, undecided } = this.atInstalled;
-    const there = match(this.selection, target);
-    const hits = advisoryIds(there.hits);
-    const undecidedThere = advisoryIds(there.undecided);
-    if (hits.some((id) => !affecting.has(id)) || undecidedThere.some((id) => !affecting.has(id) && !undecided.has(id)))
-      return null;
-    const remainingIds = new Set([...hits, ...undecidedThere]);
-    return { target, left: this.findings.filter(({ advisories }) => advisories.some((id) => remainingIds.has(id))) };
+    const here = this.matches.at(this.selection, this.version);
+    const there = this.matches.at(this.selection, target);
+    countSteps(1 + (there.affecting.size + this.findings.length) / LOOK_UPS_PER_STEP);
+    for (const id of there.affecting) if (!here.affecting.has(id)) return null;
+    for (const id of there.undecided) if (!here.affecting.has(id) && !here.undecided.has(id)) return null;
+    const remains = (id: string): boolean => there.affecting.has(id) || there.undecided.has(id);
+    return { target, left: this.findings.filter(({ advisories }) => advisories.some(remains)) };
   }
 
   /** Returns the first of the targets that leaves the fewest wanted findings, and then the fewest of all. */
@@ -110,14 +142,16 @@ export class Upgrades {
 
   /** Describes a chosen option as an upgrade. `alone` is the package's best option without its release train. */
   describe({ target, left }: Option, alone: Option): Upgrade {
+    const leftAlone = new Set(alone.left);
+    const leftHere = new Set(left);
     const unfixable = left.filter(this.wanted).map((finding) => {
-      const reasonKind = unfixableKindOf(finding, alone);
+      const reasonKind = unfixableKindOf(finding, leftAlone);
       return { id: finding.id, advisories: finding.advisories, reason: UNFIXABLE_REASONS[reasonKind], reasonKind };
     });
     return {
       target,
       crossesMajor: target === null ? null : majorOf(target) !== majorOf(this.version),
-      clears: this.findings.filter((finding) => !left.includes(finding)).map(({ id }) => id),
+      clears: this.findings.filter((finding) => !leftHere.has(finding)).map(({ id }) => id),
       unfixable,
       remaining: left.filter((finding) => !this.wanted(finding)).map(({ id }) => id),
     };
@@ -125,10 +159,5 @@ export class Upgrades {
 
   private compare(a: Option, b: Option): number {
     return this.wantedLeftBy(a) - this.wantedLeftBy(b) || a.left.length - b.left.length;
-  }
-
-  private matchInstalled(): { affecting: Set<string>; undecided: Set<string> } {
-    const { hits, undecided } = match(this.selection, this.version);
-    return { affecting: new Set(advisoryIds(hits)), undecided: new Set(advisoryIds(undecided)) };
   }
 }

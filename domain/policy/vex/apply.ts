@@ -9,6 +9,9 @@ import { DependencyGraph } from "../../sbom/graph.js";
 import { packageIdOf, ProductFinder } from "./products.js";
 import type { VersionStatus, VexProduct, VexStatement, VexTarget } from "./statement.js";
 import { isSameVersion, rangeContains } from "./versions.js";
+import { countDistinctFindings, countSteps } from "../../common/work.js";
+import { getOrCompute, memoize } from "../../matching/memoize.js";
+import { type NamedStatement, type Reach, StatementIndex } from "./statement-index.js";
 
 /**
  * The reasons why a statement does not apply, from the nearest miss to the farthest. Of a statement's several targets,
@@ -49,6 +52,9 @@ interface Tally {
   productRefs: Map<VexMark["status"], Set<string>>;
 }
 
+/** Trying a statement on a product parses that product's purl. */
+const STEPS_PER_PRODUCT = 5;
+
 const isMiss = (outcome: Outcome | null): outcome is Miss => outcome !== null && "reason" in outcome;
 const miss = (reasonKind: Miss["reasonKind"], reason: string): Miss => ({ reasonKind, reason });
 const labelOf = ({ name }: VexProduct): string => shorten(name, 120) || "an unnamed product";
@@ -85,12 +91,23 @@ function statusOfVersion({ status }: VexStatement, { versions }: VexTarget, entr
 
 /** Applies a set of statements to the findings of one SBOM, and keeps track of those that did not apply. */
 export class VexApplier {
-  private readonly statementsById: Map<string, { id: string; order: number; statement: VexStatement }[]>;
+  private readonly statementsById: Map<string, NamedStatement[]>;
   private readonly finder: ProductFinder;
   private readonly graph: DependencyGraph;
   private readonly subjectRefs: Set<string>;
   private readonly applied = new Set<VexStatement>();
   private readonly misses = new Map<VexStatement, UnappliedStatement>();
+  /** For each list of findings, its marked copies by their marks. */
+  private readonly marked = new Map<Finding[], Map<string, Finding[]>>();
+
+  private readonly indexOf = memoize(
+    (id: string) => new StatementIndex(this.statementsById.get(id) ?? [], (statement) => this.reachOf(statement)),
+  );
+
+  /** Returns those of some findings that any statement names. */
+  private readonly namedAmong = memoize((findings: Finding[]) =>
+    findings.filter((finding) => idsOfFinding(finding).some((id) => this.statementsById.has(id))),
+  );
 
   constructor(
     statements: readonly VexStatement[],
@@ -104,9 +121,25 @@ export class VexApplier {
     this.subjectRefs = new Set(sbom.subject.flatMap(({ ref }) => ref ?? []));
   }
 
+  /** Returns a component's findings with their marks. Components that get the same marks share the list. */
+  mark(component: Component, findings: Finding[]): Finding[] {
+    const named = this.namedAmong(findings);
+    const marks = named.map((finding) => this.markOf(component, finding));
+    if (marks.every((mark) => mark === undefined)) return findings;
+
+    const withMarks = (): Finding[] => {
+      countDistinctFindings("vex", findings.length);
+      const markByFinding = new Map(named.map((finding, at) => [finding, marks[at]]));
+      return findings.map((finding) => ({ ...finding, vex: markByFinding.get(finding) }));
+    };
+    const copies = getOrCompute(this.marked, findings, () => new Map<string, Finding[]>(), null);
+    return getOrCompute(copies, JSON.stringify(marks), withMarks, null);
+  }
+
   /** Returns what the statements say about one finding, if any applies. A later statement supersedes an earlier one. */
   markOf(component: Component, finding: Finding): VexMark | undefined {
-    const naming = idsOfFinding(finding).flatMap((id) => this.statementsById.get(id) ?? []);
+    const ids = idsOfFinding(finding).filter((id) => this.statementsById.has(id));
+    const naming = ids.flatMap((id) => this.indexOf(id).take(component));
     const applying: { id: string; vex: VexMark }[] = [];
     for (const { id, statement } of naming.sort((a, b) => a.order - b.order)) {
       const outcome = this.outcomeOf(statement, component);
@@ -144,6 +177,21 @@ export class VexApplier {
     if (!earlier || byNearness(unapplied, earlier) < 0) this.misses.set(statement, unapplied);
   }
 
+  /** Returns the entries that a statement names, with the dependencies of those that it names as products. */
+  private reachOf({ targets }: VexStatement): Reach {
+    const reach = new Set<Subject>();
+    for (const target of targets) {
+      const named = [...this.finder.entriesNamedBy(target)];
+      for (const entry of named) reach.add(entry);
+      if (target.within) continue;
+      if (named.some((product) => this.isWholeSbom(product))) return null;
+      const refs = this.graph.withDependencies(named.flatMap(({ ref }) => ref ?? []));
+      countSteps(refs.size);
+      for (const ref of refs) for (const entry of this.finder.entriesWithRef(ref)) reach.add(entry);
+    }
+    return reach;
+  }
+
   /** Returns the status that a statement gives a component, or else its nearest miss. */
   private outcomeOf(statement: VexStatement, component: Component): Outcome {
     const tally: Tally = { statuses: [], misses: [], productRefs: new Map() };
@@ -162,6 +210,7 @@ export class VexApplier {
 
   /** Adds to the tally what one of a statement's targets says about a component. */
   private tallyTarget(statement: VexStatement, target: VexTarget, component: Component, tally: Tally): void {
+    countSteps(1);
     const named = this.finder.entriesNamedBy(target);
     const isAboutPackage = named.has(component);
     if (target.within && !isAboutPackage) {
@@ -172,6 +221,7 @@ export class VexApplier {
     let products = named;
     if (target.within) products = this.finder.entriesNamedBy(target.within);
     else if (isAboutPackage) products = new Set([component]);
+    countSteps(STEPS_PER_PRODUCT * products.size);
     if (products.size === 0) tally.misses.push(this.absentProduct(target.within ?? target));
 
     for (const product of products) {

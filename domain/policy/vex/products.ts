@@ -8,6 +8,8 @@ import { memoize } from "../../matching/memoize.js";
 import type { Sbom, Subject } from "../../sbom/component.js";
 import type { VexProduct } from "./statement.js";
 import { isSameVersion } from "./versions.js";
+import { countSteps } from "../../common/work.js";
+import { groupBy } from "../../common/lists.js";
 
 /** A purl in the one spelling that the matcher uses, so that `std@go1.21.5` equals `stdlib@v1.21.5`. */
 export interface PackageId {
@@ -71,10 +73,23 @@ function append<Value>(lists: Map<string, Value[]>, key: string, value: Value): 
   else lists.set(key, [value]);
 }
 
+/** Returns a version's numbers other than zero. Every scheme's spellings of one version agree in those. */
+function numbersIn(version: string): string {
+  return version.match(/[1-9]\d*/g)?.join() ?? "";
+}
+
+interface Listed {
+  entry: Subject;
+  id: PackageId;
+}
+
 /** Finds the entries of one SBOM that statements name. */
 export class ProductFinder {
   private readonly byRef = new Map<string, Subject[]>();
-  private readonly byKey = new Map<string, { entry: Subject; id: PackageId }[]>();
+  private readonly byKey = new Map<string, Listed[]>();
+  private readonly byNumbers = memoize((key: string) =>
+    groupBy(this.byKey.get(key) ?? [], ({ id }) => numbersIn(id.version ?? "")),
+  );
 
   /** Returns the entries that a product names. The set is kept for later calls. */
   readonly entriesNamedBy = memoize((product: VexProduct): ReadonlySet<Subject> => new Set(this.find(product)));
@@ -87,6 +102,15 @@ export class ProductFinder {
         append(this.byKey, id.key, { entry, id });
       }
     }
+  }
+
+  entriesWithRef(ref: string): readonly Subject[] {
+    return this.byRef.get(ref) ?? [];
+  }
+
+  /** Returns a package's entries that may have a version, so that not every one of them has to be compared. */
+  private entriesNear({ key, version }: PackageId): Listed[] {
+    return version === null ? (this.byKey.get(key) ?? []) : (this.byNumbers(key).get(numbersIn(version)) ?? []);
   }
 
   /** Finds a product by the first of these that it has: an id or link, this SBOM's serial number, a purl, or a name. */
@@ -102,7 +126,9 @@ export class ProductFinder {
       return this.sbom.subject.filter(mayBeThatVersion);
     if (purl) {
       const stated = packageIdOf(purl);
-      return (this.byKey.get(stated.key) ?? []).filter(({ id }) => purlCovers(stated, id)).map(({ entry }) => entry);
+      const near = this.entriesNear(stated);
+      countSteps(near.length);
+      return near.filter(({ id }) => purlCovers(stated, id)).map(({ entry }) => entry);
     }
     const isCalled = (subject: Subject): boolean =>
       subject.name === called?.name && (called?.version ?? subject.version) === subject.version;

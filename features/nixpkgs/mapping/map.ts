@@ -16,7 +16,7 @@ import { type Generation, withGeneration } from "../../../warehouse/generations/
 import { observationTime } from "../../../warehouse/ledger/clock.js";
 import { CHANGES } from "../../../warehouse/ledger/datasets.js";
 import { finishShard } from "../../../warehouse/publish/shard-builder.js";
-import { readShardFile } from "../../../warehouse/publish/shard-files.js";
+import { visitShard } from "../../../warehouse/publish/shard-files.js";
 import type { ShardResult } from "../../../warehouse/publish/work.js";
 import { isoText } from "../../../warehouse/sql/database.js";
 import { tableQuery } from "../../../warehouse/sql/views.js";
@@ -152,8 +152,9 @@ export async function mapShard(
   shard: Shard,
   progress: ReportProgress,
 ): Promise<ShardResult> {
-  const due = plan.due ? await readShardFile(store, plan.due, shard) : [];
-  const ids = due.map(([id]) => id).sort();
+  const ids: string[] = [];
+  await visitShard(store, { files: plan.due ? [plan.due] : [], shard }, { visit: (id) => ids.push(id), progress });
+  ids.sort();
   const manifest = await store.fetchJson<Manifest>(plan.manifest);
   return withGeneration(store, { manifest, datasets: withInputs([MAPPING_INDEX]) }, (generation) =>
     DatasetWriter.with(store, { layer: generation.number }, async (writer) => {

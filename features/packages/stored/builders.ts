@@ -3,25 +3,23 @@ import { cvesNamedBy } from "../../../domain/claims/advisory.js";
 import type { Advisory } from "../../../domain/claims/claims.js";
 import { cveId, foldId, usualSpelling } from "../../../domain/claims/ids.js";
 import { advisoryKey } from "../../../domain/claims/providers.js";
-import { compareText, isPresent } from "../../../domain/common/lists.js";
 import { advisoryChange } from "../../../domain/ingest/changes.js";
-import { binaryOrigins } from "../../../domain/matching/ecosystems/binaries.js";
+import { binaryKey, type BinaryOrigin, binaryOrigins } from "../../../domain/matching/ecosystems/binaries.js";
 import {
   packageKey,
   shortName,
   splitEcosystem,
   splitPackageKey,
 } from "../../../domain/matching/ecosystems/ecosystems.js";
-import { byPackage, type PackageAdvisory, uniqueKey } from "../../../domain/matching/package-advisory.js";
+import { byPackage, type PackageAdvisory } from "../../../domain/matching/package-advisory.js";
 import { LINKS, versionLink } from "../../../warehouse/datasets/links.js";
 import type { BuildContext, Builder } from "../../../warehouse/publish/builder.js";
 import type { RecordChange } from "../../../warehouse/publish/record-change.js";
 import { linkCvesInText } from "../../cves/stored/builders.js";
 import { ADVISORIES, ADVISORY_PACKAGES, PACKAGES } from "./datasets.js";
 import { advisoryRow, packageRow } from "./rows.js";
-
-/** What one advisory now says about a package, by the advisory's key. Null means that it no longer names the package. */
-type PackageUpdate = [key: string, about: PackageAdvisory | null];
+import { type PackageUpdate, updatePackageList } from "./package-lists.js";
+import { getOrCompute } from "../../../domain/matching/memoize.js";
 
 const ecosystemOfKey = (packageKey: string): string => splitPackageKey(packageKey).ecosystem;
 
@@ -67,8 +65,15 @@ function linkActivity(ecosystem: string, { published, entries }: PackageAdvisory
 function linkBinaries({ affected }: Advisory, build: BuildContext): void {
   for (const entry of affected.filter(({ binaries }) => binaries)) {
     const { ecosystem, stream } = splitEcosystem(entry.ecosystem);
-    for (const [binary, origin] of binaryOrigins(entry, stream))
-      build.markDirty("binary", packageKey(ecosystem, binary), JSON.stringify(origin));
+    const origins = binaryOrigins(entry, stream);
+    // Most of an entry's binaries have the same origin, and a kernel has dozens, so each origin is written once.
+    const links = new Map<BinaryOrigin, string>();
+    for (const [binary, origin] of origins)
+      build.markDirty(
+        "binary",
+        binaryKey(ecosystem, binary),
+        getOrCompute(links, origin, (one) => JSON.stringify(one), null),
+      );
   }
 }
 
@@ -120,14 +125,7 @@ const packages: Builder = {
   },
   keys: {
     package({ name, updates }, { generation, writer }) {
-      const stored = (generation.pack(PACKAGES).json(name) ?? []) as PackageAdvisory[];
-      const byKey = new Map([
-        ...stored.map((about): PackageUpdate => [uniqueKey(about), about]),
-        ...(updates as PackageUpdate[]),
-      ]);
-      const advisories = [...byKey.values()].filter(isPresent).sort((a, b) => compareText(a.id, b.id));
-      if (advisories.length > 0) writer.pack(PACKAGES).put(name, JSON.stringify(advisories));
-      else writer.pack(PACKAGES).delete(name);
+      updatePackageList(generation.pack(PACKAGES), writer.pack(PACKAGES), name, updates as PackageUpdate[]);
     },
   },
 };

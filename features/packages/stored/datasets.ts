@@ -6,7 +6,7 @@ import { LEDGER } from "../../../warehouse/ledger/datasets.js";
 /** For each package, what every advisory says about it. */
 export const PACKAGES = definePack({
   name: "packages",
-  version: 2,
+  version: 3,
   inputs: LEDGER,
   confidential: "same_keys",
   dictionary:

@@ -12,6 +12,7 @@ import { addressKey, collectionName, parseAddress, type RecordAddress } from "..
 import { addressTestFor, readClaim } from "../../../warehouse/ledger/claims.js";
 import { isQuarantined } from "../../../warehouse/ledger/records.js";
 import { PACKAGES } from "./datasets.js";
+import { readPackageList } from "./package-lists.js";
 
 /** The sources that hold advisories. */
 export const ADVISORY_SOURCES = sourcesClaiming("advisory").map(({ name }) => name);
@@ -73,7 +74,8 @@ export function unreadableAdvisories(
   );
 }
 
-/** Returns what every advisory says about a package, as the JSON of one list for each scope. */
-export function readPackageTexts(generation: Generation, key: string): string[] {
-  return [generation.pack(PACKAGES).text(key), generation.confidentialPack(PACKAGES)?.text(key)].filter(isPresent);
+/** Returns what every advisory says about a package, as one list for each scope. */
+export function readPackageLists(generation: Generation, key: string): ReturnType<typeof readPackageList>[] {
+  const packs = [generation.pack(PACKAGES), generation.confidentialPack(PACKAGES)].filter(isPresent);
+  return packs.map((pack) => readPackageList(pack, key));
 }

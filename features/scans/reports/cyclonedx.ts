@@ -59,16 +59,24 @@ export function toCycloneDx(report: Report, now: number, toolVersion: string): o
     purl: purl?.startsWith("pkg:") ? purl : undefined,
     properties: properties({ status, reason, reasonKind, checkedAs: checkedAs && labelOf({ ...checkedAs, purl }) }),
   }));
-  const found = report.components.flatMap(({ findings }, index) =>
-    findings.map((finding) => ({ finding, ref: refOf(index) })),
-  );
+  const referring = report.components.map(({ findings }, index) => ({ findings, index, ref: refOf(index) }));
+  const found = [...groupBy(referring, ({ findings }) => findings)].flatMap(([findings, sharing]) => {
+    const affects = sharing.map(({ ref }) => ({ ref }));
+    return findings.map((finding) => ({ finding, sharing, affects }));
+  });
   // An entry has one fix and one analysis, so a flaw that differs in those between components has several.
   const groups = groupBy(found, ({ finding: { id, fixedIn, lowestClearVersion, severity, exemption, vex } }) =>
     JSON.stringify([id, fixedIn, lowestClearVersion, severity, exemption, vex]),
   );
-  const vulnerabilities = [...groups.values()].flatMap((group) =>
-    group[0] ? [{ ...vulnerabilityOf(group[0].finding), affects: group.map(({ ref }) => ({ ref })) }] : [],
-  );
+  const vulnerabilities = [...groups.values()].flatMap(([first, ...others]) => {
+    if (!first) return [];
+    const inOrder = (): { ref: string }[] =>
+      [first, ...others]
+        .flatMap(({ sharing }) => sharing)
+        .sort((a, b) => a.index - b.index)
+        .map(({ ref }) => ({ ref }));
+    return [{ ...vulnerabilityOf(first.finding), affects: others.length === 0 ? first.affects : inOrder() }];
+  });
   const ages = Object.entries({ ...report.coverage.sources, ...report.coverage.ecosystems }).map(
     ([name, { dataAsOf }]) => [`dataAsOf:${name}`, dataAsOf ?? "not loaded"] as const,
   );

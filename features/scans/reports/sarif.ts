@@ -7,6 +7,8 @@ import { DECISIONS } from "../../../domain/policy/excuses.js";
 import type { GatedFinding } from "../../../domain/policy/gate.js";
 import { adviceOn, labelOf } from "../../../domain/scan/rows.js";
 import type { Report } from "./report.js";
+import { countDistinctFindings } from "../../../domain/common/work.js";
+import { withoutCopies } from "../../../domain/scan/result.js";
 
 /** Stands in for a missing score, within each band. */
 const BAND_SCORES = { critical: 9, high: 7, medium: 4, low: 1, unknown: null };
@@ -35,7 +37,8 @@ export function toSarif(report: Report, file: string, toolVersion: string): obje
   const locations = [{ physicalLocation: { artifactLocation: { uri }, region: { startLine: 1 } } }];
   const rules = new Map<string, object>();
   const results = new Map<string, object>();
-  for (const component of report.components) {
+  for (const component of withoutCopies(report.components, (one) => one.purl ?? labelOf(one))) {
+    countDistinctFindings("report", component.findings.length);
     for (const finding of component.findings) {
       const { id, fails, excuse, excuseKind, fixedIn, lowestClearVersion, kev, epss, advisories, cves, vex } = finding;
       const { severity, severitySource, cveSeverity } = finding;

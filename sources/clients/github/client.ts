@@ -29,6 +29,8 @@ const TIMEOUT = 20 * SECOND;
 const MAX_WAITING = 100;
 
 export class GitHub {
+  /** How many requests GitHub last said were left in its hour. */
+  remaining = Infinity;
   private queue: Promise<unknown> = Promise.resolve();
   private waiting = 0;
   /** Counts the consecutive secondary limits that named no wait. Each doubles the back-off. */
@@ -90,7 +92,9 @@ export class GitHub {
 
   /** Notes the rate limits that a reply reports, and throws when the request itself was refused by one. */
   private checkRateLimit({ status, header, body }: SingleReply, budget: string): void {
-    const isUsedUp = header("x-ratelimit-remaining") === "0";
+    const remaining = header("x-ratelimit-remaining");
+    if (remaining !== undefined && budget === "core") this.remaining = Number(remaining);
+    const isUsedUp = remaining === "0";
     if (isUsedUp) {
       const resetAt = Number(header("x-ratelimit-reset")) * SECOND;
       this.blockedUntil.set(budget, resetAt || Date.now() + MINUTE);

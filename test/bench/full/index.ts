@@ -20,7 +20,7 @@ function reportRatio(measure, value, yardstick, most, unit) {
 }
 
 export const syntheticMirror = (from, size) =>
-  writeSyntheticMirror(from, join(TOOL_CACHE, "synthetic", size), { tenth: 0.1, full: 1 }[size]);
+  writeSyntheticMirror(from, join(TOOL_CACHE, "synthetic", `real-size-${size}`), { tenth: 0.1, full: 1 }[size]);
 
 export const cveListOf = (mirror, rounds) => startCveList(mirror, AGEING_RECORDS + 100 * (rounds + 5));
 

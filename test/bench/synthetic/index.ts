@@ -8,20 +8,16 @@ import { keyHash } from "../../../buckets/pack/format.js";
 import { groupBy } from "../../../domain/common/lists.js";
 import { DAY, isoDate } from "../../../domain/common/time.js";
 import { cvePath } from "../../../sources/cvelist/record.js";
-import { ZipArchive } from "../../../sources/formats/zip.js";
 import { writeFiles } from "../../../sources/sample/index.js";
 import { epssDay, nvdFeed } from "../../../sources/sample/mirror-files.js";
 import { Variety } from "./variety.js";
 import { writeZip } from "./zip-writer.js";
+import { readRealAdvisories, textsIn, writeAdvisories } from "./advisories.js";
 
-const FULL_SIZE = { cves: 360_000, advisories: 600_000, packages: 140_000 };
+const FULL_SIZE = { cves: 425_000, analysed: 400_000, packages: 140_000 };
 export const EPSS_DAYS = 30;
 const FIRST_EPSS_DAY = Date.parse("2025-01-01");
 
-const textsIn = (path, wanted = undefined) =>
-  ZipArchive.with(path, path, (zip) =>
-    [...zip.records(wanted)].map(({ name, bytes }) => ({ id: name, text: bytes().toString() })),
-  );
 const made = (path) => (mkdirSync(dirname(path), { recursive: true }), path);
 
 /** The real ids first, and then new ones, more of them in recent years. */
@@ -66,7 +62,8 @@ async function writeCves(from, to, records, ids, variety) {
       for (const at of order) yield [cvePath(ids[at]), copyOf(listed, at)];
     })(),
   );
-  for (const [year, some] of groupBy(order, (at) => Math.max(2002, ids[at].slice(4, 8))))
+  const inNvd = order.filter((at) => at < (ids.length * FULL_SIZE.analysed) / FULL_SIZE.cves);
+  for (const [year, some] of groupBy(inNvd, (at) => Math.max(2002, ids[at].slice(4, 8))))
     await writeFiles(
       to,
       nvdFeed(
@@ -75,29 +72,6 @@ async function writeCves(from, to, records, ids, variety) {
         "2025-01-30T03:00:00-05:00",
       ),
     );
-}
-
-function writeAdvisories(to, byEcosystem, count, variety) {
-  const originals = variety.shuffled([...new Set([...byEcosystem.values()].flat().map(({ id }) => id))], String);
-  const copies = new Map(originals.map((id) => [id, []]));
-  for (let at = 0, seen = new Set(); seen.size < count; at++) {
-    const [original, copy] = [originals[at % originals.length], Math.floor(at / originals.length)];
-    const id = variety.advisoryFor(original, copy);
-    if (!seen.has(id)) copies.get(original).push([id, copy]);
-    seen.add(id);
-  }
-  for (const [ecosystem, records] of byEcosystem) {
-    writeZip(
-      made(join(to, "osv", ecosystem, "all.zip")),
-      (function* () {
-        for (const { id: original, text } of records) {
-          const template = variety.template(JSON.stringify({ ...JSON.parse(text), id: undefined }));
-          for (const [id, copy] of copies.get(original))
-            yield [`${id}.json`, `{"id":"${id}",${template(copy).slice(1)}`];
-        }
-      })(),
-    );
-  }
 }
 
 /** Most scores are tiny, and one in a hundred moves on a day. */
@@ -150,16 +124,12 @@ export async function writeSyntheticMirror(from, folder, share, seed = 1) {
     await textsIn(join(from, "cvelist/cves.zip"), (name) => name.startsWith("CVE-")),
     ({ id }) => id,
   );
-  const advisories = new Map();
-  for (const ecosystem of readdirSync(join(from, "osv")).filter((name) =>
-    existsSync(join(from, "osv", name, "all.zip")),
-  ))
-    advisories.set(ecosystem, await textsIn(join(from, "osv", ecosystem, "all.zip")));
+  const advisories = await readRealAdvisories([join(from, "osv"), join(from, "../osv-current")]);
   for (const { text } of [records, ...advisories.values()].flat()) variety.learn(text);
 
   const ids = universeOf(records, FULL_SIZE.cves * share, variety);
   await writeCves(from, to, records, ids, variety);
-  writeAdvisories(to, advisories, FULL_SIZE.advisories * share, variety);
+  writeAdvisories(to, advisories, { cves: ids, share, variety });
   for (let day = 0; day < EPSS_DAYS; day++) await writeFiles(to, syntheticEpssDay(ids.toSorted(), day));
   await writeChannels(from, to, FULL_SIZE.packages * share, variety);
   for (const source of ["kev", "cwe", "exploits", "tracker"])

@@ -105,7 +105,12 @@ describe("a raised dataset version", () => {
   test("makes the table's SQL view an error, and leaves the other views", async () => {
     const lake = await filledLake();
     await outdate(lake, "kev");
-    await expect(lake.sql("SELECT count(*) FROM kev")).rejects.toThrow("Another release derived this store's kev");
+    for (const query of [
+      "SELECT count(*) FROM kev",
+      "FROM kev WHERE cve_id = 'x'",
+      "FROM cves JOIN kev ON id = cve_id LIMIT 0",
+    ])
+      await expect(lake.sql(query)).rejects.toThrow("Another release derived this store's kev");
     expect(await lake.column("SELECT id FROM cves")).toEqual([CVE]);
   });
 
