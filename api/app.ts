@@ -27,6 +27,7 @@ import { MemoryBudget } from "./http/memory-budget.js";
 export interface ApiParts {
   watcher: GenerationWatcher;
   documents: DocumentThreads;
+  preparer?: Services["preparer"];
   jobs: WorkflowClient;
   store: DatasetStore;
   secret: () => Promise<Signer>;

@@ -20,8 +20,9 @@ export class ThreadPools {
         idleTimeout: 10 * MINUTE,
         // An idle thread must keep running its timers, which close files.
         atomics: "disabled",
-        // Parsing makes much short-lived garbage.
-        resourceLimits: { maxYoungGenerationSizeMb: 64 },
+        // Parsing makes much short-lived garbage. The limit on the heap is far above what a job needs: it is there
+        // because V8 lets a heap without one grow to four times what is in use.
+        resourceLimits: { maxYoungGenerationSizeMb: 64, maxOldGenerationSizeMb: 1024 },
       });
     this.pools = { computing: pool(computingThreads), fetching: pool(FETCHING_THREADS) };
   }

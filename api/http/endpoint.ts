@@ -20,7 +20,10 @@ const CACHE_BYTES = 64 << 20;
 const MAX_CACHE_TTL = 5 * MINUTE;
 
 export function responseCache(): ResponseCache {
-  return new LRUCache({ maxSize: CACHE_BYTES, sizeCalculation: ({ bytes }, key) => bytes.length + key.length + 500 });
+  return new LRUCache({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ bytes, deflated }, key) => bytes.length + (deflated?.blocks.length ?? 0) + key.length + 500,
+  });
 }
 
 type HttpContext = RouterContext<RequestState>;

@@ -44,7 +44,7 @@ export class Metrics {
 }
 
 /** Registers the gauges for the store and its sources. Their values are read at each scrape. */
-function registerStoreGauges(registry: Registry, { watcher, settings }: Services): void {
+function registerStoreGauges(registry: Registry, { watcher, settings, preparer }: Services): void {
   const gauge = (name: string, help: string, labelNames: string[], collect: (gauge: Gauge) => void): void => {
     const metric: Gauge = new Gauge({
       name: `vulnlake_${name}`,
@@ -68,6 +68,10 @@ function registerStoreGauges(registry: Registry, { watcher, settings }: Services
   gauge("store_trouble", "1 while the newest generation cannot be had", [], (metric) =>
     metric.set(Number(watcher.lastError !== null)),
   );
+  gauge("files_to_prepare", "Files of documents that look-ups still read in their stored form", [], (metric) =>
+    metric.set(preparer?.waiting ?? 0),
+  );
+
   perSource("loaded", "1 once a full copy is in", ({ loaded }) => Number(loaded));
   perSource("failing", "1 if the last attempt at any part failed", ({ state }) => Number(state === "failing"));
   perSource("stale", "1 if the data is too old", ({ stale }) => Number(stale));

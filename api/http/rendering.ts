@@ -1,16 +1,17 @@
 import type { Context } from "koa";
 import { hash } from "node:crypto";
-import { promisify } from "node:util";
-import { brotliCompress, constants, gzip } from "node:zlib";
 import { iso } from "../../domain/common/time.js";
 import type { Reply } from "./reply.js";
 import { jsonChunks } from "../../domain/common/json-chunks.js";
+import { contentOf, isDeflated, type JsonPiece } from "../../features/cves/lookup.js";
+import { compress, type DeflatedPart } from "./compression.js";
 
 /** A serialised reply. It can be cached and sent many times, because only its `timestamp` changes. */
 export interface Rendered {
   /** The body. If it has a timestamp, its last bytes are left free for that. */
   bytes: Buffer;
   hasTimestamp: boolean;
+  deflated?: DeflatedPart;
   type: string;
   etag: string;
   cacheControl: string;
@@ -21,11 +22,8 @@ const timestampMember = (now: number): string => `,"timestamp":"${iso(now)}"}`;
 const TIMESTAMP_BYTES = timestampMember(0).length;
 const MIN_COMPRESSED_BYTES = 1024;
 
-const gzipAsync = promisify(gzip);
-const brotliAsync = promisify(brotliCompress);
-
 /** Returns the pieces of a reply's body, in order. An envelope is left open, for its timestamp to close it. */
-function bodyPieces(reply: Reply, success: boolean): (string | Uint8Array)[] {
+function bodyPieces(reply: Reply, success: boolean): JsonPiece[] {
   if ("chunks" in reply) return reply.chunks;
   if ("text" in reply) return [reply.text];
   if ("document" in reply)
@@ -39,25 +37,34 @@ export function envelopeChunks(data: object, now: number): Uint8Array[] {
   return jsonChunks({ success: true, data, timestamp: iso(now) });
 }
 
+/** Writes text or bytes into a buffer, and returns how many bytes that took. */
+function writeAt(buffer: Buffer, content: string | Uint8Array, offset: number): number {
+  if (typeof content === "string") return buffer.write(content, offset);
+  buffer.set(content, offset);
+  return content.length;
+}
+
 /** Serialises a reply into one buffer, and computes its ETag. */
 export function render(reply: Reply, cacheControl: string, success = true): Rendered {
   const hasTimestamp = "members" in reply || "jsonPieces" in reply;
   const pieces = bodyPieces(reply, success);
   let length = 0;
-  for (const piece of pieces) length += typeof piece === "string" ? Buffer.byteLength(piece) : piece.length;
+  for (const piece of pieces) length += Buffer.byteLength(contentOf(piece));
+
   const bytes = Buffer.allocUnsafe(length + (hasTimestamp ? TIMESTAMP_BYTES : 0));
+  let deflated: DeflatedPart | undefined;
   let offset = 0;
   for (const piece of pieces) {
-    if (typeof piece === "string") offset += bytes.write(piece, offset);
-    else {
-      bytes.set(piece, offset);
-      offset += piece.length;
-    }
+    const start = offset;
+    offset += writeAt(bytes, contentOf(piece), offset);
+    // The blocks are copied, so that a cached answer does not keep the whole stored value alive.
+    if (isDeflated(piece)) deflated = { start, end: offset, blocks: Buffer.from(piece.deflated) };
   }
 
   return {
     bytes,
     hasTimestamp,
+    deflated,
     type: `${"type" in reply ? reply.type : "application/json"}; charset=utf-8`,
     // The ETag is weak, because it is the same for every encoding and timestamp of an answer.
     etag: `W/"${hash("sha1", bytes.subarray(0, length), "base64url")}"`,
@@ -85,10 +92,11 @@ function clientHasCopy({ req }: Context, etag: string): boolean {
   return offered === "*" || (offered?.includes(etag.slice("W/".length)) ?? false);
 }
 
-function compress(body: Buffer, encoding: "gzip" | "br"): Promise<Buffer> {
-  return encoding === "gzip"
-    ? gzipAsync(body, { level: 4 })
-    : brotliAsync(body, { params: { [constants.BROTLI_PARAM_QUALITY]: 3 } });
+function chooseEncoding(ctx: Context): string | false {
+  const accepted = ctx.req.headers["accept-encoding"];
+  if (accepted === undefined) return false;
+  // Nearly every client sends a list that starts like this, so the header need not be parsed.
+  return /^gzip(,|$)/.test(accepted) ? "gzip" : ctx.acceptsEncodings("gzip", "br", "identity");
 }
 
 /** Sends a rendered reply, compressed if the client accepts that, or a 304 if the client already has it. */
@@ -111,11 +119,10 @@ export async function send(
     }
   }
   let body = bodyWithTimestamp(rendered, now, shared);
-  const negotiable = body.length >= MIN_COMPRESSED_BYTES && ctx.req.headers["accept-encoding"] !== undefined;
-  const encoding = negotiable && ctx.acceptsEncodings("gzip", "br", "identity");
+  const encoding = body.length >= MIN_COMPRESSED_BYTES && chooseEncoding(ctx);
   if (encoding === "gzip" || encoding === "br") {
     res.setHeader("Content-Encoding", encoding);
-    body = await compress(body, encoding);
+    body = await compress(body, encoding, rendered.deflated);
   }
   res.setHeader("Content-Type", rendered.type);
   ctx.status = status;

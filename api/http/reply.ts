@@ -1,3 +1,5 @@
+import type { JsonPiece } from "../../features/cves/lookup.js";
+
 /** What a route answers. `render` turns it into bytes. */
 export type Reply = ReplyOptions & (EnvelopeBody | SerialisedEnvelopeBody | DocumentBody | TextBody | ChunkedBody);
 
@@ -19,7 +21,7 @@ interface EnvelopeBody {
 
 /** The same envelope, with its members given as pieces of JSON text, without the outer braces. */
 interface SerialisedEnvelopeBody {
-  jsonPieces: (string | Buffer)[];
+  jsonPieces: JsonPiece[];
 }
 
 /** A JSON body without the envelope. A string is taken to be JSON already. */

@@ -38,6 +38,8 @@ export interface Services {
   settings: ApiSettings;
   watcher: GenerationWatcher;
   documents: DocumentThreads;
+  /** It is absent where look-ups are not prepared. */
+  preparer?: { readonly waiting: number };
   memory: MemoryBudget;
   allocations: Allocations;
   upstreams: OnDemandUpstreams;

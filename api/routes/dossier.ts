@@ -5,7 +5,7 @@ import { assessDossier } from "../../features/cves/dossier/assessment.js";
 import { dossierCoverage } from "../../features/cves/dossier/coverage.js";
 import { type Dossier, readDossier } from "../../features/cves/dossier/index.js";
 import { epssHistory, lifeEvents } from "../../features/cves/lifecycle.js";
-import { lookupMembers, type StoredCve } from "../../features/cves/lookup.js";
+import { contentOf, lookupMembers, type StoredCve } from "../../features/cves/lookup.js";
 import { gatherEvidence } from "../../features/cves/stored/evidence.js";
 import { NO_FACTS } from "../../features/cves/stored/facts.js";
 import { readFacts } from "../../features/cves/stored/read.js";
@@ -41,7 +41,8 @@ function parseInclude(include = ""): string[] {
 /** Returns the members that `include` adds to a dossier: the raw records, the answer of /cve/:id, or both. */
 function includedMembers(context: ReadContext, cve: StoredCve, parts: string[]): object {
   if (parts.length === 0) return {};
-  const lookup = JSON.parse(`{${lookupMembers(context, cve).join("")}}`) as { data: { sources: object } };
+  const members = lookupMembers(context, cve).map((piece) => contentOf(piece).toString());
+  const lookup = JSON.parse(`{${members.join("")}}`) as { data: { sources: object } };
   const wants = (part: string): boolean => parts.includes(part) || parts.includes("all");
   return {
     sources: wants("sources") ? lookup.data.sources : undefined,

@@ -28,6 +28,8 @@ interface Index {
   dictionary: Buffer;
 }
 
+const READ_AHEAD_BYTES = 64 << 10;
+
 /** One pack on disk. Reads are synchronous: from the page cache they cost less than a turn of the event loop. */
 export class PackFile {
   private readonly descriptor: number;
@@ -60,9 +62,21 @@ export class PackFile {
 
   /** Yields the raw entries in the order in which they were written. */
   *entries(): Generator<Buffer> {
-    const { offsets } = this.index;
+    const { offsets, lengths } = this.index;
     const order = Uint32Array.from(offsets.keys()).sort((a, b) => (offsets[a] ?? 0) - (offsets[b] ?? 0));
-    for (const at of order) yield this.readEntry(at);
+    const fileSize = fstatSync(this.descriptor).size;
+    // They lie one after another, so many are read at once.
+    let window: Buffer = Buffer.alloc(0);
+    let windowStart = 0;
+    for (const at of order) {
+      const offset = offsets[at] ?? 0;
+      const length = lengths[at] ?? 0;
+      if (offset + length > windowStart + window.length) {
+        window = this.read(Buffer.allocUnsafe(Math.max(length, Math.min(READ_AHEAD_BYTES, fileSize - offset))), offset);
+        windowStart = offset;
+      }
+      yield this.checked(window.subarray(offset - windowStart, offset - windowStart + length));
+    }
   }
 
   /** Decodes the value of a raw entry as text. */
@@ -110,7 +124,10 @@ export class PackFile {
 
   private readEntry(at: number): Buffer {
     const { offsets, lengths } = this.index;
-    const entry = this.read(Buffer.allocUnsafe(lengths[at] ?? 0), offsets[at] ?? 0);
+    return this.checked(this.read(Buffer.allocUnsafe(lengths[at] ?? 0), offsets[at] ?? 0));
+  }
+
+  private checked(entry: Buffer): Buffer {
     if (crc32(entry.subarray(ENCODING_AT)) !== entry.readUInt32LE(0)) this.throwDamaged();
     return entry;
   }

@@ -36,7 +36,7 @@ export const run: Run = async (settings) => {
     ...table(["source", "state", "records", "quarantined", "newest", "age", "checked"], rows),
     ...sources
       .filter(({ state, reason }) => state !== "ok" && reason !== "never loaded")
-      .map(({ name, state, reason }) => `${name} is ${state.replace("_", " ")}:  ${reason ?? ""}`),
+      .map(({ name, state, reason }) => `${name} is ${state.replace("_", " ")}: ${reason ?? ""}`),
   );
   return 0;
 };

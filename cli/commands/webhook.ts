@@ -47,6 +47,10 @@ async function add(settings: Settings, { bucket }: Store, url: string): Promise<
     );
 }
 
+function describeNextTry(retryAt: number): string {
+  return retryAt === NEVER ? "stopped until a test succeeds" : `next try ${iso(retryAt).slice(0, 16)}Z`;
+}
+
 async function list(settings: Settings, { bucket }: Store): Promise<void> {
   const endpoints = await allEndpoints(bucket);
   const { lastChange } = await readLatestManifest(bucket);
@@ -59,7 +63,7 @@ async function list(settings: Settings, { bucket }: Store): Promise<void> {
     url,
     Object.values(filter).flat().join(", ") || "all",
     lastChange - cursor,
-    lastError === null ? "ok" : `${lastError}; next try ${iso(retryAt).slice(0, 16)}Z`,
+    lastError === null ? "ok" : `${lastError}; ${describeNextTry(retryAt)}`,
   ]);
   say(...(rows.length > 0 ? table(["id", "url", "filter", "behind", "state"], rows) : ["There are no webhooks."]));
 }
@@ -82,6 +86,9 @@ async function sendTestEvent(settings: Settings, store: Store, id: string): Prom
   const endpoint = await requireEndpoint(store, id);
   const sign = await openSecret(secretFileOf(settings), store.bucket);
   await postEvent(endpoint, sign, `test_${randomUUID()}`, { kind: "test", observedAt: iso(Date.now()) });
+  await endpointDocument(store.bucket, id).update((stored) =>
+    stored?.retryAt === NEVER ? { ...stored, retryAt: 0 } : undefined,
+  );
   if (settings.format === "json") sayJson({ tested: id });
   else say(`${endpoint.url} took a signed test event.`);
 }

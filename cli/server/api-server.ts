@@ -18,6 +18,7 @@ import type { Settings } from "../settings/settings.js";
 import { accessOf, clockOf, originOf, secretFileOf, storeSettings } from "../settings/wiring.js";
 import { temporalJobs } from "../temporal/jobs.js";
 import { listen } from "./ports.js";
+import { Preparer } from "../../api/http/prepared/preparer.js";
 
 /** How often to check for a new generation, in milliseconds. On S3 each check is a billed request. */
 const POLL_EVERY = { directory: 100, s3: SECOND };
@@ -50,13 +51,21 @@ export function apiSettings(settings: Settings, baseUrl: string, limits: LimitPr
   };
 }
 
-export async function openApiParts(settings: Settings, log: Logger, lifetime: Lifetime): Promise<ApiParts> {
+export async function openApiParts(
+  settings: Settings,
+  log: Logger,
+  lifetime: Lifetime,
+  onSwap?: () => void,
+): Promise<ApiParts> {
   const store = await openStore(storeSettings(settings));
   const watcher = await GenerationWatcher.start(
     store,
     store.bucket.location.startsWith("s3://") ? POLL_EVERY.s3 : POLL_EVERY.directory,
     {
-      swapped: ({ generation }: Manifest) => log.info({ generation }, "serving a new generation"),
+      swapped({ generation }: Manifest) {
+        log.info({ generation }, "serving a new generation");
+        onSwap?.();
+      },
       failed: (cause) => log.error({ cause }, "the newest generation cannot be had"),
     },
   );
@@ -72,6 +81,17 @@ export async function openApiParts(settings: Settings, log: Logger, lifetime: Li
     isStopping: () => lifetime.ending,
     log,
   };
+}
+
+async function openPartsWithPreparer(settings: Settings, log: Logger, lifetime: Lifetime): Promise<ApiParts> {
+  if (settings["no-prepare"]) return openApiParts(settings, log, lifetime);
+  const started: { preparer?: Preparer } = {};
+  const parts = await openApiParts(settings, log, lifetime, () => void started.preparer?.follow());
+  const preparer = new Preparer(parts, storeSettings(settings));
+  started.preparer = preparer;
+  lifetime.defer(() => preparer.close());
+  void preparer.follow();
+  return { ...parts, preparer };
 }
 
 /** Stops a server. It first goes on answering for `drainSeconds`, so that a load balancer can notice /ready failing. */
@@ -91,7 +111,7 @@ export async function startApi(
   scraper?: Scraper,
 ): Promise<ApiServer> {
   const { host } = settings;
-  const parts = await openApiParts(settings, log, lifetime);
+  const parts = await openPartsWithPreparer(settings, log, lifetime);
 
   const server = createServer({ requestTimeout: 60 * SECOND, keepAliveTimeout: 65 * SECOND });
   const port = await listen(server, host, settings.port, "--port");

@@ -165,6 +165,7 @@ export const GROUPS = {
     ),
     "trusted-proxies": value("list", "addresses and subnets whose X-Forwarded-For counts", read.subnets, null),
     "no-cache": toggle("keep no responses in memory"),
+    "no-prepare": toggle("keep no unpacked copy of the CVEs on disk, and answer look-ups more slowly"),
     processes: value("count", "for serve: processes that share the port (1)", read.number(1, 64), 1),
     drain: value("seconds", "after a signal, fail /ready and go on answering for this long (0)", read.number(0, 30), 0),
   },

@@ -212,6 +212,9 @@ function mergeStatements(group: Statement[]): AffectedPackage[] {
   }));
 }
 
+const numericOrder = new Intl.Collator("en", { numeric: true });
+const compareReleases = (a: string, b: string): number => (a === b ? 0 : numericOrder.compare(a, b));
+
 /**
  * Puts the project's own language packages first, then its own products, then downstream builds. Among those, the ones
  * with the project's name come first, and then they are sorted by distribution, newest release first.
@@ -222,14 +225,15 @@ function upstreamFirst(packages: AffectedPackage[]): AffectedPackage[] {
   const hasOwnName = ({ name }: AffectedPackage): number =>
     Number(ownNames.has(name.toLowerCase().replace(/.*: /, "")));
   const distributionOf = ({ ecosystem }: AffectedPackage): string => ecosystem?.replace(/:.*/, "") ?? "~";
+  // A kernel's flaw has hundreds of builds, so what they are sorted by is worked out once for each.
   const builds = packages
     .filter(({ downstream }) => downstream)
+    .map((pkg) => ({ pkg, ownName: hasOwnName(pkg), distribution: distributionOf(pkg), release: pkg.ecosystem ?? "" }))
     .sort(
       (a, b) =>
-        hasOwnName(b) - hasOwnName(a) ||
-        compareText(distributionOf(a), distributionOf(b)) ||
-        (b.ecosystem ?? "").localeCompare(a.ecosystem ?? "", "en", { numeric: true }),
-    );
+        b.ownName - a.ownName || compareText(a.distribution, b.distribution) || compareReleases(b.release, a.release),
+    )
+    .map(({ pkg }) => pkg);
   return [...own.filter(isLanguagePackage), ...own.filter((one) => !isLanguagePackage(one)), ...builds];
 }
 

@@ -1,19 +1,18 @@
 // Looks up one CVE in the store.
-import { DamagedFile } from "../../buckets/storage/digests.js";
 import { cvePage } from "../../domain/claims/ids.js";
 import { osvProviderOfId } from "../../domain/claims/providers.js";
-import { sha256 } from "../../domain/common/canonical-json.js";
 import { type Availability, isUnpublished } from "../../domain/cve/reconcile.js";
-import { isQuarantined, readRecordBytes } from "../../warehouse/ledger/records.js";
+import { isQuarantined } from "../../warehouse/ledger/records.js";
 import { type EpssScore, newestEpssDay, readEpss } from "../exploitation/epss.js";
 import { unreadableAdvisories } from "../packages/stored/read.js";
 import { unreadableKevEntries } from "../packages/unreadable.js";
 import { describeCoverage, perMinute, type ReadContext, requireLoaded, sourceCondition } from "../status/coverage.js";
 import { wireName } from "../wire/names.js";
 import { describeAvailability, placeholderQuality } from "./status.js";
-import { type CveDocument, parseDetails, parsePrimary } from "./stored/document.js";
+import { type CveDocument, type DeflatedJson, parseDetails, parsePrimary } from "./stored/document.js";
 import { gatherEvidence } from "./stored/evidence.js";
 import { readDocument, readFacts } from "./stored/read.js";
+import { dataOpening, lookupStartOf } from "./stored/lookup-start.js";
 
 /** The sources that a look-up draws on. */
 export const CVE_SOURCES = ["cvelist", "nvd", "forge", "osv", "kev", "epss"];
@@ -73,42 +72,37 @@ const coverageJson = perMinute((context) =>
   Buffer.from(JSON.stringify(describeCoverage(context, [...CVE_SOURCES, "tracker"]))),
 );
 
-/** Appends a CVE's raw records as members of a JSON object. Throws if one does not match its hash. */
-function appendRawRecords(
-  pieces: (string | Buffer)[],
-  { generation }: ReadContext,
-  id: string,
-  hashes: Record<string, string>,
-): void {
-  let comma = "";
-  for (const [name, hash] of Object.entries(hashes)) {
-    const record = readRecordBytes(generation, hash);
-    if (sha256(record) !== hash)
-      throw new DamagedFile(`The stored ${name} record of ${id} does not match its hash. Run "vulnlake verify".`);
-    pieces.push(`${comma}"${name}":`, record);
-    comma = ",";
-  }
+export type JsonPiece = string | Uint8Array | DeflatedJson;
+
+export const isDeflated = (piece: JsonPiece): piece is DeflatedJson => typeof piece !== "string" && "deflated" in piece;
+
+export const contentOf = (piece: JsonPiece): string | Uint8Array => (isDeflated(piece) ? piece.json : piece);
+
+/** Opens the `data` of a CVE that has no document. It may still have issues, which a document would hold. */
+function startWithoutDocument({ generation }: ReadContext, id: string): string {
+  const trackerIssues = readFacts(generation, id)?.issues ?? [];
+  const nixpkgs = trackerIssues.length > 0 ? `,"pkgset":${JSON.stringify({ trackerIssues })}` : "";
+  return `${dataOpening(id)}null${nixpkgs},"sources":{}`;
+}
+
+function lookupStart(context: ReadContext, { id, document }: StoredCve): JsonPiece[] {
+  if (!document) return [startWithoutDocument(context, id)];
+  return document.lookupStart ? [document.lookupStart] : lookupStartOf(context.generation, id, document);
 }
 
 /** Returns the members of a look-up's response, as pieces of JSON. Stored bytes are spliced in without being parsed. */
-export function lookupMembers(context: ReadContext, cve: StoredCve): (string | Buffer)[] {
+export function lookupMembers(context: ReadContext, cve: StoredCve): JsonPiece[] {
   const { id, availability, document, epss } = cve;
   const { records = {}, observedAt = null } = document?.header ?? {};
-  const pieces: (string | Buffer)[] = [`"data":{"cve_id":"${id}","primary":`, document?.primary ?? "null"];
-  // The details lose their braces, so that their members become members of `data`.
-  if (document) pieces.push(",", document.details.subarray(1, -1));
-  // A document already holds the CVE's issues.
-  const trackerIssues = document ? [] : (readFacts(context.generation, id)?.issues ?? []);
-  if (trackerIssues.length > 0) pieces.push(`,"pkgset":${JSON.stringify({ trackerIssues })}`);
-  pieces.push(epss ? `,"epss":${JSON.stringify(epss)},"sources":{` : ',"sources":{');
-  appendRawRecords(pieces, context, id, records);
+  const pieces = lookupStart(context, cve);
+  if (epss) pieces.push(`,"epss":${JSON.stringify(epss)}`);
 
   const hashes = JSON.stringify(records);
   const primaryHash = records.cve_list_v5 ? `"${records.cve_list_v5}"` : "null";
   const fetchedAt = observedAt ?? context.generation.manifest.observedAt ?? context.generation.manifest.createdAt;
   const indexed = document ? `,"indexed":{"hash":${primaryHash},"sources":${hashes},"observedAt":"${fetchedAt}"}` : "";
   pieces.push(
-    `}},"availability":"${availability}"${statusMembers(availability, "nvd" in records)},` +
+    `},"availability":"${availability}"${statusMembers(availability, "nvd" in records)},` +
       `"integrity":{"sources":${hashes},"primaryHash":${primaryHash},"fetchedAt":"${fetchedAt}"${indexed}},` +
       `"sourceUrl":"${cvePage(id)}","gaps":${JSON.stringify(coverageGaps(context, cve))},"coverage":`,
     coverageJson(context),

@@ -37,6 +37,7 @@ const LOCAL_HEADER_BYTES = 30;
 const MAX_COMMENT_BYTES = 0xffff;
 /** An entry's name, extra field and comment each have a length of 16 bits. */
 const MAX_DIRECTORY_ENTRY_BYTES = DIRECTORY_ENTRY_BYTES + 3 * 0xffff;
+const READ_AHEAD_BYTES = 64 << 10;
 const DIRECTORY_WINDOW_BYTES = 1 << 20;
 const ZIP64_EXTRA_FIELD = 1;
 const MADE_ON_UNIX = 3;
@@ -54,6 +55,7 @@ export class ZipArchive {
   /** How many members it has. */
   readonly count: number;
   private readonly size: number;
+  private window: { start: number; bytes: Buffer } = { start: 0, bytes: Buffer.alloc(0) };
   private readonly directory: { start: number; length: number };
 
   private constructor(
@@ -111,7 +113,7 @@ export class ZipArchive {
    */
   content(member: Member): Buffer {
     if (member.size > MAX_MEMBER_BYTES) throw new RangeError(`it is larger than ${MAX_MEMBER_BYTES >> 20} MiB`);
-    const packed = this.read(this.readDataStart(member), member.packedSize);
+    const packed = this.readAhead(this.readDataStart(member), member.packedSize);
     let content = packed;
     try {
       const outputBytes = Math.max(64, member.size + 1);
@@ -211,9 +213,19 @@ export class ZipArchive {
     if (member.method !== STORED && member.method !== DEFLATE) {
       throw new BadDownload(`${this.name} uses compression method ${member.method}; only deflate is supported`);
     }
-    const header = this.read(member.offset, LOCAL_HEADER_BYTES);
+    const header = this.readAhead(member.offset, LOCAL_HEADER_BYTES);
     if (header.readUInt32LE(0) !== LOCAL_HEADER) throw this.damaged(`${member.path} is not where the directory says`);
     return member.offset + LOCAL_HEADER_BYTES + header.readUInt16LE(26) + header.readUInt16LE(28);
+  }
+
+  /** Reads through a window, because members are mostly small and read in order, and a system call costs more than one. */
+  private readAhead(position: number, length: number): Buffer {
+    const { start, bytes } = this.window;
+    if (position >= start && position + length <= start + bytes.length)
+      return bytes.subarray(position - start, position - start + length);
+    const ahead = Math.max(length, Math.min(READ_AHEAD_BYTES, this.size - position));
+    this.window = { start: position, bytes: this.read(position, ahead) };
+    return this.window.bytes.subarray(0, length);
   }
 
   private read(position: number, length: number): Buffer {

@@ -8,6 +8,7 @@ import { shorten } from "../../domain/common/text.js";
 import { SECOND } from "../../domain/common/time.js";
 import { Unreachable } from "../errors.js";
 import { followRedirects, type HttpReply } from "./redirects.js";
+import { requestedWait } from "./replies.js";
 
 /** Says which addresses may be asked. */
 export interface Reachable {
@@ -93,11 +94,22 @@ export async function guardedFetch<T>(
 
   const reply = await followRedirects(url, { send, mayRedirect: method === undefined, name: url.host });
   try {
-    if (reply.statusCode >= 300) throw new Unreachable(`${url.host} answered HTTP ${reply.statusCode}`);
+    if (reply.statusCode >= 300) throw new ErrorStatus(url.host, reply.statusCode, requestedWait(reply));
     checkSize(Number(reply.headers["content-length"]), maxBytes);
     return await take(limitedBody(reply, maxBytes, fail));
   } finally {
     await reply.body.dump().catch(() => undefined);
+  }
+}
+
+/** A server answered with a status other than success. `wait` is the milliseconds of its `Retry-After`, if it has one. */
+export class ErrorStatus extends Unreachable {
+  constructor(
+    host: string,
+    readonly status: number,
+    readonly wait: number | null,
+  ) {
+    super(`${host} answered HTTP ${status}`);
   }
 }
 

@@ -112,7 +112,8 @@ export async function readModified(context: PartContext<ApiCursor>, since: strin
     until = position.end;
     if (Date.parse(until) >= now) return { cursor: { until } };
     // A resumed window ended at the time of an earlier run, so the next one overlaps it as any later run would.
-    position = windowFrom(Date.parse(until) - (position.end === unfinished?.end ? OVERLAP : 0), now);
+    const overlap = position.end === unfinished?.end ? OVERLAP : 0;
+    position = { ...windowFrom(Date.parse(until) - overlap, now), pageSize: position.pageSize };
   }
   const left = counted((position.total ?? 0) - position.index, "changed record");
   return { cursor: { until, window: position }, failure: `${left} of NVD's API remain to be read`, hasMore: true };

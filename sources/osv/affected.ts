@@ -70,7 +70,8 @@ function readEntry(named: Package, entry: JsonObject, record: JsonObject, withVe
   const arch = /[?&]arch=(\w+)/.exec(purl)?.[1];
   const cves = cvesOfEntry(entry).flatMap(({ id }) => cveId(id) ?? []);
   return {
-    ...named,
+    ecosystem: named.ecosystem,
+    name: named.name,
     ranges,
     versions: withVersions || !hasOrder ? texts(asList(entry.versions)) : [],
     rating: ratingOf(entry, record),

@@ -206,19 +206,19 @@ test("20,000 VEX statements about one CVE each reach their own component, within
 });
 
 describe("a request from another site's page", () => {
-  const from = (origin, path, root = false) =>
-    api.post(path, "{}", { root, headers: { origin, "content-type": "text/plain" } });
+  const from = (origin, path) =>
+    fetch(server.url + path, { method: "POST", body: "{}", headers: { origin, "content-type": "text/plain" } });
 
   test.each([
-    ["/mcp", true],
-    ["/digest", true],
-    ["/notify/subscribe", false],
-    ["/notify/delete/token", false],
-    ["/cve/CVE-2024-1000/ingest", false],
-  ])("is refused at %s", async (path, root) => {
+    "/mcp",
+    "/digest",
+    "/api/v1/notify/subscribe",
+    "/api/v1/notify/delete/token",
+    "/api/v1/cve/CVE-2024-1000/ingest",
+  ])("is refused at %s", async (path) => {
     for (const origin of ["https://other.example", "null"])
-      expect((await from(origin, path, root)).body.code).toBe("FOREIGN_ORIGIN");
-    expect((await from(server.url, path, root)).status).not.toBe(403);
+      expect(await (await from(origin, path)).json()).toMatchObject({ code: "FOREIGN_ORIGIN" });
+    expect((await from(server.url, path)).status).not.toBe(403);
   });
 
   test("is answered where nothing changes", async () => {

@@ -12,14 +12,14 @@ export function picker(items, seed = 1) {
   return () => items[(state = (state * 48271) % 2147483647) % items.length];
 }
 
-export async function load(url, nextPath, seconds) {
+export async function load(url, nextPath, seconds, headers = "") {
   const { hostname, port } = new URL(url);
   const started = performance.now();
   const totals = { requests: 0, bytes: 0 };
   const lane = () =>
     new Promise((resolve, reject) => {
       const socket = connect({ host: hostname, port: Number(port), noDelay: true });
-      const ask = () => socket.write(`GET ${nextPath()} HTTP/1.1\r\nHost: ${hostname}\r\n\r\n`);
+      const ask = () => socket.write(`GET ${nextPath()} HTTP/1.1\r\nHost: ${hostname}\r\n${headers}\r\n`);
       let awaited = 0;
       socket.on("connect", ask).on("error", reject);
       socket.on("data", (chunk) => {
@@ -60,6 +60,6 @@ export async function latencies(url, paths) {
 
 /** So that the server is measured, and not the disk. */
 export function warmPageCache(data) {
-  for (const name of readdirSync(join(data, "bucket"), { recursive: true }))
-    if (name.endsWith(".pack")) readFileSync(join(data, "bucket", name));
+  for (const name of readdirSync(data, { recursive: true }))
+    if (/(bucket|prepared)\/.*\.pack$/.test(name)) readFileSync(join(data, name));
 }

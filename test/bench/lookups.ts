@@ -1,9 +1,10 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { serve, vulnlakeJson } from "../support/processes.js";
+import { serve, until, vulnlakeJson } from "../support/processes.js";
 import { load, picker, warmPageCache } from "./load.js";
-import { median, repeat, report } from "./report.js";
+import { bytesIn, median, MIB, repeat, report, timed } from "./report.js";
+import { setTimeout as sleep } from "node:timers/promises";
 
 const SECONDS = 3;
 
@@ -17,6 +18,15 @@ export async function benchLookups({ data, rounds }) {
   ]);
   const api = await serve(["--data", data, "--no-cache"], { quiet: true });
   try {
+    const isPrepared = async () =>
+      /^vulnlake_files_to_prepare 0$/m.test(await (await fetch(`${api.url}/metrics`)).text());
+    const { seconds } = await timed(() =>
+      until("the look-ups to be prepared", async () => (await sleep(1000), isPrepared()), 3600),
+    );
+    report(
+      "Preparing look-ups",
+      `${Math.round(seconds)} s, ${Math.round(bytesIn(join(data, "cache"), /prepared/) / MIB)} MiB`,
+    );
     for (const [route, least] of [
       ["", 0.25],
       ["/dossier", 0.2],
@@ -37,8 +47,9 @@ async function againstBareKoa(data, api, route, nextPath, least, rounds) {
     const pairs = await repeat(rounds + 2, async () => [
       (await load(api.url, nextPath, SECONDS)).perSecond,
       (await load(bareUrl, nextPath, SECONDS)).perSecond,
+      (await load(api.url, nextPath, SECONDS, "Accept-Encoding: gzip\r\n")).perSecond,
     ]);
-    const [ours, theirs] = [0, 1].map((side) => Math.round(median(pairs.map((pair) => pair[side]))));
+    const [ours, theirs, zipped] = [0, 1, 2].map((side) => Math.round(median(pairs.map((pair) => pair[side]))));
     const ratio = median(pairs.map(([a, b]) => a / b));
     report(
       `/cve/:id${route}`,
@@ -46,6 +57,8 @@ async function againstBareKoa(data, api, route, nextPath, least, rounds) {
       `at least ${least} of bare Koa`,
       ratio >= least,
     );
+    const zippedRatio = median(pairs.map(([plain, , gzip]) => gzip / plain));
+    report("  with gzip", `${zipped}/s: ${zippedRatio.toFixed(2)}`, "at least 0.7 of without", zippedRatio >= 0.7);
   } finally {
     bare.disconnect();
   }

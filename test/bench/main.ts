@@ -13,6 +13,8 @@ import { benchLookups } from "./lookups.js";
 import { benchMapping } from "./mapping.js";
 import { benchQueries } from "./queries.js";
 import { benchScans } from "./scans.js";
+import { benchEcosystemMemory, benchKernelMemory } from "./full/memory.js";
+import { benchRequests } from "./requests.js";
 
 const { values } = parseArgs({
   options: {
@@ -45,7 +47,8 @@ try {
     lookups: benchLookups,
     queries: benchQueries,
     scans: benchScans,
-    ...(full && { ageing: benchAgeing }),
+    requests: benchRequests,
+    ...(full && { ecosystem: benchEcosystemMemory, kernels: benchKernelMemory, ageing: benchAgeing }),
     digest: benchDigest,
     mapping: benchMapping,
   };

@@ -31,7 +31,9 @@ export function peakMemory(pid) {
 
 export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor(values.length * share)];
 
-export function bytesIn(folder) {
-  const stats = readdirSync(folder, { recursive: true }).map((name) => statSync(join(folder, name)));
+export function bytesIn(folder, pattern = /./) {
+  const stats = readdirSync(folder, { recursive: true })
+    .filter((name) => pattern.test(name))
+    .map((name) => statSync(join(folder, name)));
   return stats.reduce((total, file) => total + (file.isFile() ? file.size : 0), 0);
 }

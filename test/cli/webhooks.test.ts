@@ -19,12 +19,12 @@ async function open(...filter) {
     ...osvFiles([advisory("GHSA-known", { aliases: [A] })]),
     ...kevFiles([kev("CVE-2020-1000")]),
   });
-  const receiver = { events: [], failAt: -1 };
+  const receiver = { events: [], failAt: -1, failure: [500] };
   const url = await listenForTest(async (request, response) => {
     const event = new Webhook(secret).verify(await text(request), request.headers);
     const fails = receiver.events.length === receiver.failAt;
     receiver.events.push({ ...event, messageId: request.headers["webhook-id"] });
-    response.writeHead(fails ? 500 : 204).end();
+    response.writeHead(...(fails ? receiver.failure : [204])).end();
   });
   const run = (...args) => vulnlake([...args, "--data", lake.data]);
   const { id, secret } = await vulnlakeJson(["webhook", "add", url, "--allow-private", ...filter, "--data", lake.data]);
@@ -55,6 +55,27 @@ test("a failing endpoint is left alone until its back-off ends", async () => {
   await lake.ingest(scored(9.8));
   await deliver();
   expect(await deliver()).toHaveLength(1);
+});
+
+test("an endpoint is left alone for as long as its Retry-After says", async () => {
+  const { lake, receiver, deliver } = await open();
+  Object.assign(receiver, { failAt: 0, failure: [429, { "retry-after": "3600" }] });
+  await lake.ingest(scored(9.8));
+  await deliver();
+  expect(await deliver()).toHaveLength(1);
+});
+
+test("an endpoint that answers 410 gets nothing more, until a test of it succeeds", async () => {
+  const { lake, receiver, id, run, deliver } = await open();
+  Object.assign(receiver, { failAt: 0, failure: [410] });
+  await lake.ingest(scored(9.8));
+  const [first] = await deliver();
+  expect([await deliver(), (await run("webhook", "list")).stdout]).toEqual([
+    [first],
+    expect.stringContaining("stopped"),
+  ]);
+  await run("webhook", "test", id);
+  expect((await deliver()).slice(0, 3)).toEqual([first, "test undefined", first]);
 });
 
 test("a webhook can be tested and removed, and a private address needs the operator's leave", async () => {

@@ -24,7 +24,7 @@ const PURLS = ["pkg:npm/widget@1.0.0", "pkg:deb/debian/curl@1-1?distro=debian-12
 const choiceOf = (text) => parseChoice(text, (name) => name);
 
 async function answersOf(lake) {
-  const api = await startApi(lake);
+  const api = await startApi(lake, { now: () => Date.parse("2024-06-01T01:00:00Z") });
   const { components, coverage, gate } = (await api.post("/sbom/scan", bom(...PURLS))).body.data;
   const byPurl = PURLS.map((purl) => components.find((component) => component.purl === purl));
   return { api, gate, statuses: byPurl.map(({ status, reason }) => reason ?? status), osv: coverage.sources.osv };
@@ -35,7 +35,7 @@ test("a first load is published in waves, the most used first, and each says wha
   const waves = [];
   const afterPass = async () => {
     const { api, statuses, osv } = await answersOf(lake);
-    const byName = (await api.data("/osv/package/tool?version=1-r1")).status;
+    const byName = (await api.data("/osv/tool")).status;
     const { status, body } = await api.get(`/cve/${CVE}`);
     waves.push([statuses, osv.state, osv.reason, byName, status === 200 && body.gaps.includes("osv")]);
   };

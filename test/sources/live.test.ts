@@ -187,7 +187,7 @@ describe("NVD", () => {
   }
   const modified = (count, at) => ids(count, 2001).map((id) => nvd(id, { modified: at }));
 
-  test("a failed page holds the cursor back, so the next run still gets it", async () => {
+  test("after a failed page, the next run goes on from it", async () => {
     const { ingest, api, asked, stored, upstream } = await nvdWorld();
     await ingest("2003-06-01T12:00Z");
     api.records = modified(6, "2003-06-01T13:00:00.000");
@@ -195,15 +195,17 @@ describe("NVD", () => {
       startIndex === "2" && ((response) => response.writeHead(503).end("<html>Down</html>"));
     expect([(await ingest("2003-06-01T18:00Z")).errors, await stored()]).toEqual([
       [expect.stringContaining("HTTP 503")],
-      [2],
+      [4],
     ]);
     api.refuse = () => null;
     asked();
     expect([(await ingest("2003-06-01T23:00Z")).errors, await stored()]).toEqual([[], [8]]);
     expect(upstream.requests.filter(({ path }) => path.endsWith(".gz"))).toEqual([]);
-    expect(asked().map(({ query }) => [query.lastModStartDate, query.startIndex])).toEqual(
-      ["0", "2", "4"].map((index) => ["2003-06-01T10:00:00.000", index]),
-    );
+    expect(asked().map(({ query }) => [query.lastModStartDate, query.startIndex])).toEqual([
+      ["2003-06-01T10:00:00.000", "2"],
+      ["2003-06-01T10:00:00.000", "4"],
+      ["2003-06-01T16:00:00.000", "0"],
+    ]);
   });
 
   test("throttling and broken bodies are retried, and the key travels in its header", async () => {
@@ -235,8 +237,8 @@ describe("NVD", () => {
     await ingest("2003-12-01T00:00Z");
     const windows = asked().map(({ query }) => [query.lastModStartDate, query.lastModEndDate]);
     expect(windows).toEqual([
-      ["2003-05-31T05:00:00.000", "2003-09-28T05:00:00.000"],
-      ["2003-09-28T05:00:00.000", "2003-12-01T00:00:00.000"],
+      ["2003-06-01T05:00:00.000", "2003-09-29T05:00:00.000"],
+      ["2003-09-29T05:00:00.000", "2003-12-01T00:00:00.000"],
     ]);
   });
 

@@ -183,7 +183,7 @@ describe("OSV", () => {
   test("a zip that has shrunk stops no single record, is left alone for hours, and is taken once it is whole", async () => {
     const { upstreams, lake, after, state } = await withDebian();
     upstreams.fault = (path) =>
-      path.endsWith("all.zip") && ((response) => response.end(osvZip([debian("ONLY-IN-ZIP")])));
+      path.endsWith("Debian/all.zip") && ((response) => response.end(osvZip([debian("ONLY-IN-ZIP")])));
     expect(await after(25 * HOUR)).toEqual([expect.stringContaining("has shrunk")]);
     for (const id of ["DSA-1", "DSA-2", "DSA-3"]) {
       upstreams.changeOsv("Debian", [debian(id)]);
@@ -200,7 +200,7 @@ describe("OSV", () => {
     upstreams.changeOsv("Debian", [debian("DSA-1"), debian("DSA-2")]);
     const zip = osvZip([upstreams.osv.get("Debian").get("DSA-1")]);
     upstreams.fault = (path) =>
-      path.endsWith("all.zip") ? (response) => response.end(zip) : path.endsWith(".json") && status(503);
+      path.endsWith("Debian/all.zip") ? (response) => response.end(zip) : path.endsWith(".json") && status(503);
     expect([await after(0), await storedIds(lake)]).toEqual([[expect.stringContaining("HTTP 503")], ["DSA-1"]]);
     upstreams.fault = () => undefined;
     expect([await after(15 * MINUTE), await storedIds(lake)]).toEqual([[], ["DSA-1", "DSA-2"]]);

@@ -1,4 +1,4 @@
-import type { FileRef, PartState } from "../../buckets/generations/manifest.js";
+import { type FileRef, type PartState, segmentsOf } from "../../buckets/generations/manifest.js";
 import { DiskMap } from "../../buckets/pack/disk-map.js";
 import { counted } from "../../domain/common/text.js";
 import { BadDownload } from "../../sources/errors.js";
@@ -11,12 +11,16 @@ import {
   departedEntry,
   type Inventory,
   isDeparted,
+  LISTED_ONLY,
   namesHash,
   openInventory,
   refuseShrinkage,
   saveInventory,
 } from "./inventory.js";
 import type { StagedRecords } from "./staged-records.js";
+import { mapConcurrently } from "../../domain/common/lists.js";
+import { OBSERVATIONS } from "../ledger/datasets.js";
+import { literal, parquet } from "../sql/database.js";
 
 export interface PartInStore {
   source: Source;
@@ -70,14 +74,15 @@ export class CopyComparison {
   }
 
   /** Finds what the copy lacks. `listedIds` gives every id that the upstream lists apart from the copy. */
-  findMissing(listedIds: (() => Iterable<string>) | undefined): void {
-    let isAnyMissing = false;
-    for (const [id, entry] of this.before.entries()) {
-      if (this.now.has(id)) continue;
-      this.missing.set(id, entry);
-      isAnyMissing = true;
-    }
-    if (!listedIds || !isAnyMissing) return;
+  async findMissing(listedIds: (() => Iterable<string>) | undefined): Promise<void> {
+    const note = (id: string, entry: string | null): void => {
+      if (!this.now.has(id) && !this.missing.has(id)) this.missing.set(id, entry);
+    };
+    for (const [id, entry] of this.before.entries()) note(id, entry);
+    if (!listedIds) return;
+    for await (const ids of this.readIdsOfUpdates()) for (const [id] of ids) note(id, LISTED_ONLY);
+
+    if (this.missing.entries().next().done) return;
     this.stillListed = new DiskMap(this.stored.writer.scratch);
     for (const id of listedIds()) if (this.missing.has(id)) this.stillListed.set(id, true);
   }
@@ -98,7 +103,9 @@ export class CopyComparison {
     if (allowShrink) return;
 
     let unexplained = 0;
-    for (const [id, entry] of this.missing.entries()) if (entry !== null && !this.hasLeft(id, entry)) unexplained++;
+    for (const [id, entry] of this.missing.entries()) {
+      if (entry !== null && entry !== LISTED_ONLY && !this.hasLeft(id, entry)) unexplained++;
+    }
     // A list can be cut short together with its copy, so nothing excuses a copy that is much smaller as a whole.
     refuseShrinkage(name, Math.max(unexplained, stored - total), stored);
   }
@@ -115,7 +122,7 @@ export class CopyComparison {
       } else if (entry !== null && this.hasLeft(id, entry)) {
         if (await this.isInOtherPart(id, entry)) this.now.set(id, departedEntry(entry));
         else staged.remove("record", id, "copy");
-      }
+      } else if (this.stillListed?.has(id)) this.now.set(id, LISTED_ONLY);
     }
     return saveInventory(this.stored.writer, this.now);
   }
@@ -123,6 +130,20 @@ export class CopyComparison {
   close(): void {
     const maps = [this.before, this.now, this.missing, this.renamed, this.stillListed, ...this.otherInventories];
     for (const map of maps) map?.close();
+  }
+
+  /** Yields, in batches, the ids of the records that have come one by one since the last copy. No inventory has them. */
+  private async *readIdsOfUpdates(): AsyncGenerator<[id: string][]> {
+    const { source, part, state, generation, writer } = this.stored;
+    const lastCopyIn = state?.inventory?.addedIn ?? Infinity;
+    const files = segmentsOf(generation.manifest, OBSERVATIONS.name).filter(({ layer }) => layer >= lastCopyIn);
+    if (files.length === 0) return;
+    const paths = await mapConcurrently(files, 4, (file) => writer.store.fetch(file));
+    const database = await writer.database();
+    yield* database.stream<[string]>(
+      `SELECT id FROM ${parquet(paths)} WHERE source = ${literal(source.name)} AND part = ${literal(part)}
+         AND kind = 'record' AND via = 'delta' AND generation >= ${lastCopyIn}`,
+    );
   }
 
   /** Whether there is evidence, besides its absence from the copy, that a record has left the part. */

@@ -9,7 +9,7 @@ import { iso } from "../../domain/common/time.js";
 import { BadDownload } from "../../sources/errors.js";
 import type { DatasetWriter } from "../datasets/writer.js";
 
-/** For each id, an entry as `inventoryEntry` or `departedEntry` writes it, or null if the record was quarantined. */
+/** For each id, an entry as the functions below write it, or null if the record was quarantined. */
 export type Inventory = DiskMap<string | null>;
 
 type Files = Pick<DatasetWriter, "store" | "scratch">;
@@ -41,6 +41,9 @@ export function namesHash(entry: string, hash: string): boolean {
 export const isDeparted = (entry: string): boolean => entry.startsWith("-");
 
 export const departedEntry = (entry: string): string => (isDeparted(entry) ? entry : `-${entry}`);
+
+/** The entry of a record that the upstream lists for the part, and that its full copy lacks. */
+export const LISTED_ONLY = "listed";
 
 /** Returns the modification time in an entry, so that a copy's age is known without parsing its records. */
 export function modifiedTimeIn(entry: string): string | null {

@@ -70,7 +70,7 @@ export class PartStager implements RecordSink {
         comparison.add(...this.takeFromCopy(record, comparison.before));
         if (this.counts.read % RECORDS_BETWEEN_FLUSHES === 0) await this.options.writer.flushIfLarge();
       }
-      comparison.findMissing(listedIds);
+      await comparison.findMissing(listedIds);
       comparison.check(name, this.lastQuarantineReason);
       const inventory = await comparison.settle(this.staged);
       this.acceptedCopy = { records: comparison.counts.readable, cutAt, inventory };

@@ -31,14 +31,22 @@ export function binaryOrigins(entry: AffectedEntry, stream: string | null): [bin
 }
 
 /** Matches the build number in a kernel's binary packages: 91 in `linux-modules-5.15.0-91-generic`. */
-const KERNEL_BUILD = /(?<=-\d+\.\d+\.\d+-)\d+(?=-|$)/;
+const KERNEL_BUILD = /^(linux-.*?-\d+\.\d+\.\d+-)\d+(?=-|$)/gm;
 
 /**
  * Returns the key under which a binary's origins are filed. All builds of a kernel share one, because a record lists
  * only the binaries of the fixed or the newest build, and those of older builds come from the same source.
  */
 export function binaryKey(ecosystem: Ecosystem, name: string): string {
-  return packageKey(ecosystem, name.startsWith("linux-") ? name.replace(KERNEL_BUILD, "*") : name);
+  return packageKey(ecosystem, name.replace(KERNEL_BUILD, "$1*"));
+}
+
+/** Returns a text that is equal for two entries of a package whose binaries have the same keys and origins. */
+export function describeOrigins(origins: [binary: string, origin: BinaryOrigin][]): string {
+  const lines = origins.map(([binary, { versioning }]) =>
+    versioning === "same" ? binary : `${binary}\n${JSON.stringify(versioning)}`,
+  );
+  return lines.join("\n").replace(KERNEL_BUILD, "$1*");
 }
 
 /** Returns the version of the source that built a binary, or null where the two are numbered apart. */

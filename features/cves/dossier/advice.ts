@@ -7,6 +7,10 @@ import { select } from "../../../domain/matching/selection.js";
 import { clearVersionFinder } from "../../../domain/matching/upgrades/fixes.js";
 import { type Generation, perGeneration } from "../../../warehouse/generations/generation.js";
 import { currentAdvisoryIndex } from "../../packages/advisory-index.js";
+import { packageKey } from "../../../domain/matching/ecosystems/ecosystems.js";
+import type { Query } from "../../../domain/matching/ecosystems/identity.js";
+import { PACKAGES } from "../../packages/stored/datasets.js";
+import { countIfPaged } from "../../packages/stored/package-lists.js";
 
 export interface AdvisedPackage extends AffectedPackage {
   /** For each of `fixedVersions`, the lowest version from it on that no known advisory affects, or null. */
@@ -14,30 +18,38 @@ export interface AdvisedPackage extends AffectedPackage {
 }
 
 // A popular package is named by hundreds of CVEs, mostly with the same few fixes.
-const cache = perGeneration(() => new LRUCache<string, (string | null)[]>({ max: 50_000 }));
+const cache = perGeneration(() => new LRUCache<string, Pick<AdvisedPackage, "lowestClearVersions">>({ max: 50_000 }));
 
-function lowestClearVersions(
-  generation: Generation,
-  ecosystem: string,
-  { name, fixedVersions }: AffectedPackage,
-): (string | null)[] {
+/** A kernel's flaw names dozens of packages with thousands of advisories each, which would take seconds to go through. */
+const MAX_ADVISORIES = 1000;
+
+function findClearVersions(generation: Generation, query: Query, fixedVersions: string[]): (string | null)[] {
+  const { value: selection } = select(currentAdvisoryIndex(generation), query);
+  return fixedVersions.map(selection ? clearVersionFinder(selection) : () => null);
+}
+
+function adviceOn(generation: Generation, ecosystem: string, { name, fixedVersions }: AffectedPackage) {
   const key = [ecosystem, name, ...fixedVersions].join(" ");
   const cached = cache(generation).get(key);
   if (cached) return cached;
-  const { value: selection } = select(currentAdvisoryIndex(generation), queryOfFiledName(ecosystem, name, null));
-  const versions = fixedVersions.map(selection ? clearVersionFinder(selection) : () => null);
-  cache(generation).set(key, versions);
-  return versions;
+  const query = queryOfFiledName(ecosystem, name, null);
+  const pack = generation.pack(PACKAGES);
+  const isTooLong =
+    query.ecosystem.filedUnder && countIfPaged(pack, packageKey(query.ecosystem, name)) > MAX_ADVISORIES;
+  const advice = isTooLong ? {} : { lowestClearVersions: findClearVersions(generation, query, fixedVersions) };
+  cache(generation).set(key, advice);
+  return advice;
 }
 
 /**
  * Adds `lowestClearVersions` to packages. A product in no ecosystem gets none, since no list of all its flaws exists.
+ * Nor does a distribution's package with very many advisories.
  */
 export function withAdvice(generation: Generation, packages: readonly AffectedPackage[]): AdvisedPackage[] {
   return packages.map((affected) =>
     affected.ecosystem === null || affected.fixedVersions.length === 0
       ? affected
-      : { ...affected, lowestClearVersions: lowestClearVersions(generation, affected.ecosystem, affected) },
+      : { ...affected, ...adviceOn(generation, affected.ecosystem, affected) },
   );
 }
 

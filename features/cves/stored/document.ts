@@ -35,7 +35,16 @@ export interface Details {
 export interface CveDocument {
   header: DocumentHeader;
   primary: Buffer;
+  /** The members of `Details`, without the braces around them. */
   details: Buffer;
+  /** The unchanging start of its look-up, if this machine has prepared that. */
+  lookupStart?: DeflatedJson;
+}
+
+/** Some JSON text, with the same bytes as deflate blocks that more can follow. */
+export interface DeflatedJson {
+  json: Buffer;
+  deflated: Buffer;
 }
 
 /** Returns the hashes of the raw records that a look-up shows, by their name in the response. */
@@ -100,7 +109,7 @@ export function parsePrimary(document: CveDocument): Primary | null {
 }
 
 export function parseDetails(document: CveDocument): Details {
-  return JSON.parse(document.details.toString()) as Details;
+  return JSON.parse(`{${document.details.toString()}}`) as Details;
 }
 
 const NEWLINE = 0x0a;
@@ -111,6 +120,6 @@ export function splitDocument(bytes: Buffer): CveDocument {
   return {
     header: JSON.parse(bytes.toString("utf8", 0, endOfHeader)) as DocumentHeader,
     primary: bytes.subarray(endOfHeader + 1, endOfPrimary),
-    details: bytes.subarray(endOfPrimary + 1),
+    details: bytes.subarray(endOfPrimary + "\n{".length, -"}".length),
   };
 }

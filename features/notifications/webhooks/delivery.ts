@@ -3,10 +3,10 @@ import { readLatestManifest } from "../../../buckets/generations/generations.js"
 import type { Manifest } from "../../../buckets/generations/manifest.js";
 import { openSecret, type Signer } from "../../../buckets/private/secret.js";
 import { BadInput } from "../../../domain/common/errors.js";
-import { HOUR, MINUTE, SECOND } from "../../../domain/common/time.js";
+import { DAY, HOUR, MINUTE, SECOND } from "../../../domain/common/time.js";
 import { shortName } from "../../../domain/matching/ecosystems/ecosystems.js";
 import { Unreachable } from "../../../sources/errors.js";
-import { guardedFetch, type Reachable } from "../../../sources/http/guarded.js";
+import { ErrorStatus, guardedFetch, type Reachable } from "../../../sources/http/guarded.js";
 import { Generation } from "../../../warehouse/generations/generation.js";
 import type { JobContext } from "../../job-context.js";
 import { type ChangeEntry, type ChangeFilter, changesAfter } from "../change-feed.js";
@@ -131,6 +131,18 @@ async function deliverChanges({ endpoint, deadline, post, save }: Turn, generati
   }
 }
 
+/** The `retryAt` of an endpoint that has said it is gone. It is the latest time that a date can hold. */
+export const NEVER = 8.64e15;
+const LONGEST_REQUESTED_WAIT = DAY;
+
+/** Returns when to try an endpoint again. Standard Webhooks asks senders to stop at a 410, and to honour `Retry-After`. */
+function nextAttemptAt(error: Error, failuresBefore: number, pauseFactor: number): number {
+  const { status, wait } = error instanceof ErrorStatus ? error : { status: null, wait: null };
+  if (status === 410) return NEVER;
+  const backOff = Math.min(LONGEST_BACK_OFF, FIRST_BACK_OFF * 2 ** failuresBefore) * pauseFactor;
+  return Date.now() + Math.max(backOff, Math.min(wait ?? 0, LONGEST_REQUESTED_WAIT));
+}
+
 /**
  * Delivers an endpoint's waiting events in order. A failure stops the rest, and doubles the pause before the next try.
  * The cursors are stored before each page of changes, so a crash repeats at most one page, or the watches' events.
@@ -164,9 +176,8 @@ export async function deliverEvents(
     await newest.use((generation) => deliverChanges(turn, generation));
   } catch (error) {
     if (!(error instanceof Unreachable || error instanceof BadInput)) throw error;
-    const backOff = Math.min(LONGEST_BACK_OFF, FIRST_BACK_OFF * 2 ** endpoint.failures);
+    endpoint.retryAt = nextAttemptAt(error, endpoint.failures, outbound.pauseFactor);
     endpoint.failures++;
-    endpoint.retryAt = Date.now() + backOff * outbound.pauseFactor;
     endpoint.lastError = error.message;
     result.failure = error.message;
   } finally {

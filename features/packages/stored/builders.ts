@@ -4,7 +4,7 @@ import type { Advisory } from "../../../domain/claims/claims.js";
 import { cveId, foldId, usualSpelling } from "../../../domain/claims/ids.js";
 import { advisoryKey } from "../../../domain/claims/providers.js";
 import { advisoryChange } from "../../../domain/ingest/changes.js";
-import { binaryKey, type BinaryOrigin, binaryOrigins } from "../../../domain/matching/ecosystems/binaries.js";
+import { binaryKey, binaryOrigins, describeOrigins } from "../../../domain/matching/ecosystems/binaries.js";
 import {
   packageKey,
   shortName,
@@ -20,6 +20,7 @@ import { ADVISORIES, ADVISORY_PACKAGES, PACKAGES } from "./datasets.js";
 import { advisoryRow, packageRow } from "./rows.js";
 import { type PackageUpdate, updatePackageList } from "./package-lists.js";
 import { getOrCompute } from "../../../domain/matching/memoize.js";
+import { sha256 } from "../../../domain/common/canonical-json.js";
 
 const ecosystemOfKey = (packageKey: string): string => splitPackageKey(packageKey).ecosystem;
 
@@ -61,19 +62,20 @@ function linkActivity(ecosystem: string, { published, entries }: PackageAdvisory
   for (const { stream } of entries) if (stream !== null) build.markDirty("streams", ecosystem, stream);
 }
 
+/** For each shard, the lists of binaries that it has linked. Thousands of a kernel's records repeat each list. */
+const linkedBinaries = new WeakMap<BuildContext, Set<string>>();
+
 /** Lets a distribution's binary packages lead to their source package. */
 function linkBinaries({ affected }: Advisory, build: BuildContext): void {
+  const linked = getOrCompute(linkedBinaries, build, () => new Set<string>(), null);
   for (const entry of affected.filter(({ binaries }) => binaries)) {
     const { ecosystem, stream } = splitEcosystem(entry.ecosystem);
     const origins = binaryOrigins(entry, stream);
-    // Most of an entry's binaries have the same origin, and a kernel has dozens, so each origin is written once.
-    const links = new Map<BinaryOrigin, string>();
+    const signature = sha256(`${entry.ecosystem} ${entry.name} ${describeOrigins(origins)}`);
+    if (linked.has(signature)) continue;
+    linked.add(signature);
     for (const [binary, origin] of origins)
-      build.markDirty(
-        "binary",
-        binaryKey(ecosystem, binary),
-        getOrCompute(links, origin, (one) => JSON.stringify(one), null),
-      );
+      build.markDirty("binary", binaryKey(ecosystem, binary), JSON.stringify(origin));
   }
 }
 

@@ -41,6 +41,12 @@ export function readPackageList(pack: PackStack, key: string): { advisories: Pac
   return { advisories: advisories.sort(byId), characters };
 }
 
+/** Returns the length of a list that is in pages, without reading them. Returns 0 for a shorter one. */
+export function countIfPaged(pack: PackStack, key: string): number {
+  const text = pack.text(key);
+  return text?.startsWith("{") ? (JSON.parse(text) as { count: number }).count : 0;
+}
+
 function withUpdates(stored: PackageAdvisory[], updates: PackageUpdate[]): PackageAdvisory[] {
   const byKey = new Map([...stored.map((about): PackageUpdate => [uniqueKey(about), about]), ...updates]);
   return [...byKey.values()].filter(isPresent).sort(byId);

@@ -53,7 +53,7 @@ function cachingReader(maxSize: number, options: ClaimOptions) {
 export const readAdvisory = cachingReader(16 << 20, {});
 
 /** Reads it without its lists of versions, which are most of a record and say nothing about a CVE. */
-export const readBriefAdvisory = cachingReader(48 << 20, { brief: true });
+export const readBriefAdvisory = cachingReader(24 << 20, { brief: true });
 
 /** Counts the advisories whose newest version is in quarantine. */
 export function countQuarantinedAdvisories({ counts }: Manifest): number {

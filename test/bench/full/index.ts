@@ -8,6 +8,9 @@ import { AGEING_RECORDS } from "./ageing.js";
 import { startCveList } from "./cve-list.js";
 import { measureLife } from "./life.js";
 
+/** In MiB. */
+export const WORKER_BUDGET = 1536;
+
 const seconds = (value) => `${value.toFixed(value < 10 ? 2 : 0)} s`;
 
 function reportRatio(measure, value, yardstick, most, unit) {
@@ -29,20 +32,21 @@ export async function benchFullSize({ from, mirror, upstream, rounds, data }) {
   const smallMirror = await syntheticMirror(from, "tenth");
   const smallUpstream = await cveListOf(smallMirror, rounds);
   const tenth = await measureLife(smallMirror, smallUpstream, rounds, scratchFolder()).finally(smallUpstream.stop);
-  const { floor, first, whole, again, quiet, changes, epssDay, stored, peaks, reads } = await measureLife(
+  const { floor, first, firstScan, whole, again, quiet, changes, epssDay, stored, peaks, reads } = await measureLife(
     mirror,
     upstream,
     rounds,
     data,
   );
-  reportRatio("First ingest", first, floor, 7, "floors");
+  reportRatio("First ingest", first, floor, 4.5, "floors");
+  reportRatio("Until npm, PyPI, Maven and Go", firstScan, first, 0.125, "of the first ingest");
   report("With mapping and statistics", seconds(whole));
   reportRatio("Against a tenth of the data", first, tenth.first, 12, "times");
   reportRatio("The same mirror again", quiet ? again : Infinity, floor, 1, "floor, nothing new");
-  reportRatio("100 changed records", changes, tenth.changes, 1.5, "times a tenth's");
+  reportRatio("100 changed records", changes, tenth.changes, 1.3, "times a tenth's");
   reportRatio("A new EPSS day", epssDay, first, 0.02, "of the first ingest");
   for (const [name, most] of [
-    ["worker", 2048],
+    ["worker", WORKER_BUDGET],
     ["api", 1024],
   ])
     report(

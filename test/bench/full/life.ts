@@ -3,13 +3,13 @@ import { Client, Connection } from "@temporalio/client";
 import { randomUUID } from "node:crypto";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
-import { readManifest } from "../../../buckets/generations/generations.js";
+import { listGenerations, readManifest } from "../../../buckets/generations/generations.js";
 import { writeFiles } from "../../../sources/sample/index.js";
 import { storeIn } from "../../support/lake.js";
 import { scratchFolder, serve, startTemporal, startWorker, until, vulnlakeJson } from "../../support/processes.js";
 import { floorSeconds } from "../floor.js";
 import { picker } from "../load.js";
-import { bytesIn, median, peakMemory, repeat, timed } from "../report.js";
+import { bytesIn, median, MIB, peakMemory, repeat, timed } from "../report.js";
 import { EPSS_DAYS, syntheticEpssDay } from "../synthetic/index.js";
 
 const CHANGED = 100;
@@ -88,6 +88,22 @@ async function measureChanges({ client, queue, api, mirror, upstream, rounds }) 
 
 const generationAt = async (url) => (await (await fetch(`${url}/health`)).json()).data.generation;
 
+/** Finds the generations in which the most used ecosystems, and then all parts, were there. */
+async function secondsUntilLoaded(bucket, started) {
+  const generations = await listGenerations(bucket);
+  const manifests = await Promise.all(generations.map((generation) => readManifest(bucket, generation)));
+  const secondsUntil = (test) => (Date.parse(manifests.find(test).createdAt) - started) / 1000;
+  const partsOf = ({ sources }) => Object.values(sources).flatMap(({ parts }) => Object.values(parts));
+  const { cvelist, nvd, osv } = manifests.at(-1).counts;
+  return {
+    firstScan: secondsUntil(({ sources }) =>
+      ["npm", "PyPI", "Maven", "Go"].every((name) => sources.osv?.parts[name]?.loadedAt),
+    ),
+    first: secondsUntil((manifest) => partsOf(manifest).every(({ skipped }) => skipped === undefined)),
+    records: `${cvelist} CVE List, ${nvd} NVD and ${osv} OSV`,
+  };
+}
+
 export async function measureLife(mirror, upstream, rounds, data) {
   const floor = await floorSeconds(mirror);
   const temporal = await startTemporal();
@@ -100,12 +116,16 @@ export async function measureLife(mirror, upstream, rounds, data) {
     const ingest = () => timed(() => vulnlakeJson(["ingest", "--mirror", mirror, ...place]));
     const started = Date.now();
     const whole = (await ingest()).seconds;
-    const first = (Date.parse((await readManifest((await storeIn(data)).bucket, 1)).createdAt) - started) / 1000;
+    const loads = await secondsUntilLoaded((await storeIn(data)).bucket, started);
+    const afterFirst = peakMemory(worker.pid);
+    console.log(
+      `Loaded ${loads.records} records in ${Math.round(loads.first)} s; the worker's peak is ${Math.round(afterFirst / MIB)} MiB so far.`,
+    );
     const stored = bytesIn(join(data, "bucket"));
     const again = await ingest();
     const changes = await measureChanges({ client, queue: worker.queue, api, mirror, upstream, rounds });
     const peaks = { worker: peakMemory(worker.pid), api: peakMemory(api.pid) };
-    return { floor, first, whole, stored, again: again.seconds, quiet: !again.result.published, ...changes, peaks };
+    return { floor, ...loads, whole, stored, again: again.seconds, quiet: !again.result.published, ...changes, peaks };
   } finally {
     await Promise.all([worker.stop(), api.stop()]);
     await client.connection.close();
