@@ -7,7 +7,7 @@ import { iso } from "../../domain/common/time.js";
 import { CHANGE_KINDS } from "../../domain/ingest/changes.js";
 import { readChangeFilter } from "../../features/notifications/change-feed.js";
 import { allWatches, WATCH_KINDS } from "../../features/notifications/watches/store.js";
-import { postEvent, allowedHostsOf } from "../../features/notifications/webhooks/delivery.js";
+import { NEVER, postEvent, allowedHostsOf } from "../../features/notifications/webhooks/delivery.js";
 import { allEndpoints, endpointDocument, signingKey } from "../../features/notifications/webhooks/endpoints.js";
 import { openStore } from "../../features/schema.js";
 import { checkUrl } from "../../sources/http/guarded.js";

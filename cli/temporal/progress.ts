@@ -19,7 +19,7 @@ async function readProgress(client: Client, workflowId: string): Promise<string 
   const heartbeats = pending.flatMap(({ heartbeatDetails }) =>
     (heartbeatDetails?.payloads ?? []).map((payload) => defaultPayloadConverter.fromPayload<Heartbeat>(payload)),
   );
-  const steps = describeSteps(heartbeats);
+  const steps = describeSteps(heartbeats, pending.length);
   if (retried) steps.push(`retrying after: ${retried.lastFailure?.message ?? ""}`);
   if (steps.length > 0) return steps.join(", ");
   return pending.length > 0 ? "working" : null;

@@ -5,6 +5,9 @@ export const SLOTS = 1024;
 /** Every shard is an activity, and a workflow's history has room for only so many. */
 const MAX_SHARDS = 64;
 
+/** Bounds the activities that one workflow has waiting at a time. */
+export const PARALLEL_SHARDS = 16;
+
 export interface Shard {
   index: number;
   count: number;

@@ -117,7 +117,7 @@ describe("progress", () => {
       "recording 56% (about 40 s left)",
     ],
   ])("%j", (heartbeats, line) => {
-    expect(describeSteps(heartbeats)).toEqual([line]);
+    expect(describeSteps(heartbeats, 8)).toEqual([line]);
   });
 
   test("is on the status page", async () => {

@@ -8,9 +8,6 @@ import type { Shard } from "../../domain/ingest/shards.js";
 /** Returns the activities, labelled with what the call is for. */
 export type ActivitiesFor = (summary: string) => Activities;
 
-/** Bounds the activities that one workflow has waiting at a time. */
-export const PARALLEL_SHARDS = 16;
-
 export const describeShard = ({ index, count }: Shard): string => `shard ${index + 1} of ${count}`;
 
 /** Removes staged files that have served their purpose. A failure is ignored, since clean-up takes what is left. */

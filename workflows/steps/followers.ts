@@ -1,7 +1,7 @@
 import { mapConcurrently } from "../../domain/common/lists.js";
-import { shardsOf } from "../../domain/ingest/shards.js";
+import { PARALLEL_SHARDS, shardsOf } from "../../domain/ingest/shards.js";
 import type { PublishReport, PublishRequest } from "../../warehouse/publish/work.js";
-import { type ActivitiesFor, describeShard, discardStaged, PARALLEL_SHARDS } from "./activities.js";
+import { type ActivitiesFor, describeShard, discardStaged } from "./activities.js";
 
 /** What a follower's run needs: its activities, a way to publish, its own id, and the time that it records. */
 export interface FollowerRun {

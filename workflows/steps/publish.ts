@@ -1,8 +1,8 @@
 import type { FileRef } from "../../buckets/generations/manifest.js";
 import { mapConcurrently } from "../../domain/common/lists.js";
-import { shardsOf } from "../../domain/ingest/shards.js";
+import { PARALLEL_SHARDS, shardsOf } from "../../domain/ingest/shards.js";
 import type { PublishReport, PublishRequest, ShardResult } from "../../warehouse/publish/work.js";
-import { type ActivitiesFor, describeShard, discardStaged, PARALLEL_SHARDS } from "./activities.js";
+import { type ActivitiesFor, describeShard, discardStaged } from "./activities.js";
 
 type StagedFile = FileRef | null | undefined;
 
