@@ -110,7 +110,7 @@ export function mergeSearchSegments(stack: readonly Layered[], removals: Removal
   }));
   for (let term = smallestTerm(inputs); term !== null; term = smallestTerm(inputs)) {
     for (const input of inputs) if (input.term === term) copyNextTerm(input, encoder);
-    encoder.endTerm(term);
+    encoder.endTerm(term, pack);
   }
-  encoder.writeTo(pack);
+  encoder.finish(pack);
 }

@@ -1,7 +1,8 @@
 // Finds and scores the documents of one segment that match all the clauses of a query.
 import { sum } from "../../domain/common/lists.js";
 import type { Clause } from "../../domain/search/query.js";
-import { IN_DESCRIPTION, MAX_IMPACT, type Postings, type SearchSegment } from "./segment.js";
+import { IN_DESCRIPTION, MAX_IMPACT, type SearchSegment } from "./segment.js";
+import type { Postings } from "./term-block.js";
 
 /** A term that only starts with the query's word counts for this share of its impact. */
 const PREFIX_WEIGHT = 0.4;

@@ -1,23 +1,21 @@
 // A segment is one file of the search index. It is a pack with these entries:
 //
-//   keys       The documents' keys, one on each line. A document's number is the number of its line.
-//   columns    COLUMNS numbers for each document, as unsigned 32-bit integers.
-//   terms      The terms in sorted order, one on each line.
-//   lengths    Two varints for each term: the size in bytes of its postings, and of its positions.
-//   postings   For each term, and each document that has it:
-//                - a varint with the gap from the previous document's number;
-//                - a byte that holds, from the top, whether the term is in a description (1 bit), its impact (5 bits),
-//                  and the size in bytes of its positions (2 bits);
-//                - if those two bits say 3, a varint with the true size.
-//   positions  Where the term occurs in the document, as varint gaps.
+//   keys         The documents' keys, one on each line. A document's number is the number of its line.
+//   columns      COLUMNS numbers for each document, as unsigned 32-bit integers.
+//   first terms  The first term of each block, one on each line. The terms are sorted, and cut into blocks.
+//   block ends   For each block, how many terms there are up to its end, as unsigned 32-bit integers.
+//   terms N      Block N: its terms, and the documents that have each. term-block.ts gives the bytes.
+//   positions N  Where those terms occur in those documents.
 //
+// A server holds the first four in memory, and reads a block when a query needs it.
 // A term's impact is its weight in one document.
 // A document replaces those with the same key in older layers. A document without flags only removes them.
-import { PackFile } from "../../buckets/pack/file.js";
+import { firstAtLeast, PackFile } from "../../buckets/pack/file.js";
 import { keyHash } from "../../buckets/pack/format.js";
 import type { PackWriter } from "../../buckets/pack/writer.js";
 import { DamagedFile } from "../../buckets/storage/digests.js";
-import { ByteReader, ByteWriter } from "./bytes.js";
+import { Lines } from "./lines.js";
+import { type Postings, TermBlock, TermBlockEncoder } from "./term-block.js";
 
 // The columns of a document, in their stored order.
 export const FLAGS = 0;
@@ -32,113 +30,38 @@ export const COLUMNS = 6;
 export const IN_DESCRIPTION = 32;
 /** The impact of a document's own id, which no other term reaches. It is also the mask of the impact's bits. */
 export const MAX_IMPACT = 31;
-/** Positions of at least this many bytes have their size in a varint of its own. */
-const LONG_POSITIONS = 3;
+/** A segment may be in use by any generation that has its file, so the file is closed when the segment is collected. */
+const openFiles = new FinalizationRegistry<PackFile>((file) => file.close());
 
-/**
- * Holds many short strings in one buffer. As a JavaScript string they would take two bytes for each letter, and the
- * heap would grow with them.
- */
-class Lines {
-  private readonly starts: Uint32Array;
+/** The bytes are copied, because a Uint32Array must start at an aligned offset. */
+const asNumbers = (bytes: Buffer): Uint32Array => new Uint32Array(new Uint8Array(bytes).buffer);
 
-  constructor(private readonly joined: Buffer) {
-    const starts = [0];
-    for (let at = 0; at < joined.length; at++) if (joined[at] === 0x0a) starts.push(at + 1);
-    this.starts = Uint32Array.from(starts);
-  }
-
-  get count(): number {
-    return this.starts.length - 1;
-  }
-
-  at(index: number): string {
-    return this.joined.toString("utf8", this.starts[index], (this.starts[index + 1] ?? 0) - 1);
-  }
-
-  /** Returns the index of the first line that does not sort before `text`. The lines must be sorted. */
-  firstAtLeast(text: string): number {
-    let low = 0;
-    let high = this.count;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (this.at(middle) < text) low = middle + 1;
-      else high = middle;
-    }
-    return low;
-  }
-}
-
-/** A cursor over the documents that have one term. It starts before the first, so call `next` before reading it. */
-export class Postings {
-  document = 0;
-  /** The term's impact in the current document, together with the bit IN_DESCRIPTION. */
-  mark = 0;
-  private positionBytes = 0;
-
-  constructor(
-    private readonly reader: ByteReader,
-    private readonly end: number,
-    private readonly allPositions: Uint8Array,
-    private positionsAt: number,
-  ) {}
-
-  /** Moves to the next document. Returns false if there is none. */
-  next(): boolean {
-    const { reader } = this;
-    if (reader.at >= this.end) return false;
-    this.positionsAt += this.positionBytes;
-    this.document += reader.varint();
-    const byte = reader.byte();
-    this.mark = byte >> 2;
-    const size = byte & 3;
-    this.positionBytes = size === LONG_POSITIONS ? reader.varint() : size;
-    return true;
-  }
-
-  /** Returns where the term occurs in the current document, in ascending order. */
-  positions(): number[] {
-    const reader = new ByteReader(this.allPositions, this.positionsAt);
-    const positions: number[] = [];
-    let position = 0;
-    while (reader.at < this.positionsAt + this.positionBytes) {
-      position += reader.varint();
-      positions.push(position);
-    }
-    return positions;
-  }
-}
-
-/** A segment, read whole into memory. */
 export class SearchSegment {
   readonly keys: Lines;
-  readonly terms: Lines;
   readonly columns: Uint32Array;
-  private readonly postings: Buffer;
-  private readonly positions: Buffer;
-  /** Two offsets for each term: where its postings start, and where its positions do. A last pair gives the ends. */
-  private readonly starts: Uint32Array;
+  /** The terms in sorted order. */
+  readonly terms: Pick<Lines, "count" | "at" | "firstAtLeast">;
+  private readonly file: PackFile;
+  private readonly firstTerms: Lines;
+  private readonly blockEnds: Uint32Array;
+  /** The block that was read last, with the index of its first term. */
+  private current: { number: number; start: number; block: TermBlock } | undefined;
 
   constructor(path: string) {
-    const file = new PackFile(path);
-    try {
-      const entry = (name: string): Buffer => {
-        const found = file.find(name, keyHash(name));
-        if (!found) throw new DamagedFile(`The search segment ${path} has no ${name}. Run "vulnlake verify".`);
-        return file.valueOf(found);
-      };
-      this.keys = new Lines(entry("keys"));
-      this.terms = new Lines(entry("terms"));
-      // The bytes are copied, because a Uint32Array must start at an aligned offset.
-      this.columns = new Uint32Array(new Uint8Array(entry("columns")).buffer);
-      this.postings = entry("postings");
-      this.positions = entry("positions");
-      const lengths = new ByteReader(entry("lengths"));
-      this.starts = new Uint32Array(2 * this.terms.count + 2);
-      for (let at = 2; at < this.starts.length; at++) this.starts[at] = (this.starts[at - 2] ?? 0) + lengths.varint();
-    } finally {
-      file.close();
-    }
+    this.file = new PackFile(path);
+    openFiles.register(this, this.file);
+    this.keys = new Lines(this.read("keys"));
+    this.columns = asNumbers(this.read("columns"));
+    this.firstTerms = new Lines(this.read("first terms"));
+    this.blockEnds = asNumbers(this.read("block ends"));
+    this.terms = {
+      count: this.blockEnds.at(-1) ?? 0,
+      at: (index) => {
+        const { start, block } = this.blockWithTerm(index);
+        return block.terms.at(index - start);
+      },
+      firstAtLeast: (text) => this.firstTermAtLeast(text),
+    };
   }
 
   column(document: number, column: number): number {
@@ -147,33 +70,50 @@ export class SearchSegment {
 
   /** Returns the postings of the term at an index of `terms`. */
   postingsAt(term: number): Postings {
-    const { starts } = this;
-    return new Postings(
-      new ByteReader(this.postings, starts[2 * term]),
-      starts[2 * term + 2] ?? 0,
-      this.positions,
-      starts[2 * term + 1] ?? 0,
-    );
+    const { start, block } = this.blockWithTerm(term);
+    return block.postingsAt(term - start);
   }
 
   postingsOf(term: string): Postings | null {
     const at = this.terms.firstAtLeast(term);
     return at < this.terms.count && this.terms.at(at) === term ? this.postingsAt(at) : null;
   }
+
+  private firstTermAtLeast(text: string): number {
+    const next = this.firstTerms.firstAtLeast(text);
+    if (next === 0) return 0;
+    const { start, block } = this.blockNumbered(next - 1);
+    return start + block.terms.firstAtLeast(text);
+  }
+
+  private blockWithTerm(index: number): { start: number; block: TermBlock } {
+    const { current } = this;
+    if (current && index >= current.start && index < current.start + current.block.terms.count) return current;
+    return this.blockNumbered(firstAtLeast(this.blockEnds, index + 1));
+  }
+
+  private blockNumbered(number: number): { start: number; block: TermBlock } {
+    if (this.current?.number !== number) {
+      const block = new TermBlock(this.read(`terms ${number}`), () => this.read(`positions ${number}`));
+      this.current = { number, start: this.blockEnds[number - 1] ?? 0, block };
+    }
+    return this.current;
+  }
+
+  private read(name: string): Buffer {
+    const found = this.file.find(name, keyHash(name));
+    if (!found) throw new DamagedFile(`The search segment ${this.file.path} has no ${name}. Run "vulnlake verify".`);
+    return this.file.valueOf(found);
+  }
 }
 
-/** Encodes a segment. Terms must be given in sorted order, and the documents of each term in ascending order. */
+/** Writes a segment into a pack. All documents come first, and then the terms in sorted order. */
 export class SegmentEncoder {
   private keys = "";
-  private terms = "";
   private readonly columns: number[] = [];
-  private readonly lengths = new ByteWriter();
-  private readonly postings = new ByteWriter();
-  private readonly positions = new ByteWriter();
-  /** Where the current term's postings and positions start. */
-  private postingsStart = 0;
-  private positionsStart = 0;
-  private lastDocument = 0;
+  private firstTerms = "";
+  private readonly blockEnds: number[] = [];
+  private block = new TermBlockEncoder();
 
   /** Adds a document, and returns its number. */
   document(key: string, columns: Iterable<number>): number {
@@ -181,38 +121,36 @@ export class SegmentEncoder {
     return this.columns.push(...columns) / COLUMNS - 1;
   }
 
-  /** Adds a document to the current term. Only the first `count` positions are used, so a caller can reuse its list. */
-  posting(document: number, mark: number, positions: readonly number[], count = positions.length): void {
-    const before = this.positions.length;
-    for (let at = 0, last = 0; at < count; at++) {
-      const position = positions[at] ?? 0;
-      this.positions.varint(position - last);
-      last = position;
-    }
-    const bytes = this.positions.length - before;
-    this.postings.varint(document - this.lastDocument);
-    this.postings.byte((mark << 2) | Math.min(bytes, LONG_POSITIONS));
-    if (bytes >= LONG_POSITIONS) this.postings.varint(bytes);
-    this.lastDocument = document;
+  /** Adds a document to the current term. The documents of a term must be given in ascending order. */
+  posting(document: number, mark: number, positions: readonly number[], count?: number): void {
+    this.block.posting(document, mark, positions, count);
   }
 
-  /** Assigns the postings added since the last call to `term`. A term without postings is left out. */
-  endTerm(term: string): void {
-    if (this.postings.length === this.postingsStart) return;
-    this.terms += `${term}\n`;
-    this.lengths.varint(this.postings.length - this.postingsStart);
-    this.lengths.varint(this.positions.length - this.positionsStart);
-    this.postingsStart = this.postings.length;
-    this.positionsStart = this.positions.length;
-    this.lastDocument = 0;
+  /** Assigns the postings added since the last call to `term`. */
+  endTerm(term: string, pack: PackWriter): void {
+    this.block.endTerm(term);
+    if (this.block.isFull) this.endBlock(pack);
   }
 
-  /** Writes the entries into a pack, or nothing if there is no document. */
-  writeTo(pack: PackWriter): void {
+  /** Writes what is left, or nothing if there is no document. */
+  finish(pack: PackWriter): void {
     if (this.keys === "") return;
+    this.endBlock(pack);
     pack.put("keys", this.keys);
-    pack.put("terms", this.terms);
     pack.put("columns", Buffer.from(Uint32Array.from(this.columns).buffer));
-    for (const name of ["lengths", "postings", "positions"] as const) pack.put(name, this[name].written);
+    pack.put("first terms", this.firstTerms);
+    pack.put("block ends", Buffer.from(Uint32Array.from(this.blockEnds).buffer));
+  }
+
+  private endBlock(pack: PackWriter): void {
+    const { block, blockEnds } = this;
+    const [firstTerm] = block.terms;
+    if (firstTerm === undefined) return;
+    // Blocks are not compressed, because a query reads one from every segment.
+    pack.putPlain(`terms ${blockEnds.length}`, block.encode());
+    pack.putPlain(`positions ${blockEnds.length}`, block.positions.written);
+    this.firstTerms += `${firstTerm}\n`;
+    blockEnds.push((blockEnds.at(-1) ?? 0) + block.terms.length);
+    this.block = new TermBlockEncoder();
   }
 }

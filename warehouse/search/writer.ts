@@ -149,9 +149,9 @@ export class SearchWriter {
         }
         encoder.posting(document, weighTerm(countsByField), positions, positionCount);
       }
-      encoder.endTerm(term);
+      encoder.endTerm(term, pack);
     }
-    encoder.writeTo(pack);
+    encoder.finish(pack);
   }
 
   /** Adds the words that have positions, and so can form phrases. A text that repeats within a field counts once. */

@@ -28,13 +28,16 @@ describe("a segment", () => {
       [3, 4, [1, 2, 3]],
       [299, 5, Array.from({ length: 200 }, (_, index) => index + 1)],
     ];
-    for (const [document, impact, positions] of postings) encoder.posting(document, impact, positions);
-    encoder.endTerm("alpha");
-    encoder.endTerm("unused");
-    encoder.posting(1, 9, [4, 5, 6], 2);
-    encoder.endTerm("ωmega");
+    const { path } = writePack((pack) => {
+      for (const [document, impact, positions] of postings) encoder.posting(document, impact, positions);
+      encoder.endTerm("alpha", pack);
+      encoder.endTerm("unused", pack);
+      encoder.posting(1, 9, [4, 5, 6], 2);
+      encoder.endTerm("ωmega", pack);
+      encoder.finish(pack);
+    });
 
-    const segment = new SearchSegment(writePack((pack) => encoder.writeTo(pack)).path);
+    const segment = new SearchSegment(path);
     expect(segment.keys.count).toBe(300);
     expect(segment.keys.at(299)).toBe("clé-299");
     expect([0, 1, 2, 3, 4, 5].map((column) => segment.column(299, column))).toEqual([1, 2, 3, 2 ** 32 - 1, 5, 299]);
@@ -47,7 +50,7 @@ describe("a segment", () => {
   test("that lacks an entry is reported as damaged", () => {
     const { path } = writePack((pack) => pack.put("keys", "a\n"));
     expect(() => new SearchSegment(path)).toThrow(DamagedFile);
-    expect(() => new SearchSegment(path)).toThrow("has no terms");
+    expect(() => new SearchSegment(path)).toThrow("has no columns");
   });
 });
 
