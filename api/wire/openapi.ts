@@ -10,7 +10,7 @@ export function errorStatuses(route: RouteDeclaration): Record<number, string> {
   const errors: Record<number, string> = { ...SHARED_ERRORS, ...route.errors };
   if (route.params ?? route.query ?? route.body) errors[400] = "Malformed input";
   if (route.body) errors[413] = "The body, or the work that it asks for, is too large";
-  if (route.changesState) errors[403] ??= "A page of another site has sent it";
+  if (route.changesState) errors[403] = route.errors?.[403] ?? "A page of another site has sent it";
   return errors;
 }
 

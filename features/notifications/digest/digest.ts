@@ -43,7 +43,7 @@ export interface DigestCounts {
 
 const subscribersIn = (shard: SubscriptionShard | null): [string, Subscription][] =>
   Object.entries(shard ?? {}).flatMap(([id, entry]) =>
-    entry?.subscription?.status === "subscribed" ? [[id, entry.subscription]] : [],
+    entry.subscription?.status === "subscribed" ? [[id, entry.subscription]] : [],
   );
 
 /** Returns the date of the Monday that starts the week of a time. */

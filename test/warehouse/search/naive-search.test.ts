@@ -50,7 +50,7 @@ function matches({ titles, names, descriptions, hints }, { words, prefix }, inDe
 
 function naiveSearch(layers, { clauses, refusedFlags, order, lastFlag, inDescriptions, byOtherDate, between, keep }) {
   const found = [];
-  for (const [key, document] of Object.entries<any>(Object.assign({}, ...layers))) {
+  for (const [key, document] of Object.entries(Object.assign({}, ...layers))) {
     if (document === null || document.flags & refusedFlags) continue;
     if (!clauses.every((clause) => matches(document, clause, inDescriptions))) continue;
     const time = seconds(byOtherDate ? document.otherDate : document.date) || 0;

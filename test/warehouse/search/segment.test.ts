@@ -21,7 +21,7 @@ describe("a segment", () => {
     for (let number = 0; number < 300; number++)
       expect(encoder.document(`clé-${number}`, [1, 2, 3, 2 ** 32 - 1, 5, number])).toBe(number);
     // Their positions take 0, 1, 2, 3 and 200 bytes. From 3 on, the length is stored apart.
-    const postings: any[] = [
+    const postings = [
       [0, 1, []],
       [1, MAX_IMPACT, [7]],
       [2, IN_DESCRIPTION + MAX_IMPACT, [200]],

@@ -37,7 +37,7 @@ const BLANK = {
 /** Writes one segment from documents by key, in which null is a removal. Returns its path. */
 export function writeSegment(documents) {
   const writer = new SearchWriter();
-  for (const [key, fields] of Object.entries<any>(documents)) {
+  for (const [key, fields] of Object.entries(documents)) {
     if (fields === null) writer.remove(key);
     else writer.add(key, { ...BLANK, ...fields });
   }
@@ -56,7 +56,7 @@ export function merge(paths, removals) {
 }
 
 /** Stands in for a generation. Each list holds the paths of one stack of layers, oldest first. */
-export function generationWith(...stacks): any {
+export function generationWith(...stacks) {
   const files = stacks.map((paths) => paths.map((key, layer) => ({ key, layer })));
   return { files: () => files, pathOf: ({ key }) => key };
 }
