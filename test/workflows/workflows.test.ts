@@ -198,17 +198,18 @@ test("every workflow runs, reports for the operator, and replays", async () => {
     stdout: expect.stringMatching(/cvelist +updated[^]*cwe +skipped/),
     stderr: expect.stringMatching(/kev failed: .* is an HTML page/),
   });
+  // A mirror's URL may be large, so KEV was read in a wave before the others.
   const compacted = await lake.manifest();
-  expect([compacted.generation, compacted.datasets.documents.segments.length]).toEqual([9, 1]);
+  expect([compacted.generation, compacted.datasets.documents.segments.length]).toEqual([10, 1]);
 
   // Data that another release derived is rebuilt before the next ingest.
   await commitManifest(lake.store.bucket, {
     ...compacted,
-    generation: 10,
+    generation: 11,
     datasets: { ...compacted.datasets, timelines: { version: 0, segments: [] } },
   });
   await ingest();
-  expect(await vulnlakeJson(["rebuild", ...at(lake)])).toEqual({ generation: 14, snapshots: 0 });
+  expect(await vulnlakeJson(["rebuild", ...at(lake)])).toEqual({ generation: 15, snapshots: 0 });
 
   await seedSubscribers(lake.store.bucket, lake.context.outbound.secretFile, 3, () => ["CVE-2024-1000"]);
   expect(await vulnlakeJson(["digest", ...at(lake)])).toMatchObject({ sent: 3 });

@@ -1,13 +1,16 @@
+import type { IncomingHttpHeaders } from "node:http";
 import { Piscina } from "piscina";
 import type { StoreSettings } from "../../../buckets/store.js";
 import { totalLength } from "../../../domain/common/json-chunks.js";
 import { MINUTE } from "../../../domain/common/time.js";
 import type { WorkLimits } from "../../../domain/common/work.js";
+import type { ReadContext } from "../../../features/status/coverage.js";
 import { perGeneration } from "../../../warehouse/generations/generation.js";
 import { ApiError } from "../errors.js";
+import type { Exchange } from "../exchange.js";
 import { DOCUMENT_LIMITS, type LimitProfile } from "../limits.js";
 import type { ChunkedReply } from "../reply.js";
-import type { RouteRequest } from "../route.js";
+
 import type { DocumentResult, DocumentTask } from "./messages.js";
 
 interface Lane {
@@ -39,7 +42,14 @@ const sharedManifest = perGeneration(({ manifest }) => {
   return shared;
 });
 
-export type DocumentCall = Pick<RouteRequest, "read" | "headers" | "context" | "exchange"> & { query: object };
+export interface DocumentCall {
+  query: object;
+  headers: IncomingHttpHeaders;
+  /** Reads the body. `limit` words `maxBytes` for the error message. */
+  read(maxBytes: number, limit: string): Promise<Buffer>;
+  context: ReadContext;
+  exchange: Exchange;
+}
 
 /** Parses and scans users' documents on worker threads, so that the main thread stays free for look-ups. */
 export class DocumentThreads {
