@@ -10,6 +10,7 @@ import { SCHEMA } from "../features/schema.js";
 import { allComments } from "../warehouse/sql/views.js";
 import { vulnlake, vulnlakeJson } from "./support/processes.js";
 import { upWithSample } from "./support/sample.js";
+import { DAY } from "../domain/common/time.js";
 
 const ROOT = join(import.meta.dirname, "..");
 const PAGES = [
@@ -66,7 +67,10 @@ test("the ten worked questions have their recorded answers", async () => {
     expect(rows, code).not.toEqual([]);
     answers.push(code + rows.map((row) => `${JSON.stringify(row)}\n`).join(""));
   }
-  await expect(answers.join("\n")).toMatchFileSnapshot("golden/worked-questions.txt");
+  // The sample's newest observations are made when it is loaded, so their time differs in every run.
+  const isOfThisRun = (time) => Date.now() - Date.parse(time) < DAY;
+  const recorded = answers.join("\n").replace(/\d{4}-[\d-]+T[\d:.]+Z/g, (time) => (isOfThisRun(time) ? "NOW" : time));
+  await expect(recorded).toMatchFileSnapshot("golden/worked-questions.txt");
 });
 
 /** Runs one command of the manual in a shell, against the sample, and returns what it printed. */

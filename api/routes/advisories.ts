@@ -18,6 +18,7 @@ import { defineRoute } from "../http/route.js";
 import { Coverage, envelope, Hash, nullable, Text, Texts, Time } from "../wire/common.js";
 import { AdvisorySummary } from "../wire/cve.js";
 import { NOT_LOADED } from "./cve-lookup.js";
+import { skippedEcosystems } from "../../features/packages/advisory-index.js";
 
 const MAX_ID_LENGTH = 100;
 
@@ -38,10 +39,10 @@ function missingAdvisory(context: ReadContext, id: string): ApiError {
     return new ApiError(503, "This record is quarantined: it could not be read", { code: "SOURCE_UNAVAILABLE" });
   const others = knownUnder(context.generation, id).map((advisory) => advisory.id);
   const aliasNote = others.length > 0 ? `, but the following aliases were: ${others.join(", ")}` : "";
-  return new ApiError(404, `Vulnerability not found${aliasNote}`, {
-    code: "NOT_INDEXED",
-    coverage: advisoryCoverage(context),
-  });
+  const fields = { code: "NOT_INDEXED", coverage: advisoryCoverage(context) };
+  // OSV's own error body has no room for the coverage, so a header says that the record may be in a skipped ecosystem.
+  const headers = skippedEcosystems(context.generation).size > 0 ? { "X-Vulnlake-Doubts": "not_loaded" } : undefined;
+  return new ApiError(404, `Vulnerability not found${aliasNote}`, fields, headers);
 }
 
 function requireValidLookup(context: ReadContext, id: string): void {

@@ -21,11 +21,15 @@ import type { Run } from "./run.js";
 function showAdvisory(context: ReadContext, settings: Settings, id: string): void {
   if (/^CVE/.test(foldId(id))) throw new Refusal(`"${id}" is not a CVE id. One looks like CVE-2021-44228.`);
   requireAdvisories(context);
+  const coverage = describeCoverage(context, advisorySourcesIn(context.generation.manifest));
   const stored = findAdvisory(context.generation, id.slice(0, 200));
-  if (!stored) throw new Refusal(`No stored advisory has the id "${id}". Try "vulnlake search".`);
+  if (!stored) {
+    noteDoubts(context, coverage);
+    throw new Refusal(`No stored advisory has the id "${id}". Try "vulnlake search".`);
+  }
   if (settings.format === "json") sayJson(readRecord(context.generation, stored.hash));
   else say(...advisoryLines(stored.advisory));
-  noteDoubts(context, describeCoverage(context, advisorySourcesIn(context.generation.manifest)));
+  noteDoubts(context, coverage);
 }
 
 function showCve(context: ReadContext, settings: Settings, id: string): void {

@@ -1,6 +1,7 @@
 // Assesses how far a source's data can be trusted. This is done for each request, because unchanged data grows stale.
 import { counted } from "../common/text.js";
 import { describeDuration, HOUR, latest } from "../common/time.js";
+import { sum } from "../common/lists.js";
 
 export interface Failure {
   message: string;
@@ -112,6 +113,8 @@ export const SKIPPED_REASONS: Record<Skipped, string> = {
 };
 
 const SKIPPED_PARTS_NAMED = 5;
+/** Parts that have this many records between them get new ones every day. */
+const BUSY_RECORDS = 10_000;
 
 /** Names the parts that were skipped, with why. Returns null if there are none. */
 function describeSkipped(parts: [string, PartHealth][]): string | null {
@@ -137,7 +140,10 @@ export function assessSource(
 ): SourceCondition {
   const all = Object.entries(source.parts);
   const newestAt = latest(all.map(([, part]) => part.newestAt));
-  const sourceSilent = silentReason(newestAt, tolerance.silentAfter, now);
+  // The limit on silence is for the whole upstream. A few small parts of it can be quiet for much longer.
+  const isSmallSelection =
+    all.some(([, { skipped }]) => skipped) && sum(all.map(([, { records }]) => records)) < BUSY_RECORDS;
+  const sourceSilent = isSmallSelection ? null : silentReason(newestAt, tolerance.silentAfter, now);
 
   const parts = all.map(([name, part]): [string, Condition] => {
     const partSilent = silentReason(part.newestAt, tolerance.partSilentAfter?.(part.records) ?? Infinity, now);
@@ -159,7 +165,7 @@ export function assessSource(
     dataAsOf: newestAt,
     failure: source.failure?.message ?? firstPartReason(followed, ({ state }) => state === "failing"),
     staleness: sourceSilent ?? firstPartReason(followed, ({ stale }) => stale),
-    gap: source.leftOut && !loaded ? SKIPPED_REASONS.left_out : describeSkipped(all),
+    gap: source.leftOut ? SKIPPED_REASONS.left_out : describeSkipped(all),
   };
   return { ...toCondition(findings, now), parts: Object.fromEntries(parts) };
 }

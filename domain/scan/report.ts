@@ -6,8 +6,7 @@ import { planUpgrades } from "../matching/upgrades/trains.js";
 import { MatchCache, NO_UPGRADE, Upgrades } from "../matching/upgrades/upgrade.js";
 import type { JudgedTarget } from "./judge.js";
 import { flawKey, lookUpKey, type PlannedUpgrade, type Scan, type ScannedComponent, withoutCopies } from "./result.js";
-import { sum } from "../common/lists.js";
-import { memoize } from "../matching/memoize.js";
+import { groupBy, sum } from "../common/lists.js";
 
 /** Returns a judged package as a scan reports it. */
 export function scannedComponent(judged: JudgedTarget, isSubject: boolean): ScannedComponent {
@@ -51,6 +50,16 @@ export function summaryOf(components: readonly ScannedComponent[], notPackages: 
   };
 }
 
+/** Joins the findings of a package's copies. A finding counts as cleared only if VEX clears it in every copy. */
+function findingsOfAnyCopy(lists: Finding[][]): Finding[] {
+  const byId = new Map<string, Finding>();
+  for (const finding of [...new Set(lists)].flat()) {
+    const earlier = byId.get(finding.id);
+    if (!earlier || isCleared(earlier.vex)) byId.set(finding.id, finding);
+  }
+  return [...byId.values()];
+}
+
 /**
  * Plans one upgrade for each distinct package. If `onlyIds` has any ids, the plan is asked to clear only the findings
  * that have them.
@@ -59,20 +68,19 @@ export function planOf(judged: readonly JudgedTarget[], onlyIds: readonly string
   const asked = new Set(onlyIds.map(foldId));
   const wanted = (finding: Finding): boolean =>
     !isCleared(finding.vex) && (asked.size === 0 || coverageBy(asked, finding) !== "none");
-  const countWanted = memoize((findings: Finding[]) => findings.filter(wanted).length);
-  const distinct = new Map<string, { about: Omit<ScannedComponent, "findings">; one: JudgedTarget }>();
-  for (const one of judged) {
+  const described = judged.map((one) => {
     const { findings, ...about } = scannedComponent(one, false);
     const key = `${about.name ?? about.purl ?? ""} ${lookUpKey(about)} ${about.reason ?? ""}`;
-    // Of a package's copies, the plan is for the one that VEX leaves the most to clear in.
-    const earlier = distinct.get(key)?.one.value;
-    if (!earlier || countWanted(findings) > countWanted(earlier)) distinct.set(key, { about, one });
-  }
+    return { key, about, findings, selection: one.selection };
+  });
+
   const matches = new MatchCache();
-  const packages = [...distinct.values()].map(({ about, one: { selection, value } }) => ({
-    about,
-    upgrades: selection && new Upgrades(selection, value, wanted, matches),
-  }));
+  const packages = [...groupBy(described, ({ key }) => key).values()].flatMap((copies) =>
+    copies.slice(0, 1).map(({ about, selection }) => {
+      const findings = findingsOfAnyCopy(copies.map((copy) => copy.findings));
+      return { about, upgrades: selection && new Upgrades(selection, findings, wanted, matches) };
+    }),
+  );
   const plan = planUpgrades(packages.flatMap(({ upgrades }) => upgrades ?? []));
   return packages.map(({ about, upgrades }) => ({ ...about, ...((upgrades && plan.get(upgrades)) ?? NO_UPGRADE) }));
 }

@@ -68,11 +68,9 @@ function lookUpEverywhere(context: ReadContext, { name, version }: PackageReques
     hasRecords(select(index, queryOfName(one.name, name, null))),
   );
   const results = filed.map((one) => resolveQuery(context, queryOfName(one.name, name, version ?? null)));
-  // A feed that is unusable, or still on its way, may have records under any name.
-  const waiting = [...skippedEcosystems(context.generation)].flatMap(([skipped, why]) =>
-    why === "waiting" ? [splitEcosystem(skipped).ecosystem] : [],
-  );
-  const unusable = [...loadedEcosystems(context.generation), ...waiting]
+  // A feed that is unusable, left out or still on its way may have records under any name.
+  const skipped = [...skippedEcosystems(context.generation).keys()].map((one) => splitEcosystem(one).ecosystem);
+  const unusable = [...loadedEcosystems(context.generation), ...skipped]
     .filter((one) => !filed.some((other) => other.name === one.name))
     .flatMap((one) => {
       const aboutData = index.doubtAbout(one);

@@ -74,6 +74,8 @@ export async function readDeltas(
   try {
     const log = await context.fetcher.refresh(deltaLogUrl(context), context.scratch(), null);
     const runs = log.kind === "found" ? parseDeltaLog("deltaLog.json", await readFile(log.path)) : [];
+    // Where the log starts too late, only the archive has the changes in between.
+    if (failure !== undefined && (runs[0]?.fetchTime ?? "") > since) return { cursor: unfinished, failure };
     // The newest come first, so that a backlog does not hold them up.
     const changed = [...changedAfter(runs, since)].reverse().filter((change) => isBehind(context, change));
     const changedIds = new Set(changed.map(([id]) => id));

@@ -134,7 +134,9 @@ async function catchUp(
     try {
       await fetchDay(context, date);
     } catch (error) {
-      failure = failureOf(error);
+      const message = failureOf(error);
+      // A day that was missed before is a gap in the past, and must not make today's scores look behind.
+      if (!context.cursor?.missedDays?.includes(date)) failure = message;
       if (error instanceof Unreachable) missedDays.push(date);
     }
   }

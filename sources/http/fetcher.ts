@@ -96,7 +96,7 @@ export class Fetcher {
     if (isFile(url)) return files.list(url);
     const page = await this.read(`${url}/`, { absentOn: [403, 404] });
     const links = [...(page?.toString().matchAll(/href="(?:[^"?]*\/)?([^"/?.][^"/?]*)\/?"/gi) ?? [])];
-    return links.map(([, name = ""]) => decodeLink(name));
+    return [...new Set(links.map(([, name = ""]) => decodeLink(name)))];
   }
 
   /** Waits for a time that is scaled by `pauseFactor`. */

@@ -80,6 +80,8 @@ function takePage(sink: RecordSink, position: WindowPosition, { total, items }: 
     sink.update(rawRecord(id ?? `item ${index + at}`, item));
   }
   const departed = (position.total ?? total) - total;
+  // An empty answer in the middle of a window is more likely a fault than the truth, so the window is begun again.
+  if (departed > 0 && total === 0) return { ...position, total: undefined, index: 0 };
   if (departed > 0) return { ...position, total, index: Math.max(0, index - departed) };
   if (items.length === 0 && index < total) throw new BadDownload(`NVD's API ended after ${index} of ${total} records`);
   return { ...position, total, index: index + items.length };
@@ -108,7 +110,7 @@ export async function readModified(context: PartContext<ApiCursor>, since: strin
     } catch (error) {
       return { cursor: { until, window: { ...position, pageSize: SMALL_PAGE } }, failure: failureOf(error) };
     }
-    if (position.index < (position.total ?? 0)) continue;
+    if (position.index < (position.total ?? Infinity)) continue;
     until = position.end;
     if (Date.parse(until) >= now) return { cursor: { until } };
     // A resumed window ended at the time of an earlier run, so the next one overlaps it as any later run would.

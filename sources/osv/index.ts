@@ -11,7 +11,7 @@ import { type Cursor, readLive } from "./live.js";
 import { readZip } from "./zip.js";
 
 interface Job {
-  /** The URL of the ecosystem's `all.zip`. It is null for an ecosystem that the mirror no longer has. */
+  /** The URL of the ecosystem's `all.zip`. It is null for an ecosystem that is to be unloaded. */
   url: string | null;
 }
 
@@ -69,9 +69,11 @@ export const osv: Source<Job, Cursor> = {
 
 const zipUrlIn = (base: string, ecosystem: string): string => `${base}/${encodeURIComponent(ecosystem)}/all.zip`;
 
-async function planLive(context: SourceContext): Promise<PlannedPart<Job>[]> {
+async function planLive(context: PlanContext<Cursor>): Promise<PlannedPart<Job>[]> {
   const ecosystems = await fetchLiveEcosystems(context);
-  return ecosystems.map((part) => ({ part, job: { url: zipUrlIn(context.url("osv"), part) } }));
+  const listed = ecosystems.map((part) => ({ part, job: { url: zipUrlIn(context.url("osv"), part) } }));
+  const vanished = context.stored.parts.filter((part) => !ecosystems.includes(part));
+  return [...listed, ...vanished.flatMap((part) => planAbsentEcosystem(context, part) ?? [])];
 }
 
 async function planMirror(context: PlanContext<Cursor>, mirror: string): Promise<PlannedPart<Job>[] | null> {
@@ -85,11 +87,13 @@ async function planMirror(context: PlanContext<Cursor>, mirror: string): Promise
   return withUnfinishedError<Job>(context, planned.filter(isPresent));
 }
 
-/** Plans an ecosystem that the mirror does not have. Returns null unless it was loaded from a mirror before. */
+/** Plans an ecosystem that the mirror or the upstream lacks. Returns null unless it was loaded from there before. */
 function planAbsentEcosystem(context: PlanContext<Cursor>, part: string): PlannedPart<Job> | null {
   if (!context.stored.fromThisOrigin(part)) return null;
-  if (context.allowShrink) return { part, job: { url: null } };
-  return { part, error: `${part}/all.zip is missing from the mirror. To do without it, ingest with --allow-shrink` };
+  if (context.allowShrink || (part === NO_ECOSYSTEM && context.mirror === null)) return { part, job: { url: null } };
+  const fault =
+    context.mirror === null ? `${part} is no longer in ecosystems.txt` : `${part}/all.zip is missing from the mirror`;
+  return { part, error: `${fault}. To do without it, ingest with --allow-shrink` };
 }
 
 /** Returns the ecosystems in a mirror's `ecosystems.txt`, followed by its folders that are not listed there. */

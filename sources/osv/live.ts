@@ -113,35 +113,37 @@ export async function readLive(zipUrl: string, context: PartContext<Cursor>): Pr
   let cursor: Cursor = { zipAt: context.cursor?.reconciledAt, ...context.cursor };
 
   const recently = iso((cursor.modified === undefined ? now : Date.parse(cursor.modified)) - OVERLAP);
-  // A zip can be wrong about a record of any age, so once a day the store is compared with the whole list.
+  // A zip can be wrong about a record of any age, so the store is compared with the whole list after each, and daily.
   const isZipToRetry = cursor.zipFailure !== undefined && ageOf(cursor.zipAt, now) >= ZIP_PAUSE;
-  const reconciles = isZipToRetry || ageOf(cursor.reconciledAt, now) > RECONCILE_AFTER;
+  let reconciles = isZipToRetry || ageOf(cursor.reconciledAt, now) > RECONCILE_AFTER;
   const since = reconciles ? "" : recently;
-  const list = await ModifiedIds.fetch(fetcher, listUrl, since, reconciles ? null : (cursor.listStamp ?? null));
+  let list = await ModifiedIds.fetch(fetcher, listUrl, since, reconciles ? null : (cursor.listStamp ?? null));
   if (!list) return { cursor, failure: cursor.zipFailure };
   if (reconciles) cursor.listed = countRows(list);
 
   if (isZipWanted(context, cursor, list, since)) {
-    const wholeList = list.isWhole ? list : await ModifiedIds.fetch(fetcher, listUrl, "", null);
-    if (!wholeList) throw new BadDownload(`${listUrl} was not sent`);
-    cursor = { ...cursor, ...(await tryZip(zipUrl, context, wholeList)) };
+    list = list.isWhole ? list : await ModifiedIds.fetch(fetcher, listUrl, "", null);
+    if (!list) throw new BadDownload(`${listUrl} was not sent`);
+    cursor = { ...cursor, ...(await tryZip(zipUrl, context, list)) };
+    reconciles = true;
   }
 
   // Old records that are still outdated may be ones that the bucket never serves, so only some are asked for.
   const recentRows = outdatedRows(context, list, recently);
-  const rows = reconciles ? outdatedRows(context, list, "", recentRows.length + MANY_RECORDS) : recentRows;
+  const mostRows = recentRows.length + MANY_RECORDS;
+  const rows = reconciles ? outdatedRows(context, list, "", mostRows) : recentRows;
   try {
     const allServed = await fetchRecords(context, folder, rows);
     const modified = latest([cursor.modified, newestTime(list, now)]) ?? iso(now);
     // Without the list's version, the next run reads the list again and asks once more for what was not served.
     cursor = { ...cursor, modified, listStamp: allServed ? list.stamp : undefined };
-    if (reconciles) cursor.reconciledAt = iso(now);
-    return { cursor, failure: cursor.zipFailure };
+    const hasMore = allServed && rows.length === mostRows;
+    if (reconciles) cursor.reconciledAt = hasMore ? undefined : iso(now);
+    return { cursor, hasMore, failure: hasMore ? "older records remain to be read" : cursor.zipFailure };
   } catch (error) {
     // What was read is kept, and the next run asks for the rest.
-    return {
-      cursor: { ...cursor, modified: cursor.modified ?? iso(now), listStamp: undefined },
-      failure: failureOf(error),
-    };
+    if (reconciles) cursor.reconciledAt = undefined;
+    cursor = { ...cursor, modified: cursor.modified ?? iso(now), listStamp: undefined };
+    return { cursor, failure: failureOf(error) };
   }
 }

@@ -205,6 +205,13 @@ test("20,000 VEX statements about one CVE each reach their own component, within
   expect([components.filter(isRight).length, unappliedVex]).toEqual([20_000, []]);
 });
 
+test("where VEX clears a different flaw in each copy of a package, the plan clears both", async () => {
+  const statement = (id, ref) => ({ id, analysis: { state: "not_affected" }, affects: [{ ref }] });
+  const sbom = { ...copies(2), vulnerabilities: [statement("GHSA-1", "copy 0"), statement("GHSA-0", "copy 1")] };
+  const { packages } = (await api.post("/remediation/plan", { sbom, cves: ["GHSA-0", "GHSA-1"] })).body.data;
+  expect(packages.map(({ target }) => target)).toEqual(["2.1.1"]);
+});
+
 describe("a request from another site's page", () => {
   const from = (origin, path) =>
     fetch(server.url + path, { method: "POST", body: "{}", headers: { origin, "content-type": "text/plain" } });

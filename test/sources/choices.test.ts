@@ -50,13 +50,7 @@ test("a first load is published in waves, the most used first, and each says wha
       true,
     ],
     [["affected", "affected", waiting("Chainguard")], "partial", "still being loaded: Chainguard", "not_checked", true],
-    [
-      ["affected", "affected", "affected"],
-      expect.not.stringMatching("partial"),
-      expect.anything(),
-      "affected",
-      expect.any(Boolean),
-    ],
+    [["affected", "affected", "affected"], "ok", null, "affected", false],
   ]);
 });
 
@@ -69,6 +63,25 @@ describe("--ecosystems and --sources", () => {
     const lake = await Lake.open();
     await lake.ingest(MIRROR, { ecosystems: choiceOf(text) });
     expect((await answersOf(lake)).statuses).toEqual(expected);
+  });
+
+  test("a look-up by name alone is not checked, and a quiet ecosystem is not stale", async () => {
+    const lake = await Lake.open();
+    await lake.ingest(MIRROR, { ecosystems: choiceOf("npm") });
+    const { api } = await answersOf(lake);
+    expect((await api.data("/osv/curl")).status).toBe("not_checked");
+    expect((await api.get("/v1/vulns/DSA-1")).headers["x-vulnlake-doubts"]).toBe("not_loaded");
+    expect((await lake.source("osv", Date.parse("2024-06-20"))).state).toBe("partial");
+  });
+
+  test("a source that is left out after it was loaded says so at once", async () => {
+    const lake = await Lake.open();
+    await lake.ingest(MIRROR);
+    await lake.ingest(MIRROR, { sources: ["osv"], leftOut: ["kev"] });
+    expect(await lake.source("kev", Date.parse("2024-06-01"))).toMatchObject({
+      state: "partial",
+      reason: "left out by the operator",
+    });
   });
 
   test("an ecosystem that is taken in later is loaded, and one that is left out later keeps its findings", async () => {

@@ -2,7 +2,7 @@
 // fetch the same large file again and again.
 import { describe, expect, test } from "vitest";
 import { DAY, HOUR, iso, MINUTE } from "../../domain/common/time.js";
-import { advisory, cve, ids, nvd, osvFiles, osvZip } from "../support/fixtures.js";
+import { advisory, cve, deltaRun, ids, nvd, osvFiles, osvZip } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
 import { MovingUpstreams, START, status } from "../support/moving-upstreams.js";
 import { entry } from "../support/packages.js";
@@ -38,10 +38,11 @@ describe("EPSS", () => {
   });
 
   test("a day that cannot be fetched holds up no other, and is fetched later", async () => {
-    const { upstreams, after, publish, days } = await withFirstDay();
+    const { upstreams, after, publish, days, state } = await withFirstDay();
     [1, 2, 3].forEach(publish);
     upstreams.fault = (path) => path.includes("2003-06-02") && status(500);
     expect([await after(3 * DAY), await days()]).toEqual([[expect.stringContaining("HTTP 500")], [1, 3, 4]]);
+    expect([await after(3 * HOUR), await state()]).toEqual([[], "ok"]);
     upstreams.fault = () => undefined;
     expect([await after(3 * HOUR), await days()]).toEqual([[], [1, 2, 3, 4]]);
   });
@@ -91,6 +92,13 @@ describe("NVD touches most of its records at once", () => {
     upstreams.downloads(/./);
     expect([await after(2 * HOUR), await state()]).toEqual([[], "ok"]);
     expect(await scores()).toEqual({ ...all(IDS, 7.5), [IDS[0]]: 9.8 });
+  });
+
+  test("one empty answer in the middle hides nothing", async () => {
+    const { upstreams, after, scores } = await touched();
+    const faults = [json(200, { totalResults: 0, vulnerabilities: [] })];
+    upstreams.fault = (_, { startIndex }) => startIndex === "80" && faults.pop();
+    expect([await after(HOUR), await scores()]).toEqual([[], all(IDS, 7.5)]);
   });
 
   test("a backlog of many pages is published in parts, and read to its end", async () => {
@@ -161,6 +169,42 @@ describe("OSV", () => {
     const inAlpine = advisory(`ALPINE-${OLD[0]}`, { affected: shared.affected.slice(1) });
     await lake.ingest({ ...osvFiles(renamed, "Debian"), ...osvFiles([inAlpine], "Alpine") });
     expect(await storedIds(lake)).toEqual([inAlpine.id, ...RENAMED]);
+  });
+
+  test("a record that moves to another ecosystem's zip unchanged, as its twin appears, is kept", async () => {
+    const lake = await Lake.open();
+    const other = advisory("OTHER-1", { ecosystem: "Alpine" });
+    await lake.ingest({ ...osvFiles([debian(OLD[0])], "Debian"), ...osvFiles([other], "Alpine") });
+    await lake.ingest({ ...osvFiles([debian(RENAMED[0])], "Debian"), ...osvFiles([other, debian(OLD[0])], "Alpine") });
+    expect(await storedIds(lake)).toEqual([OLD[0], RENAMED[0], "OTHER-1"]);
+  });
+
+  test("a zip that is days old rolls no record back, whenever it is read", async () => {
+    const { upstreams, lake, after } = await withDebian();
+    const oldZip = Buffer.concat([upstreams.osvFile("Debian", "all.zip"), Buffer.from(" ")]);
+    upstreams.changeOsv("Debian", [debian(OLD[0], { summary: "revised" })]);
+    await after(15 * MINUTE);
+    upstreams.now += 3 * DAY;
+    upstreams.changeOsv("Debian", [debian(OLD[1], { summary: "revised" })]);
+    await after(15 * MINUTE);
+    // The zip falls due between two reconciliations, as a weekly one does.
+    await lake.rewriteManifest(({ sources }) => (sources.osv.parts.Debian.cursor.zipAt = iso(START)));
+    upstreams.changeOsv("Debian", [debian(OLD[2], { summary: "revised" })]);
+    upstreams.fault = (path) => path.endsWith("Debian/all.zip") && ((response) => response.end(oldZip));
+    expect(await after(2 * HOUR)).toEqual([]);
+    expect(await lake.column("SELECT id FROM advisories WHERE summary = 'revised' ORDER BY id")).toEqual(
+      OLD.slice(0, 3),
+    );
+  });
+
+  test("an ecosystem that leaves the list is named, keeps its records, and can be left out", async () => {
+    const { upstreams, lake, after } = await withDebian();
+    upstreams.osv.delete("Debian");
+    upstreams.changeOsv("npm", [advisory("GHSA-1")]);
+    expect(await after(HOUR)).toEqual([expect.stringContaining("Debian is no longer in ecosystems.txt")]);
+    const ecosystems = { only: null, without: ["Debian"] };
+    const { errors } = await lake.ingest(upstreams, { sources: ["osv"], now: iso(upstreams.now), ecosystems });
+    expect([errors, await storedIds(lake)]).toEqual([[], [...OLD, "GHSA-1"]]);
   });
 
   test("a mirror's zip of other records, however large, removes nothing", async () => {
@@ -289,6 +333,17 @@ describe("the CVE List", () => {
     upstreams.downloads(/./);
     for (const wait of [HOUR, 5 * MINUTE, 5 * MINUTE]) await after(wait);
     expect([(await scores())[LATER], await state(), upstreams.downloads(/assets/).length]).toEqual([9.8, "failing", 1]);
+  });
+
+  test("a log that starts too late does not move the cursor while the archive fails", async () => {
+    const { upstreams, after, scores } = await withHistory();
+    await after(0);
+    upstreams.changeCves([cve(LATER, { score: 9.8 })], upstreams.now + MINUTE);
+    upstreams.log = [deltaRun(iso(upstreams.now + HOUR), [])];
+    upstreams.fault = (path) => path.includes("_delta_CVEs") && status(500);
+    expect(await after(HOUR)).toEqual([expect.stringContaining("HTTP 500")]);
+    upstreams.fault = () => undefined;
+    expect([await after(5 * MINUTE), (await scores())[LATER]]).toEqual([[], 9.8]);
   });
 
   test("a baseline that is damaged at the upstream is fetched twice, and then only when it changes", async () => {

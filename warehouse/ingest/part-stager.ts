@@ -173,6 +173,7 @@ export class PartStager implements RecordSink {
     }
     const stored = this.take(readOnce, "copy");
     if (!stored) return [quarantineId(record.name), null];
+    if (!entry && this.options.source.partsAreEcosystems) this.staged.confirm(stored.id, this.options.part);
     return [stored.id, inventoryEntry(fingerprint, stored.hash, stored.modifiedAt)];
   }
 

@@ -49,6 +49,14 @@ export class StagedRecords {
       this.byAddress.set(this.keyOf(kind, id), { hash: null, via, revision: null, note: null });
   }
 
+  /** Says that this part now has a stored record too, so that the part that it came from cannot remove it meanwhile. */
+  confirm(id: string, part: string): void {
+    const key = this.keyOf("record", id);
+    const stored = this.byAddress.has(key) ? null : readVersion(this.generation, key);
+    if (stored && stored.part !== part)
+      this.byAddress.set(key, { hash: stored.hash, via: "copy", revision: stored.revision, note: null });
+  }
+
   /** The version that will stand if this read is published. */
   held(kind: RecordKind, id: string): SeenVersion | null {
     const key = this.keyOf(kind, id);

@@ -27,12 +27,15 @@ function chooseVersion(
   let chosen: OfferedVersion | undefined;
   for (const version of offered) {
     const { via, cutAt, part, revision } = version;
+    // A copy offers the stored version only to say that its part has the record too.
+    if (via === "copy" && version.hash === stored?.hash) continue;
     const held = chosen ?? stored;
     const isCopyFromBeforeDelta =
       via === "copy" && cutAt !== null && stored?.via === "delta" && !observedBy(manifest, cutAt)(stored);
     const isOlderThanOtherPart =
       held !== undefined && held.part !== part && revision !== null && revision < (held.revision ?? "");
-    const hasMovedToOtherPart = version.hash === null && chosen !== undefined && chosen.part !== part;
+    const hasMovedToOtherPart =
+      version.hash === null && offered.some((other) => other.hash !== null && other.part !== part);
     if (!isCopyFromBeforeDelta && !isOlderThanOtherPart && !hasMovedToOtherPart) chosen = version;
   }
   return chosen;
