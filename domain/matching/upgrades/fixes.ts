@@ -3,11 +3,13 @@
 import { minorReleaseOfBuild } from "../ecosystems/rpm.js";
 import { match, noticesForMinorRelease } from "../matcher.js";
 import { memoize } from "../memoize.js";
-import { releaseKey } from "../ranges/bounds.js";
+import { type Bound, parseBound, releaseKey } from "../ranges/bounds.js";
 import { intervalsOf } from "../ranges/intervals.js";
 import type { Candidate, Selection } from "../selection.js";
 import { candidateJudge } from "../verdicts.js";
 import { countSteps } from "../../common/work.js";
+import { rpm } from "../versions/rpm.js";
+import type { Scheme } from "../versions/scheme.js";
 
 /** A Maven artifact that is published in several builds of each release names the build at the end of its version. */
 const FLAVOUR = /[.-](jre\d*|android|jdk\d+\w*|java\d+|jakarta|native-mt|groovy-[\d.]+|hadoop\d+)$/i;
@@ -33,6 +35,11 @@ export function versionsFrom({ ecosystem: { scheme } }: Selection, versions: Ite
     .map(({ text }) => text);
 }
 
+function fixesOf(candidates: Candidate[], scheme: Scheme | undefined): string[] {
+  const intervals = candidates.flatMap(({ entries }) => entries.flatMap((entry) => intervalsOf(entry, scheme)));
+  return intervals.flatMap(({ fixed }) => fixed?.text ?? []);
+}
+
 /** Returns the stated fixes at or above a version, lowest first. Those of other module streams are left out. */
 export function statedFixesFrom(selection: Selection, from: string): string[] {
   const { ecosystem, candidates } = selection;
@@ -40,10 +47,8 @@ export function statedFixesFrom(selection: Selection, from: string): string[] {
   const judgeCandidate = candidateJudge(selection, from);
   const isAboutThisBuild = (candidate: Candidate): boolean =>
     candidate.version === undefined && (!ecosystem.filedUnder || judgeCandidate(candidate) !== null);
-  const fixes = [...candidates, ...noticesForMinorRelease(selection, minorReleaseOfBuild(from))]
-    .filter(isAboutThisBuild)
-    .flatMap(({ entries }) => entries.flatMap((entry) => intervalsOf(entry, ecosystem.scheme)))
-    .flatMap(({ fixed }) => fixed?.text ?? []);
+  const notices = noticesForMinorRelease(selection, minorReleaseOfBuild(from));
+  const fixes = fixesOf([...candidates, ...notices].filter(isAboutThisBuild), ecosystem.scheme);
   return versionsFrom(selection, ecosystem.name === "Maven" ? fixes.map((fix) => inFlavourOf(from, fix)) : fixes, from);
 }
 
@@ -83,4 +88,29 @@ export function clearVersionFinder(selection: Selection): (from: string | null) 
   const isClear = memoize(clearanceTest(selection));
   const find = memoize((from: string) => statedFixesFrom(selection, from).find(isClear) ?? null);
   return (from) => (from === null ? null : find(from));
+}
+
+/**
+ * Returns every stated fix that no known advisory affects, lowest first. `firstFrom` then answers for any version without
+ * the advisories. Returns null where the fixes that count depend on the installed build: in Maven, and for RPMs.
+ */
+export function clearFixes(selection: Selection): Bound[] | null {
+  const { ecosystem, candidates } = selection;
+  const { scheme } = ecosystem;
+  if (!scheme) return [];
+  if (scheme === rpm || ecosystem.name === "Maven") return null;
+  const own = candidates.filter(({ version }) => version === undefined);
+  const fixes = [...new Set(fixesOf(own, scheme))].map((text) => parseBound(text, scheme));
+  const isClear = clearanceTest(selection);
+  return fixes
+    .filter(({ key }) => key !== null)
+    .sort((a, b) => scheme.compare(a.key, b.key))
+    .filter(({ text }) => isClear(text));
+}
+
+/** Returns the first of some sorted versions that is at or above another. */
+export function firstFrom(sorted: readonly Bound[], from: string, scheme: Scheme | undefined): string | null {
+  const start = scheme ? releaseKey(from, scheme) : null;
+  if (!scheme || start === null) return null;
+  return sorted.find(({ key }) => scheme.compare(key, start) >= 0)?.text ?? null;
 }

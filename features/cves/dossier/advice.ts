@@ -3,42 +3,55 @@
 import { LRUCache } from "lru-cache";
 import type { AffectedPackage } from "../../../domain/cve/affected.js";
 import { queryOfFiledName } from "../../../domain/matching/ecosystems/query.js";
-import { select } from "../../../domain/matching/selection.js";
-import { clearVersionFinder } from "../../../domain/matching/upgrades/fixes.js";
+import { select, type Selection } from "../../../domain/matching/selection.js";
+import { clearFixes, firstFrom, lowestClearVersion } from "../../../domain/matching/upgrades/fixes.js";
 import { type Generation, perGeneration } from "../../../warehouse/generations/generation.js";
 import { currentAdvisoryIndex } from "../../packages/advisory-index.js";
 import { packageKey } from "../../../domain/matching/ecosystems/ecosystems.js";
-import type { Query } from "../../../domain/matching/ecosystems/identity.js";
 import { PACKAGES } from "../../packages/stored/datasets.js";
 import { countIfPaged } from "../../packages/stored/package-lists.js";
+import { memoize } from "../../../domain/matching/memoize.js";
+import type { Bound } from "../../../domain/matching/ranges/bounds.js";
 
 export interface AdvisedPackage extends AffectedPackage {
   /** For each of `fixedVersions`, the lowest version from it on that no known advisory affects, or null. */
   lowestClearVersions?: (string | null)[];
 }
 
-// A popular package is named by hundreds of CVEs, mostly with the same few fixes.
-const cache = perGeneration(() => new LRUCache<string, Pick<AdvisedPackage, "lowestClearVersions">>({ max: 50_000 }));
-
 /** A kernel's flaw names dozens of packages with thousands of advisories each, which would take seconds to go through. */
 const MAX_ADVISORIES = 1000;
 
-function findClearVersions(generation: Generation, query: Query, fixedVersions: string[]): (string | null)[] {
-  const { value: selection } = select(currentAdvisoryIndex(generation), query);
-  return fixedVersions.map(selection ? clearVersionFinder(selection) : () => null);
+type Advice = Pick<AdvisedPackage, "lowestClearVersions">;
+type Adviser = (fixedVersions: string[]) => Advice;
+
+/** Returns the function that advises on one package. It is kept for long, so it must not hold the package's advisories. */
+function adviserFor(generation: Generation, ecosystemName: string, name: string): Adviser {
+  const query = queryOfFiledName(ecosystemName, name, null);
+  const { ecosystem } = query;
+  const count = ecosystem.filedUnder ? countIfPaged(generation.pack(PACKAGES), packageKey(ecosystem, name)) : 0;
+  if (count > MAX_ADVISORIES) return () => ({});
+
+  const selectNow = (): Selection | null => select(currentAdvisoryIndex(generation), query).value;
+  const clear = clearFixesIn(selectNow());
+  if (clear) return (fixes) => ({ lowestClearVersions: fixes.map((fix) => firstFrom(clear, fix, ecosystem.scheme)) });
+
+  const clearFrom = memoize((fix: string) => {
+    const selection = selectNow();
+    return selection && lowestClearVersion(selection, fix);
+  });
+  return (fixes) => ({ lowestClearVersions: fixes.map(clearFrom) });
 }
 
-function adviceOn(generation: Generation, ecosystem: string, { name, fixedVersions }: AffectedPackage) {
-  const key = [ecosystem, name, ...fixedVersions].join(" ");
-  const cached = cache(generation).get(key);
-  if (cached) return cached;
-  const query = queryOfFiledName(ecosystem, name, null);
-  const pack = generation.pack(PACKAGES);
-  const isTooLong =
-    query.ecosystem.filedUnder && countIfPaged(pack, packageKey(query.ecosystem, name)) > MAX_ADVISORIES;
-  const advice = isTooLong ? {} : { lowestClearVersions: findClearVersions(generation, query, fixedVersions) };
-  cache(generation).set(key, advice);
-  return advice;
+const clearFixesIn = (selection: Selection | null): Bound[] | null => (selection ? clearFixes(selection) : []);
+
+// A popular package is named by hundreds of CVEs.
+const advisers = perGeneration(() => new LRUCache<string, Adviser>({ max: 50_000 }));
+
+function adviceOn(generation: Generation, ecosystem: string, { name, fixedVersions }: AffectedPackage): Advice {
+  const key = `${ecosystem} ${name}`;
+  const adviser = advisers(generation).get(key) ?? adviserFor(generation, ecosystem, name);
+  advisers(generation).set(key, adviser);
+  return adviser(fixedVersions);
 }
 
 /**
