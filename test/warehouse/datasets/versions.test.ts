@@ -40,7 +40,7 @@ beforeAll(async () => {
   manifest = await lake.manifest();
   const { tables, packs } = await contentsOf(lake);
   const contents = { ...tables, ...packs, ...(await lake.read(otherContents)) };
-for (const { name } of SCHEMA.derived) expect(Object.keys(contents[name]), `${name} needs a record`).not.toEqual([]);
+  for (const { name } of SCHEMA.derived) expect(Object.keys(contents[name]), `${name} needs a record`).not.toEqual([]);
   hashes = Object.fromEntries(SCHEMA.derived.map(({ name }) => [name, sha256(canonicalJson(contents[name]))]));
 });
 
