@@ -33,9 +33,10 @@ const SOURCE_CONDITIONS = {
 const PUBLISHED_CVES = `(SELECT *, strftime(published_at, '%Y-%m') AS month
   FROM cves WHERE ${IS_VALID_CVE} AND published_at IS NOT NULL)`;
 
-/** Each id and alias of an advisory, with each ecosystem in which that advisory names a package. */
+/** Each id and alias of an advisory that may be a CVE's, with each ecosystem in which that advisory names a package. */
 const ECOSYSTEMS_BY_ID = `(SELECT DISTINCT unnest(list_append(aliases, id)) AS id, ecosystem
-  FROM advisories JOIN (SELECT DISTINCT advisory_id AS id, ecosystem FROM advisory_packages) USING (id))`;
+  FROM (SELECT id, aliases FROM advisories WHERE id LIKE 'CVE-%' OR len(aliases) > 0)
+  JOIN (SELECT advisory_id AS id, ecosystem FROM advisory_packages) USING (id))`;
 
 const TOTALS_BY_MONTH = `
   SELECT month, ${countWhere()} AS count, ${SEVERITY_COUNTS} AS bySeverity,

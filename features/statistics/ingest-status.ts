@@ -14,12 +14,13 @@ const minutesBetween = (from: string, to: string): string => `date_diff('second'
 const percentile = (value: string, share: number): string =>
   `if(count(${value}) < ${FEWEST_FOR_PERCENTILES}, NULL, round(quantile_cont(${value}, ${share}), 1))`;
 
-/** Returns the SQL condition for a source's records that were both published and seen after its first load. */
-function afterFirstLoad({ sources }: Manifest, source: string): string {
-  const loaded = latest(Object.values(sources[source]?.parts ?? {}).map(({ firstLoadedAt }) => firstLoadedAt));
-  if (loaded === null) return "false";
-  const time = `TIMESTAMP ${literal(loaded)}`;
-  return `(source = '${source}' AND seen > ${time} AND coalesce(published > ${time}, true))`;
+/** Returns the SQL condition that holds where `condition` does, given the time of the row's source's first load. */
+function byFirstLoad({ sources }: Manifest, condition: (loadedAt: string) => string): string {
+  const ofSources = ["cvelist", "nvd", "osv"].map((source) => {
+    const loaded = latest(Object.values(sources[source]?.parts ?? {}).map(({ firstLoadedAt }) => firstLoadedAt));
+    return loaded === null ? "false" : `(source = '${source}' AND ${condition(`TIMESTAMP ${literal(loaded)}`)})`;
+  });
+  return `(${ofSources.join(" OR ")})`;
 }
 
 /**
@@ -27,11 +28,14 @@ function afterFirstLoad({ sources }: Manifest, source: string): string {
  * publication to first storage. `upstream` is the part of it before the source's own revision time.
  */
 function delaysQuery(manifest: Manifest): string {
-  const measurable = ["cvelist", "nvd", "osv"].map((source) => afterFirstLoad(manifest, source));
+  const measurable = byFirstLoad(manifest, (time) => `seen > ${time} AND coalesce(published > ${time}, true)`);
+  // Only the ids that were observed this month are grouped, because all of them would not fit in memory.
+  const recentIds = `SELECT id FROM observations
+    WHERE ${byFirstLoad(manifest, (time) => `observed_at > ${time}`)} AND strftime(observed_at, '%Y-%m') = $1`;
   return `
     WITH first AS (
       SELECT source, id, min(observed_at) AS seen, arg_min_null(revision, generation)::TIMESTAMP AS revised
-      FROM observations WHERE kind = 'record' AND source IN ('cvelist', 'nvd', 'osv')
+      FROM observations WHERE kind = 'record' AND source IN ('cvelist', 'nvd', 'osv') AND id IN (${recentIds})
       GROUP BY ALL HAVING NOT arg_min(backfilled, generation) AND strftime(seen, '%Y-%m') = $1),
     dated AS (
       SELECT first.*, coalesce(advisories.source, first.source) AS name,
@@ -42,7 +46,7 @@ function delaysQuery(manifest: Manifest): string {
     timed AS (
       SELECT *, if(seen >= published, ${minutesBetween("published", "seen")}, NULL) AS delay,
         if(revised BETWEEN published AND seen, ${minutesBetween("published", "revised")}, NULL) AS upstream
-      FROM dated WHERE ${measurable.join(" OR ")})
+      FROM dated WHERE ${measurable})
     SELECT name, count(delay)::DOUBLE AS count,
       ${percentile("delay", 0.5)} AS p50Minutes,
       ${percentile("delay", 0.9)} AS p90Minutes,

@@ -57,6 +57,9 @@ async function writeAnswers(
   writer: DatasetWriter,
   progress: ReportProgress,
 ): Promise<ShardResult> {
+  // Each of DuckDB's threads holds buffers of its own, and at the world's size several would not fit its memory.
+  const database = await context.generation.database();
+  await database.run("SET GLOBAL threads = 1");
   const computations = Object.entries(COMPUTATIONS);
   const origin = { computedAt: iso(context.now), generation: context.generation.number };
   for (const [done, [name, compute]] of computations.entries()) {

@@ -123,23 +123,21 @@ export async function severityBreakdown(context: ReadContext) {
 /** Returns the share of advisories that have a fix. Malicious packages are left out: they are removed, not fixed. */
 export async function fixRate(context: ReadContext) {
   const figures = `${countWhere()} AS total, ${countWhere("has_fix")} AS withFix, ${percent("has_fix")} AS fixRate`;
-  const from = `FROM ${BY_ECOSYSTEM} WHERE NOT malicious`;
+  // Each query groups the packages once, because millions of advisories leave no memory for a second grouping.
+  const fixedBy = (columns: string): string =>
+    `(SELECT ${columns}, bool_and(has_fix) AS has_fix FROM advisory_packages WHERE NOT malicious GROUP BY ALL)`;
   return {
-    overall: await rowIfLoaded(
-      context,
-      "osv",
-      `SELECT ${figures} FROM (SELECT bool_and(has_fix) AS has_fix ${from} GROUP BY id)`,
-    ),
+    overall: await rowIfLoaded(context, "osv", `SELECT ${figures} FROM ${fixedBy("advisory_id")}`),
     byEcosystem: await rowsIfLoaded(
       context,
       "osv",
-      `SELECT ecosystem, ${figures} ${from} GROUP BY 1 ORDER BY total DESC, 1`,
+      `SELECT ecosystem, ${figures} FROM ${fixedBy("ecosystem, advisory_id")} GROUP BY 1 ORDER BY total DESC, 1`,
     ),
     bySeverity: await rowsIfLoaded(
       context,
       "osv",
       `SELECT severity, ${figures}
-       FROM (SELECT severity, bool_and(has_fix) AS has_fix ${from} GROUP BY id, severity) GROUP BY 1 ORDER BY 1`,
+       FROM ${fixedBy("advisory_id")} JOIN advisories ON id = advisory_id GROUP BY 1 ORDER BY 1`,
     ),
   };
 }

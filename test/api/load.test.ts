@@ -31,6 +31,10 @@ beforeAll(async () => {
       affected: [entry("PyPI", "heavy", "0", `2.${at % 80}.1`)],
     }),
   );
+  flaws.push(
+    advisory("GHSA-fixed", { affected: [entry("PyPI", "pair", "0", "1.5")] }),
+    advisory("GHSA-unfixed", { affected: [entry("PyPI", "pair", "0")] }),
+  );
   lake = await Lake.open();
   await lake.ingest({
     ...osvFiles(flaws, "PyPI"),
@@ -205,11 +209,13 @@ test("20,000 VEX statements about one CVE each reach their own component, within
   expect([components.filter(isRight).length, unappliedVex]).toEqual([20_000, []]);
 });
 
-test("where VEX clears a different flaw in each copy of a package, the plan clears both", async () => {
+test("where VEX clears a different flaw in each copy of a package, the plan deals with both", async () => {
   const statement = (id, ref) => ({ id, analysis: { state: "not_affected" }, affects: [{ ref }] });
-  const sbom = { ...copies(2), vulnerabilities: [statement("GHSA-1", "copy 0"), statement("GHSA-0", "copy 1")] };
-  const { packages } = (await api.post("/remediation/plan", { sbom, cves: ["GHSA-0", "GHSA-1"] })).body.data;
-  expect(packages.map(({ target }) => target)).toEqual(["2.1.1"]);
+  const copy = (ref) => ({ type: "library", purl: "pkg:pypi/pair@1.0", "bom-ref": ref });
+  const vulnerabilities = [statement("GHSA-fixed", "first"), statement("GHSA-unfixed", "second")];
+  const sbom = { ...bom(copy("first"), copy("second")), vulnerabilities };
+  const { packages } = (await api.post("/remediation/plan", { sbom })).body.data;
+  expect(packages).toMatchObject([{ target: "1.5", clears: ["GHSA-fixed"], unfixable: [{ id: "GHSA-unfixed" }] }]);
 });
 
 describe("a request from another site's page", () => {
