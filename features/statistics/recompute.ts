@@ -1,6 +1,7 @@
 // Computes, ahead of time, the answers that are too costly to work out for each request.
 import type { Manifest } from "../../buckets/generations/manifest.js";
 import { canonicalJson, sha256 } from "../../domain/common/canonical-json.js";
+import { messageOf } from "../../domain/common/errors.js";
 import { iso, latest } from "../../domain/common/time.js";
 import { SOURCE_NAMES } from "../../sources/registry.js";
 import { readManifestToFollow } from "../../warehouse/datasets/followers.js";
@@ -52,19 +53,31 @@ export function loadedSources(manifest: Manifest): string {
   return SOURCE_NAMES.filter((name) => wasLoaded(manifest, name)).join();
 }
 
+/** DuckDB spills most of a query to disk, but not all. At the world's size, a few come close to its usual limit. */
+const RAISED_MEMORY_LIMIT = "1.5GB";
+
+/** Runs a computation, and once more with a higher limit if DuckDB runs out of memory. */
+async function withMoreMemoryIfNeeded({ generation }: ReadContext, compute: () => Promise<object>): Promise<object> {
+  try {
+    return await compute();
+  } catch (error) {
+    if (!messageOf(error).startsWith("Out of Memory Error")) throw error;
+    const database = await generation.database();
+    await database.run(`SET GLOBAL memory_limit = '${RAISED_MEMORY_LIMIT}'`);
+    return compute();
+  }
+}
+
 async function writeAnswers(
   context: ReadContext,
   writer: DatasetWriter,
   progress: ReportProgress,
 ): Promise<ShardResult> {
-  // Each of DuckDB's threads holds buffers of its own, and at the world's size several would not fit its memory.
-  const database = await context.generation.database();
-  await database.run("SET GLOBAL threads = 1");
   const computations = Object.entries(COMPUTATIONS);
   const origin = { computedAt: iso(context.now), generation: context.generation.number };
   for (const [done, [name, compute]] of computations.entries()) {
     progress(done, computations.length);
-    const answer = await compute(context);
+    const answer = await withMoreMemoryIfNeeded(context, async () => compute(context));
     writer.pack(COMPUTED).put(name, JSON.stringify({ ...answer, ...origin }));
   }
   return finishShard(writer);
