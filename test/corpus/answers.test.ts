@@ -27,11 +27,8 @@ describe.skipIf(!HAS_CORPUS)("answers on the corpus (skipped where there is none
   });
 
   test("no fix of an advisory is in that advisory's range", async () => {
-    // These records list the version among the affected ones too, so it is reported as affected, and is not called clear.
-    const listedAmongAffected = [
-      ...Array(2).fill("PYSEC-2021-114 PyPI wagtail 2.11.6"),
-      "PYSEC-2023-177 PyPI gevent 23.9.0",
-    ];
+    // This record lists the version among the affected ones too, so it is reported as affected, and is not called clear.
+    const listedAmongAffected = ["PYSEC-2023-177 PyPI gevent 23.9.0"];
     const { checked, inRange } = await sweep(affectedAdvisoryFixes);
     expect([checked > 10_000, inRange]).toEqual([true, listedAmongAffected]);
   });

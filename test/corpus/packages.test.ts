@@ -76,7 +76,11 @@ describe.skipIf(!HAS_CORPUS)("the corpus's packages (skipped where there is none
       respelled.map((name) => [name, expect.stringMatching(/^(GHSA|RUSTSEC)\S+( GHSA\S+)*$/)]),
     ]);
     // The oracle lets a local label escape last_affected, and does not read last_known_affected_version_range.
+    // It also puts Composer's 1.5 below 1.5.0, and 2-p1 above 2.0.6, where Composer pads each to four numbers first.
     expect(others).toEqual([
+      ["amphp/artax", "GHSA-gm98-g2wf-7c68 GHSA-m6ch-gg5f-wxx3"],
+      ["sylius/sylius", "GHSA-7prj-9ccr-hr3q GHSA-v2f9-rv6w-vw8r"],
+      ["sylius/sylius", "GHSA-3r8j-pmch-5j2h"],
       ["mei2volpiano", "GHSA-6xm7-3cc5-47f9"],
       ["express-cart", "missing GHSA-hr89-w7p6-pjmq"],
     ]);

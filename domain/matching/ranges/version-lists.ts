@@ -12,7 +12,7 @@ const PLAIN_NUMBERS = /^v?[\d.]+$/;
  *   It finds `1.0` for `1.0.0`, and `1.0rc1` for `1.0.0rc1`.
  */
 export function isListed(
-  { versions }: PackageEntry,
+  { versions, ranges }: PackageEntry,
   installed: Installed,
   scheme: Scheme | undefined,
   search: "quick" | "thorough",
@@ -25,7 +25,9 @@ export function isListed(
   const hasSuffix = withoutBuild.length > stem.length && !PLAIN_NUMBERS.test(withoutBuild);
   // Most lists do not contain the stem, and need not be split.
   if (search === "quick" && !versions.includes(stem)) return false;
-  const key = scheme ? installed.keyIn(scheme) : null;
+  // OSV lists Composer's `v1.2` as lying below the fix `1.2.0`, so a stated fix is listed only by its own spelling.
+  const isStatedFix = ranges.some(({ events }) => events.some(([kind, text]) => kind === "fixed" && text === bare));
+  const key = scheme && !isStatedFix ? installed.keyIn(scheme) : null;
   return versions.split("\n").some((listed) => {
     if (listed === bare || listed === `v${bare}`) return true;
     if (!scheme || key === null) return false;

@@ -205,3 +205,12 @@ test("without a version order, a list clears other versions and no other text", 
   const verdicts = ["13", "14", "latest"].map((version) => outcome("Android", [entry([], ["13"])], version));
   expect(verdicts).toEqual(["affected", "clear", "undecided"]);
 });
+
+test("a stated fix is not affected by a list that has another spelling of it", () => {
+  const entries = [entry([range("introduced=0 fixed=1.2.0")], ["v1.1.4", "v1.2"])];
+  expect(["1.2.0", "v1.2.0", "v1.2"].map((version) => outcome("Packagist", entries, version))).toEqual([
+    "clear",
+    "clear",
+    "affected",
+  ]);
+});
