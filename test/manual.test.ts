@@ -65,7 +65,9 @@ test("the ten worked questions have their recorded answers", async () => {
   for (const { code } of blocksOf("sql")) {
     const rows = await vulnlakeJson(["sql", code, "--data", site.data]);
     expect(rows, code).not.toEqual([]);
-    answers.push(code + rows.map((row) => `${JSON.stringify(row)}\n`).join(""));
+    // The rows are sorted, because SQL promises no order among ties or without ORDER BY.
+    const lines = rows.map((row) => `${JSON.stringify(row)}\n`).sort();
+    answers.push(code + lines.join(""));
   }
   // The sample's newest observations are made when it is loaded, so their time differs in every run.
   const isOfThisRun = (time) => Date.now() - Date.parse(time) < DAY;
