@@ -2,7 +2,7 @@ import { Type } from "@sinclair/typebox";
 import { badRequest } from "../../domain/common/errors.js";
 import { isObject, list, object, text, texts } from "../../domain/common/json.js";
 import { instantOrEndOfDay } from "../../domain/common/time.js";
-import { ECOSYSTEMS } from "../../domain/matching/ecosystems/ecosystems.js";
+import { ECOSYSTEMS, feedOf } from "../../domain/matching/ecosystems/ecosystems.js";
 import { queryOfName } from "../../domain/matching/ecosystems/query.js";
 import { applyGate } from "../../domain/policy/gate.js";
 import { checkCount, stated } from "../../domain/sbom/component.js";
@@ -160,7 +160,7 @@ const formats = defineRoute({
     const { profile, components, bytes } = DOCUMENT_LIMITS[services.settings.limits];
     const loaded = loadedParts(context.generation);
     const ecosystems = ECOSYSTEMS.flatMap(({ name, purls, scheme }) =>
-      purls ? [{ name, purlTypes: purls, versionOrder: scheme?.name ?? null, loaded: loaded.has(name) }] : [],
+      purls ? [{ name, purlTypes: purls, versionOrder: scheme?.name ?? null, loaded: loaded.has(feedOf(name)) }] : [],
     );
     const data = {
       formats: Object.entries(FORMATS).map(([name, versions]) => ({ name, versions, encoding: "JSON" })),

@@ -3,6 +3,7 @@ import { epochOf, withoutEpoch } from "./ecosystems/distributions.js";
 import { isSameModuleStream } from "./ecosystems/rpm.js";
 import { getOrCompute } from "./memoize.js";
 import { Installed } from "./ranges/bounds.js";
+import { intervalsOf } from "./ranges/intervals.js";
 import { judgeVersion, undecidedForThisVersion, type Verdict } from "./ranges/judge.js";
 import type { Candidate, Selection } from "./selection.js";
 import { rpm } from "./versions/rpm.js";
@@ -80,11 +81,37 @@ function judgeUbuntuPackage({ ecosystem }: Selection, installed: Installed): Can
   };
 }
 
+/** This is higher than any number in a real version. */
+const LAST_OF_SERIES = "999999999";
+
+/**
+ * Returns the judge for a GitHub action. A tag such as `v4` or `v4.1` moves along its series, and a workflow does not
+ * say where it points now. So it has a verdict only where the whole series has the same one.
+ */
+function judgeAction({ ecosystem: { scheme } }: Selection, installed: Installed): CandidateJudge {
+  const series = /^v?(\d+(?:\.\d+)?)$/.exec(installed.text)?.[1];
+  if (series === undefined) return ({ entries }) => judgeVersion(entries, installed, scheme);
+  const newest = new Installed(`${series}.${LAST_OF_SERIES}`);
+  const isInSeries = (version: string): boolean => version.replace(/^v/, "").startsWith(`${series}.`);
+  return ({ entries }) => {
+    const verdict = judgeVersion(entries, newest, scheme);
+    const isSameThroughout = judgeVersion(entries, installed, scheme).kind === verdict.kind;
+    const starts = entries
+      .flatMap((entry) => intervalsOf(entry, scheme))
+      .map(({ introduced }) => introduced?.text ?? "");
+    const listed = entries.flatMap(({ versions }) => versions.split("\n"));
+    const hasFlawWithin = verdict.kind === "clear" && [...starts, ...listed].some(isInSeries);
+    if (isSameThroughout && !hasFlawWithin) return verdict;
+    return undecidedForThisVersion(`the tag ${installed.text} moves, and only some of its releases are affected`);
+  };
+}
+
 function judgeAtVersion(version: string, selection: Selection): CandidateJudge {
   const { name, scheme } = selection.ecosystem;
   const installed = new Installed(version);
   if (scheme === rpm) return judgeRpm(selection, installed);
   if (name === "Go") return judgeGoModule(selection, installed);
+  if (name === "GitHub Actions") return judgeAction(selection, installed);
   if (name === "Ubuntu") return judgeUbuntuPackage(selection, installed);
   return ({ entries }) => judgeVersion(entries, installed, scheme);
 }

@@ -1,6 +1,6 @@
 // The stored advisories as the matcher sees them: today's, or those of a past time.
 import { LRUCache } from "lru-cache";
-import type { PartState } from "../../buckets/generations/manifest.js";
+import type { Manifest, PartState } from "../../buckets/generations/manifest.js";
 import { sortedSet, sum } from "../../domain/common/lists.js";
 import { doubt, type Doubt } from "../../domain/coverage/doubt.js";
 import { type Skipped, SKIPPED_REASONS, unusableReason } from "../../domain/coverage/health.js";
@@ -8,6 +8,7 @@ import type { AdvisoryIndex } from "../../domain/matching/advisory-index.js";
 import { binaryKey, type BinaryOrigin } from "../../domain/matching/ecosystems/binaries.js";
 import {
   type Ecosystem,
+  feedOf,
   knownEcosystem,
   packageKey,
   splitEcosystem,
@@ -40,26 +41,30 @@ export interface StoredAdvisoryIndex extends AdvisoryIndex, FactsOfCves {
 
 const CACHED_CHARACTERS = 48 << 20;
 
+/** Returns the parts of OSV that are ecosystems, each under its ecosystem's name. */
+function ecosystemParts({ sources }: Manifest): [ecosystem: string, PartState & { part: string }][] {
+  return SOURCES.filter(({ partsAreEcosystems }) => partsAreEcosystems)
+    .flatMap(({ name }) => Object.entries(sources[name]?.parts ?? {}))
+    .filter(([part]) => !part.startsWith("["))
+    .map(([part, state]) => [splitEcosystem(part).ecosystem.name, { ...state, part }]);
+}
+
 /** The parts of OSV that have had a full copy, by ecosystem. A record from another ecosystem's zip loads nothing. */
-export const loadedParts = perGeneration(({ manifest }) => {
-  const parts = SOURCES.filter(({ partsAreEcosystems }) => partsAreEcosystems)
-    .flatMap(({ name }) => Object.entries(manifest.sources[name]?.parts ?? {}))
-    .filter(([name, { loadedAt }]) => loadedAt !== null && !name.startsWith("["));
-  return new Map<string, PartState & { part: string }>(
-    parts.map(([part, state]) => [splitEcosystem(part).ecosystem.name, { ...state, part }]),
-  );
-});
+export const loadedParts = perGeneration(
+  ({ manifest }) => new Map(ecosystemParts(manifest).filter(([, { loadedAt }]) => loadedAt !== null)),
+);
+
+/** Returns the part that has an ecosystem's records, if it was loaded. */
+export function loadedPartOf(generation: Generation, ecosystemName: string) {
+  return loadedParts(generation).get(feedOf(ecosystemName));
+}
 
 /** The ecosystems that the upstream has and that were never loaded, each with why. */
 export const skippedEcosystems = perGeneration(({ manifest }) => {
-  const parts = SOURCES.filter(({ partsAreEcosystems }) => partsAreEcosystems).flatMap(({ name }) =>
-    Object.entries(manifest.sources[name]?.parts ?? {}),
+  const skippedParts = ecosystemParts(manifest).flatMap(([name, { loadedAt, skipped }]): [string, Skipped][] =>
+    skipped && loadedAt === null ? [[name, skipped]] : [],
   );
-  return new Map(
-    parts.flatMap(([part, { loadedAt, skipped }]): [string, Skipped][] =>
-      skipped && loadedAt === null && !part.startsWith("[") ? [[splitEcosystem(part).ecosystem.name, skipped]] : [],
-    ),
-  );
+  return new Map(skippedParts);
 });
 
 /** The names of the ecosystems that confidential advisories are about. Those alone do not make an ecosystem loaded. */
@@ -103,12 +108,13 @@ function factsAt(generation: Generation, id: string, kevKnown: boolean, time?: s
   return { severity, cvssScore, kev: canTellKev ? kevListed : null, epss: readEpss(generation, id)?.epss ?? null };
 }
 
-function doubtAboutEcosystem(generation: Generation, { name }: Ecosystem): Doubt | null {
-  const loaded = loadedParts(generation).get(name);
+function doubtAboutEcosystem(generation: Generation, { name, mayHaveNoFeed }: Ecosystem): Doubt | null {
+  const loaded = loadedPartOf(generation, name);
   if (!loaded && !knownEcosystem(name))
     return doubt("unsupported", `"${name.slice(0, 60)}" is not an ecosystem of OSV`);
   if (!loaded) {
-    const skipped = skippedEcosystems(generation).get(name);
+    const skipped = skippedEcosystems(generation).get(feedOf(name));
+    if (mayHaveNoFeed && !skipped) return doubt("unsupported", `no advisory data exists for ${name} packages`);
     return doubt(
       "not_loaded",
       `the ${name} advisories ${skipped ? `are ${SKIPPED_REASONS[skipped]}` : "have not been loaded"}`,
@@ -125,7 +131,7 @@ export const currentAdvisoryIndex = perGeneration((generation): StoredAdvisoryIn
   const kevKnown = wasLoaded(generation.manifest, "kev");
   // A release that only a confidential advisory names must not pass for one that the ecosystem's feed covers.
   const streams = remembered((name) =>
-    (loadedParts(generation).has(name) ? readPublicLinks : readLinks)(generation, "streams", name),
+    (loadedPartOf(generation, name) ? readPublicLinks : readLinks)(generation, "streams", name),
   );
   const capitals = remembered((key) => readLinks(generation, "capitals", key));
   const shortNames = remembered((name) => readLinks(generation, "short", name).map(splitPackageKey));
@@ -135,7 +141,7 @@ export const currentAdvisoryIndex = perGeneration((generation): StoredAdvisoryIn
     factsOf: remembered((id) => factsAt(generation, id, kevKnown)),
     doubtAbout: (ecosystem) => doubtAboutEcosystem(generation, ecosystem),
     hasAdvisoriesFor: ({ name }) =>
-      loadedParts(generation).has(name) || confidentialEcosystems(generation).includes(name),
+      loadedPartOf(generation, name) !== undefined || confidentialEcosystems(generation).includes(name),
     streamsOf: ({ name }) => streams(name),
     advisoriesOf: (key) => everyAdvisory(generation)(key).filter(({ withdrawn }) => withdrawn === null),
     isFiledUnder: (key) => everyAdvisory(generation)(key).length > 0 || unreadableFor(key).length > 0,
@@ -155,7 +161,7 @@ export function advisoryIndexAt(
   ecosystems: readonly Ecosystem[],
 ): StoredAdvisoryIndex {
   const today = currentAdvisoryIndex(generation);
-  const parts = ecosystems.flatMap(({ name }) => loadedParts(generation).get(name) ?? []);
+  const parts = ecosystems.flatMap(({ name }) => loadedPartOf(generation, name) ?? []);
   const reached = ({ firstLoadedAt }: PartState): boolean => firstLoadedAt !== null && firstLoadedAt <= time;
   if (parts.length === 0 || !parts.every(reached)) {
     const stoodThen = ({ published, modified, withdrawn }: PackageAdvisory): boolean =>

@@ -3,6 +3,7 @@ import { counted } from "../../domain/common/text.js";
 import { describeDuration, HOUR } from "../../domain/common/time.js";
 import { doubt, type Doubt } from "../../domain/coverage/doubt.js";
 import { ecosystemDataAsOf, isUnusuallySilent } from "../../domain/coverage/freshness.js";
+import { feedOf } from "../../domain/matching/ecosystems/ecosystems.js";
 import type { Coverage, PackageCoverage } from "../../domain/scan/result.js";
 import { sourceNamed, sourcesClaiming } from "../../sources/registry.js";
 import { readPublicLinks } from "../../warehouse/datasets/links.js";
@@ -14,7 +15,7 @@ import {
   type ReadContext,
   sourceCondition,
 } from "../status/coverage.js";
-import { loadedParts, skippedEcosystems } from "./advisory-index.js";
+import { loadedPartOf, skippedEcosystems } from "./advisory-index.js";
 import { countQuarantinedAdvisories } from "./stored/read.js";
 import { unattributedAdvisories } from "./unreadable.js";
 import { SKIPPED_REASONS } from "../../domain/coverage/health.js";
@@ -24,10 +25,10 @@ const EARLIEST_PLAUSIBLE_MONTH = "1995-01";
 
 function assessEcosystem(context: ReadContext, name: string): Coverage[string] {
   const osv = sourceCondition(context, "osv");
-  const part = loadedParts(context.generation).get(name);
+  const part = loadedPartOf(context.generation, name);
   const condition = part && osv.parts[part.part];
   if (!part || !condition) {
-    const skipped = skippedEcosystems(context.generation).get(name);
+    const skipped = skippedEcosystems(context.generation).get(feedOf(name));
     return {
       state: "not_loaded",
       dataAsOf: null,
@@ -68,7 +69,7 @@ export function packageCoverage(context: ReadContext, ecosystems: Iterable<strin
 /** The doubts on an answer as a whole: unreadable records that may name any package, and data that is behind. */
 export function doubtsOnEcosystems(generation: Generation, { ecosystems, sources }: PackageCoverage): Doubt[] {
   const unattributed = Object.keys(ecosystems).flatMap((name) => {
-    const part = loadedParts(generation).get(name)?.part;
+    const part = loadedPartOf(generation, name)?.part;
     const [first, ...others] = part === undefined ? [] : unattributedAdvisories(generation, "osv", part);
     const records = others.length > 0 ? `${counted(others.length + 1, "record")}, such as ${first ?? ""},` : first;
     return records === undefined

@@ -135,7 +135,8 @@ export function newestFirst(a: Hit, b: Hit): number {
 
 /** A look-up in every ecosystem says which of the supported ones it had to leave out. */
 function doubtOnUnloadedEcosystems({ generation }: ReadContext): Doubt[] {
-  const supported = ECOSYSTEMS.filter(({ purls }) => purls).map(({ name }) => name);
+  const withOwnFeed = ECOSYSTEMS.filter(({ purls, feed, mayHaveNoFeed }) => purls && !feed && !mayHaveNoFeed);
+  const supported = withOwnFeed.map(({ name }) => name);
   const existing = new Set([...supported, ...skippedEcosystems(generation).keys()]);
   const unloaded = [...existing].filter((name) => !loadedParts(generation).has(name));
   return unloaded.length > 0

@@ -15,7 +15,7 @@ interface Cursor {
 
 export const local: Source<{ folder: string }, Cursor> = {
   name: "local",
-  parserVersion: 1,
+  parserVersion: 2,
   claims: { advisory: (record, options) => ({ ...readOsvRecord(record, options), provider: "local" }) },
   about: {
     title: "The operator's own advisories",

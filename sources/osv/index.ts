@@ -28,7 +28,7 @@ function waveOf(part: string): Wave {
 
 export const osv: Source<Job, Cursor> = {
   name: "osv",
-  parserVersion: 1,
+  parserVersion: 2,
   claims: { advisory: readOsvRecord },
   partsAreEcosystems: true,
   packagesNamedIn,

@@ -1,6 +1,7 @@
 // The table of ecosystems, with each one's version order, naming rule and purl types. A new one needs one row here.
 import { apk } from "../versions/apk.js";
-import { debian } from "../versions/debian.js";
+import { conan } from "../versions/conan.js";
+import { debian, opam } from "../versions/debian.js";
 import { maven } from "../versions/maven.js";
 import { cran, hackage } from "../versions/numeric.js";
 import { packagist } from "../versions/packagist.js";
@@ -27,6 +28,10 @@ export interface Ecosystem {
   /** The names of a package under which records are filed. Only distributions have this, so it also identifies them. */
   filedUnder?: "source" | "source, else binary" | "binary, else source";
   releases?: releases.Releases;
+  /** The feed that has its records, where that has another name: `Root` for `Root:PyPI`. */
+  feed?: string;
+  /** Set when OSV defines the ecosystem and may publish no feed for it, so that a store can be complete without one. */
+  mayHaveNoFeed?: true;
 }
 
 const lower = (name: string): string => name.toLowerCase();
@@ -38,7 +43,7 @@ const rpmBinary = { scheme: rpm, validName: ONE_WORD, filedUnder: "binary, else 
 const rpmSource = { scheme: rpm, validName: ONE_WORD, filedUnder: "source, else binary" } as const;
 
 // prettier-ignore
-export const ECOSYSTEMS: readonly Ecosystem[] = [
+const BASE_ECOSYSTEMS: readonly Ecosystem[] = [
   { name: "npm", scheme: semver, validName: /^(@[\w.~*!'()-]+\/)?[\w.~*!'()-]+$/, purls: ["npm"] },
   { name: "PyPI", scheme: pypi, validName: /^[a-z\d]([\w.-]*[a-z\d])?$/i, purls: ["pypi", "pip"], fold: (name) => lower(name).replace(/[-_.]+/g, "-") },
   { name: "Maven", scheme: maven, validName: /^[\w.-]+:[\w.+-]+$/, purls: ["maven", "gradle"] },
@@ -57,6 +62,13 @@ export const ECOSYSTEMS: readonly Ecosystem[] = [
   { name: "GHC", scheme: hackage },
   { name: "Julia", scheme: semver, validName: ONE_WORD, purls: ["julia"] },
   { name: "Bitnami", scheme: bitnami, purls: ["bitnami"], fold: lower },
+  { name: "opam", scheme: opam, validName: ONE_WORD, purls: ["opam"] },
+  { name: "ConanCenter", scheme: conan, validName: ONE_WORD, purls: ["conan"], fold: lower, mayHaveNoFeed: true },
+  { name: "VSCode", scheme: semver, validName: /^[\w-]+\.[\w.-]+$/, purls: ["vscode-extension", "vscode"], fold: lower },
+  { name: "GitHub Actions", scheme: semver, validName: /^[\w.-]+(\/[\w.-]+)+$/, purls: ["githubactions"], fold: lower },
+  // Echo's records call their ranges SEMVER, and fill them with Debian's versions.
+  { name: "Echo", ...deb, scheme: { ...debian, extendsSemver: true }, purls: ["deb/echo"] },
+  { name: "Docker Hardened Images", scheme: semver, purls: ["dhi"] },
   { name: "Debian", ...deb, purls: ["deb/debian"], releases: releases.debianReleases },
   { name: "Ubuntu", ...deb, purls: ["deb/ubuntu"], releases: releases.ubuntuReleases },
   { name: "Alpine", scheme: apk, validName: ONE_WORD, filedUnder: "source", purls: ["apk/alpine", "alpine"], releases: releases.alpineReleases },
@@ -69,17 +81,40 @@ export const ECOSYSTEMS: readonly Ecosystem[] = [
   { name: "Red Hat", ...rpmBinary, hasOwnScores: true, purls: ["rpm/redhat", "rpm/rhel"], releases: releases.redHatReleases },
   { name: "AlmaLinux", ...rpmBinary, purls: ["rpm/almalinux", "rpm/alma"], releases: releases.enterpriseReleases },
   { name: "Rocky Linux", ...rpmSource, purls: ["rpm/rocky-linux", "rpm/rocky", "rpm/rockylinux"], releases: releases.enterpriseReleases },
-  { name: "SUSE", ...rpmSource, purls: ["rpm/suse", "rpm/sles"], releases: releases.suseReleases },
-  { name: "openSUSE", ...rpmSource, purls: ["rpm/opensuse", "rpm/opensuse-leap", "rpm/opensuse-tumbleweed"], releases: releases.openSuseReleases },
+  { name: "SUSE", ...rpmSource, purls: ["rpm/suse", "rpm/sles", "rpm/sle-micro", "rpm/sl-micro"], releases: releases.suseReleases },
+  { name: "openSUSE", ...rpmSource, purls: ["rpm/opensuse", "rpm/opensuse-leap", "rpm/opensuse-leap-micro", "rpm/opensuse-tumbleweed"], releases: releases.openSuseReleases },
   { name: "Mageia", ...rpmSource, purls: ["rpm/mageia"], releases: releases.byMajor },
   { name: "openEuler", ...rpmSource, purls: ["rpm/openeuler"], releases: releases.eulerReleases },
   { name: "Azure Linux", ...rpmSource, purls: ["rpm/azurelinux", "rpm/azure-linux", "rpm/mariner"], releases: releases.byMajor },
   { name: "Photon OS", ...rpmSource, purls: ["rpm/photon"], releases: releases.byMajor },
-  ...["Android", "ConanCenter", "Docker Hardened Images", "Echo", "FreeBSD", "GIT", "GitHub Actions", "Kubernetes", "Linux", "opam", "OSS-Fuzz", "Root", "TuxCare", "VSCode"].map((name) => ({ name })),
+  ...["Android", "FreeBSD", "GIT", "Kubernetes", "Linux", "OSS-Fuzz", "Root", "TuxCare"].map((name) => ({ name })),
 ];
 
+/**
+ * These vendors patch the packages of other ecosystems, and file their records under names such as `Root:Debian:12`.
+ * Each such name is an ecosystem with the rules of the one that it rebuilds.
+ */
+const REBUILDERS = ["Docker Hardened Images", "Echo", "Root", "TuxCare"];
+const PURLS_OF_REBUILDS: Record<string, string[] | undefined> = {
+  "Docker Hardened Images:Alpine": ["apk/dhi"],
+  "Docker Hardened Images:Debian": ["deb/dhi"],
+};
+
+function rebuildsBy(feed: string): Ecosystem[] {
+  const ordered = BASE_ECOSYSTEMS.filter(({ name, scheme }) => scheme && !REBUILDERS.includes(name));
+  return ordered.map((base) => {
+    const name = `${feed}:${base.name}`;
+    return { ...base, name, feed, purls: PURLS_OF_REBUILDS[name] };
+  });
+}
+
+const ALL_ECOSYSTEMS = [...BASE_ECOSYSTEMS, ...REBUILDERS.flatMap(rebuildsBy)];
+
+/** The ecosystems that answers list. Of the rebuilt ones, those are the few that have a purl. */
+export const ECOSYSTEMS: readonly Ecosystem[] = ALL_ECOSYSTEMS.filter(({ feed, purls }) => !feed || purls);
+
 const byName = new Map(
-  ECOSYSTEMS.flatMap((ecosystem) =>
+  ALL_ECOSYSTEMS.flatMap((ecosystem) =>
     [lower(ecosystem.name), ...(ecosystem.purls ?? [])].map((name) => [name, ecosystem]),
   ),
 );
@@ -94,13 +129,20 @@ export function ecosystemOfPurl(type: string, namespace: string): Ecosystem | un
   return byPurl.get(type) ?? byPurl.get(`${type}/${lower(namespace)}`);
 }
 
+/** Returns the name of the feed that has an ecosystem's records. */
+export function feedOf(ecosystemName: string): string {
+  return knownEcosystem(ecosystemName)?.feed ?? ecosystemName;
+}
+
 /** Splits `Debian:12` into its ecosystem and stream. OSV's list keeps growing, so any name is taken. */
 export function splitEcosystem(written: string): { ecosystem: Ecosystem; stream: string | null } {
-  const colon = written.indexOf(":");
-  const name = (colon < 0 ? written : written.slice(0, colon)).trim();
-  const ecosystem = knownEcosystem(name) ?? { name };
+  const parts = written.split(":");
+  const name = parts[0]?.trim() ?? "";
+  const rebuilt = parts.length > 1 ? knownEcosystem(`${name}:${parts[1] ?? ""}`) : undefined;
+  const ecosystem = rebuilt ?? knownEcosystem(name) ?? { name };
+  const suffix = parts.slice(rebuilt ? 2 : 1);
   // After a language ecosystem the suffix is a repository's address, which changes neither names nor versions.
-  return { ecosystem, stream: colon < 0 || !ecosystem.releases ? null : written.slice(colon + 1) };
+  return { ecosystem, stream: suffix.length === 0 || !ecosystem.releases ? null : suffix.join(":") };
 }
 
 /** Returns one key for all the spellings of a package. */

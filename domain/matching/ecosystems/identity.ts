@@ -27,6 +27,8 @@ export interface Hints {
   distro?: string | null;
   /** Its RPM module, as `name:stream` and optionally more. */
   module?: string | null;
+  /** Set when it is a GitHub action. A `pkg:github` purl alone may mean any repository. */
+  isAction?: true;
 }
 
 /** What is looked up for one package. */

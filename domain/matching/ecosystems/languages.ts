@@ -104,7 +104,28 @@ function goNames(purl: Purl, version: string | null, hints: Hints): Naming {
   return { names: named([whole, ...enclosing]), naming: "nested" };
 }
 
+/** Names an action. One in a repository's subfolder also gets the records that are filed under the repository. */
+function actionNames(purl: Purl, version: string | null): Naming {
+  const name = [joinedName(purl, "/"), ...(purl.subpath === null ? [] : [purl.subpath])].join("/");
+  const repository = name.split("/", 2).join("/");
+  const others = repository === name ? [] : [{ name: repository, version }];
+  return { names: [{ name, version }, ...others], naming: "written" };
+}
+
+/** Names an extension as `publisher.name`. */
+function extensionNames(purl: Purl, version: string | null): Naming {
+  return { names: [{ name: joinedName(purl, "."), version }], naming: "written" };
+}
+
+/** Names a Conan package. The namespace of its purl is the recipe's author, and no part of the name. */
+function conanNames({ name }: Purl, version: string | null): Naming {
+  return { names: [{ name, version }], naming: "written" };
+}
+
 const READERS: Record<string, typeof npmNames | undefined> = {
+  "GitHub Actions": actionNames,
+  VSCode: extensionNames,
+  ConanCenter: conanNames,
   npm: npmNames,
   PyPI: pypiNames,
   NuGet: nugetNames,

@@ -10,7 +10,8 @@ const DISTRIBUTION_TYPES = ["deb", "rpm", "apk", "alpine"];
 
 /** Returns the query for a purl, or the reason why there is nothing to look up. */
 export function queryOfPurl(purl: Purl, hints: Hints = {}): Query | Doubt {
-  const { type, namespace } = purl;
+  const { namespace } = purl;
+  const type = purl.type === "github" && hints.isAction ? "githubactions" : purl.type;
   const isDistribution = DISTRIBUTION_TYPES.includes(type);
   const ecosystem = isDistribution ? distributionOf(purl, hints) : ecosystemOfPurl(type, namespace);
   if (ecosystem && isDistribution) return distributionQuery(ecosystem, purl, hints);

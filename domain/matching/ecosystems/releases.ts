@@ -63,11 +63,18 @@ export const redHatReleases: Releases = {
 const streamOrMajor = (text: string): string | null => (/stream/i.test(text) ? "stream" : major(text));
 export const bellSoftReleases: Releases = { ofDistro: streamOrMajor, ofStream: streamOrMajor };
 
+/** Reads the release of SUSE's and openSUSE's Micro products, which have numbers of their own. */
+const microRelease = (text: string): string | null => majorAndMinor(text)?.replace(/^/, "Micro ") ?? null;
+
 /** `sles-15.5` is `Linux Enterprise … 15 SP5`, over all of that service pack's modules. */
 export const suseReleases: Releases = {
   required: true,
-  ofDistro: (distro) => majorAndMinor(distro.replace(/[- ]?sp/i, ".")) ?? major(distro)?.concat(".0") ?? null,
+  ofDistro(distro) {
+    if (/micro/i.test(distro)) return microRelease(distro);
+    return majorAndMinor(distro.replace(/[- ]?sp/i, ".")) ?? major(distro)?.concat(".0") ?? null;
+  },
   ofStream(stream) {
+    if (/^Linux (Enterprise )?Micro [\d.]+$/.test(stream)) return microRelease(stream);
     const [, version, pack = "0"] =
       /^Linux Enterprise (?:Server|Module for .*) (\d+)(?: SP(\d+)|\.(?:\d+))?(?:-LTSS)?$/.exec(stream) ?? [];
     return version === undefined ? null : (majorAndMinor(stream) ?? `${version}.${pack}`);
@@ -76,7 +83,7 @@ export const suseReleases: Releases = {
 
 function tumbleweedOrLeap(text: string): string | null {
   if (/tumbleweed/i.test(text)) return "tumbleweed";
-  return /micro/i.test(text) ? null : majorAndMinor(text);
+  return /micro/i.test(text) ? microRelease(text) : majorAndMinor(text);
 }
 export const openSuseReleases: Releases = { required: true, ofDistro: tumbleweedOrLeap, ofStream: tumbleweedOrLeap };
 

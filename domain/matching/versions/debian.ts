@@ -1,4 +1,4 @@
-// The order of Debian's versions (https://www.debian.org/doc/debian-policy/ch-controlfields.html#version).
+// The order of Debian's versions (https://www.debian.org/doc/debian-policy/ch-controlfields.html#version), and opam's.
 import { compareDigits, compareLists, digits, type Scheme } from "./scheme.js";
 
 /** A piece of a version: the weights of some characters that are not digits, and the number after them. */
@@ -46,4 +46,12 @@ export const debian: Scheme<Key> = {
   },
   compare: (a, b) =>
     compareDigits(a.epoch, b.epoch) || compareRuns(a.upstream, b.upstream) || compareRuns(a.revision, b.revision),
+};
+
+/** opam's order is Debian's without epochs. A package's version may start with a `v`, which counts as a letter. */
+export const opam: Scheme<Key> = {
+  ...debian,
+  name: "opam",
+  isRelease: (text) => /^v?\d[\w.+~-]*$/.test(text),
+  parse: (text) => (text.includes(":") ? null : debian.parse(text)),
 };

@@ -12,7 +12,7 @@ import { ECOSYSTEMS } from "../../../../domain/matching/ecosystems/ecosystems.js
 import { compareToBound, Installed, parseBound, releaseKey } from "../../../../domain/matching/ranges/bounds.js";
 import { compareUpstream, isUpstreamVersion } from "../../../../domain/matching/versions/upstream.js";
 
-const SCHEMES = [...new Set(ECOSYSTEMS.flatMap(({ scheme }) => scheme ?? []))];
+const SCHEMES = [...new Map(ECOSYSTEMS.flatMap(({ scheme }) => (scheme ? [[scheme.name, scheme]] : []))).values()];
 const SIGNS = { "<": -1, "=": 0, ">": 1, "?": null };
 const MIN_CASES = 40;
 
