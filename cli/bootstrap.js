@@ -20,6 +20,38 @@ function run(what, command, args) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
+/** Builds the one-file client that the server offers. It has no package.json beside it, so its version is built in. */
+async function bundleClient() {
+  const { build } = await import("esbuild");
+  /** @type {unknown} */
+  const packageJson = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  const version = JSON.stringify(/** @type {{ version: string }} */ (packageJson).version);
+  const contents = `export const VERSION = ${version}, IS_CHECKOUT = false, PACKAGE_ROOT = "";`;
+  await build({
+    entryPoints: [join(root, "dist", "cli", "client.js")],
+    outfile: join(root, "dist", "api", "site", "assets", "client.mjs"),
+    bundle: true,
+    minify: true,
+    platform: "node",
+    format: "esm",
+    target: "node20",
+    mainFields: ["module", "main"],
+    logLevel: "error",
+    // Some libraries load Node's own modules with `require`, which a module lacks.
+    banner: {
+      js: 'import { createRequire as _makeRequire } from "node:module"; const require = _makeRequire(import.meta.url);',
+    },
+    plugins: [
+      {
+        name: "version",
+        setup(builder) {
+          builder.onLoad({ filter: /cli[/\\]process[/\\]package\.js$/ }, () => ({ contents }));
+        },
+      },
+    ],
+  });
+}
+
 // npm has just installed when it runs this as `prepare`.
 if (
   !process.argv.includes("--installed") &&
@@ -43,6 +75,7 @@ if (process.argv.includes("--force") || !existsSync(BUNDLE) || modified(BUNDLE) 
   run("Building", process.execPath, [join("node_modules", "typescript", "bin", "tsc"), "--noCheck"]);
   cpSync(join(root, "api/site/assets"), join(root, "dist/api/site/assets"), { recursive: true });
   chmodSync(join(root, "dist", "cli", "main.js"), 0o755);
+  await bundleClient();
   const { bundleWorkflowCode, DefaultLogger } = await import("@temporalio/worker");
   const { code } = await bundleWorkflowCode({
     workflowsPath: join(root, "dist", "workflows", "index.js"),

@@ -4,7 +4,17 @@ import { LINKS } from "../warehouse/datasets/links.js";
 import { DatasetStore, Schema } from "../warehouse/datasets/schema.js";
 import { CHANGES, OBSERVATIONS, QUARANTINE_VIEW, RECORDS, TIMELINES } from "../warehouse/ledger/datasets.js";
 import { SEARCH } from "../warehouse/search/dataset.js";
-import { AS_OF_MACRO, AUDIT, CVE_SCORES, CVES, CWE, DOCUMENTS, FACTS, HISTORY } from "./cves/stored/datasets.js";
+import {
+  AS_OF_MACRO,
+  AUDIT,
+  CVE_PRODUCTS,
+  CVE_SCORES,
+  CVES,
+  CWE,
+  DOCUMENTS,
+  FACTS,
+  HISTORY,
+} from "./cves/stored/datasets.js";
 import { EPSS, EPSS_INDEX, EXPLOITS, KEV } from "./exploitation/datasets.js";
 import {
   ATTRIBUTES,
@@ -25,7 +35,7 @@ import { COMPUTED } from "./statistics/datasets.js";
 export const SCHEMA = new Schema({
   datasets: [
     ...[RECORDS, OBSERVATIONS, CHANGES, TIMELINES, LINKS, SEARCH],
-    ...[AUDIT, HISTORY, DOCUMENTS, FACTS, CVES, CVE_SCORES, CWE],
+    ...[AUDIT, HISTORY, DOCUMENTS, FACTS, CVES, CVE_SCORES, CVE_PRODUCTS, CWE],
     ...[PACKAGES, ADVISORIES, ADVISORY_PACKAGES],
     ...[EPSS, EPSS_INDEX, KEV, EXPLOITS],
     ...[CHANNEL_PACKAGES, ISSUE_INDEX, TRACKER_ISSUES, CVE_KEYS, FIRST_MAPPED],

@@ -28,7 +28,11 @@ export const DOCUMENT_LIMITS: Record<LimitProfile, DocumentLimits> = {
 const UNKNOWN_PATHS_PER_MINUTE = 10;
 
 /** The expensive routes share one tight limit, which the specification calls the edge rule. */
-const EDGE = { paths: /^\/api\/v1\/(sbom|remediation|cve\/[^/]+\/ai-assessment)/i, requests: 2, window: 10 * SECOND };
+const EDGE = {
+  paths: /^\/api\/v1\/(sbom|scan|remediation|cve\/[^/]+\/ai-assessment)/i,
+  requests: 2,
+  window: 10 * SECOND,
+};
 
 /** Enforces the rate limits for each client address. The `private` profile counts nothing. */
 export class Limiter {

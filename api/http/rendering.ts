@@ -34,7 +34,12 @@ function bodyPieces(reply: Reply, success: boolean): JsonPiece[] {
 
 /** Returns the whole envelope around some `data`, in chunks. */
 export function envelopeChunks(data: object, now: number): Uint8Array[] {
-  return jsonChunks({ success: true, data, timestamp: iso(now) });
+  return envelopeChunksOf({ data }, now);
+}
+
+/** The same for an envelope that has more members than `data`. */
+export function envelopeChunksOf(members: object, now: number): Uint8Array[] {
+  return jsonChunks({ success: true, ...members, timestamp: iso(now) });
 }
 
 /** Writes text or bytes into a buffer, and returns how many bytes that took. */

@@ -58,3 +58,11 @@ export async function readJsonBody(request: IncomingMessage, maxBytes = MAX_JSON
     throw badRequest(`The request body is not valid JSON: ${messageOf(error)}`);
   }
 }
+
+export async function parseForm(body: Uint8Array, contentType: string): Promise<FormData> {
+  try {
+    return await new Response(new Uint8Array(body), { headers: { "content-type": contentType } }).formData();
+  } catch {
+    throw badRequest("The form did not arrive whole.");
+  }
+}

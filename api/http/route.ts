@@ -1,5 +1,6 @@
 import type { Static, TObject } from "@sinclair/typebox";
 import type { IncomingHttpHeaders } from "node:http";
+import type { JsonObject } from "../../domain/common/json.js";
 import type { ReadContext } from "../../features/status/coverage.js";
 import type { RouteDeclaration } from "./declaration.js";
 import type { DocumentLimits } from "./limits.js";
@@ -18,6 +19,8 @@ export interface Route<Params extends TObject = TObject, Query extends TObject =
    * Answers a request whose body may be large. It runs on a worker thread, so that other requests are not held up.
    */
   onDocument?(request: DocumentRequest<Query>): DocumentAnswer;
+  /** Parses the body for `onDocument`, where that need not be JSON. `maxBytes` limits what it may unpack to. */
+  parseBody?(bytes: Uint8Array, about: { contentType: string; query: JsonObject; maxBytes: number }): unknown;
 }
 
 /** The envelope's `data`, a whole JSON body as text or as a value, or any other body. */
@@ -25,10 +28,7 @@ export type DocumentAnswer =
   { data: object } | { json: string | object; headers?: Record<string, string> } | ChunkedReply;
 
 /** What a thread needs to answer a document. */
-export interface DocumentHandler extends Pick<Route, "operationId" | "atRoot" | "onDocument"> {
-  /** Parses a body that is not JSON. */
-  parseBody?(bytes: Uint8Array, contentType: string): Promise<unknown>;
-}
+export type DocumentHandler = Pick<Route, "operationId" | "atRoot" | "onDocument" | "parseBody">;
 
 export interface RouteRequest<Params extends TObject = TObject, Query extends TObject = TObject> {
   params: Static<Params>;
@@ -51,6 +51,8 @@ export interface DocumentRequest<Query extends TObject = TObject> extends Pick<
   "query" | "body" | "context"
 > {
   limits: DocumentLimits;
+  /** The version of Vulnlake. */
+  version: string;
 }
 
 export function defineRoute<Params extends TObject, Query extends TObject>(route: Route<Params, Query>): Route {

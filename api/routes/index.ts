@@ -4,6 +4,7 @@ import { MANIFEST_ROUTES } from "./agent-manifest.js";
 import { ANALYTICS_ROUTES } from "./analytics.js";
 import { changeFeed } from "./changes.js";
 import { CHANNEL_ROUTES } from "./channels.js";
+import { byCpe } from "./cpe.js";
 import { cveBatch, cveStatus } from "./cve-bulk.js";
 import { cveAtDate, cveHistoryRoute, cveProvenanceRoute } from "./cve-history.js";
 import { cveLookup } from "./cve-lookup.js";
@@ -22,6 +23,7 @@ import { PACKAGE_ROUTES } from "./packages.js";
 import { mitreRecent } from "./recent.js";
 import { relations } from "./relations.js";
 import { SBOM_ROUTES } from "./sbom.js";
+import { scanFiles } from "./scan.js";
 import { searchRoute } from "./search.js";
 import { health, openApi, ready, sources, version } from "./service.js";
 import { STATISTICS_ROUTES } from "./statistics.js";
@@ -55,7 +57,9 @@ export const ROUTES: readonly Route[] = [
   ...DASHBOARD_ROUTES,
   ...PACKAGE_ROUTES,
   ...ADVISORY_ROUTES,
+  byCpe,
   ...SBOM_ROUTES,
+  scanFiles,
   ...OSV_API_ROUTES,
   sources,
   health,

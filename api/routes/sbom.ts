@@ -10,6 +10,8 @@ import { MAX_NESTING } from "../../domain/sbom/document.js";
 import { FORMATS } from "../../domain/sbom/read.js";
 import { type ScanTarget, targetOf } from "../../domain/scan/targets.js";
 import { loadedParts } from "../../features/packages/advisory-index.js";
+import { LOCK_FORMATS } from "../../features/scans/inputs/formats.js";
+import { parseSbomDocument } from "../../features/scans/inputs/sbom/document.js";
 import { scanSbom, scanTargets, upgradePlanOf } from "../../features/scans/scan.js";
 import { DOCUMENT_LIMITS } from "../http/limits.js";
 import { defineRoute } from "../http/route.js";
@@ -27,6 +29,8 @@ const errors = { 422: "The document is not a supported SBOM or VEX", ...NOT_LOAD
 const plan = Type.Boolean({ default: false, description: "Adds an upgrade plan" });
 const wrapper = { ...SBOM_MEMBERS, ...POLICY_MEMBER };
 
+const parseBody = (bytes: Uint8Array, { maxBytes }: { maxBytes: number }) => parseSbomDocument(bytes, maxBytes);
+
 function scanRoute(path: string, operationId: string, summary: string) {
   return defineRoute({
     method: "POST",
@@ -40,6 +44,7 @@ function scanRoute(path: string, operationId: string, summary: string) {
     }),
     errors,
     response: envelope({ data: Scan }),
+    parseBody,
     onDocument({ query, body, context, limits }) {
       const { sbom, vex } = readScanRequest(body, limits);
       const policy = readPolicy(body, context.now);
@@ -60,6 +65,7 @@ const timeTravel = defineRoute({
   ),
   errors,
   response: envelope({ data: Scan }),
+  parseBody,
   onDocument({ query, body, context, limits }) {
     const at = instantOrEndOfDay(text(object(body).date) ?? query.date ?? "");
     if (at === null) throw badRequest('Give "date", in the body or the query, as an ISO 8601 date such as 2024-08-01');
@@ -109,6 +115,7 @@ const remediation = defineRoute({
       packages: Upgrades,
     }),
   }),
+  parseBody,
   onDocument({ body, context, limits }) {
     const { packages, cves = [], spdxVersion } = object(body);
     if (!Array.isArray(cves) || texts(cves).length < cves.length) throw badRequest('"cves" must be a list of ids');
@@ -144,7 +151,8 @@ const formats = defineRoute({
   summary: "The formats and purl types that can be scanned, and the limits",
   response: envelope({
     data: Type.Object({
-      formats: Type.Array(Type.Object({ name: Text, versions: Texts, encoding: Text })),
+      formats: Type.Array(Type.Object({ name: Text, versions: Texts, encoding: Text, otherEncodings: Texts })),
+      lockFiles: Type.Array(Text, { description: "The formats that POST /scan takes beside SBOMs" }),
       vex: Texts,
       purlTypes: Texts,
       ecosystems: Type.Array(
@@ -163,7 +171,10 @@ const formats = defineRoute({
       purls ? [{ name, purlTypes: purls, versionOrder: scheme?.name ?? null, loaded: loaded.has(feedOf(name)) }] : [],
     );
     const data = {
-      formats: Object.entries(FORMATS).map(([name, versions]) => ({ name, versions, encoding: "JSON" })),
+      formats: Object.entries(FORMATS).map(([name, versions]) => {
+        return { name, versions, encoding: "JSON", otherEncodings: [name === "SPDX" ? "tag-value" : "XML", "gzip"] };
+      }),
+      lockFiles: LOCK_FORMATS.map(({ name }) => name),
       vex: ["OpenVEX", "CycloneDX"],
       purlTypes: [...new Set(ecosystems.flatMap(({ purlTypes }) => purlTypes.map((type) => type.replace(/\/.*/, ""))))],
       ecosystems,

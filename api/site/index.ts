@@ -32,6 +32,16 @@ const assets = definePage({ path: "/assets/:name", cacheSeconds: 3600 }, async (
   return { text: await readFile(path), type: MEDIA_TYPES[name.replace(/.*\./, "")] ?? "" };
 });
 
+/** The build puts the client beside the site's assets. The path is the same from the source and from the build. */
+const CLIENT = join(
+  import.meta.dirname.replace(/([/\\]dist)?[/\\]api[/\\]site$/, ""),
+  "dist/api/site/assets/client.mjs",
+);
+
+const client = definePage({ path: "/client.mjs", cacheSeconds: 3600 }, async () => {
+  return { text: await readFile(CLIENT), type: "text/javascript" };
+});
+
 export const PAGES = [
   homePage,
   searchPage,
@@ -46,4 +56,5 @@ export const PAGES = [
   referencePage,
   ...DIGEST_PAGES,
   assets,
+  client,
 ];

@@ -1,3 +1,4 @@
+import { parseForm } from "../http/request-body.js";
 import type { ComponentChildren } from "preact";
 import { renderToString } from "preact-render-to-string";
 import { badRequest, NotLoaded } from "../../domain/common/errors.js";
@@ -172,14 +173,6 @@ export const seeOther = (path: string): Reply => ({
 export async function readForm({ read, headers }: PageRequest, maxBytes = 64 << 10): Promise<FormData> {
   const body = await read(maxBytes, `${Math.round(maxBytes / 1024).toLocaleString("en-US")} KiB`);
   return parseForm(body, headers["content-type"] ?? "");
-}
-
-export async function parseForm(body: Uint8Array, contentType: string): Promise<FormData> {
-  try {
-    return await new Response(new Uint8Array(body), { headers: { "content-type": contentType } }).formData();
-  } catch {
-    throw badRequest("The form did not arrive whole.");
-  }
 }
 
 /**

@@ -1,11 +1,12 @@
 import { Type } from "@sinclair/typebox";
 import { DOUBT_KINDS, MATCH_STATUSES } from "../../domain/coverage/doubt.js";
-import { EXEMPTION_KINDS, VEX_STATUSES } from "../../domain/matching/findings.js";
+import { EXEMPTION_KINDS, MATCH_METHODS, VEX_STATUSES } from "../../domain/matching/findings.js";
 import { UNFIXABLE_KINDS } from "../../domain/matching/upgrades/upgrade.js";
 import { EXCUSE_KINDS } from "../../domain/policy/excuses.js";
 import { GATE_REASON_KINDS } from "../../domain/policy/gate.js";
 import { UNAPPLIED_KINDS } from "../../domain/policy/vex/apply.js";
 import { ENTRY_KINDS } from "../../domain/sbom/component.js";
+import { FILE_STATUSES } from "../../domain/scan/result.js";
 import { Count, Coverage, MaybeText, nullable, oneOf, Score, Severity, Text, Texts, Time } from "./common.js";
 
 export const PackageCoverage = Type.Object({ sources: Coverage, ecosystems: Coverage, quarantined: Count });
@@ -38,6 +39,7 @@ export const Finding = Type.Object({
   kev: nullable(Type.Boolean({ description: "Null when KEV cannot tell" })),
   epss: nullable(Type.Number()),
   malicious: Type.Boolean(),
+  matchedBy: Type.Optional(oneOf(MATCH_METHODS)),
   vex: Type.Optional(
     Type.Object({
       status: oneOf(VEX_STATUSES),
@@ -53,7 +55,15 @@ const identity = {
   version: MaybeText,
   ecosystem: MaybeText,
   checkedAs: Type.Optional(Type.Object({ name: Text, version: MaybeText })),
+  cpe: Type.Optional(Type.String({ description: "The CPE that it was judged by, where no purl could place it" })),
+  locations: Type.Optional(Type.Array(Type.Object({ path: Text, line: Type.Optional(Count) }))),
+  direct: Type.Optional(Type.Boolean({ description: "The project asks for it. Left out where that is not known" })),
+  dev: Type.Optional(Type.Boolean({ description: "Only development needs it. Left out where that is not known" })),
+  dependencyPath: Type.Optional(Type.Array(Text, { description: "The shortest chain from a direct dependency to it" })),
   status: MatchStatus,
+  undecided: Type.Optional(
+    Type.Array(Type.Object({ id: Text, reason: Text }), { description: "CVEs that name it, and may affect it" }),
+  ),
   subject: Type.Optional(Type.Boolean()),
   reason: Type.Optional(Text),
   reasonKind: Type.Optional(DoubtKind),
@@ -108,6 +118,7 @@ export const Scan = Type.Object({
     findings: Count,
     distinctFindings: Count,
     notPackages: Count,
+    omitted: Type.Optional(Count),
   }),
   components: Type.Array(Type.Object({ ...identity, findings: Type.Array(GatedFinding) })),
   notPackages: Type.Array(
@@ -121,6 +132,34 @@ export const Scan = Type.Object({
     reasonKind: oneOf(GATE_REASON_KINDS),
   }),
   plan: Type.Optional(Upgrades),
+});
+
+const Pin = Type.Object({
+  input: Text,
+  source: Text,
+  revision: MaybeText,
+  isNixpkgs: Type.Boolean(),
+  release: MaybeText,
+  lastModified: nullable(Time),
+  ageDays: nullable(Count),
+});
+
+export const FilesScan = Type.Object({
+  ...Scan.properties,
+  format: Type.String({ description: "The format of the one file that lists packages, or files" }),
+  specVersion: MaybeText,
+  files: Type.Array(
+    Type.Object({
+      path: Text,
+      format: MaybeText,
+      status: oneOf(FILE_STATUSES),
+      components: Count,
+      reason: Type.Optional(Text),
+      reasonKind: Type.Optional(DoubtKind),
+      readWith: Type.Optional(Type.String({ description: "The file that lists its packages" })),
+      pins: Type.Optional(Type.Array(Pin)),
+    }),
+  ),
 });
 
 export const Vulnerability = Type.Object({

@@ -4,6 +4,7 @@ import { BadInput, badRequest } from "../../domain/common/errors.js";
 import { isObject, object, text } from "../../domain/common/json.js";
 import { shorten } from "../../domain/common/text.js";
 import { durationOf, iso } from "../../domain/common/time.js";
+import { TooMuchWork } from "../../domain/common/work.js";
 import { readBaseline } from "../../domain/policy/baseline.js";
 import { readIgnores } from "../../domain/policy/ignores.js";
 import { DEFAULT_POLICY, FAIL_ON, type Policy, thresholdsOf } from "../../domain/policy/policy.js";
@@ -42,7 +43,8 @@ export function withinLimits<T>({ profile }: DocumentLimits, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw error instanceof BadInput && error.kind === "too_large"
+    // The thread words the limits on work itself, once no later lane is left to try.
+    throw error instanceof BadInput && error.kind === "too_large" && !(error instanceof TooMuchWork)
       ? new BadInput("too_large", `${error.message} That is the limit with --limits ${profile}.`)
       : error;
   }
@@ -63,12 +65,15 @@ export function readScanRequest(body: unknown, limits: DocumentLimits): { sbom: 
   return { sbom: withSubject(sbom, subject), vex: [...embeddedVex(document), ...readVex(vex)] };
 }
 
-/**
- * Reads the gate's policy from a body. A misspelt member is refused, because ignoring it would make the gate behave
- * differently from what the caller expects.
- */
 export function readPolicy(body: unknown, now: number): Policy {
-  const policy = requestMembers(body).policy ?? {};
+  return policyOf(requestMembers(body).policy ?? {}, now);
+}
+
+/**
+ * Reads the gate's policy. A misspelt member is refused, because ignoring it would make the gate behave differently
+ * from what the caller expects.
+ */
+export function policyOf(policy: unknown, now: number): Policy {
   if (!isObject(policy)) throw badRequest('"policy" must be an object');
   const unknownMember = Object.keys(policy).find((member) => !Object.hasOwn(PolicyBody.properties, member));
   if (unknownMember !== undefined) throw badRequest(`"policy" has the unknown member "${shorten(unknownMember, 40)}"`);

@@ -5,7 +5,8 @@ import { upstreamChannel } from "../../domain/nixpkgs/channels.js";
 import { readExposureList, type ExposureRow } from "../../features/nixpkgs/exposure.js";
 import { channelFiles } from "../../features/nixpkgs/mapping/attributes.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
-import { say, sayJson, table } from "../terminal/terminal.js";
+import { table } from "../../domain/common/table.js";
+import { say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
 const PACKAGES_SHOWN = 2;

@@ -8,7 +8,8 @@ import { sourceNamed, SOURCES } from "../../sources/registry.js";
 import { sourceContext } from "../../warehouse/ingest/source-context.js";
 import type { Settings } from "../settings/settings.js";
 import { accessOf, originOf } from "../settings/wiring.js";
-import { note, progress, say, sayJson, table } from "../terminal/terminal.js";
+import { table } from "../../domain/common/table.js";
+import { note, progress, say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 import { isChosen } from "../../domain/ingest/choice.js";
 

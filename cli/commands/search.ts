@@ -3,7 +3,8 @@ import { counted, shorten } from "../../domain/common/text.js";
 import { MAX_QUERY_LENGTH } from "../../domain/search/query.js";
 import { searchRecords } from "../../features/search/index.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
-import { say, sayJson, table, terminalWidth } from "../terminal/terminal.js";
+import { table } from "../../domain/common/table.js";
+import { say, sayJson, terminalWidth } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
 /** Joins the arguments into a query. Among several, one with a space is a phrase whose quotes the shell removed. */

@@ -15,7 +15,8 @@ import { describeCoverage, expectedSources } from "../../features/status/coverag
 import { literal } from "../../warehouse/sql/database.js";
 import { allComments } from "../../warehouse/sql/views.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
-import { say, sayJson, table } from "../terminal/terminal.js";
+import { table } from "../../domain/common/table.js";
+import { say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
 const LIST_VIEWS = `SELECT view_name AS view, any_value(v.comment) AS about, string_agg(column_name, ', ' ORDER BY column_index) AS columns

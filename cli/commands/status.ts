@@ -4,7 +4,8 @@ import { openStore } from "../../features/schema.js";
 import { describeSources } from "../../features/status/sources.js";
 import { clockOf, storeSettings } from "../settings/wiring.js";
 import { describeEmptyStore } from "../terminal/empty-store.js";
-import { say, sayJson, table } from "../terminal/terminal.js";
+import { table } from "../../domain/common/table.js";
+import { say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
 function describeAge(hours: number | null): string | null {

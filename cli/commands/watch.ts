@@ -12,20 +12,22 @@ import { allWatches, watchDocument } from "../../features/notifications/watches/
 import { scanSbom } from "../../features/scans/scan.js";
 import { openStore } from "../../features/schema.js";
 import { advisorySourcesIn, describeCoverage } from "../../features/status/coverage.js";
-import { MAX_COMPONENTS, readInput } from "../scan/inputs.js";
+import { parseSbomDocument } from "../../features/scans/inputs/sbom/document.js";
+import { MAX_COMPONENTS, MAX_FILE_BYTES, readFileAs, readInput } from "../scan/inputs.js";
 import type { Settings } from "../settings/settings.js";
 import { storeSettings } from "../settings/wiring.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
-import { say, sayJson, table } from "../terminal/terminal.js";
+import { table } from "../../domain/common/table.js";
+import { say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
 /** Watches an SBOM, or replaces the one with its name. Today's findings are the baseline, and raise no event. */
 async function add(settings: Settings, { bucket }: Store, file: string): Promise<void> {
   const name = settings.name ?? file;
-  const { sbom, vex } = await readInput(file, (document) => ({
-    sbom: withSubject(readSbom(document, MAX_COMPONENTS), settings.subject),
-    vex: embeddedVex(document),
-  }));
+  const { sbom, vex } = await readFileAs(file, (bytes) => {
+    const document = parseSbomDocument(bytes, MAX_FILE_BYTES);
+    return { sbom: withSubject(readSbom(document, MAX_COMPONENTS), settings.subject), vex: embeddedVex(document) };
+  });
   for (const path of settings.vex ?? [])
     vex.push(...(await readInput(path, readVex, "Send OpenVEX or CycloneDX as JSON.")));
   const context = await openReadContext(settings);

@@ -13,7 +13,8 @@ import { openStore } from "../../features/schema.js";
 import { checkUrl } from "../../sources/http/guarded.js";
 import type { Settings } from "../settings/settings.js";
 import { secretFileOf, storeSettings } from "../settings/wiring.js";
-import { say, sayJson, table } from "../terminal/terminal.js";
+import { table } from "../../domain/common/table.js";
+import { say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
 async function add(settings: Settings, { bucket }: Store, url: string): Promise<void> {

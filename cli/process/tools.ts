@@ -1,16 +1,16 @@
 import { execFile } from "node:child_process";
 import { accessSync, constants } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, join, sep } from "node:path";
+import { delimiter, join } from "node:path";
 import { promisify } from "node:util";
 import { messageOf } from "../../domain/common/errors.js";
 import { note } from "../terminal/terminal.js";
-import { PACKAGE_ROOT } from "./package.js";
+import { IS_CHECKOUT, PACKAGE_ROOT } from "./package.js";
 
 /** Where tools are installed: inside a checkout, or in the user's cache, as a package must not write to itself. */
-export const TOOL_CACHE = PACKAGE_ROOT.includes(`${sep}node_modules${sep}`)
-  ? join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "vulnlake")
-  : join(PACKAGE_ROOT, ".cache");
+export const TOOL_CACHE = IS_CHECKOUT
+  ? join(PACKAGE_ROOT, ".cache")
+  : join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "vulnlake");
 
 function isExecutable(path: string): boolean {
   try {

@@ -17,18 +17,25 @@ async function readLimited(path: string): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-function describeReadError(error: unknown): string {
+export function describeReadError(error: unknown): string {
   if (codeOf(error) === "ENOENT") return "There is no such file.";
   if (codeOf(error) === "EISDIR") return "It is a directory; name a JSON file.";
   return messageOf(error);
 }
 
-/** Reads a user's JSON file, or standard input for `-`. Any problem with it is reported with the file's name. */
-export async function readInput<T>(path: string, interpret: (document: unknown) => T, advice?: string): Promise<T> {
+/** Reads a user's file, or standard input for `-`. Any problem with it is reported with the file's name. */
+export async function readFileAs<T>(path: string, interpret: (bytes: Buffer) => T): Promise<T> {
   try {
-    return interpret(parseDocument(await readLimited(path), advice));
+    return interpret(await readLimited(path));
   } catch (error) {
     if (codeOf(error) === undefined && !(error instanceof Refusal)) throw error;
     throw new Refusal(`${path === "-" ? "standard input" : path}: ${describeReadError(error)}`);
   }
+}
+
+export const readBytes = (path: string): Promise<Buffer> => readFileAs(path, (bytes) => bytes);
+
+/** Reads a user's JSON file. `advice` says what to give instead of another format. */
+export function readInput<T>(path: string, interpret: (document: unknown) => T, advice?: string): Promise<T> {
+  return readFileAs(path, (bytes) => interpret(parseDocument(bytes, advice)));
 }

@@ -70,7 +70,7 @@ export async function openApiParts(
     },
   );
   lifetime.defer(() => watcher.stop());
-  const documents = new DocumentThreads(storeSettings(settings));
+  const documents = new DocumentThreads({ ...storeSettings(settings), version: VERSION });
   lifetime.defer(() => documents.close());
   return {
     watcher,

@@ -84,6 +84,11 @@ export const directory: Reader<string> = (text) => {
   return resolve(text);
 };
 
+export const existingDirectory: Reader<string> = (text) => {
+  if (isDirectory(text) !== true) throw new Error("must be an existing directory");
+  return resolve(text);
+};
+
 export const bucket: Reader<string> = (text) => {
   if (/^s3:\/\/[a-z0-9][a-z0-9.-]+(\/|$)/.test(text)) return text.replace(/\/+$/, "");
   if (/^\w{2,}:\//.test(text)) throw new Error("must be a directory or s3://BUCKET/PREFIX");
@@ -111,10 +116,7 @@ export const file: Reader<string> = (text) => {
   return pathToFileURL(text).href;
 };
 
-export const folderUrl: Reader<string> = (text) => {
-  if (isDirectory(text) !== true) throw new Error("must be an existing directory");
-  return pathToFileURL(text).href;
-};
+export const folderUrl: Reader<string> = (text) => pathToFileURL(existingDirectory(text)).href;
 
 export const smtp: Reader<string> = (text) => {
   if (!/^smtps?:\/\//i.test(text) || !URL.canParse(text))

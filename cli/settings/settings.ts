@@ -65,8 +65,8 @@ export const GROUPS = {
     now: value("time", "a fixed clock, for old data", read.time, null),
     format: value(
       "format",
-      "table or json; for scan also sarif or cyclonedx, for sql csv or parquet (table)",
-      read.choice("table", "json", "sarif", "cyclonedx", "csv", "parquet"),
+      "table or json; for scan also markdown, sarif, cyclonedx or openvex, for sql csv or parquet (table)",
+      read.choice("table", "json", "sarif", "cyclonedx", "markdown", "openvex", "csv", "parquet"),
       "table",
     ),
     output: value("file", "for sql: where --format parquet writes", read.anyText, null),
@@ -114,6 +114,12 @@ export const GROUPS = {
     ),
   },
   Scan: {
+    image: value("ref", "scan a container image, by its name or as a saved file", read.anyText, null),
+    rootfs: value("dir", "scan what is installed under this folder; / is this machine", read.existingDirectory, null),
+    "nix-closure": value("path", "scan a Nix store path and all that it needs", read.anyText, null),
+    exclude: value("pattern", "leave out paths, as .gitignore would; may be repeated", read.list(read.anyText), null),
+    omit: value("what", "dev: leave out the packages that only development needs", read.choice("dev"), null),
+    details: toggle("list every finding"),
     vex: value("file", "OpenVEX or CycloneDX statements; may be repeated", read.list(read.anyText), null),
     subject: value("purl", "what the SBOM describes, for VEX, if it does not say", read.purl, null),
     at: value("date", "scan as of a past date", read.timeOrEndOfDay, null),

@@ -4,7 +4,7 @@ import { counted } from "../../domain/common/text.js";
 import type { IngestReport, IngestRequest } from "../../domain/ingest/request.js";
 import { rootMessage } from "../../workflows/support/failures.js";
 import type { Session } from "../temporal/session.js";
-import { table } from "./terminal.js";
+import { table } from "../../domain/common/table.js";
 
 /** Throws a workflow's failure as a plain message for the operator, because its stack would show only the client. */
 export function refuseFailure(error: unknown): never {

@@ -14,7 +14,8 @@ import type { Dossier } from "../../features/cves/dossier/index.js";
 import { describeAvailability } from "../../features/cves/status.js";
 import { wireName } from "../../features/wire/names.js";
 import { EXPLOIT_TERMS } from "../../sources/exploits/record.js";
-import { table, terminalWidth, wrapped } from "./terminal.js";
+import { table } from "../../domain/common/table.js";
+import { terminalWidth, wrapped } from "./terminal.js";
 
 const LABEL_WIDTH = 11;
 const MAX_ROWS = 12;

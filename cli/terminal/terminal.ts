@@ -43,24 +43,6 @@ export function note(line: string): void {
   process.stderr.write(`${printable(line)}\n`);
 }
 
-/** Lays out a table as lines. Columns of numbers are aligned to the right, and null is shown as a dash. */
-export function table(
-  headings: string[],
-  rows: (string | number | null)[][],
-  show: (value: number) => string = (value) => value.toLocaleString("en-US"),
-): string[] {
-  const cells = [headings, ...rows].map((row) =>
-    row.map((cell) => (typeof cell === "number" ? show(cell) : printable(cell ?? "-"))),
-  );
-  const widths = headings.map((_, column) =>
-    cells.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
-  );
-  const numeric = headings.map((_, column) => rows.some((row) => typeof row[column] === "number"));
-  const pad = (cell: string, column: number): string =>
-    numeric[column] ? cell.padStart(widths[column] ?? 0) : cell.padEnd(widths[column] ?? 0);
-  return cells.map((row) => row.map(pad).join("  ").trimEnd());
-}
-
 export function terminalWidth(): number {
   return process.stdout.isTTY ? Math.min(140, Math.max(50, process.stdout.columns - 1)) : 110;
 }

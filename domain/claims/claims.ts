@@ -1,4 +1,6 @@
 // The types of the claims: what each kind of upstream record says, in terms that do not depend on its format.
+import type { Span } from "../cve/spans.js";
+import type { Cpe } from "../matching/cpe/cpe.js";
 import type { Author, Score } from "./cvss.js";
 import type { Severity } from "./severity.js";
 
@@ -52,6 +54,25 @@ export interface Product {
   listedLater?: true;
 }
 
+/** One criterion of a configuration: a CPE, with the range of its versions if it has one. */
+export interface CpeMatch extends Omit<Span, "exact" | "endsWithSeries"> {
+  cpe: Cpe;
+  /** False for a platform that the vulnerable product must run on. */
+  vulnerable: boolean;
+}
+
+export interface CpeNode {
+  /** Whether all of its parts must hold. Otherwise one is enough. */
+  isAnd: boolean;
+  negate: boolean;
+  matches: CpeMatch[];
+}
+
+/** One set of products, in NVD's terms, that has the flaw. */
+export interface CpeConfiguration extends Omit<CpeNode, "matches"> {
+  nodes: CpeNode[];
+}
+
 export interface Ssvc {
   exploitation: string | null;
   automatable: string | null;
@@ -77,6 +98,8 @@ export interface CveListClaim extends VulnerabilityClaim {
   hasAdp: boolean;
   /** The products that the ADP (Authorized Data Publisher) names, often where the CNA names none. */
   adpAffected: Product[];
+  /** The CNA's own CPE configurations. */
+  configurations: CpeConfiguration[];
   capecs: { id: string; name: string | null }[];
   /** The CNA's advice, which often names the fixed versions in words. */
   solution: string | null;
@@ -88,6 +111,7 @@ export interface CveListClaim extends VulnerabilityClaim {
 export interface NvdClaim extends VulnerabilityClaim {
   /** The applications that its CPE configurations call vulnerable. */
   products: Product[];
+  configurations: CpeConfiguration[];
   status: string | null;
 }
 

@@ -27,6 +27,16 @@ export const DOUBT_KINDS = [
   "invalid_version",
   /** An advisory names the package, and the version cannot be compared with its range. */
   "undecided",
+  /** It comes from git, a path or a URL, so its name and version do not say what it contains. */
+  "not_from_registry",
+  /** No record is known to be about its CPE or its Nix package. */
+  "unknown_product",
+  /** A manifest has no lock file. */
+  "no_lock_file",
+  /** A file names only some of a project's packages. */
+  "incomplete_file",
+  /** A file is broken, too large, or of a newer version than is known. */
+  "unreadable_file",
 ] as const;
 
 export type DoubtKind = (typeof DOUBT_KINDS)[number];

@@ -42,6 +42,8 @@ export interface Exemption {
   reason: string;
 }
 
+export const MATCH_METHODS = ["purl", "cpe", "nixpkgs"] as const;
+
 /** One flaw in one component. */
 export interface Finding extends CveFacts {
   id: string;
@@ -63,6 +65,8 @@ export interface Finding extends CveFacts {
   /** The lowest later version that no known advisory affects, or null when none is known. */
   lowestClearVersion: string | null;
   malicious: boolean;
+  /** What tied the flaw to a scanned component. */
+  matchedBy?: (typeof MATCH_METHODS)[number];
   exemption?: Exemption;
   vex?: VexMark;
 }

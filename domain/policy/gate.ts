@@ -62,11 +62,27 @@ function gateComponents(components: readonly ScannedComponent[], policy: Policy)
 }
 
 /**
+ * Returns a cause for a scan without components, or null if the project truly has none. A lock file can say that. An
+ * SBOM cannot, since a generator that finds nothing writes an empty one too.
+ */
+function whyEmpty({ files, summary }: Scan): Cause | null {
+  const cause = (reason: string): Cause => ({ kind: "nothing_checked", reason });
+  if (summary.omitted) return null;
+  const notWhole = files?.find(({ status }) => status !== "read");
+  if (notWhole)
+    return { kind: notWhole.reasonKind ?? "nothing_checked", reason: `${notWhole.path}: ${notWhole.reason ?? ""}` };
+  if (files?.length === 0) return cause("no lock file, manifest or SBOM was found");
+  const hasSbom = files?.some(({ format }) => format === "CycloneDX" || format === "SPDX" || format === "Nix closure");
+  return (hasSbom ?? true) ? cause("the SBOM lists no components") : null;
+}
+
+/**
  * Returns a cause if no component was checked. Where the SBOM lists more than its subject, a subject without findings
  * does not count, since it is seldom a published package.
  */
-function nothingChecked({ components }: Scan): Cause | null {
-  if (components.length === 0) return { kind: "nothing_checked", reason: "the SBOM lists no components" };
+function nothingChecked(scan: Scan): Cause | null {
+  const { components } = scan;
+  if (components.length === 0) return whyEmpty(scan);
   const countsAsChecked = ({ status, subject }: ScannedComponent): boolean =>
     status === "affected" || (status === "no_match" && (!subject || components.every((one) => one.subject)));
   if (components.some(countsAsChecked)) return null;
@@ -114,7 +130,9 @@ function failures(scan: Scan, components: GatedComponent[], policy: Policy): Cau
 }
 
 /** Returns why a scan in which nothing fails still cannot pass, or null if it can. */
-function obstacleToPassing(components: GatedComponent[], policy: Policy): Doubt | null {
+function obstacleToPassing({ doubts: onScan }: Scan, components: GatedComponent[], policy: Policy): Doubt | null {
+  const brokenFile = onScan.find(({ kind }) => kind === "unreadable_file");
+  if (brokenFile) return brokenFile;
   const withoutData = policy.allowUnloaded
     ? undefined
     : components.flatMap(({ doubts = [] }) => doubts).find(meansNoData);
@@ -134,7 +152,7 @@ function verdictOn(scan: Scan, components: GatedComponent[], policy: Policy, now
   if (unreliable) return verdict(2, unreliable);
   const causes = failures(scan, components, policy);
   if (causes[0]) return verdict(1, { kind: causes[0].kind, reason: causes.map(({ reason }) => reason).join(", and ") });
-  const obstacle = obstacleToPassing(components, policy);
+  const obstacle = obstacleToPassing(scan, components, policy);
   if (obstacle) return verdict(2, obstacle);
   const reason = scan.summary.findings > 0 ? "no finding fails the gate" : "no findings in what was checked";
   return verdict(0, { kind: "passed", reason });

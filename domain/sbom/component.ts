@@ -1,11 +1,19 @@
 // The form that every SBOM is read into, and the helpers that the readers of all formats share.
 import { BadInput } from "../common/errors.js";
+import type { Doubt } from "../coverage/doubt.js";
 import type { Hints } from "../matching/ecosystems/identity.js";
+import type { Placement } from "./placement.js";
 
 export const ENTRY_KINDS = ["file", "operating_system", "container", "subject", "data"] as const;
 
-/** One entry of an SBOM, whatever the format. */
-export interface Component extends Hints {
+/** A place where a package is listed or was found. */
+export interface Location {
+  path: string;
+  line?: number;
+}
+
+/** One entry of an SBOM or a lock file, whatever the format. */
+export interface Component extends Hints, Placement {
   purl: string | null;
   /** The entry's further purls, where it has several. */
   otherPurls?: string[];
@@ -15,6 +23,12 @@ export interface Component extends Hints {
   ref: string | null;
   /** What the entry is, if it is not a package. */
   notPackage?: (typeof ENTRY_KINDS)[number];
+  cpes?: string[];
+  locations?: Location[];
+  /** The CVEs that its patches are named for. */
+  patched?: string[];
+  /** What its own file says is unknown about it. */
+  doubt?: Doubt;
 }
 
 /** Says that the entry with the first id depends on, or contains, the one with the second. */
@@ -23,10 +37,8 @@ export type Edge = [parent: string, child: string];
 /** What a document describes. */
 export type Subject = Pick<Component, "purl" | "ref"> & Partial<Component>;
 
-/** An SBOM, whatever its format. Watched SBOMs are stored in this form, so a field that is added must be optional. */
-export interface Sbom {
-  format: "CycloneDX" | "SPDX";
-  specVersion: string;
+/** The packages of one thing, with what depends on what. */
+export interface Inventory {
   components: Component[];
   subject: Subject[];
   /** The id by which other documents link to this one: a CycloneDX serial number or an SPDX namespace. */
@@ -34,6 +46,22 @@ export interface Sbom {
   /** A CycloneDX document's own version, which a link names too. */
   revision?: string;
   edges?: Edge[];
+  /** Set when its components have their placements already, so that none is to be taken from the edges. */
+  isPlaced?: true;
+}
+
+/** An SBOM, whatever its format. Watched SBOMs are stored in this form, so a field that is added must be optional. */
+export interface Sbom extends Inventory {
+  format: "CycloneDX" | "SPDX";
+  specVersion: string;
+}
+
+const MAX_CPES = 20;
+
+/** Returns the distinct CPEs among some values, or undefined if there are none. */
+export function cpesAmong(values: readonly unknown[]): string[] | undefined {
+  const cpes = [...new Set(values.flatMap((value) => stated(value) ?? []))];
+  return cpes.length > 0 ? cpes.slice(0, MAX_CPES) : undefined;
 }
 
 /** Returns a field's text without surrounding spaces, or null if it is empty or a placeholder such as NOASSERTION. */

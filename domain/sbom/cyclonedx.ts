@@ -1,13 +1,16 @@
 // Reads a CycloneDX document.
+import { cveIdsIn } from "../claims/ids.js";
 import { isObject, type JsonObject, list, object, objects, text, texts } from "../common/json.js";
 import { sourcePackageNamed } from "../matching/ecosystems/distributions.js";
 import type { Named } from "../matching/ecosystems/identity.js";
 import {
   checkCount,
   type Component,
+  cpesAmong,
   type Edge,
   entriesOf,
   keyword,
+  type Location,
   purlFields,
   type Sbom,
   stated,
@@ -16,6 +19,31 @@ import { assignRoles, type TypedEntry } from "./roles.js";
 
 /** Returns the value of an entry's first property whose name matches a pattern. */
 type Properties = (name: RegExp) => string | null;
+
+/** The properties by which cdxgen and CycloneDX's own tools say that only development needs a package. */
+const DEV_PROPERTY = /^cdx:(npm:package:development|composer:package:isDevRequirement)$/;
+
+function valuesOf(entry: JsonObject, pattern: RegExp): string[] {
+  return objects(entry.properties).flatMap(({ name, value }) =>
+    pattern.test(text(name) ?? "") ? (stated(value) ?? []) : [],
+  );
+}
+
+/** Returns the files in which the generator found an entry. */
+function locationsOf(entry: JsonObject): Location[] | undefined {
+  const occurrences = objects(object(entry.evidence).occurrences).map(({ location }) => location);
+  const paths = new Set([...texts(occurrences), ...valuesOf(entry, /^syft:location:0:path$/)]);
+  return paths.size > 0 ? [...paths].map((path) => ({ path })) : undefined;
+}
+
+/** Returns the CVEs that an entry's patches are said to resolve, or are named for. Their text proves nothing. */
+function patchedCves(entry: JsonObject): string[] | undefined {
+  const names = objects(object(entry.pedigree).patches).flatMap(({ resolves, diff }) => [
+    ...objects(resolves).map(({ id }) => id),
+    text(object(diff).url)?.replace(/.*\//, ""),
+  ]);
+  return names.length > 0 ? cveIdsIn(texts(names).join(" ").toUpperCase()) : undefined;
+}
 
 function propertiesOf(entry: JsonObject): Properties {
   const properties = objects(entry.properties);
@@ -58,10 +86,15 @@ function readEntry(entry: JsonObject): TypedEntry {
     ref: stated(entry["bom-ref"]),
     source: sourcePackageOf(property),
     module: property(/(^|:)modularitylabel$/i) ?? undefined,
+    isAction: property(/^syft:package:type$/)?.startsWith("github-action") ? true : undefined,
+    cpes: cpesAmong([entry.cpe, ...valuesOf(entry, /^syft:cpe23$/)]),
+    locations: locationsOf(entry),
+    patched: patchedCves(entry),
+    dev: keyword(entry.scope) === "excluded" || property(DEV_PROPERTY) === "true" ? true : undefined,
   };
   const type = keyword(entry.type);
   const isTrivyTarget = type === "application" && property(/^aquasecurity:trivy:Class$/) !== null;
-  return { component, type, hasCpe: stated(entry.cpe) !== null, isTrivyTarget };
+  return { component, type, isTrivyTarget };
 }
 
 function dependencyEdges(document: JsonObject): Edge[] {

@@ -5,7 +5,7 @@ import { decodeText } from "../common/text.js";
 
 export const MAX_NESTING = 200;
 
-const HOW_TO_MAKE = 'Send CycloneDX or SPDX as JSON, such as "syft DIR -o cyclonedx-json" writes.';
+const HOW_TO_MAKE = 'Send CycloneDX or SPDX, such as "syft DIR -o cyclonedx-json" writes.';
 
 const OTHER_TEXTS: [RegExp, string][] = [
   [/^<(!doctype html|html)/i, "an HTML page"],

@@ -36,14 +36,19 @@ export function hasNamedSubject({ subject }: Sbom): boolean {
   return subject.some(({ purl }) => purl !== null);
 }
 
-/** Names the subject of an SBOM that gives it no purl, so that VEX statements about that product can apply. */
-export function withSubject(sbom: Sbom, purl: string | null): Sbom {
-  if (purl === null) return sbom;
+/** Throws unless what a user gave as the subject is a purl. */
+export function checkSubject(purl: string): void {
   try {
     parsePurl(purl);
   } catch (error) {
     throw new BadInput("malformed", `The subject must be a purl, but ${messageOf(error)}.`);
   }
+}
+
+/** Names the subject of an SBOM that gives it no purl, so that VEX statements about that product can apply. */
+export function withSubject(sbom: Sbom, purl: string | null): Sbom {
+  if (purl === null) return sbom;
+  checkSubject(purl);
   return hasNamedSubject(sbom)
     ? sbom
     : { ...sbom, subject: [...sbom.subject, { purl, ref: null, notPackage: "subject" }] };

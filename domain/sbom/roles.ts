@@ -1,6 +1,7 @@
 // Works out what the rest of a document says about an entry: whether it is a package, and which system it is on.
 import { groupBy } from "../common/lists.js";
 import type { System } from "../matching/ecosystems/identity.js";
+import { STORE_PATH } from "../nixpkgs/store-names.js";
 import type { Component, Edge, Sbom } from "./component.js";
 
 /** An entry with what its format says it is. */
@@ -8,27 +9,31 @@ export interface TypedEntry {
   component: Component;
   /** Its CycloneDX type or SPDX purpose, as `keyword` spells it. */
   type: string;
-  /** True when it has a CPE, and so is software that an advisory may name. */
-  hasCpe: boolean;
   /** True when Trivy wrote it only to group the packages that it found in one file. */
   isTrivyTarget: boolean;
 }
 
 const IMAGE_PURL = /^pkg:(oci|docker)\//i;
 const DESCRIPTIVE_PURL = /^pkg:(generic|swid)\//i;
-const SYSTEM_PURL = /^pkg:\/*(deb|rpm|apk|alpine)\//i;
+const UNVERSIONED_NIX_PURL = /^pkg:nix\/[^@]*$/i;
+
+/** Tells whether a purl is that of a distribution's package. */
+export const isSystemPurl = (purl: string | null): boolean => /^pkg:\/*(deb|rpm|apk|alpine)\//i.test(purl ?? "");
 
 /**
  * Returns what an entry is, or undefined if it is a package. Anything that may be software, and whose contents are not
  * listed, counts as a package.
  */
 function kindOfEntry(entry: TypedEntry, isSubject: boolean, hasContents: boolean): Component["notPackage"] {
-  const { component, type, hasCpe, isTrivyTarget } = entry;
-  const { purl, version } = component;
+  const { component, type, isTrivyTarget } = entry;
+  const { purl, version, cpes, ref } = component;
+  // A Nix closure is full of paths without a version, such as scripts and configuration files.
+  if (UNVERSIONED_NIX_PURL.test(purl ?? "") && version === null && STORE_PATH.test(ref ?? ""))
+    return isSubject ? "subject" : "file";
   if (type === "operatingsystem" && (purl === null || DESCRIPTIVE_PURL.test(purl))) return "operating_system";
   const isImage = purl === null ? type === "container" : IMAGE_PURL.test(purl);
   if (isImage && (isSubject || hasContents)) return "container";
-  if (purl !== null || hasCpe) return undefined;
+  if (purl !== null || cpes) return undefined;
   if (type === "file" || isTrivyTarget) return "file";
   if (type === "application" && version === null && hasContents) return "file";
   if (type === "data" || type === "cryptographicasset") return "data";
@@ -60,9 +65,7 @@ function assignSystems(entries: readonly TypedEntry[], edges: readonly Edge[]): 
       systemsAbove.set(entry, [...(systemsAbove.get(entry) ?? []), system]);
   }
   for (const { component } of entries) {
-    const isSystemPackage = [component.purl, ...(component.otherPurls ?? [])].some((purl) =>
-      SYSTEM_PURL.test(purl ?? ""),
-    );
+    const isSystemPackage = [component.purl, ...(component.otherPurls ?? [])].some(isSystemPurl);
     if (isSystemPackage) component.systems = systemsAbove.get(component.ref ?? "") ?? all;
   }
 }

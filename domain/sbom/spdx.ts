@@ -2,7 +2,17 @@
 import { type JsonObject, list, object, objects, text, texts } from "../common/json.js";
 import { sourcePackageNamed } from "../matching/ecosystems/distributions.js";
 import type { Named } from "../matching/ecosystems/identity.js";
-import { checkCount, type Edge, entriesOf, keyword, purlFields, type Sbom, stated } from "./component.js";
+import {
+  checkCount,
+  type Component,
+  cpesAmong,
+  type Edge,
+  entriesOf,
+  keyword,
+  purlFields,
+  type Sbom,
+  stated,
+} from "./component.js";
 import { assignRoles, type TypedEntry } from "./roles.js";
 
 interface Relationship {
@@ -34,6 +44,18 @@ function withoutInventoryEdges(edges: Edge[], entries: TypedEntry[], described: 
   return edges.filter(([parent, child]) => !placeIds.has(parent) || !dependedOn.has(child));
 }
 
+/** Marks the packages that are only ever said to be a dependency for development or tests. */
+function markDevelopmentOnly(components: readonly Component[], relationships: readonly Relationship[]): void {
+  const isForDevelopment = ({ type }: Relationship): boolean => /^(dev|test)dependencyof$/.test(type);
+  const forDevelopment = new Set(relationships.filter(isForDevelopment).map(({ from }) => from));
+  for (const relationship of relationships) {
+    const { from, type, to } = relationship;
+    if (PARENT_FIRST.test(type)) forDevelopment.delete(to);
+    if (CHILD_FIRST.test(type) && !isForDevelopment(relationship)) forDevelopment.delete(from);
+  }
+  for (const component of components) if (forDevelopment.has(component.ref ?? "")) component.dev = true;
+}
+
 /**
  * Builds an SBOM from a document's packages and relationships. `describedIds` are the subjects that the document names
  * outside its relationships.
@@ -56,6 +78,7 @@ function assembleSbom(
     if (CHILD_FIRST.test(type) && packageIds.has(from)) edges.push([to, from]);
   }
   const components = entries.map(({ component }) => component);
+  markDevelopmentOnly(components, relationships);
   const subject = components.filter(({ ref }) => ref !== null && described.has(ref));
   assignRoles(entries, { subject, edges });
   return { format: "SPDX", ...about, components, subject, edges: withoutInventoryEdges(edges, entries, described) };
@@ -75,11 +98,12 @@ function readSpdx2Package(entry: JsonObject): TypedEntry {
     version: stated(entry.versionInfo),
     ref,
     source: sourcePackageOf(entry.sourceInfo),
+    cpes: cpesAmong(locatorsOf(/cpe2\dtype$/)),
   };
   // SPDX 2.2 has no purposes, so Trivy puts them in the id.
   const type = ref?.startsWith("SPDXRef-OperatingSystem") ? "operatingsystem" : keyword(entry.primaryPackagePurpose);
   const isTrivyTarget = ref?.startsWith("SPDXRef-Application-") === true && component.version === null;
-  return { component, type, hasCpe: locatorsOf(/cpe2\dtype$/).length > 0, isTrivyTarget };
+  return { component, type, isTrivyTarget };
 }
 
 export function readSpdx2(document: JsonObject, limit: number): Sbom {
@@ -113,9 +137,10 @@ function readSpdx3Package(entry: JsonObject): TypedEntry {
     version: stated(entry.software_packageVersion),
     ref: stated(entry.spdxId),
     source: sourcePackageOf(entry.software_sourceInfo),
+    cpes: cpesAmong(identifiersOf(/^cpe/)),
   };
   const type = keyword(entry.software_primaryPurpose);
-  return { component, type, hasCpe: identifiersOf(/^cpe/).length > 0, isTrivyTarget: false };
+  return { component, type, isTrivyTarget: false };
 }
 
 export function readSpdx3(document: JsonObject, specVersion: string, limit: number): Sbom {

@@ -28,11 +28,12 @@ export interface Exposure {
  * Returns those of a package's doubts that could hide the flaw. A doubt about its version can do so only if an advisory
  * ties the flaw to the package. Any other doubt always can.
  */
-function doubtsHiding(ids: ReadonlySet<string>, { doubts, undecided }: JudgedTarget): Doubt[] {
+function doubtsHiding(ids: ReadonlySet<string>, { doubts, undecided, undecidedCves = [] }: JudgedTarget): Doubt[] {
   const namesFlaw = ({ id, aliases, cves }: PackageAdvisory): boolean =>
     [id, ...aliases, ...cves].some((name) => ids.has(name.toUpperCase()));
   const isAboutVersion = ({ kind }: Doubt): boolean => ["no_version", "invalid_version", "undecided"].includes(kind);
-  return undecided.some(namesFlaw) ? doubts : doubts.filter((doubt) => !isAboutVersion(doubt));
+  const mayHaveFlaw = undecided.some(namesFlaw) || undecidedCves.some(({ id }) => ids.has(id));
+  return mayHaveFlaw ? doubts : doubts.filter((doubt) => !isAboutVersion(doubt));
 }
 
 /** Returns a scanned SBOM's exposure to one flaw. `ids` are all the names of the flaw, in upper case. */

@@ -3,13 +3,24 @@ import { distinctDoubts, type Doubt, type Known } from "../coverage/doubt.js";
 import type { AdvisoryIndex } from "../matching/advisory-index.js";
 import { containsOnlyKernelHeaders } from "../matching/ecosystems/distributions.js";
 import type { Query } from "../matching/ecosystems/identity.js";
-import { byUrgency, type Exemption, type FactsOfCves, type Finding, findingsOf } from "../matching/findings.js";
+import { purlOrNull } from "../matching/ecosystems/purl.js";
+import {
+  byUrgency,
+  coverageBy,
+  type Exemption,
+  type FactsOfCves,
+  type Finding,
+  findingsOf,
+  type VexMark,
+} from "../matching/findings.js";
 import { doubtsOfMatch, match } from "../matching/matcher.js";
 import { getOrCompute, memoize } from "../matching/memoize.js";
 import type { PackageAdvisory } from "../matching/package-advisory.js";
 import { select, type Selection } from "../matching/selection.js";
 import { lowestClearVersion } from "../matching/upgrades/fixes.js";
-import type { Lookup, ScanTarget } from "./targets.js";
+import { isSystemPurl } from "../sbom/roles.js";
+import { type CveJudgement, doubtsOnUndecided, type UndecidedCve } from "./cve-findings.js";
+import type { Lookup, ProductQuery, ScanTarget } from "./targets.js";
 import { checkListedFindings, countDistinctFindings, countSteps } from "../common/work.js";
 
 /** A package's findings, with the selection of advisories that they came from. */
@@ -17,6 +28,8 @@ export interface Judgement extends Known<Finding[]> {
   selection: Selection | null;
   /** The advisories that name the package and could not be judged. */
   undecided: PackageAdvisory[];
+  /** The same for the CVEs of a package that was judged by CVE records. */
+  undecidedCves?: UndecidedCve[];
 }
 
 export interface JudgedTarget extends Judgement {
@@ -38,8 +51,10 @@ function judgeQuery(index: AdvisoryIndex & FactsOfCves, query: Query, namesOther
   countDistinctFindings("match", matches.hits.length);
   countSteps(STEPS_PER_FINDING * matches.hits.length);
   const clearAt = matches.hits.length > 0 && version !== null ? lowestClearVersion(selection, version) : null;
+  const findings = matches.hits.length > 0 ? findingsOf(matches.hits, ecosystem, index, () => clearAt) : [];
+  for (const finding of findings) finding.matchedBy = "purl";
   return {
-    value: matches.hits.length > 0 ? findingsOf(matches.hits, ecosystem, index, () => clearAt) : [],
+    value: findings,
     doubts: [...doubts, ...doubtsOfMatch(selection, matches)],
     selection,
     undecided: matches.undecided.map(({ advisory }) => advisory),
@@ -83,8 +98,46 @@ function queryKey({ ecosystem, names, naming, stream, distro, arch, module }: Qu
   return JSON.stringify([ecosystem.name, names, naming, stream, distro, arch, module]);
 }
 
+/**
+ * Returns an entry as its CVE records judge it. A distribution patches its packages without raising their versions, so
+ * for one of those the doubt that its distribution has no data stays.
+ */
+function withProductJudgement(judged: JudgedTarget, byCves: CveJudgement): JudgedTarget {
+  const ofDistribution = isSystemPurl(judged.lookup.purl) ? judged.doubts : [];
+  return { ...judged, ...byCves, doubts: [...ofDistribution, ...byCves.doubts] };
+}
+
+const PATCHED: VexMark = { status: "fixed", justification: null, detail: "a patch of this build is named for it" };
+
+/** Marks the findings of a Nix package that its patches are named for, and drops the doubts on those CVEs. */
+function withPatches(judged: JudgedTarget): JudgedTarget {
+  const patched = new Set(judged.target.component.patched);
+  if (patched.size === 0 || purlOrNull(judged.lookup.purl)?.type !== "nix") return judged;
+  countDistinctFindings("vex", judged.value.length);
+  const value = judged.value.map((finding) =>
+    coverageBy(patched, finding) === "all" ? { ...finding, vex: PATCHED } : finding,
+  );
+  const { undecidedCves: before = [] } = judged;
+  const undecidedCves = before.filter(({ id }) => !patched.has(id));
+  const [outdated] = doubtsOnUndecided(before);
+  const doubts = judged.doubts.flatMap((one) =>
+    one.reason === outdated?.reason ? doubtsOnUndecided(undecidedCves) : one,
+  );
+  return { ...judged, value, doubts, undecidedCves };
+}
+
+/** Puts first what the entry's own file says is unknown about it, in place of a vaguer doubt of the same kind. */
+function withOwnDoubt(judged: JudgedTarget): JudgedTarget {
+  const { doubt: own } = judged.target.component;
+  return own ? { ...judged, doubts: [own, ...judged.doubts.filter(({ kind }) => kind !== own.kind)] } : judged;
+}
+
 /** Returns the findings and doubts of each target, in the targets' order. */
-export function judgeTargets(index: AdvisoryIndex & FactsOfCves, targets: readonly ScanTarget[]): JudgedTarget[] {
+export function judgeTargets(
+  index: AdvisoryIndex & FactsOfCves,
+  targets: readonly ScanTarget[],
+  judgeProduct?: (query: ProductQuery) => CveJudgement,
+): JudgedTarget[] {
   const withSources = distributionsWithSources(targets);
   // Many entries mean the same package: repeats, and the binaries of one source.
   const judged = new Map<string, Judgement>();
@@ -100,8 +153,10 @@ export function judgeTargets(index: AdvisoryIndex & FactsOfCves, targets: readon
 
   let listed = 0;
   return targets.flatMap((target) => {
-    const merged = mergeJudgements(target, target.lookups.map(judgeLookup));
-    if (!merged) return [];
+    const byPurls = mergeJudgements(target, target.lookups.map(judgeLookup));
+    if (!byPurls) return [];
+    const byCves = target.product && judgeProduct?.(target.product);
+    const merged = withOwnDoubt(withPatches(byCves ? withProductJudgement(byPurls, byCves) : byPurls));
     listed += merged.value.length;
     checkListedFindings(listed);
     return hasOnlyKernelHeaders(merged) ? { ...merged, value: exempted(merged.value) } : merged;

@@ -3,25 +3,33 @@ import { foldId } from "../claims/ids.js";
 import { doubtFields, MATCH_STATUSES, matchStatus } from "../coverage/doubt.js";
 import { byUrgency, coverageBy, type Finding, isCleared } from "../matching/findings.js";
 import { planUpgrades } from "../matching/upgrades/trains.js";
-import { MatchCache, NO_UPGRADE, Upgrades } from "../matching/upgrades/upgrade.js";
+import { MatchCache, upgradeByFixes, Upgrades } from "../matching/upgrades/upgrade.js";
+import type { Placement } from "../sbom/placement.js";
 import type { JudgedTarget } from "./judge.js";
 import { flawKey, lookUpKey, type PlannedUpgrade, type Scan, type ScannedComponent, withoutCopies } from "./result.js";
 import { groupBy, sum } from "../common/lists.js";
 
 /** Returns a judged package as a scan reports it. */
-export function scannedComponent(judged: JudgedTarget, isSubject: boolean): ScannedComponent {
-  const { lookup, selection, value: findings, doubts } = judged;
+export function scannedComponent(judged: JudgedTarget, isSubject: boolean, inGraph?: Placement): ScannedComponent {
+  const { lookup, selection, value: findings, doubts, target, undecidedCves } = judged;
   const { purl, name, version, query } = lookup;
+  const { locations, direct = inGraph?.direct, dev, dependencyPath = inGraph?.dependencyPath, cpes } = target.component;
   const isRenamed = selection !== null && (selection.name !== name || selection.version !== version);
   return {
     purl,
     name,
     version,
-    ecosystem: selection?.label ?? ("kind" in query ? null : query.ecosystem.name),
+    ecosystem: selection?.label ?? ("kind" in query ? (lookup.ecosystem ?? null) : query.ecosystem.name),
+    cpe: target.product && "cpes" in target.product ? cpes?.[0] : undefined,
+    locations,
+    direct,
+    dev,
+    dependencyPath,
     subject: isSubject || undefined,
     checkedAs: isRenamed ? { name: selection.name, version: selection.version } : undefined,
     status: matchStatus(judged),
     ...doubtFields(doubts),
+    undecided: undecidedCves?.length ? undecidedCves : undefined,
     findings,
   };
 }
@@ -78,9 +86,13 @@ export function planOf(judged: readonly JudgedTarget[], onlyIds: readonly string
   const packages = [...groupBy(described, ({ key }) => key).values()].flatMap((copies) =>
     copies.slice(0, 1).map(({ about, selection }) => {
       const findings = findingsOfAnyCopy(copies.map((copy) => copy.findings));
-      return { about, upgrades: selection && new Upgrades(selection, findings, wanted, matches) };
+      const upgrades = selection && new Upgrades(selection, findings, wanted, matches);
+      return { about, upgrades, fallback: upgradeByFixes(about.version, upgrades ? [] : findings.filter(wanted)) };
     }),
   );
   const plan = planUpgrades(packages.flatMap(({ upgrades }) => upgrades ?? []));
-  return packages.map(({ about, upgrades }) => ({ ...about, ...((upgrades && plan.get(upgrades)) ?? NO_UPGRADE) }));
+  return packages.map(({ about, upgrades, fallback }) => ({
+    ...about,
+    ...((upgrades && plan.get(upgrades)) ?? fallback),
+  }));
 }

@@ -1,10 +1,13 @@
 // Works out what to look up for each entry of an SBOM.
 import { messageOf } from "../common/errors.js";
 import { doubt, type Doubt } from "../coverage/doubt.js";
-import type { Query } from "../matching/ecosystems/identity.js";
-import { parsePurl, type Purl } from "../matching/ecosystems/purl.js";
+import { type Cpe, isStated, parseCpe } from "../matching/cpe/cpe.js";
+import type { Named, Query } from "../matching/ecosystems/identity.js";
+import { parsePurl, type Purl, purlOrNull } from "../matching/ecosystems/purl.js";
 import { queryOfPurl } from "../matching/ecosystems/query.js";
+import { registryPurl } from "../nixpkgs/store-names.js";
 import type { Component, Sbom } from "../sbom/component.js";
+import { isSystemPurl } from "../sbom/roles.js";
 
 /** One of an entry's purls, with what to look up for it or why there is nothing. */
 export interface Lookup {
@@ -12,12 +15,18 @@ export interface Lookup {
   name: string | null;
   version: string | null;
   query: Query | Doubt;
+  /** Its ecosystem, where that is known although there is nothing to look up. */
+  ecosystem?: string;
 }
+
+/** What to judge by CVE records, for an entry that no advisory database covers. */
+export type ProductQuery = { cpes: [Cpe, ...Cpe[]] } | { nix: Named };
 
 /** An entry of an SBOM, with a look-up for each of its purls. */
 export interface ScanTarget {
   component: Component;
   lookups: [Lookup, ...Lookup[]];
+  product?: ProductQuery;
 }
 
 function lookupOf(written: string | null, component: Component): Lookup {
@@ -29,7 +38,12 @@ function lookupOf(written: string | null, component: Component): Lookup {
   } catch (error) {
     return { purl: written, name, version, query: doubt("unidentified", messageOf(error)) };
   }
-  const query = queryOfPurl(purl, component);
+  const query = queryOfPurl(purl.type === "nix" ? (registryPurl(purl) ?? purl) : purl, component);
+  if (component.doubt?.kind === "not_from_registry") {
+    const ecosystem = "kind" in query ? undefined : query.ecosystem.name;
+    return { purl: written, name, version, query: component.doubt, ecosystem };
+  }
+  if (purl.type === "nix") return { purl: written, name: purl.name, version: purl.version ?? version, query };
   if ("kind" in query) return { purl: written, name: name ?? purl.name, version: purl.version ?? version, query };
   const { ecosystem, names } = query;
   // A distribution's package keeps its own name, and an npm alias gives way to what is really installed.
@@ -38,9 +52,29 @@ function lookupOf(written: string | null, component: Component): Lookup {
   return { purl: written, name: names[0].name, version: shownVersion, query };
 }
 
+/** Returns a CPE with its entry's version, if it states none itself. */
+function withVersion(cpe: Cpe, version: string | null): Cpe {
+  return isStated(cpe.version) || version === null ? cpe : { ...cpe, version: version.toLowerCase() };
+}
+
+/**
+ * Returns what to judge an entry by if none of its purls can be looked up. A Nix package's CPE is only its name twice,
+ * so it is not used. Nor is that of a package whose distribution is not named, since that may have data.
+ */
+function productQueryOf({ cpes = [] }: Component, lookups: ScanTarget["lookups"]): ProductQuery | undefined {
+  const [{ purl, name, version }] = lookups;
+  const hasNoData = ({ query, purl: own }: Lookup): boolean =>
+    "kind" in query && (query.kind === "unsupported" || (query.kind === "unidentified" && !isSystemPurl(own)));
+  if (!lookups.every(hasNoData)) return undefined;
+  if (name !== null && purlOrNull(purl)?.type === "nix") return { nix: { name, version } };
+  const [first, ...others] = cpes.flatMap((text) => parseCpe(text) ?? []).map((cpe) => withVersion(cpe, version));
+  return first && { cpes: [first, ...others] };
+}
+
 export function targetOf(component: Component): ScanTarget {
   const others = (component.otherPurls ?? []).map((purl) => lookupOf(purl, component));
-  return { component, lookups: [lookupOf(component.purl, component), ...others] };
+  const lookups: ScanTarget["lookups"] = [lookupOf(component.purl, component), ...others];
+  return { component, lookups, product: productQueryOf(component, lookups) };
 }
 
 /**

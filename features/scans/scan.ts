@@ -1,22 +1,26 @@
-// Scans an SBOM, or a list of packages, against the store.
+// Scans SBOMs, lock files or a list of packages against the store.
 import { sum } from "../../domain/common/lists.js";
 import type { Known } from "../../domain/coverage/doubt.js";
-import { VexApplier } from "../../domain/policy/vex/apply.js";
+import { type UnappliedStatement, VexApplier } from "../../domain/policy/vex/apply.js";
 import type { VexStatement } from "../../domain/policy/vex/statement.js";
-import type { Sbom } from "../../domain/sbom/component.js";
+import type { Inventory, Sbom } from "../../domain/sbom/component.js";
+import { placementsIn } from "../../domain/sbom/sbom-placement.js";
 import { type JudgedTarget, judgeTargets } from "../../domain/scan/judge.js";
 import { byConcern, planOf, scannedComponent, summaryOf } from "../../domain/scan/report.js";
-import type { SbomScan, Scan } from "../../domain/scan/result.js";
+import type { FilesScan, SbomScan, Scan } from "../../domain/scan/result.js";
 import { type ScanTarget, targetOf, withSubjectListed } from "../../domain/scan/targets.js";
 import type { Dataset } from "../../warehouse/datasets/dataset.js";
 import { LINKS } from "../../warehouse/datasets/links.js";
 import { RECORDS, TIMELINES } from "../../warehouse/ledger/datasets.js";
 import { HISTORY } from "../cves/stored/datasets.js";
 import { EPSS_INDEX } from "../exploitation/datasets.js";
+import { ATTRIBUTES, MAPPING_INDEX, PRECEDENTS } from "../nixpkgs/datasets.js";
 import { advisoryIndexAt, currentAdvisoryIndex } from "../packages/advisory-index.js";
 import { doubtsOnEcosystems, packageCoverage } from "../packages/coverage.js";
 import { PACKAGES } from "../packages/stored/datasets.js";
-import { type ReadContext, requireAdvisories } from "../status/coverage.js";
+import { describeCoverage, type ReadContext, requireAdvisories } from "../status/coverage.js";
+import type { Inputs } from "./inputs/read.js";
+import { productJudge, sourcesFor } from "./products/judge.js";
 
 export interface ScanOptions {
   vex?: readonly VexStatement[];
@@ -24,48 +28,89 @@ export interface ScanOptions {
   at?: string;
   /** Adds an upgrade plan: for every finding, or for those with these ids. */
   plan?: true | readonly string[];
+  /** Leaves out the packages that only development needs. */
+  omitDev?: boolean;
 }
 
-/** Returns the datasets that a scan reads. The records are most of a store, and only a scan of the past needs them. */
-export function datasetsToScan({ at }: Pick<ScanOptions, "at">): Dataset[] {
-  return [PACKAGES, LINKS, HISTORY, TIMELINES, EPSS_INDEX, ...(at === undefined ? [] : [RECORDS])];
+/** An inventory, with what to look up for each of its packages. VEX statements apply within one inventory. */
+interface Part {
+  inventory: Inventory;
+  targets: readonly ScanTarget[];
 }
 
-type Inventory = Omit<Sbom, "format" | "specVersion">;
+function partOf(inventory: Inventory, { omitDev }: ScanOptions): Part {
+  const packages = inventory.components.filter(({ notPackage, dev }) => !notPackage && !(omitDev && dev));
+  return { inventory, targets: packages.map(targetOf) };
+}
+
+/**
+ * Returns the datasets that a scan reads. The records are most of a store, so they are fetched only for a scan of the
+ * past, of a CPE or of Nix.
+ */
+export function datasetsToScan(inventories: readonly Inventory[], { at }: Pick<ScanOptions, "at">): Dataset[] {
+  const components = inventories.flatMap((inventory) => inventory.components);
+  const mayBeProducts = components.filter(({ purl, cpes }) => cpes ?? /^pkg:nix\//i.test(purl ?? ""));
+  const products = mayBeProducts.flatMap((component) => targetOf(component).product ?? []);
+  const forNix = products.some((query) => "nix" in query) ? [ATTRIBUTES, PRECEDENTS, MAPPING_INDEX] : [];
+  const records = at !== undefined || products.length > 0 ? [RECORDS] : [];
+  return [PACKAGES, LINKS, HISTORY, TIMELINES, EPSS_INDEX, ...records, ...forNix];
+}
 
 /** Every package's judgement with its VEX marks, and the doubts on the scan as a whole. */
 interface Judged extends Known<JudgedTarget[]>, Pick<Scan, "basis" | "coverage" | "unappliedVex"> {}
 
-function judge(
-  context: ReadContext,
-  targets: readonly ScanTarget[],
-  inventory: Inventory,
-  { vex = [], at }: ScanOptions,
-): Judged {
-  requireAdvisories(context);
+function judge(context: ReadContext, parts: readonly Part[], { vex = [], at }: ScanOptions): Judged {
   const { generation } = context;
+  const targets = parts.flatMap((part) => part.targets);
+  const productSources = new Set(targets.flatMap(({ product }) => (product ? sourcesFor(product) : [])));
+  if (productSources.size === 0) requireAdvisories(context);
   const queries = targets.flatMap(({ lookups }) => lookups.map(({ query }) => query));
   const ecosystems = [...new Set(queries.flatMap((query) => ("kind" in query ? [] : [query.ecosystem])))];
   const index = at === undefined ? currentAdvisoryIndex(generation) : advisoryIndexAt(generation, at, ecosystems);
-  const applier = vex.length > 0 ? new VexApplier(vex, inventory) : null;
-  const marked = judgeTargets(index, targets).map((one) =>
-    applier ? { ...one, value: applier.mark(one.target.component, one.value) } : one,
-  );
-  const coverage = packageCoverage(
+
+  const unapplied: UnappliedStatement[][] = [];
+  const marked = parts.flatMap(({ inventory, targets: own }) => {
+    const judged = judgeTargets(index, own, productJudge(context, inventory, { facts: index, at }));
+    if (vex.length === 0) return judged;
+    const applier = new VexApplier(vex, inventory);
+    const withMarks = judged.map((one) => ({ ...one, value: applier.mark(one.target.component, one.value) }));
+    unapplied.push(applier.unapplied());
+    return withMarks;
+  });
+  const ofPackages = packageCoverage(
     context,
     ecosystems.map(({ name }) => name),
   );
-  const doubts = doubtsOnEcosystems(generation, coverage);
-  return { value: marked, doubts, basis: index.basis, coverage, unappliedVex: applier?.unapplied() };
+  const sources = { ...ofPackages.sources, ...describeCoverage(context, [...productSources]) };
+  const coverage = { ...ofPackages, sources };
+  return {
+    value: marked,
+    doubts: doubtsOnEcosystems(generation, coverage),
+    // CVE records are judged as they are today, and left out by their publication dates.
+    basis: at !== undefined && productSources.size > 0 ? "published_dates" : index.basis,
+    coverage,
+    unappliedVex: vex.length > 0 ? unapplied.flat() : undefined,
+  };
 }
 
-function scan(context: ReadContext, targets: readonly ScanTarget[], inventory: Inventory, options: ScanOptions): Scan {
-  const { value: judged, doubts, basis, coverage, unappliedVex } = judge(context, targets, inventory, options);
-  const subjects = new Set<unknown>(inventory.subject);
-  const components = judged.map((one) => scannedComponent(one, subjects.has(one.target.component))).sort(byConcern);
-  const notPackages = inventory.components.flatMap(({ purl, name, version, notPackage: kind }) =>
+function scan(context: ReadContext, parts: readonly Part[], options: ScanOptions): Scan {
+  const { value: judged, doubts, basis, coverage, unappliedVex } = judge(context, parts, options);
+  const subjects = new Set<unknown>(parts.flatMap(({ inventory }) => inventory.subject));
+  const placements = new Map(
+    parts.flatMap(({ inventory, targets }) => {
+      const placementOf = placementsIn(inventory);
+      return targets.map(({ component }) => [component, placementOf(component)]);
+    }),
+  );
+  const components = judged.map((one) => {
+    const { component } = one.target;
+    return scannedComponent(one, subjects.has(component), placements.get(component));
+  });
+  const entries = parts.flatMap(({ inventory }) => inventory.components);
+  const notPackages = entries.flatMap(({ purl, name, version, notPackage: kind }) =>
     kind ? [{ purl, name, version, kind }] : [],
   );
+  const omitted = options.omitDev ? entries.filter(({ dev, notPackage }) => dev && !notPackage).length : undefined;
   return {
     generation: context.generation.number,
     sample: context.generation.manifest.sample,
@@ -73,32 +118,42 @@ function scan(context: ReadContext, targets: readonly ScanTarget[], inventory: I
     basis,
     coverage,
     doubts,
-    summary: summaryOf(components, notPackages.length),
-    components,
+    summary: { ...summaryOf(components, notPackages.length), omitted },
+    components: components.sort(byConcern),
     notPackages,
     unappliedVex,
     plan: options.plan && planOf(judged, options.plan === true ? [] : options.plan),
   };
 }
 
-const packagesOf = ({ components }: Sbom): ScanTarget[] =>
-  components.filter(({ notPackage }) => !notPackage).map(targetOf);
-
-/** Scans packages that come from no document. */
-export function scanTargets(context: ReadContext, targets: readonly ScanTarget[], options: ScanOptions = {}): Scan {
-  return scan(context, targets, { components: targets.map(({ component }) => component), subject: [] }, options);
+/** Scans packages that come from no document. `beside` are further components that they are found together with. */
+export function scanTargets(
+  context: ReadContext,
+  targets: readonly ScanTarget[],
+  options: ScanOptions = {},
+  beside: Inventory["components"] = [],
+): Scan {
+  const components = [...targets.map(({ component }) => component), ...beside];
+  return scan(context, [{ inventory: { components, subject: [] }, targets }], options);
 }
 
 /** Accounts for every entry of an SBOM. */
 export function scanSbom(context: ReadContext, document: Sbom, options: ScanOptions): SbomScan {
   const sbom = withSubjectListed(document);
-  return { format: sbom.format, specVersion: sbom.specVersion, ...scan(context, packagesOf(sbom), sbom, options) };
+  return { format: sbom.format, specVersion: sbom.specVersion, ...scan(context, [partOf(sbom, options)], options) };
+}
+
+/** Accounts for every file of a scan, and for every entry in them. */
+export function scanInputs(context: ReadContext, inputs: Inputs, options: ScanOptions): FilesScan {
+  const { format, specVersion, inventories, files } = inputs;
+  const parts = inventories.map((inventory) => partOf(inventory, options));
+  const scanned = scan(context, parts, { ...options, vex: [...inputs.vex, ...(options.vex ?? [])] });
+  return { format, specVersion, files, ...scanned, doubts: [...inputs.doubts, ...scanned.doubts] };
 }
 
 /** The judgements behind `scanSbom`, for a question about one flaw. */
 export function judgeSbom(context: ReadContext, document: Sbom, options: ScanOptions): Known<JudgedTarget[]> {
-  const sbom = withSubjectListed(document);
-  return judge(context, packagesOf(sbom), sbom, options);
+  return judge(context, [partOf(withSubjectListed(document), options)], options);
 }
 
 /** Returns the upgrade plan of a scan that was made with one, and a summary of it. */

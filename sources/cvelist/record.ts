@@ -4,6 +4,7 @@ import { cveId, cveIdsIn, cweId } from "../../domain/claims/ids.js";
 import { isObject, type JsonObject, object, objects, text, texts } from "../../domain/common/json.js";
 import { isPresent, sortedSet } from "../../domain/common/lists.js";
 import { instant } from "../../domain/common/time.js";
+import { configurationsOf } from "../formats/cpe-configurations.js";
 import { english, referencesOf } from "../formats/fields.js";
 import { badReferences, badTimes, missing, notLists } from "../formats/warnings.js";
 import type { IdentifiedRecord } from "../source.js";
@@ -77,6 +78,7 @@ export function readCveRecord(record: unknown): CveListClaim {
     affected: objects(cna.affected).map(productOf),
     hasAdp: adp !== undefined,
     adpAffected: objects(adp?.affected).map(productOf).map(withPlatformsFromCpes),
+    configurations: configurationsOf(cna.cpeApplicability),
     capecs: capecsOf(cna),
     solution: solutionOf(cna),
     publicAt: instant(cna.datePublic),

@@ -5,6 +5,7 @@ import { object, objects, text } from "../../domain/common/json.js";
 import { isPresent } from "../../domain/common/lists.js";
 import { instant } from "../../domain/common/time.js";
 import { CISA_ADP_ORG_ID } from "../cvelist/record.js";
+import { configurationsOf } from "../formats/cpe-configurations.js";
 import { english, referencesOf } from "../formats/fields.js";
 import { badTimes, missing, notLists } from "../formats/warnings.js";
 import type { IdentifiedRecord, RawRecord } from "../source.js";
@@ -49,6 +50,7 @@ export function readNvdRecord(value: unknown): NvdClaim {
     id: cveId(record.id) ?? "",
     status: text(record.vulnStatus),
     products: productsOf(record),
+    configurations: configurationsOf(record.configurations),
     title: null,
     description: english(record.descriptions),
     publishedAt: instant(record.published),

@@ -76,7 +76,7 @@ export async function startApi(lake, settings = {}) {
   };
   // Threads run the built code.
   const documents = new DocumentThreads(
-    lake.settings,
+    { ...lake.settings, version: "0.0.0" },
     new URL("../../dist/api/http/documents/thread.js", import.meta.url).href,
   );
   onTestFinished(() => documents.close());

@@ -5,7 +5,7 @@ import type { Generation } from "../generations/generation.js";
 import { LEDGER } from "../ledger/datasets.js";
 import { definePack } from "./dataset.js";
 
-export const LINKS = definePack({ name: "links", version: 3, inputs: LEDGER, confidential: "same_keys" });
+export const LINKS = definePack({ name: "links", version: 4, inputs: LEDGER, confidential: "same_keys" });
 
 /** The kinds of key, each with what its list holds. */
 export type LinkKind =
@@ -15,6 +15,8 @@ export type LinkKind =
   | "alias"
   /** Those of the advisories that name a package key. */
   | "package"
+  /** The CVEs whose records name a product, by one of its `productKeysIn`. */
+  | "product"
   /** The package keys that end in a short name. */
   | "short"
   /** The names with capitals whose package key this is in lower case. */

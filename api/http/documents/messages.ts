@@ -1,8 +1,12 @@
 // What passes between the server and a thread that handles a document.
+import type { StoreSettings } from "../../../buckets/store.js";
 import type { WorkLimits } from "../../../domain/common/work.js";
 import type { ApiError } from "../errors.js";
 import type { LimitProfile } from "../limits.js";
 import type { ChunkedReply } from "../reply.js";
+
+/** What a thread is started with. */
+export type ThreadSettings = StoreSettings & { version: string };
 
 export interface DocumentTask {
   operationId: string;

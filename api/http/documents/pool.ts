@@ -1,6 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { Piscina } from "piscina";
-import type { StoreSettings } from "../../../buckets/store.js";
 import { totalLength } from "../../../domain/common/json-chunks.js";
 import { MINUTE } from "../../../domain/common/time.js";
 import type { WorkLimits } from "../../../domain/common/work.js";
@@ -11,7 +10,7 @@ import type { Exchange } from "../exchange.js";
 import { DOCUMENT_LIMITS, type LimitProfile } from "../limits.js";
 import type { ChunkedReply } from "../reply.js";
 
-import type { DocumentResult, DocumentTask } from "./messages.js";
+import type { DocumentResult, DocumentTask, ThreadSettings } from "./messages.js";
 
 interface Lane {
   maxBodyBytes: number;
@@ -55,7 +54,7 @@ export interface DocumentCall {
 export class DocumentThreads {
   private readonly lanes: (Lane & { pool: Piscina<DocumentTask, DocumentResult> })[];
 
-  constructor(workerData: StoreSettings, filename = new URL("./thread.js", import.meta.url).href) {
+  constructor(workerData: ThreadSettings, filename = new URL("./thread.js", import.meta.url).href) {
     const options = { filename, workerData, minThreads: 0, maxThreads: 1, idleTimeout: 30 * MINUTE };
     this.lanes = LANES.map((lane) => ({
       ...lane,

@@ -1,7 +1,6 @@
 // The entry point of a thread that handles users' documents.
 import { workerData } from "piscina";
 import type { Manifest } from "../../../buckets/generations/manifest.js";
-import type { StoreSettings } from "../../../buckets/store.js";
 import { parseDocument } from "../../../domain/sbom/document.js";
 import { openStore } from "../../../features/schema.js";
 import { Generation } from "../../../warehouse/generations/generation.js";
@@ -9,7 +8,9 @@ import { OSV_API_ROUTES } from "../../routes/osv-api.js";
 import { SBOM_ROUTES } from "../../routes/sbom.js";
 import { toApiError } from "../errors.js";
 import { DOCUMENT_LIMITS } from "../limits.js";
-import type { DocumentResult, DocumentTask } from "./messages.js";
+import { CPE_LOOKUP } from "../../routes/cpe.js";
+import { scanFiles } from "../../routes/scan.js";
+import type { DocumentResult, DocumentTask, ThreadSettings } from "./messages.js";
 import { jsonChunks } from "../../../domain/common/json-chunks.js";
 import { Cancelled, TooMuchWork, withWorkLimits, type WorkLimits } from "../../../domain/common/work.js";
 import { SCAN_FORM } from "../../site/pages/scan.js";
@@ -17,11 +18,15 @@ import { envelopeChunks } from "../rendering.js";
 import type { ChunkedReply } from "../reply.js";
 import type { DocumentAnswer, DocumentHandler } from "../route.js";
 
-const store = await openStore(workerData as StoreSettings);
+const { version, ...storeSettings } = workerData as ThreadSettings;
+const store = await openStore(storeSettings);
 // The generation stays open between tasks, to keep its caches. That is safe, because a thread runs one task at a time.
 let generation: Generation | undefined;
 
-const HANDLERS: DocumentHandler[] = [...SBOM_ROUTES, ...OSV_API_ROUTES, SCAN_FORM];
+const HANDLERS: DocumentHandler[] = [...SBOM_ROUTES, ...OSV_API_ROUTES, scanFiles, CPE_LOOKUP, SCAN_FORM];
+
+/** A small gzip file may unpack to a large document, which belongs in the last lane. */
+const MAX_UNPACKED_IN_FAST_LANES = 8 << 20;
 
 async function openGeneration(task: DocumentTask): Promise<Generation> {
   if (generation?.number === task.generation) return generation;
@@ -55,11 +60,15 @@ async function answer(task: DocumentTask, isCancelled: () => boolean): Promise<C
   const onDocument = handler?.onDocument?.bind(handler);
   if (!handler || !onDocument) throw new Error(`${operationId} takes no document.`);
 
-  const limits = DOCUMENT_LIMITS[task.profile];
+  const ofProfile = DOCUMENT_LIMITS[task.profile];
+  const maxBytes = task.laneLimits ? Math.min(ofProfile.bytes, MAX_UNPACKED_IN_FAST_LANES) : ofProfile.bytes;
+  const limits = { ...ofProfile, bytes: maxBytes };
+  const query = { ...task.query };
   const request = {
-    query: { ...task.query },
+    query,
+    version,
     body: handler.parseBody
-      ? await handler.parseBody(body, task.contentType)
+      ? await handler.parseBody(body, { contentType: task.contentType, query, maxBytes })
       : parseDocument(body, handler.atRoot ? "Send a query as JSON." : undefined),
     context: { generation: await openGeneration(task), now },
     limits,

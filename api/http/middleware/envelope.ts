@@ -5,7 +5,7 @@ import type { Services } from "../services.js";
 import type { Layer } from "./state.js";
 
 const EXPOSED_HEADERS =
-  "ETag, Retry-After, X-Cache, X-Dossier-Availability, X-RateLimit-Limit, X-RateLimit-Remaining, X-RateLimit-Reset, X-Vulnlake-Doubts, X-Vulnlake-Generation, X-Vulnlake-Not-Checked, X-Vulnlake-Sample";
+  "ETag, Retry-After, X-Cache, X-Dossier-Availability, X-RateLimit-Limit, X-RateLimit-Remaining, X-RateLimit-Reset, X-Vulnlake-Doubts, X-Vulnlake-Generation, X-Vulnlake-Not-Checked, X-Vulnlake-Sample, X-Vulnlake-Exit-Code";
 
 /** Sets the headers that every answer has, and turns a thrown error into a JSON error body. */
 export function envelope({ watcher, settings, log }: Services): Layer {

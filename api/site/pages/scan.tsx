@@ -1,17 +1,15 @@
-import { badRequest } from "../../../domain/common/errors.js";
 import { groupBy } from "../../../domain/common/lists.js";
 import { counted, shorten } from "../../../domain/common/text.js";
-import { applyGate, type Gated } from "../../../domain/policy/gate.js";
-import type { SbomScan } from "../../../domain/scan/result.js";
 import { type FindingRow, findingRows, labelOf, severityNote } from "../../../domain/scan/rows.js";
 import { envelopeChunks } from "../../http/rendering.js";
-import { definePage, pageReply, parseForm } from "../page.js";
+import { definePage, pageReply } from "../page.js";
 import { Badge, dayOf, Doubts, IdLinks, percentOf, Table } from "../parts.js";
 import { totalLength } from "../../../domain/common/json-chunks.js";
-import { parseDocument } from "../../../domain/sbom/document.js";
-import { scanSbom } from "../../../features/scans/scan.js";
+import { type AffectedPackage, affectedPackages, firstFew, tally } from "../../../features/scans/reports/packages.js";
+import type { Report as ScanReport } from "../../../features/scans/reports/report.js";
+import { scanUpload } from "../../routes/scan.js";
 import type { DocumentHandler } from "../../http/route.js";
-import { readPolicy, readScanRequest } from "../../wire/scan-request.js";
+import { readUpload, type Upload } from "../../wire/files-request.js";
 
 const MAX_ROWS = 2000;
 /** The page carries its own JSON, because the file is not kept, unless that is larger than this. */
@@ -21,8 +19,8 @@ function UploadForm() {
   return (
     <form method="post" action="/scan" enctype="multipart/form-data">
       <label class="drop">
-        Drop a CycloneDX or SPDX file in JSON here, or choose one
-        <input type="file" name="sbom" required />
+        Drop lock files or an SBOM here, or choose them
+        <input type="file" name="sbom" multiple required />
       </label>
       <p class="row">
         <button>Scan</button>
@@ -51,7 +49,26 @@ function findingCells({ label, finding }: FindingRow) {
   ];
 }
 
-function Report({ scan, json }: { scan: Gated<SbomScan>; json: Uint8Array[] }) {
+function packageCells({ label, findings, places, via, fix, command }: AffectedPackage) {
+  return [
+    label,
+    tally(findings),
+    <>
+      {firstFew(places, 2)}
+      {via && <div class="muted">via {via}</div>}
+    </>,
+    <>
+      {fix}
+      {command && (
+        <div>
+          <code>{command}</code>
+        </div>
+      )}
+    </>,
+  ];
+}
+
+function Report({ scan, json }: { scan: ScanReport; json: Uint8Array[] }) {
   const { summary, components, plan = [], coverage, doubts, gate, unappliedVex = [] } = scan;
   const distinct = findingRows(components);
   const findings = distinct.slice(0, MAX_ROWS).map(findingCells);
@@ -96,6 +113,14 @@ function Report({ scan, json }: { scan: Gated<SbomScan>; json: Uint8Array[] }) {
         <a href="/scan">Scan another</a>
       </p>
       {ages.length > 0 && <p class="muted">Data: {ages.join(", ")}.</p>}
+      <h2>What to do</h2>
+      <Table
+        label="What to do"
+        headings={["Package", "Findings", "Where", "Fix"]}
+        rows={affectedPackages(scan).slice(0, MAX_ROWS).map(packageCells)}
+        fold={10}
+        empty="Nothing in what was checked."
+      />
       <h2>Findings, most urgent first</h2>
       <Table
         label="Findings"
@@ -132,32 +157,17 @@ function Report({ scan, json }: { scan: Gated<SbomScan>; json: Uint8Array[] }) {
   );
 }
 
-interface Upload {
-  fileName: string;
-  document: unknown;
-  wantsJson: boolean;
-}
-
 /** Answers the submitted form. It runs on a thread, as the API's scans do. */
 export const SCAN_FORM: DocumentHandler = {
   operationId: "scanForm",
+  parseBody: (bytes, { contentType }) => readUpload(bytes, contentType),
 
-  async parseBody(bytes, contentType): Promise<Upload> {
-    const form = await parseForm(bytes, contentType);
-    const file = form.get("sbom");
-    if (file === null || typeof file === "string") throw badRequest("Choose a file to scan.");
-    const document = parseDocument(new Uint8Array(await file.arrayBuffer()));
-    return { fileName: file.name, document, wantsJson: form.has("download") };
-  },
-
-  onDocument({ body, context, limits }) {
-    const { fileName, document, wantsJson } = body as Upload;
-    const { sbom, vex } = readScanRequest(document, limits);
-    const scan = applyGate(
-      scanSbom(context, sbom, { vex, plan: true }),
-      readPolicy(document, context.now),
-      context.now,
-    );
+  onDocument(request) {
+    const { context } = request;
+    const upload = request.body as Upload;
+    const scan = scanUpload(upload, { plan: true }, request);
+    const wantsJson = upload.members.download !== undefined;
+    const fileName = upload.files.map(({ path }) => path).join(", ");
     const json = envelopeChunks(scan, context.now);
     const attachment = { "Content-Disposition": 'attachment; filename="scan.json"' };
     if (wantsJson) return { chunks: json, type: "application/json", headers: attachment };
@@ -175,11 +185,11 @@ export const SCAN_FORM: DocumentHandler = {
 
 export const SCAN_PAGES = [
   definePage({ path: "/scan" }, () => ({
-    title: "Scan an SBOM",
+    title: "Scan lock files or an SBOM",
     body: (
       <>
-        <h1>Scan an SBOM</h1>
-        <p>The file is scanned, and is not kept.</p>
+        <h1>Scan lock files or an SBOM</h1>
+        <p>The files are scanned, and are not kept. Add a lock file's manifest to learn which packages are direct.</p>
         <UploadForm />
       </>
     ),

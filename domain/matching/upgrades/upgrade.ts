@@ -30,7 +30,21 @@ export interface Upgrade {
   movesWith?: string[];
 }
 
-export const NO_UPGRADE: Upgrade = { target: null, crossesMajor: null, clears: [], unfixable: [], remaining: [] };
+const NO_UPGRADE: Upgrade = { target: null, crossesMajor: null, clears: [], unfixable: [], remaining: [] };
+
+/** Plans the upgrade of a package that was judged by CVE records, from what its findings say of their fixes. */
+export function upgradeByFixes(version: string | null, findings: readonly Finding[]): Upgrade {
+  const target = findings[0]?.lowestClearVersion ?? null;
+  if (target !== null) {
+    const crossesMajor = majorOf(target) !== majorOf(version ?? "");
+    return { ...NO_UPGRADE, target, crossesMajor, clears: findings.map(({ id }) => id) };
+  }
+  const unfixable = findings.map(({ id, advisories, fixedIn }) => {
+    const reasonKind: UnfixableKind = fixedIn === null ? "no_fix" : "fix_is_affected";
+    return { id, advisories, reason: UNFIXABLE_REASONS[reasonKind], reasonKind };
+  });
+  return { ...NO_UPGRADE, unfixable };
+}
 
 /** What a package would be left with at one version. A null target is the installed version. */
 export interface Option {

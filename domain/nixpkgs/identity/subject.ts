@@ -77,6 +77,11 @@ function keyOfProduct(vendor: string, name: string): string | null {
   return `product/${vendor}:${repeatsVendor ? folded.slice(vendor.length) : folded}`;
 }
 
+/** Returns the key that is the same however a record or a CPE spells a vendor and its product. */
+export function productKey(vendor: string | null, name: string): string | null {
+  return keyOfProduct(foldVendor(vendor), name);
+}
+
 function isPlugin({ platforms = [] }: Product): boolean {
   return platforms.some((platform) => PLUGIN_HOSTS.includes(platform));
 }

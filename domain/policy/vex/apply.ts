@@ -4,7 +4,7 @@ import { compareText, groupBy } from "../../common/lists.js";
 import { shorten } from "../../common/text.js";
 import { purlOrNull } from "../../matching/ecosystems/purl.js";
 import { coverageBy, type Finding, idsOfFinding, isCleared, type VexMark } from "../../matching/findings.js";
-import type { Component, Sbom, Subject } from "../../sbom/component.js";
+import type { Component, Inventory, Subject } from "../../sbom/component.js";
 import { DependencyGraph } from "../../sbom/graph.js";
 import { packageIdOf, ProductFinder } from "./products.js";
 import type { VersionStatus, VexProduct, VexStatement, VexTarget } from "./statement.js";
@@ -111,7 +111,7 @@ export class VexApplier {
 
   constructor(
     statements: readonly VexStatement[],
-    private readonly sbom: Omit<Sbom, "format" | "specVersion">,
+    private readonly sbom: Inventory,
   ) {
     const inOrder = statements.toSorted((a, b) => compareText(a.time, b.time));
     const named = inOrder.flatMap((statement, order) => statement.ids.map((id) => ({ id, order, statement })));
@@ -130,7 +130,7 @@ export class VexApplier {
     const withMarks = (): Finding[] => {
       countDistinctFindings("vex", findings.length);
       const markByFinding = new Map(named.map((finding, at) => [finding, marks[at]]));
-      return findings.map((finding) => ({ ...finding, vex: markByFinding.get(finding) }));
+      return findings.map((finding) => ({ ...finding, vex: markByFinding.get(finding) ?? finding.vex }));
     };
     const copies = getOrCompute(this.marked, findings, () => new Map<string, Finding[]>(), null);
     return getOrCompute(copies, JSON.stringify(marks), withMarks, null);

@@ -1,14 +1,15 @@
 // Keeps the datasets that describe CVEs up to date.
 import { cveIdsIn, cweId, isCveId } from "../../../domain/claims/ids.js";
 import { fixedVersionsOf } from "../../../domain/cve/affected.js";
+import { productKeysIn } from "../../../domain/cve/cpe-verdict.js";
 import { LINKS } from "../../../warehouse/datasets/links.js";
 import type { BuildContext, Builder } from "../../../warehouse/publish/builder.js";
 import type { RecordChange } from "../../../warehouse/publish/record-change.js";
-import { CVE_SCORES, CVES, CWE, DOCUMENTS, FACTS } from "./datasets.js";
+import { CVE_PRODUCTS, CVE_SCORES, CVES, CWE, DOCUMENTS, FACTS } from "./datasets.js";
 import { type DerivedCve, deriveDirtyCve, documentText, hasFacts } from "./derive.js";
 import { HISTORY_BUILDER } from "./history-builder.js";
 import { readFacts } from "./read.js";
-import { cveRow, scoreRows } from "./rows.js";
+import { cveRow, productRows, scoreRows } from "./rows.js";
 import { readSnapshots } from "./snapshots.js";
 
 /** Marks a CVE to be built again when a record filed under its id changes, whether or not that could be read. */
@@ -21,9 +22,29 @@ export function linkCvesInText({ versions, address }: RecordChange<string>, buil
   for (const cve of versions.flatMap(cveIdsIn)) build.markDirty("cve", cve, address);
 }
 
+const MAX_PRODUCT_KEY_LENGTH = 300;
 const FILED_UNDER_CVE = { cveRecord: markCveDirty, cveAnalysis: markCveDirty, knownExploited: markCveDirty };
 
-const links: Builder = { dataset: LINKS, records: FILED_UNDER_CVE, unreadable: FILED_UNDER_CVE };
+function linkProducts(id: string, keys: string[], build: BuildContext): void {
+  for (const key of keys) if (key.length <= MAX_PRODUCT_KEY_LENGTH) build.markDirty("product", key, id);
+}
+
+const links: Builder = {
+  dataset: LINKS,
+  records: {
+    ...FILED_UNDER_CVE,
+    cveRecord(change, build) {
+      markCveDirty(change, build);
+      const { affected = [], adpAffected = [], configurations = [] } = change.current ?? {};
+      linkProducts(change.id, productKeysIn([...affected, ...adpAffected], configurations), build);
+    },
+    cveAnalysis(change, build) {
+      markCveDirty(change, build);
+      linkProducts(change.id, productKeysIn([], change.current?.configurations ?? []), build);
+    },
+  },
+  unreadable: FILED_UNDER_CVE,
+};
 
 const documents: Builder = {
   dataset: DOCUMENTS,
@@ -82,6 +103,18 @@ const scores: Builder = {
   },
 };
 
+const products: Builder = {
+  dataset: CVE_PRODUCTS,
+  keys: {
+    cve(key, build) {
+      const { cve, evidence } = deriveDirtyCve(key, build);
+      const rows = cve && cve.state !== "REJECTED" ? productRows(evidence) : [];
+      const mayHaveRows = rows.length === 0 && readSnapshots(build.generation, key.name).length > 0;
+      build.writer.table(CVE_PRODUCTS).replace(key.name, rows, mayHaveRows);
+    },
+  },
+};
+
 const weaknesses: Builder = {
   dataset: CWE,
   records: {
@@ -91,4 +124,4 @@ const weaknesses: Builder = {
   },
 };
 
-export const CVE_BUILDERS = [links, documents, facts, cves, scores, HISTORY_BUILDER, weaknesses];
+export const CVE_BUILDERS = [links, documents, facts, cves, scores, products, HISTORY_BUILDER, weaknesses];

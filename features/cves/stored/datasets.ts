@@ -138,6 +138,24 @@ export const CVE_SCORES = defineTable({
   orderBy: "cve_id",
 });
 
+export const CVE_PRODUCTS = defineTable({
+  name: "cve_products",
+  version: 1,
+  inputs: [...LEDGER, LINKS, HISTORY],
+  about: "The vendors and products that each author names for the CVEs that stand",
+  owner: "cve_id",
+  columns: {
+    cve_id: ["VARCHAR", "The CVE"],
+    author: ["VARCHAR", "cna, adp or nvd"],
+    vendor: ["VARCHAR", "As the author writes it; null where it gives none"],
+    product: ["VARCHAR", "As the author writes it"],
+    cpe: ["VARCHAR", "vendor:product of its CPE, where it has one"],
+    ranges: ["VARCHAR[]", "The affected versions, as far as they can be read"],
+    fixed_in: ["VARCHAR[]", "The versions that end those ranges"],
+  },
+  orderBy: "cve_id",
+});
+
 export const CWE = defineTable({
   name: "cwe",
   version: 1,

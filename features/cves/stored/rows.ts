@@ -1,10 +1,13 @@
-// A CVE as rows of the tables `cves` and `cve_scores`.
-import { sortedSet } from "../../../domain/common/lists.js";
+// A CVE as rows of the tables `cves`, `cve_products` and `cve_scores`.
+import { groupBy, isPresent, sortedSet } from "../../../domain/common/lists.js";
+import { isPlaceholder } from "../../../domain/cve/products.js";
+import { describeRanges, readRanges } from "../../../domain/cve/ranges.js";
+import { parseCpe, productOf } from "../../../domain/matching/cpe/cpe.js";
 import type { Evidence } from "../../../domain/cve/evidence.js";
 import { missingFields } from "../../../domain/cve/quality.js";
 import type { ReconciledCve } from "../../../domain/cve/reconcile.js";
 import type { RowOf } from "../../../warehouse/datasets/dataset.js";
-import type { CVE_SCORES, CVES } from "./datasets.js";
+import type { CVE_PRODUCTS, CVE_SCORES, CVES } from "./datasets.js";
 import type { DossierFacts } from "./facts.js";
 
 export function cveRow(
@@ -41,6 +44,29 @@ export function cveRow(
     missing_fields: missingFields(cve, facts),
     first_seen_at: firstSeenAt,
   };
+}
+
+const MAX_RANGES = 50;
+
+export function productRows({ id, cvelist, nvd }: Evidence): RowOf<typeof CVE_PRODUCTS>[] {
+  const byAuthor = { cna: cvelist?.affected ?? [], adp: cvelist?.adpAffected ?? [], nvd: nvd?.products ?? [] };
+  return Object.entries(byAuthor).flatMap(([author, products]) => {
+    const named = products.filter(({ product }) => !isPlaceholder(product));
+    return [...groupBy(named, ({ vendor, product }) => JSON.stringify([vendor, product])).values()].map((entries) => {
+      const ranges = readRanges(entries);
+      const [cpe] = entries.flatMap(({ cpes }) => cpes.map(parseCpe).filter(isPresent));
+      const vendor = entries[0]?.vendor ?? null;
+      return {
+        cve_id: id,
+        author,
+        vendor: isPlaceholder(vendor) ? null : vendor,
+        product: entries[0]?.product ?? null,
+        cpe: cpe ? productOf(cpe) : null,
+        ranges: ranges ? describeRanges(ranges).slice(0, MAX_RANGES) : [],
+        fixed_in: ranges?.fixes.slice(0, MAX_RANGES).map(({ version }) => version) ?? [],
+      };
+    });
+  });
 }
 
 export function scoreRows({ id, scores }: ReconciledCve): RowOf<typeof CVE_SCORES>[] {

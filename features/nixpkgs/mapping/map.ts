@@ -27,7 +27,7 @@ import { wireMapping, wireRow } from "../../wire/nixpkgs.js";
 import { FIRST_MAPPED, MAPPING_INDEX, MAPPINGS, NAME_MATCHES } from "../datasets.js";
 import { packageFinder } from "./finder.js";
 import type { MapPlan } from "./plan.js";
-import { readOperatorFile, readMapping, type StoredMapping } from "./state.js";
+import { isGitHubAdvisory, readOperatorFile, readMapping, type StoredMapping } from "./state.js";
 
 /** Reads each CVE's latest verdicts, and the time of its first ones, from the change log, which survives a rebuild. */
 async function readLoggedVerdicts(
@@ -44,8 +44,6 @@ async function readLoggedVerdicts(
   return new Map(rows.map((row) => [row.id, row]));
 }
 
-/** Selects GitHub's advisories, which are the only ones that say where a project's source is. */
-const isGitHubAdvisory = (address: string): boolean => address.startsWith("osv/GHSA-");
 const isTrackerIssue = (address: string): boolean => address.startsWith("tracker/");
 
 const MAX_PACKAGES_IN_EVENT = 100;

@@ -88,6 +88,9 @@ export function withoutOperatorFiles(manifest: Manifest): Manifest {
   return { ...manifest, sources, followers };
 }
 
+/** Selects GitHub's advisories, which are the only ones that say where a project's source is. */
+export const isGitHubAdvisory = (address: string): boolean => address.startsWith("osv/GHSA-");
+
 export function readMapping(generation: Generation, id: string): StoredMapping | null {
   return generation.pack(MAPPING_INDEX).json(id) as StoredMapping | null;
 }

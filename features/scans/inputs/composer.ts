@@ -44,6 +44,12 @@ export const composer: LockFormat = {
   read,
   upgradeCommand: ({ name, to, direct, dev }) =>
     direct
-      ? ["composer", "require", ...(dev ? ["--dev"] : []), "--with-all-dependencies", `${name}:^${to.replace(/^v/, "")}`]
+      ? [
+          "composer",
+          "require",
+          ...(dev ? ["--dev"] : []),
+          "--with-all-dependencies",
+          `${name}:^${to.replace(/^v/, "")}`,
+        ]
       : ["composer", "update", "--with-dependencies", name],
 };

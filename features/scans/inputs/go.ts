@@ -73,7 +73,8 @@ function read(file: TextFile, others: FileSet): LockFileContents {
     const replacement = replacements.get(locked.id) ?? replacements.get(name);
     if (!replacement) return [locked];
     const [target = "", targetVersion] = replacement.target;
-    if (targetVersion !== undefined) return [{ ...locked, name: target, version: targetVersion, line: replacement.line }];
+    if (targetVersion !== undefined)
+      return [{ ...locked, name: target, version: targetVersion, line: replacement.line }];
     return isOwnModule(file, target, others) ? [] : [{ ...locked, doubt: notFromRegistry("a path") }];
   });
   return { packages: [...modules, ...standardLibrary(directives)], doubts: doubtsOnLanguageVersion(directives) };

@@ -33,7 +33,13 @@ function read({ text }: TextFile): LockFileContents {
       return { id: app, name, version, line, needs };
     }
     if (!/\{\s*:(git|path)\b/.test(entry)) throw badLine(line, entry);
-    return { id: app, name: app, version: null, line, doubt: notFromRegistry(entry.includes(":git") ? "git" : "a path") };
+    return {
+      id: app,
+      name: app,
+      version: null,
+      line,
+      doubt: notFromRegistry(entry.includes(":git") ? "git" : "a path"),
+    };
   });
   // An application of an umbrella project names the lock file that it shares.
   return { packages, locksMember: (_folder, manifest) => manifest.text.includes("mix.lock") };

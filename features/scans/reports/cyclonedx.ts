@@ -3,6 +3,7 @@ import { cvePage, recordPage } from "../../../domain/claims/ids.js";
 import { groupBy } from "../../../domain/common/lists.js";
 import { iso } from "../../../domain/common/time.js";
 import type { Finding } from "../../../domain/matching/findings.js";
+import type { ScannedComponent } from "../../../domain/scan/result.js";
 import { adviceOn, labelOf } from "../../../domain/scan/rows.js";
 import type { Report } from "./report.js";
 
@@ -22,13 +23,37 @@ function properties(values: Record<string, Value>): object[] {
   );
 }
 
+function sourceOf({ id, provider, matchedBy = "purl" }: Finding): object {
+  if (matchedBy !== "purl") return { name: "CVE", url: cvePage(id) };
+  return provider === undefined ? { name: "OSV", url: recordPage("osv", id) } : { name: provider };
+}
+
+function componentOf(component: ScannedComponent, ref: string): object {
+  const { name, version, purl, cpe, status, reason, reasonKind, checkedAs, direct, dev, locations = [] } = component;
+  const occurrences = locations.map(({ path, line }) => ({ location: path, line }));
+  return {
+    type: "library",
+    "bom-ref": ref,
+    name: name ?? "unnamed",
+    version: version ?? undefined,
+    // A package from git or a path is not the published one that its purl would name.
+    purl: purl?.startsWith("pkg:") && reasonKind !== "not_from_registry" ? purl : undefined,
+    cpe,
+    evidence: occurrences.length > 0 ? { occurrences } : undefined,
+    properties: properties({
+      ...{ status, reason, reasonKind, direct, dev },
+      checkedAs: checkedAs && labelOf({ ...checkedAs, purl }),
+    }),
+  };
+}
+
 function vulnerabilityOf(finding: Finding): object {
   const { id, cves, summary, severity, cvssScore, fixedIn, lowestClearVersion, kev, epss, malicious, vex } = finding;
-  const { provider, severitySource, cveSeverity, exemption } = finding;
+  const { matchedBy, severitySource, cveSeverity, exemption } = finding;
   const upgrade = lowestClearVersion ?? fixedIn;
   return {
     id,
-    source: provider === undefined ? { name: "OSV", url: recordPage("osv", id) } : { name: provider },
+    source: sourceOf(finding),
     references: cves
       .filter((cve) => cve !== id)
       .map((cve) => ({ id: cve, source: { name: "CVE", url: cvePage(cve) } })),
@@ -45,20 +70,14 @@ function vulnerabilityOf(finding: Finding): object {
       severitySource,
       cveSeverity,
       exemption: exemption?.kind,
+      matchedBy,
     }),
   };
 }
 
 export function toCycloneDx(report: Report, now: number, toolVersion: string): object {
   const refOf = (index: number): string => `component-${index + 1}`;
-  const components = report.components.map(({ name, version, purl, status, reason, reasonKind, checkedAs }, index) => ({
-    type: "library",
-    "bom-ref": refOf(index),
-    name: name ?? "unnamed",
-    version: version ?? undefined,
-    purl: purl?.startsWith("pkg:") ? purl : undefined,
-    properties: properties({ status, reason, reasonKind, checkedAs: checkedAs && labelOf({ ...checkedAs, purl }) }),
-  }));
+  const components = report.components.map((component, index) => componentOf(component, refOf(index)));
   const referring = report.components.map(({ findings }, index) => ({ findings, index, ref: refOf(index) }));
   const found = [...groupBy(referring, ({ findings }) => findings)].flatMap(([findings, sharing]) => {
     const affects = sharing.map(({ ref }) => ({ ref }));

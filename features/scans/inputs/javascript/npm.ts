@@ -25,7 +25,14 @@ function addVersion1(installed: Installed, dependencies: unknown, prefix: string
     const spec = text(old.version) ?? "";
     const alias = spec.startsWith("npm:") ? splitAtName(spec.slice("npm:".length)) : undefined;
     const version = doubtOnSpec(spec) ? null : (alias?.rest ?? spec);
-    const entry = { name: alias?.name, version, spec, resolved: old.resolved, dev: old.dev, dependencies: old.requires };
+    const entry = {
+      name: alias?.name,
+      version,
+      spec,
+      resolved: old.resolved,
+      dev: old.dev,
+      dependencies: old.requires,
+    };
     const folder = `${prefix}${MODULES}${name}`;
     installed.set(folder, { entry, line: lineOf(old) });
     addVersion1(installed, old.dependencies, `${folder}/`, lineOf);

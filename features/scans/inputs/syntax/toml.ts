@@ -10,7 +10,10 @@ export function parseToml(text: string): JsonObject {
   } catch (error) {
     const [firstLine = ""] = messageOf(error).split("\n");
     const line = error instanceof Error && "line" in error ? `, on line ${String(error.line)}` : "";
-    throw new BadInput("malformed", `It is not valid TOML (${firstLine.replace(/^Invalid TOML document: /, "")}${line}).`);
+    throw new BadInput(
+      "malformed",
+      `It is not valid TOML (${firstLine.replace(/^Invalid TOML document: /, "")}${line}).`,
+    );
   }
 }
 

@@ -1,0 +1,13 @@
+// The entry point of client.mjs: one file that a server offers, and that scans against that server on bare Node.js.
+import { Refusal } from "../domain/common/errors.js";
+import { runProgram, SCAN_USAGE } from "./program.js";
+import { scanCommand } from "./scan/command.js";
+import { GROUPS } from "./settings/settings.js";
+
+const run = scanCommand(() => {
+  throw new Refusal("This client has no store of its own. Give --server URL, or set VULNLAKE_SERVER.");
+});
+const { format, now } = GROUPS.Store;
+const { offline } = GROUPS.Ingest;
+
+await runProgram([[...SCAN_USAGE, () => Promise.resolve({ run })]], { Scan: { ...GROUPS.Scan, format, now, offline } });
