@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 /** The quick tier starts no Temporal, MinIO, SMTP server or browser, and needs no corpus. */
 const QUICK = [
   "test/architecture.test.ts",
-  "test/{domain,warehouse}/**/*.test.ts",
+  "test/{domain,features,warehouse}/**/*.test.ts",
   "test/buckets/{pack,disk-map,private/*}.test.ts",
   "test/sources/formats.test.ts",
 ];

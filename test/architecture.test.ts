@@ -170,7 +170,7 @@ describe("the names of sources", () => {
 
 describe("private members of Node and of libraries", () => {
   /** A leading underscore marks a member as private. Table rows have such columns, and JSON formats such fields. */
-  const DATA_FIELDS = ["_layer", "_gone", "_owner"];
+  const DATA_FIELDS = ["_layer", "_gone", "_owner", "_meta", "__json"];
 
   function privateMembersIn({ file, nodes }) {
     const names = nodes.flatMap((node) => {

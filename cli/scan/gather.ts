@@ -87,7 +87,8 @@ class Gatherer {
     const base = isOnlyPath && !isWithin(".", folder) ? folder : ".";
     const shown = (path: string): string => (base === "." ? shownPath(join(folder, path)) : path) || ".";
     const { found, skipped } = walk(folder, excluded, shown);
-    for (const { path, reason } of skipped.slice(0, MAX_SKIPPED)) this.skipped.push({ path: shown(path), reason });
+    for (const { path, reason } of skipped.slice(0, MAX_SKIPPED))
+      this.skipped.push({ path: path.endsWith("/") ? shown(path).replace(/\/?$/, "/") : shown(path), reason });
     const added = found.map(({ path, wants, problem }) => {
       const file =
         wants === "bytes"

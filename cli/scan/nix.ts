@@ -20,7 +20,9 @@ async function patchesByDerivation(nix: string, derivations: string[]): Promise<
   const patches = new Map<string, string[]>();
   for (let start = 0; start < derivations.length; start += DERIVATIONS_PER_CALL) {
     const some = derivations.slice(start, start + DERIVATIONS_PER_CALL);
-    const shown = object(await askNix(nix, ["derivation", "show", ...some]));
+    // Before Nix 2.15 the command had another name.
+    const asked = askNix(nix, ["derivation", "show", ...some]).catch(() => askNix(nix, ["show-derivation", ...some]));
+    const shown = object(await asked);
     for (const [path, derivation] of Object.entries(object(shown.derivations ?? shown)))
       patches.set(basename(path), patchesOf(attributesOf(object(derivation))));
   }

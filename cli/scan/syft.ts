@@ -60,7 +60,16 @@ async function runSyft(target: string, args: string[], { exclude }: Settings): P
   const env = { ...process.env, SYFT_CHECK_FOR_APP_UPDATE: "false", SYFT_FILE_METADATA_SELECTION: "none", TMPDIR: cwd };
   const exclusions = (exclude ?? []).flatMap((pattern) => ["--exclude", asSyftPattern(pattern)]);
   try {
-    const all = ["scan", "--output", "cyclonedx-json", ...args, ...exclusions, "--", target];
+    const all = [
+      "scan",
+      "--output",
+      "cyclonedx-json",
+      "--select-catalogers=-file",
+      ...args,
+      ...exclusions,
+      "--",
+      target,
+    ];
     const { stdout, stderr } = await outputOf(syft, all, { cwd, env });
     const warnings = nonEmptyLines(stderr).filter((line) => !/no explicit name and version/.test(line));
     for (const warning of warnings.slice(0, MAX_WARNINGS)) note(`Syft: ${warning}`);

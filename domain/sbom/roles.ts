@@ -35,7 +35,7 @@ function kindOfEntry(entry: TypedEntry, isSubject: boolean, hasContents: boolean
   if (isImage && (isSubject || hasContents)) return "container";
   if (purl !== null || cpes) return undefined;
   if (type === "file" || isTrivyTarget) return "file";
-  if (type === "application" && version === null && hasContents) return "file";
+  if (type === "application" && version === null && hasContents && !isSubject) return "file";
   if (type === "data" || type === "cryptographicasset") return "data";
   return isSubject ? "subject" : undefined;
 }

@@ -5,7 +5,7 @@ import { type Cpe, isStated, parseCpe } from "../matching/cpe/cpe.js";
 import type { Named, Query } from "../matching/ecosystems/identity.js";
 import { parsePurl, type Purl, purlOrNull } from "../matching/ecosystems/purl.js";
 import { queryOfPurl } from "../matching/ecosystems/query.js";
-import { registryPurl } from "../nixpkgs/store-names.js";
+import { registryPurl, splitStoreName } from "../nixpkgs/store-names.js";
 import type { Component, Sbom } from "../sbom/component.js";
 import { isSystemPurl } from "../sbom/roles.js";
 
@@ -66,7 +66,11 @@ function productQueryOf({ cpes = [] }: Component, lookups: ScanTarget["lookups"]
   const hasNoData = ({ query, purl: own }: Lookup): boolean =>
     "kind" in query && (query.kind === "unsupported" || (query.kind === "unidentified" && !isSystemPurl(own)));
   if (!lookups.every(hasNoData)) return undefined;
-  if (name !== null && purlOrNull(purl)?.type === "nix") return { nix: { name, version } };
+  if (name !== null && purlOrNull(purl)?.type === "nix") {
+    // A generator gives a derivation's whole name where it has no `pname`, as in `bash-5.2-p15`.
+    const split = splitStoreName(name);
+    return { nix: version !== null && split.version?.startsWith(version) ? split : { name, version } };
+  }
   const [first, ...others] = cpes.flatMap((text) => parseCpe(text) ?? []).map((cpe) => withVersion(cpe, version));
   return first && { cpes: [first, ...others] };
 }

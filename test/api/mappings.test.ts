@@ -3,6 +3,7 @@ import { channelPackages, trackerList } from "../../sources/sample/mirror-files.
 import { startApi } from "../support/api.js";
 import { advisory, cve, cveFiles, ids, nvd, nvdFiles, osvFiles, utf16 } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
+import { bom } from "../support/packages.js";
 import { vulnlake } from "../support/processes.js";
 
 const [FRESH, OLD, NAMESAKE] = ids(3);
@@ -156,6 +157,33 @@ test("a maintainer lists their CVEs", async () => {
   expect((await vulnlake(["cves", "--attribute", "widget", "--data", shared.data])).stdout).toMatch(
     new RegExp(`${FRESH} +critical +widget +in_affected_range[^]*Bundles an old parser`),
   );
+});
+
+test("a Nix package is judged at its own version, with its patches and the operator's overrides", async () => {
+  const lake = await mappedLake();
+  const overrides = [
+    { cve: OLD, attribute: "widget", channel: "nixos-23.11", status: "patched", reason: "Backported" },
+  ];
+  await lake.ingest({ "operator/overrides.json": JSON.stringify({ overrides }) }, { now: JUNE });
+  await lake.followUp({ time: JUNE, recompute: false });
+  const api = await open(lake);
+  const outcome = async (purl, more = {}) => {
+    const { components } = (await api.post("/sbom/scan", bom({ type: "library", purl, ...more }))).body.data;
+    const [{ status, reasonKind, findings }] = components;
+    return [status, reasonKind, ...findings.map(({ id, matchedBy, fails }) => `${id} ${matchedBy} ${fails}`)];
+  };
+  const [fails, passes] = [true, false].map((value) => (id) => `${id} nixpkgs ${value}`);
+  expect(await outcome("pkg:nix/widget@1.0")).toEqual(["affected", undefined, fails(FRESH), fails(OLD)]);
+  // The channel has this version, and its maintainers warn of it.
+  expect(await outcome("pkg:nix/widget@1.1")).toEqual(["affected", "undecided", fails(FRESH), passes(OLD)]);
+  const pedigree = { patches: [{ resolves: [{ id: FRESH }] }] };
+  expect(await outcome("pkg:nix/widget@1.9", { pedigree })).toEqual(["affected", undefined, passes(FRESH)]);
+  expect(await outcome("pkg:nix/widget@2.0")).toEqual(["no_match", undefined]);
+  for (const name of ["flex", "unheard-of"])
+    expect(await outcome(`pkg:nix/${name}@1.0`, { cpe: "cpe:2.3:a:example:widget:1.0" })).toEqual([
+      "not_checked",
+      "unknown_product",
+    ]);
 });
 
 test("overrides dismiss and patch with a reason, a faulty file changes nothing, and a removed entry is undone", async () => {

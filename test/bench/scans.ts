@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { findProgram } from "../../cli/process/tools.js";
 import { CORPUS } from "../support/corpus.js";
@@ -31,8 +31,8 @@ function peerScan(program, mirror) {
   cpSync(join(mirror, "osv"), join(cache, "osv-scanner"), { recursive: true });
   execFileSync("chmod", ["-R", "u+w", cache]);
   const env = { ...process.env, OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY: cache };
-  return async (path) => {
-    const child = spawn(program, ["scan", "source", "--offline", "--format", "json", "--lockfile", path], {
+  return async (...target) => {
+    const child = spawn(program, ["scan", "source", "--offline", "--no-resolve", "--format", "json", ...target], {
       env,
       stdio: "ignore",
     });
@@ -67,16 +67,47 @@ async function benchGrowth(data, url, rounds) {
   );
 }
 
+/** Returns a folder with some copies of the corpus's lock files. Systems' databases and SBOMs are no lock files. */
+function lockFileFolder(copies) {
+  const [from, folder] = [join(CORPUS, "lockfiles"), scratchFolder()];
+  const projects = readdirSync(from).filter((name) => !/^(expected|sbom-|apk-|dpkg-|rpm-)/.test(name));
+  for (let copy = 0; copy < copies; copy++)
+    for (const project of projects)
+      cpSync(join(from, project), join(folder, String(copy), project), { recursive: true });
+  execFileSync("chmod", ["-R", "u+w", folder]);
+  return folder;
+}
+
+async function benchFolders(data, peer, rounds) {
+  const [single, tenTimes] = [lockFileFolder(1), lockFileFolder(10)];
+  const coldScan = (folder) =>
+    medianSeconds(rounds, async () => {
+      const { code, stderr } = await vulnlake(["scan", folder, "--data", data, "--format", "json"]);
+      if (code !== 1) throw new Error(stderr);
+    });
+  const theirs = await medianSeconds(rounds, () => peer("--recursive", single));
+  const [ours, larger] = [await coldScan(single), await coldScan(tenTimes)];
+  report(
+    "All lock files, cold process",
+    `${milliseconds(ours)} against ${milliseconds(theirs)}: ${(theirs / ours).toFixed(1)} times`,
+    "at least 5 times osv-scanner",
+    theirs >= 5 * ours,
+  );
+  const growth = `${milliseconds(larger)}: ${(larger / ours).toFixed(1)} times`;
+  report("Ten times the lock files", growth, "at most 12 times", larger <= 12 * ours);
+}
+
 export async function benchScans({ data, mirror, rounds, full }) {
   const program = await findProgram("osv-scanner", "osv-scanner");
   if (program === null) return report("Scans", "osv-scanner could not be had", "a comparison", false);
   const peer = peerScan(program, mirror);
+  await benchFolders(data, peer, full ? 1 : rounds);
   const api = await serve(["--data", data, "--no-cache"], { quiet: true });
   try {
     for (const file of SBOMS) {
       const [path, name] = [join(CORPUS, "sbom", file), file.replace(/-(maven|npm).*/, "")];
       const body = readFileSync(path);
-      const theirs = await medianSeconds(full ? 1 : rounds, () => peer(path));
+      const theirs = await medianSeconds(full ? 1 : rounds, () => peer("--lockfile", path));
       await repeat(20, () => scanOver(api.url, body));
       const served = await medianSeconds(rounds * 7, () => scanOver(api.url, body));
       const cold = await medianSeconds(rounds + 2, async () => {

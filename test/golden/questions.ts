@@ -8,7 +8,7 @@ const ABOUT_THE_STORE = words(`
   recent-advisories?hours=720 ghsa agent-manifest distro/channels distro/channels/history?channel=nixos-unstable
   distro/ahead distro/exposure?channel=nixos-unstable distro/stats distro/cves issues issues/1 rebuild-impact fix-etas
   package-health analytics analytics/time-to-fix freshness nvd/status changes?since=0&limit=200 packages/index
-  sbom/formats sources health ready version openapi.json`);
+  cpe/cpe:2.3:a:apache:log4j:2.14.1 sbom/formats sources health ready version openapi.json`);
 
 const OFFLINE_OR_REFUSED = words(`
   cve/nonsense cve/CVE-1999-99999 cve/CVE-1999-99999/dossier search?q= search?q=a&colour=red osv-details/GHSA-none
@@ -64,6 +64,7 @@ function posts({ cves, packages, sboms, pastDate }) {
     ]),
     ...Object.entries(sboms).flatMap(([label, sbom]) => [
       { path: api("sbom/scan?plan=true"), label, body: sbom },
+      { path: api("scan?format=table"), label, body: sbom },
       { path: api("sbom/time-travel"), label, body: { sbom, date: pastDate } },
     ]),
     mcp("tools/list"),
@@ -100,6 +101,8 @@ export function commandsAbout({ cves: [cve], packages, advisories, sboms, pastDa
     scan ${sbom} --format json --at ${pastDate}
     scan ${sbom} --format sarif
     scan ${sbom} --format cyclonedx
+    scan ${sbom} --format markdown --details
+    scan ${sbom} --format openvex
     scan missing.json
     sql
     watch add ${sbom} --name app

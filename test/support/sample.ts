@@ -12,10 +12,25 @@ export const SAMPLE_SBOM = JSON.stringify({
   ],
 });
 
-/** What `npm start` runs offline, in a new folder that also holds `sbom.json`. */
+const MANIFEST = { dependencies: { menu: "^1.0.0" } };
+export const SAMPLE_PROJECT = {
+  "package.json": MANIFEST,
+  "package-lock.json": {
+    lockfileVersion: 3,
+    packages: {
+      "": MANIFEST,
+      "node_modules/menu": { version: "1.0.0", dependencies: { lodash: "^4.17.0" } },
+      "node_modules/lodash": { version: "4.17.11" },
+    },
+  },
+};
+
+/** What `npm start` runs offline, in a new folder that also holds `sbom.json` and a small npm project. */
 export async function upWithSample() {
   const folder = scratchFolder();
   writeFileSync(join(folder, "sbom.json"), SAMPLE_SBOM);
+  for (const [name, content] of Object.entries(SAMPLE_PROJECT))
+    writeFileSync(join(folder, name), JSON.stringify(content, null, 2));
   const ports = ["--port", "--temporal-port", "--temporal-ui-port"].flatMap((flag) => [flag, "0"]);
   const up = launch(["up", "--sample-fallback", "--data", folder, ...ports]);
   const [, url] = await up.prints(/Ready. Try: curl (\S+)\/api/);

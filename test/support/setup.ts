@@ -8,6 +8,8 @@ export default async function setup({ provide }) {
   const minio = await findProgram("minio", "minio-server");
   if (minio === null && process.env.CI) throw new Error("MinIO could not be had, and CI never skips the S3 tests.");
   if (minio === null) console.warn("Skipping the S3 tests: MinIO is not on PATH, and neither micromamba nor conda is.");
+  if ((await findProgram("syft", "syft")) === null)
+    throw new Error("Syft could not be had, and the scans' tests run it.");
   if (!HAS_CORPUS) console.warn(`Skipping the corpus tests: there is no corpus at ${CORPUS}.`);
   provide("minio", minio);
   const chromium = ["chromium", "chromium-browser", "google-chrome"].map(findOnPath).find(Boolean) ?? null;

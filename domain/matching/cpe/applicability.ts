@@ -36,6 +36,8 @@ function spanOf({ from, fromExcluded, to, toIncluded }: CpeMatch): Span | null {
 
 function hasVersion(match: CpeMatch, cpe: Cpe): Outcome {
   const span = spanOf(match);
+  // A platform without a version is any release of it.
+  if (!match.vulnerable && span === null && match.cpe.version === NONE) return true;
   if (!isStated(cpe.version)) return span === null && !isStated(match.cpe.version) ? true : null;
   return span ? contains(span, wholeVersion(cpe)) : hasNamedVersion(match.cpe, cpe);
 }

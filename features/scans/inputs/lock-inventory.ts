@@ -16,7 +16,7 @@ function purlOf({ name, version, purlType }: LockedPackage, format: LockFormat):
 
 /** Returns the packages that are known to be direct: those that the file says are, and those that nothing needs. */
 function evidentRoots(packages: readonly LockedPackage[]): Root[] {
-  const hasGraph = packages.some(({ needs }) => needs?.length);
+  const hasGraph = packages.some(({ needs }) => needs !== undefined);
   const needed = new Set(packages.flatMap(({ needs = [] }) => needs));
   return packages.filter(({ id, direct }) => direct ?? (hasGraph && !needed.has(id))).map(({ id }) => ({ id }));
 }

@@ -33,9 +33,11 @@ const cvesByAttribute = perGeneration((generation) => {
 /** Returns the packages that a store path's name may stand for: every version of one project, where that is clear. */
 function packagesNamed(generation: Generation, storeName: string): NixPackage[] {
   const pname = withoutInterpreter(storeName);
+  const isNamed = (nix: NixPackage): boolean =>
+    [nix.pname, nix.attr].some((one) => one.toLowerCase() === pname.toLowerCase());
   const namesakes = attributesWithKey(generation, nameKey(pname))
     .flatMap((attribute) => readAttributePackages(generation, attribute))
-    .filter((nix) => nix.pname.toLowerCase() === pname.toLowerCase());
+    .filter(isNamed);
   // A library for Perl or Lua has its interpreter in its name, and a binding often shares the name of what it wraps.
   const language = /^[a-z]+?(?=jit|\d)/.exec(pname === storeName ? "" : storeName)?.[0];
   if (language !== undefined) return namesakes.filter(({ attr }) => attr.startsWith(language) && attr.includes("."));

@@ -7,6 +7,7 @@ import { splitEcosystem } from "../../../domain/matching/ecosystems/ecosystems.j
 import { byUrgency, isCleared } from "../../../domain/matching/findings.js";
 import { releaseKey } from "../../../domain/matching/ranges/bounds.js";
 import type { GatedComponent, GatedFinding } from "../../../domain/policy/gate.js";
+import { isSystemPurl } from "../../../domain/sbom/roles.js";
 import { lookUpKey, type ScannedFile } from "../../../domain/scan/result.js";
 import { labelOf } from "../../../domain/scan/rows.js";
 import { upgradeCommand } from "./commands.js";
@@ -84,13 +85,15 @@ function describePackage(members: Members, files: ReadonlyMap<string, ScannedFil
   const findings: AffectedPackage["findings"] = [worst, ...others];
   const names = new Set(members.map(({ name }) => name));
   const { target, fix } = fixOf(findings, component.ecosystem);
+  const isOfOtherSource = isSystemPurl(component.purl) && (component.checkedAs ?? component).name !== component.name;
   const remarks = [
     worst.matchedBy === "cpe" ? "matched by CPE" : (component.ecosystem ?? "Nixpkgs"),
     ...(names.size > 1 ? [counted(names.size, "package")] : []),
+    ...(names.size === 1 && isOfOtherSource ? [`as ${component.name ?? ""}`] : []),
     ...(members.every(({ dev }) => dev) ? ["dev"] : []),
   ];
   const described = {
-    label: labelOf(names.size > 1 ? { ...component, ...component.checkedAs } : component),
+    label: labelOf(names.size > 1 || isOfOtherSource ? { ...component, ...component.checkedAs } : component),
     remarks,
     findings,
     places: [...new Set(members.flatMap((member) => placesOf(member, files)))],
@@ -131,7 +134,9 @@ export function tally(findings: readonly GatedFinding[]): string {
 /** Says why some of a package's findings pass the gate, or returns null if none does. */
 export function excusesOf(findings: readonly GatedFinding[]): string | null {
   const byExcuse = groupBy(findings, ({ excuse }) => excuse);
-  const excuses = [...byExcuse].flatMap(([excuse, some]) => (excuse === undefined ? [] : [`${some.length} ${excuse}`]));
+  const excuses = [...byExcuse].flatMap(([excuse, some]) =>
+    excuse === undefined ? [] : [`${excuse} (${some.length})`],
+  );
   return excuses.length === 0 ? null : excuses.join("; ");
 }
 

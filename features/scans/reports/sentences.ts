@@ -63,6 +63,7 @@ export function dataSentences({ coverage, sample, date, basis }: Report): string
   const forProducts = Object.entries({ "CVE List": cveList, NVD: nvd, Nixpkgs: pkgset }).filter(([, used]) => used);
   const used = [...Object.entries(coverage.ecosystems), ...forProducts, ...Object.entries({ KEV: kev, EPSS: epss })];
   const ages = used.map(([name, condition]) => {
+    if (condition?.state === "ok" && condition.ageHours === null) return `${name} of unknown age`;
     if (condition?.ageHours === null || condition === undefined) return `${name} not loaded`;
     const age = condition.ageHours < 2 ? "fresh" : `${describeDuration(condition.ageHours * HOUR)} old`;
     return condition.state === "ok" ? `${name} ${age}` : `${name} ${age} (${condition.state})`;

@@ -80,7 +80,9 @@ function read(file: TextFile, others: FileSet): LockFileContents {
 
   const packages = new Map<string, LockedPackage>();
   for (const [folder, { entry, line }] of installed) {
-    if (entry.link !== true && !isOwn(folder)) packages.set(folder, packageOf(folder, entry, line));
+    // npm keeps the entry of a workspace that has been removed or renamed.
+    const isLeftOver = entry.extraneous === true && !folder.includes(MODULES);
+    if (entry.link !== true && !isOwn(folder) && !isLeftOver) packages.set(folder, packageOf(folder, entry, line));
   }
   // Only the specification tells a tarball's address from a registry's, so it marks the package that it leads to.
   const dependenciesOf = (folder: string, entry: JsonObject) =>

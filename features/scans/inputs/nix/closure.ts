@@ -90,5 +90,6 @@ export function readNixClosure(listing: string, maxComponents: number): Inventor
   const needed = new Set(edges.map(([, child]) => child));
   // A closure is that of the paths which nothing else in it needs.
   const subject = edges.length === 0 ? [] : components.filter(({ ref }) => !needed.has(ref ?? ""));
+  for (const top of subject) top.notPackage &&= "subject";
   return { components, subject, edges };
 }

@@ -87,8 +87,8 @@ describe("one range", () => {
     ["Maven", "introduced=1.0 fixed=2.1", "r09", "undecided"],
     ["Debian", "introduced=0 fixed=1:1.0-1", "9.0-1", "fixed in 1:1.0-1"],
     ["Debian", "introduced=0 fixed=1.0-1", "1.0-1~deb12u1", "fixed in 1.0-1"],
-    ["GitHub Actions", "introduced=0 fixed=2.0.0", "3.0.0", "undecided"],
-    ["GitHub Actions", "introduced=0", "3.0.0", "affected"],
+    ["FreeBSD", "introduced=0 fixed=2.0.0", "3.0.0", "undecided"],
+    ["FreeBSD", "introduced=0", "3.0.0", "affected"],
   ])("in %s, [%s] gives %j the verdict: %s", (ecosystem, events, version, expected) => {
     expect(outcome(ecosystem, [entry([range(events)])], version)).toBe(expected);
   });
@@ -97,7 +97,7 @@ describe("one range", () => {
     ["PyPI", "SEMVER", "2.0.0-1", "fixed in 2.0.0"],
     ["PyPI", "ECOSYSTEM", "2.0.0-1", "clear"],
     ["Go", "SEMVER", "go1.21rc2", "fixed in 2.0.0"],
-    ["GitHub Actions", "SEMVER", "v1.0.0", "fixed in 2.0.0"],
+    ["Kubernetes", "SEMVER", "v1.0.0", "fixed in 2.0.0"],
     ["npm", "CALENDAR", "3.0.0", "undecided"],
     ["npm", "GIT", "3.0.0", "undecided"],
   ])("in %s, a %s range up to 2.0.0 gives %s the verdict: %s", (ecosystem, type, version, expected) => {
