@@ -28,7 +28,7 @@ export interface ActivityDependencies {
 /** Tells whether a job waits on other machines: a live upstream, a mail server or a webhook's endpoint. */
 function waitsOnNetwork(name: JobName, args: unknown[]): boolean {
   if (name === "stagePart") return (args[0] as IngestRequest).origin.mirror === null;
-  return name === "sendDigests" || name === "deliverEvents";
+  return name === "sendDigests" || name === "deliverEvents" || name === "mailAlerts";
 }
 
 /** Says what a job works on, for its heartbeats. */

@@ -16,6 +16,9 @@ import { type MapPlan, planMap } from "../features/nixpkgs/mapping/plan.js";
 import { prepareDigest, sendDigests, sendWelcome } from "../features/notifications/digest/digest.js";
 import { deleteExpired } from "../features/notifications/digest/subscriptions.js";
 import { deliverEvents, hasListeners, prepareDeliveries } from "../features/notifications/webhooks/delivery.js";
+import { mailAlerts } from "../features/notifications/project-mail.js";
+import { cleanUpProjects } from "../features/projects/clean-up.js";
+import { hasProjects, judgeProjects, planProjects, raiseAlerts } from "../features/projects/follow.js";
 import { recomputeAnswers } from "../features/statistics/recompute.js";
 import { pendingUpgrades, refuseNewerData } from "../warehouse/datasets/upgrade.js";
 import { planSource, stagePart } from "../warehouse/ingest/stage.js";
@@ -52,8 +55,10 @@ export const LIGHT_JOBS = {
     return { outdated: pendingUpgrades(store.schema, manifest), inWaves: await loadsInWaves(request) };
   },
   planSource,
-  planFollowUp: async ({ store }: JobContext, eager: boolean) =>
-    followersDue(await readLatestManifest(store.bucket), eager),
+  planFollowUp: async (context: JobContext, eager: boolean) => ({
+    ...followersDue(await readLatestManifest(context.store.bucket), eager),
+    projects: await hasProjects(context),
+  }),
   async preparePublish(
     { store }: JobContext,
     request: PublishRequest,
@@ -64,6 +69,7 @@ export const LIGHT_JOBS = {
   },
   async cleanUp({ store }: JobContext): Promise<CleanUpReport> {
     await deleteExpired(store.bucket, Date.now());
+    await cleanUpProjects(store.bucket, Date.now());
     return cleanUp(store, Date.now());
   },
   async discardStaged({ store }: JobContext, keys: string[]): Promise<void> {
@@ -71,6 +77,10 @@ export const LIGHT_JOBS = {
   },
   sendWelcome,
   hasListeners,
+  // These three keep the projects in memory, which only the main thread can do for all of them.
+  hasProjects,
+  planProjects,
+  raiseAlerts,
 };
 
 const THREAD_JOBS = {
@@ -78,6 +88,8 @@ const THREAD_JOBS = {
   sendDigests,
   prepareDeliveries,
   deliverEvents,
+  judgeProjects,
+  mailAlerts,
   stagePart,
   async observe(context: JobContext, file: FileRef, shard: Shard): Promise<ShardResult> {
     const input = await readStepInput(context, file);

@@ -1,10 +1,14 @@
 import Koa from "koa";
 import type { Logger } from "pino";
 import type { Signer } from "../buckets/private/secret.js";
+import { OpenIdProvider } from "../features/access/openid.js";
+import { Sessions } from "../features/access/sessions.js";
+import { Tokens } from "../features/access/tokens.js";
 import { Allocations } from "../features/cves/allocations.js";
 import { Refreshes } from "../features/cves/refreshes.js";
 import { OnDemandUpstreams } from "../features/nixpkgs/upstreams.js";
 import { Subscribers } from "../features/notifications/digest/subscribers.js";
+import { Portfolio } from "../features/projects/portfolio.js";
 import type { WorkflowClient } from "../features/workflow-client.js";
 import { CveServices } from "../sources/clients/cve-services.js";
 import { upstreamUrl } from "../sources/upstreams.js";
@@ -14,6 +18,7 @@ import { clientAddresses } from "./http/client-address.js";
 import type { DocumentThreads } from "./http/documents/pool.js";
 import { Limiter } from "./http/limits.js";
 import { Metrics, type Scraper } from "./http/metrics.js";
+import { authenticate } from "./http/middleware/authenticate.js";
 import { envelope } from "./http/middleware/envelope.js";
 import { limits } from "./http/middleware/limits.js";
 import { observe } from "./http/middleware/observe.js";
@@ -37,8 +42,13 @@ export interface ApiParts {
 
 export function createServices(settings: ApiSettings, parts: ApiParts): Services {
   const allocations = new Allocations(new CveServices(upstreamUrl(settings.urls, "cve-services"), settings.offline));
+  const tokens = new Tokens(parts.store.bucket);
   return {
     ...parts,
+    tokens,
+    sessions: new Sessions(parts.secret, tokens),
+    openId: settings.openId && new OpenIdProvider(settings.openId, `${settings.baseUrl}/sign-in/callback`),
+    portfolio: new Portfolio(parts.store.bucket),
     settings,
     allocations,
     upstreams: new OnDemandUpstreams(settings),
@@ -60,12 +70,14 @@ export function createApp(services: Services, scraper?: Scraper): Koa<RequestSta
   return app
     .use((ctx, next) => {
       ctx.state.client = identifyClient(ctx.req);
+      ctx.state.identity = null;
       // The router ignores letter case, so the limits must too.
       ctx.state.underApi = /^\/(api|v1|osv\/v1)\//i.test(ctx.path);
       return next();
     })
     .use(observe(log, metrics))
     .use(envelope(services))
+    .use(authenticate(services))
     .use(limits(limiter))
     .use(router(services, metrics))
     .use(unknownPath(services));

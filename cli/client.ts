@@ -9,5 +9,7 @@ const run = scanCommand(() => {
 });
 const { format, now } = GROUPS.Store;
 const { offline } = GROUPS.Ingest;
+const { owner, tag } = GROUPS.Projects;
+const flags = { ...GROUPS.Scan, owner, tag, "dry-run": GROUPS.Notifications["dry-run"], format, now, offline };
 
-await runProgram([[...SCAN_USAGE, () => Promise.resolve({ run })]], { Scan: { ...GROUPS.Scan, format, now, offline } });
+await runProgram([[...SCAN_USAGE, () => Promise.resolve({ run })]], { Scan: flags });

@@ -17,6 +17,22 @@ const COMMANDS: CommandEntry[] = [
   ["serve", "run the API alone", () => import("./commands/serve.js")],
   ["worker", "run a worker alone, against --temporal", () => import("./commands/worker.js")],
   [...SCAN_USAGE, () => import("./commands/scan.js")],
+  [
+    "projects [action] [target]",
+    "list; findings, components, log, vex, import, set or remove NAME; using PACKAGE; deadlines",
+    () => import("./commands/projects.js"),
+  ],
+  [
+    "exposure <id>",
+    "show which projects a CVE or an advisory affects; exits as scan does",
+    () => import("./commands/exposure.js"),
+  ],
+  [
+    "triage <project> <ids...>",
+    "record a --state, an --assignee or a --comment for findings",
+    () => import("./commands/triage.js"),
+  ],
+  ["token <action> [name]", "add NAME --role ROLE, list or remove NAME", () => import("./commands/token.js")],
   ["show <id>", "show a CVE's dossier, or an advisory", () => import("./commands/show.js")],
   ["search <text...>", "search CVEs, advisories and Nixpkgs issues", () => import("./commands/search.js")],
   ["cves", "list the CVEs of a Nixpkgs --attribute, --maintainer or --channel", () => import("./commands/cves.js")],

@@ -37,9 +37,10 @@ function recordFlag(name: string, text = "1"): void {
 }
 
 /** Refuses a format or a flag that belongs to another command, and would otherwise be ignored in silence. */
-function refuseMisplacedSettings(command: string, { format }: Settings): void {
+function refuseMisplacedSettings(command: string, [action]: string[], { format }: Settings): void {
   const owner = FORMAT_OWNERS[format];
-  if (owner !== undefined && owner !== command)
+  const isVexExport = command === "projects" && action === "vex" && ["openvex", "cyclonedx"].includes(format);
+  if (owner !== undefined && owner !== command && !isVexExport)
     throw new Refusal(`--format ${format} is only for "vulnlake ${owner}".`);
   const readOperatorFile = ["overrides", "dependency-graph"].find((name) => flags.has(name));
   if (readOperatorFile && !["ingest", "up", "worker"].includes(command))
@@ -51,7 +52,8 @@ function refuseMisplacedSettings(command: string, { format }: Settings): void {
 
 /** Returns the exit code for a command that throws. A scan gives 2, because for a scan 1 means findings. */
 function failureCode(command: Command): number {
-  const isScan = command.name() === "scan" || (command.name() === "watch" && command.args[0] === "exposure");
+  const isScan =
+    ["scan", "exposure"].includes(command.name()) || (command.name() === "watch" && command.args[0] === "exposure");
   return isScan ? 2 : 1;
 }
 
@@ -61,7 +63,7 @@ async function runCommand(command: Command, load: LoadCommand): Promise<void> {
   let exitCode = 2;
   try {
     const settings = resolveSettings(flags, process.env, note);
-    refuseMisplacedSettings(command.name(), settings);
+    refuseMisplacedSettings(command.name(), command.args, settings);
     exitCode = failureCode(command);
     const { run } = await load();
     exitCode = await run(settings, command.args, lifetime);

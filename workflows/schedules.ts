@@ -44,6 +44,9 @@ export function maintenanceSchedules({ store, now }: Maintenance): Schedule[] {
   return [
     schedule(store, "recompute", 30 * MINUTE, "Compute the statistics", "recompute", [{ store, now }]),
     schedule(store, "webhooks", MINUTE, "Deliver webhooks", "webhooks", [{ store, now }]),
+    schedule(store, "projects", MINUTE, "Keep the projects current, and send their alerts", "projects", [
+      { store, now },
+    ]),
     schedule(store, "compact", 20 * MINUTE, "Merge small files", "compact", [{ store }]),
     schedule(store, "clean-up", 6 * HOUR, "Remove replaced generations and unused files", "cleanUp", []),
   ];

@@ -1,4 +1,5 @@
 import type { TObject, TSchema } from "@sinclair/typebox";
+import type { Role } from "../../domain/access/roles.js";
 import type { LimitClass } from "./limits.js";
 
 export const API_PREFIX = "/api/v1";
@@ -8,7 +9,7 @@ export const API_PREFIX = "/api/v1";
  * all read it.
  */
 export interface RouteDeclaration<Params extends TObject = TObject, Query extends TObject = TObject> {
-  method: "GET" | "POST";
+  method: "GET" | "POST" | "PUT" | "DELETE";
   /** The path below the API's prefix. `:name` is a parameter, and `*name` is one that may hold slashes. */
   path: string;
   operationId: string;
@@ -23,6 +24,12 @@ export interface RouteDeclaration<Params extends TObject = TObject, Query extend
   tool?: { name: string; renamed?: Record<string, string>; required?: string[]; writes?: true };
   /** It changes state, here or at an upstream, so it refuses requests from the pages of other sites. */
   changesState?: true;
+  /** The role that a caller needs in at least one project. Without it, the route is public. */
+  role?: Role;
+  /** Keeps a public route open under `--require-auth`. */
+  alwaysOpen?: true;
+  /** A public route that tells a signed-in caller more, so that their answer is never cached. */
+  personal?: true;
   /** A media type that the route answers in, besides JSON or instead of it. */
   produces?: string;
   /** Leaves the route out of `openapi.json`. */

@@ -33,6 +33,7 @@ export type Endpoint = (ctx: HttpContext) => Promise<void>;
 function httpPrincipal(route: Route, { state, res }: HttpContext): Principal {
   return {
     client: state.client,
+    identity: state.identity,
     isLimited: state.underApi || route.limit !== undefined,
     onAllowance: (allowance) => setRateLimitHeaders(res, allowance),
   };
@@ -40,6 +41,7 @@ function httpPrincipal(route: Route, { state, res }: HttpContext): Principal {
 
 function httpInput(route: Route, ctx: HttpContext, exchange: Exchange): RouteInput {
   return {
+    url: ctx.url,
     params: ctx.params,
     query: () => ctx.query,
     queryString: ctx.querystring,
@@ -59,8 +61,14 @@ export function endpoint(route: Route, services: Services, cache: ResponseCache 
     const now = services.settings.now();
     try {
       ctx.res.setHeader("X-Vulnlake-Generation", generation.number);
+      const { identity } = ctx.state;
+      const isOwnAnswer = route.role !== undefined || (route.personal === true && identity !== null);
+      // An answer to somebody with a credential must not reach others through a proxy's cache.
+      const audience = identity ? "private" : "public";
       // The key includes the generation, so that a new generation is served at once.
-      const key = cache && cacheSeconds !== undefined ? `${generation.number} ${ctx.url}` : null;
+      const key =
+        cache && cacheSeconds !== undefined && !isOwnAnswer ? `${generation.number} ${audience} ${ctx.url}` : null;
+      if (route.personal) ctx.res.setHeader("Vary", "Accept-Encoding, Origin, Cookie");
       const cached = key === null ? undefined : cache?.get(key);
       ctx.res.setHeader("X-Cache", cached ? "HIT" : "MISS");
       if (cached) {
@@ -77,8 +85,8 @@ export function endpoint(route: Route, services: Services, cache: ResponseCache 
         stream(ctx, reply);
         return;
       }
-      const seconds = reply.transient ? undefined : (reply.cacheSeconds ?? cacheSeconds);
-      const rendered = render(reply, seconds === undefined ? "no-store" : `public, max-age=${seconds}`);
+      const seconds = reply.transient || isOwnAnswer ? undefined : (reply.cacheSeconds ?? cacheSeconds);
+      const rendered = render(reply, seconds === undefined ? "no-store" : `${audience}, max-age=${seconds}`);
       if (key !== null && seconds !== undefined)
         cache?.set(key, rendered, { ttl: Math.min(seconds * SECOND, MAX_CACHE_TTL) });
       await send(ctx, reply.status ?? 200, rendered, now, key !== null);

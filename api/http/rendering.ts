@@ -115,8 +115,8 @@ export async function send(
   const { res } = ctx;
   for (const [name, value] of Object.entries(rendered.headers)) res.setHeader(name, value);
   res.setHeader("Cache-Control", rendered.cacheControl);
-  res.setHeader("Vary", "Accept-Encoding, Origin");
-  if (status === 200 && ctx.method !== "POST") {
+  if (!res.hasHeader("Vary")) res.setHeader("Vary", "Accept-Encoding, Origin");
+  if (status === 200 && (ctx.method === "GET" || ctx.method === "HEAD")) {
     res.setHeader("ETag", rendered.etag);
     if (clientHasCopy(ctx, rendered.etag)) {
       ctx.status = 304;

@@ -4,6 +4,7 @@ import { ROUTES } from "../routes/index.js";
 import { PAGES } from "../site/index.js";
 import { errorPage, pageReply } from "../site/page.js";
 import { warehouseDownload } from "../site/warehouse-download.js";
+import { refusalOf } from "./access.js";
 import { API_PREFIX } from "./declaration.js";
 import { endpoint, type Endpoint, responseCache } from "./endpoint.js";
 import { ApiError } from "./errors.js";
@@ -17,6 +18,16 @@ interface Mount {
   path: string;
   method: string;
   answer: Endpoint;
+  /** Keeps the pages of other sites from reading its answers. */
+  isPrivate?: boolean;
+}
+
+/** Returns an endpoint that `--require-auth` closes, as it does a public route. */
+function asPublic(answer: Endpoint, { settings }: Services): Endpoint {
+  return (ctx) => {
+    const refusal = refusalOf({}, ctx.state.identity, settings);
+    return refusal ? Promise.reject(refusal) : answer(ctx);
+  };
 }
 
 /** Returns the paths at which a route is served: under the API's prefix, at the root, or both. */
@@ -30,7 +41,12 @@ function listMounts(services: Services, metrics: Metrics): Mount[] {
   const cache = services.settings.responseCache ? responseCache() : null;
   const declared = [...ROUTES, ...PAGES].flatMap((route) => {
     const answer = endpoint(route, services, cache);
-    return servedPaths(route).map((path) => ({ path, method: route.method, answer }));
+    return servedPaths(route).map((path) => ({
+      path,
+      method: route.method,
+      answer,
+      isPrivate: route.role !== undefined,
+    }));
   });
   const scrape: Endpoint = async (ctx) => {
     ctx.set({ "Content-Type": metrics.registry.contentType, "Cache-Control": "no-store" });
@@ -43,9 +59,9 @@ function listMounts(services: Services, metrics: Metrics): Mount[] {
   };
   return [
     ...declared,
-    { path: "/metrics", method: "GET", answer: scrape },
-    { path: "/warehouse.duckdb", method: "GET", answer: warehouseDownload(services) },
-    { path: "/mcp", method: "POST", answer: mcp },
+    { path: "/metrics", method: "GET", answer: asPublic(scrape, services) },
+    { path: "/warehouse.duckdb", method: "GET", answer: asPublic(warehouseDownload(services), services) },
+    { path: "/mcp", method: "POST", answer: asPublic(mcp, services) },
   ];
 }
 
@@ -71,8 +87,10 @@ const firstSegment = (path: string): string => /^(?:\/api\/v1)?\/([\w-]*)/.exec(
 function byMethod(path: string, mounts: Mount[]): Endpoint {
   const methods = mounts.flatMap(({ method }) => (method === "GET" ? ["GET", "HEAD"] : [method]));
   const allow = [...methods, "OPTIONS"].join(", ");
+  const isPrivate = mounts.some((mount) => mount.isPrivate);
   return async (ctx) => {
     ctx.state.route = path;
+    if (isPrivate) ctx.res.removeHeader("Access-Control-Allow-Origin");
     const asked = ctx.method === "HEAD" ? "GET" : ctx.method;
     const mount = mounts.find(({ method }) => method === asked);
     if (mount) return mount.answer(ctx);
@@ -100,7 +118,7 @@ function byMethod(path: string, mounts: Mount[]): Endpoint {
  */
 export function unknownPath({ settings, watcher, limiter }: Services): Layer {
   return async (ctx) => {
-    if (limiter.isProbing(ctx.state.client)) {
+    if (!ctx.state.identity && limiter.isProbing(ctx.state.client)) {
       ctx.set("Cache-Control", "no-store");
       ctx.status = 403;
       ctx.body = "";

@@ -1,8 +1,13 @@
 import type { Logger } from "pino";
+import type { Signer } from "../../buckets/private/secret.js";
+import type { OpenIdProvider, OpenIdSettings } from "../../features/access/openid.js";
+import type { Sessions } from "../../features/access/sessions.js";
+import type { Tokens } from "../../features/access/tokens.js";
 import type { Allocations } from "../../features/cves/allocations.js";
 import type { Refreshes } from "../../features/cves/refreshes.js";
 import type { OnDemandUpstreams } from "../../features/nixpkgs/upstreams.js";
 import type { Subscribers } from "../../features/notifications/digest/subscribers.js";
+import type { Portfolio } from "../../features/projects/portfolio.js";
 import type { WorkflowClient } from "../../features/workflow-client.js";
 import type { Reachable } from "../../sources/http/guarded.js";
 import type { DatasetStore } from "../../warehouse/datasets/schema.js";
@@ -17,6 +22,9 @@ export interface ApiSettings {
   /** Where clients reach this server. Links never use the `Host` header. */
   baseUrl: string;
   limits: LimitProfile;
+  /** Closes the public routes to callers without a credential. */
+  requiresAuth: boolean;
+  openId: OpenIdSettings | null;
   /** Addresses and subnets whose forwarded-for headers count. */
   trustedProxies: string[];
   responseCache: boolean;
@@ -46,6 +54,11 @@ export interface Services {
   jobs: WorkflowClient;
   refreshes: Refreshes;
   subscribers: Subscribers;
+  tokens: Tokens;
+  sessions: Sessions;
+  openId: OpenIdProvider | null;
+  portfolio: Portfolio;
+  secret: () => Promise<Signer>;
   store: DatasetStore;
   routes: readonly RouteDeclaration[];
   limiter: Limiter;

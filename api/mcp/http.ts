@@ -23,7 +23,11 @@ export async function answerMcp(ctx: RequestContext, services: Services): Promis
       memory,
     });
     const message = parseDocument(body, "Send JSON-RPC.");
-    const server = mcpServer(services, { client: ctx.state.client, isLimited: true }, memory);
+    const server = mcpServer(
+      services,
+      { client: ctx.state.client, identity: ctx.state.identity, isLimited: true },
+      memory,
+    );
     const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined, enableJsonResponse: true });
     // Closing the server also cancels the tool that it is running.
     ctx.res.on("close", () => void server.close());

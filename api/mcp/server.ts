@@ -3,6 +3,7 @@
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { shorten } from "../../domain/common/text.js";
+import { refusalOf } from "../http/access.js";
 import { ApiError, reportError } from "../http/errors.js";
 import type { Principal } from "../http/invoke.js";
 import type { Services } from "../http/services.js";
@@ -22,12 +23,14 @@ export function mcpServer(services: Services, principal: Principal, memory: Rese
     { capabilities: { tools: {} }, instructions: INSTRUCTIONS },
   );
   server.setRequestHandler(ListToolsRequestSchema, () => ({
-    tools: routes.map((route) => ({
-      name: route.tool.name,
-      description: route.summary,
-      inputSchema: inputSchemaOf(route),
-      annotations: { readOnlyHint: !route.tool.writes, destructiveHint: false },
-    })),
+    tools: routes
+      .filter((route) => !refusalOf(route, principal.identity, services.settings))
+      .map((route) => ({
+        name: route.tool.name,
+        description: route.summary,
+        inputSchema: inputSchemaOf(route),
+        annotations: { readOnlyHint: !route.tool.writes, destructiveHint: false },
+      })),
   }));
   server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
     try {

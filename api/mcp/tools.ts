@@ -93,7 +93,9 @@ export async function callTool(
   services: Services,
 ): Promise<string> {
   // The middleware applies the edge rule by a request's path. Every tool is called at /mcp, so it is applied here.
-  const edge = services.limiter.edge(principal.client, route.method, API_PREFIX + route.path);
+  const edge = principal.identity
+    ? null
+    : services.limiter.edge(principal.client, route.method, API_PREFIX + route.path);
   if (edge?.exceeded) throw new RateLimited(edge.resetsAt - Date.now());
   checkArguments(route, given);
   return services.watcher.acquire().use(async (generation) => {

@@ -28,6 +28,7 @@ function agentManifest({ routes, settings: { baseUrl, version } }: Services): ob
       description: route.summary,
       readOnly: !route.tool.writes,
       requiresConfirmation: route.tool.writes === true,
+      role: route.role,
       inputSchema: inputSchemaOf(route),
     })),
     fieldTiers: {

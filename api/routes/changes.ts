@@ -29,6 +29,7 @@ export const changeFeed = defineRoute({
         description: "A package's name in any ecosystem, or a Nixpkgs attribute",
       }),
     ),
+    product: Type.Optional(Type.String({ maxLength: 300, description: "A vendor's product, as vendor:product" })),
     limit: Type.Integer({ minimum: 1, maximum: 10_000, default: 1000 }),
   }),
   strictQuery: true,

@@ -52,6 +52,6 @@ export const byCpe = defineRoute({
     const { params, query, services } = request;
     const cpes = [params.cpe, ...(query.platform?.split(/,(?=cpe:)/i) ?? [])];
     const read = () => Promise.resolve(Buffer.from(JSON.stringify({ cpes })));
-    return services.documents.answer(CPE_LOOKUP.operationId, { ...request, read }, services.settings.limits);
+    return services.documents.answer(CPE_LOOKUP, { ...request, read });
   },
 });

@@ -11,6 +11,7 @@ import {
 } from "../../features/access/access-requests.js";
 import { type GitHubCaller, identifyGitHubCaller } from "../../features/access/github-caller.js";
 import { fixPull, reviewPull } from "../../features/nixpkgs/pull-requests/review.js";
+import { TOKEN_PREFIX } from "../../features/access/tokens.js";
 import { ApiError } from "../http/errors.js";
 import type { Reply } from "../http/reply.js";
 import { defineRoute, type RouteRequest } from "../http/route.js";
@@ -31,7 +32,8 @@ const dashboard = {
 
 function authenticate({ headers, services }: Pick<RouteRequest, "headers" | "services">): Promise<GitHubCaller> {
   const token = /^(?:bearer|token) +([\w.-]+)$/i.exec(headers.authorization ?? "")?.[1];
-  if (token !== undefined) return identifyGitHubCaller(services.upstreams, token);
+  // This server's own token must never be passed on to GitHub.
+  if (token !== undefined && !token.startsWith(TOKEN_PREFIX)) return identifyGitHubCaller(services.upstreams, token);
   throw new ApiError(
     401,
     "Send your GitHub token as a bearer credential",

@@ -1,4 +1,5 @@
 import type { Route } from "../http/route.js";
+import { ACCESS_ROUTES } from "./access.js";
 import { ADVISORY_ROUTES } from "./advisories.js";
 import { MANIFEST_ROUTES } from "./agent-manifest.js";
 import { ANALYTICS_ROUTES } from "./analytics.js";
@@ -20,6 +21,7 @@ import { NIXPKGS_LIVE_ROUTES } from "./nixpkgs-live.js";
 import { NOTIFY_ROUTES } from "./notify.js";
 import { OSV_API_ROUTES } from "./osv-api.js";
 import { PACKAGE_ROUTES } from "./packages.js";
+import { ALL_PROJECT_ROUTES } from "./projects/index.js";
 import { mitreRecent } from "./recent.js";
 import { relations } from "./relations.js";
 import { SBOM_ROUTES } from "./sbom.js";
@@ -61,6 +63,8 @@ export const ROUTES: readonly Route[] = [
   ...SBOM_ROUTES,
   scanFiles,
   ...OSV_API_ROUTES,
+  ...ALL_PROJECT_ROUTES,
+  ...ACCESS_ROUTES,
   sources,
   health,
   ready,

@@ -1,16 +1,15 @@
 import { Type } from "@sinclair/typebox";
 import { object } from "../../domain/common/json.js";
-import { MAX_FOLLOWS } from "../../domain/digest/follows.js";
+import { FOLLOW_KINDS, MAX_FOLLOWS } from "../../domain/digest/follows.js";
 import { subscriptionView } from "../../features/notifications/digest/subscribers.js";
 import type { Subscription } from "../../features/notifications/digest/subscriptions.js";
 import type { Reply } from "../http/reply.js";
 import { defineRoute } from "../http/route.js";
 import { envelope, nullable, oneOf, Text, Time } from "../wire/common.js";
 
-const Follows = Type.Array(
-  Type.Object({ kind: oneOf(["cve", "package"]), key: Text, ecosystem: Type.Optional(Text) }),
-  { maxItems: MAX_FOLLOWS },
-);
+const Follows = Type.Array(Type.Object({ kind: oneOf(FOLLOW_KINDS), key: Text, ecosystem: Type.Optional(Text) }), {
+  maxItems: MAX_FOLLOWS,
+});
 const subscription = {
   email: Text,
   status: oneOf(["pending", "subscribed", "unsubscribed"]),
@@ -23,6 +22,8 @@ const NO_MAIL = { 503: "This server sends no email" };
 const byToken = {
   method: "POST",
   changesState: true,
+  // The link's token is the credential.
+  alwaysOpen: true,
   params: Type.Object({ token: Type.String({ description: "From a link in an email", examples: ["TOKEN"] }) }),
   errors: { 404: "The token was never issued, has expired, or its address was forgotten", ...NO_MAIL },
   response: envelope({ data: Type.Object(subscription) }),

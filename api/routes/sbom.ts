@@ -13,6 +13,7 @@ import { loadedParts } from "../../features/packages/advisory-index.js";
 import { LOCK_FORMATS } from "../../features/scans/inputs/formats.js";
 import { parseSbomDocument } from "../../features/scans/inputs/sbom/document.js";
 import { scanSbom, scanTargets, upgradePlanOf } from "../../features/scans/scan.js";
+import { profileOf } from "../http/access.js";
 import { DOCUMENT_LIMITS } from "../http/limits.js";
 import { defineRoute } from "../http/route.js";
 import { Count, envelope, mapOf, MaybeText, Text, Texts } from "../wire/common.js";
@@ -164,8 +165,8 @@ const formats = defineRoute({
       }),
     }),
   }),
-  handle({ context, services }) {
-    const { profile, components, bytes } = DOCUMENT_LIMITS[services.settings.limits];
+  handle({ context, identity, services }) {
+    const { profile, components, bytes } = DOCUMENT_LIMITS[profileOf(identity, services.settings)];
     const loaded = loadedParts(context.generation);
     const ecosystems = ECOSYSTEMS.flatMap(({ name, purls, scheme }) =>
       purls ? [{ name, purlTypes: purls, versionOrder: scheme?.name ?? null, loaded: loaded.has(feedOf(name)) }] : [],

@@ -64,6 +64,7 @@ export const sources = defineRoute({
 export const health = defineRoute({
   method: "GET",
   path: "/health",
+  alwaysOpen: true,
   atRoot: "also",
   operationId: "getHealth",
   summary: "Whether this server can answer, and whether its data is whole and fresh",
@@ -112,6 +113,7 @@ export const health = defineRoute({
 export const ready = defineRoute({
   method: "GET",
   path: "/ready",
+  alwaysOpen: true,
   atRoot: "also",
   operationId: "getReady",
   summary: "For load balancers: whether this server has a generation loaded and is not shutting down",

@@ -55,6 +55,45 @@ export function EpssPlot({ points }: { points: readonly EpssScore[] }) {
   );
 }
 
+/** Draws a bar for each day, stacked by severity with the most severe at the bottom. */
+export function TrendPlot({ days }: { days: readonly ({ date: string } & SeverityCounts)[] }) {
+  const totals = days.map((day) => sum(SEVERITIES.map((severity) => day[severity])));
+  const highest = Math.max(1, ...totals);
+  const width = 1 / Math.max(days.length, 14);
+  return (
+    <svg
+      class="plot"
+      height="136"
+      role="img"
+      aria-label={`Open findings went from ${totals[0] ?? 0} to ${totals.at(-1) ?? 0}`}
+    >
+      <line class="grid" x1="0" x2="100%" y1="16" y2="16" />
+      <text x="0" y="12">
+        {highest}
+      </text>
+      {days.flatMap((day, at) =>
+        SEVERITIES.map((severity, level) => (
+          <rect
+            class={severity}
+            x={asPercent(at * width)}
+            width={asPercent(0.8 * width)}
+            y={116 - (100 * sum(SEVERITIES.slice(0, level + 1).map((worse) => day[worse]))) / highest}
+            height={(100 * day[severity]) / highest}
+          >
+            <title>
+              {day.date}: {day[severity]} {severity}
+            </title>
+          </rect>
+        )),
+      )}
+      <text x="0" y="132">
+        {days.length > 1 ? `${days[0]?.date ?? ""} to ` : ""}
+        {days.at(-1)?.date}
+      </text>
+    </svg>
+  );
+}
+
 export function SeverityBars({ label, rows }: { label: string; rows: [name: string, counts: SeverityCounts][] }) {
   const longest = Math.max(1, ...rows.map(([, counts]) => sum(Object.values(counts))));
   const bar = (counts: SeverityCounts) => (

@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { ApiError } from "../http/errors.js";
 import { definePage } from "./page.js";
+import { ACCOUNT_PAGES } from "./pages/account.js";
 import { analyticsPage } from "./pages/analytics.js";
 import { cvePageRoute } from "./pages/cve.js";
 import { DIGEST_PAGES } from "./pages/digest.js";
@@ -10,9 +11,12 @@ import { explorerPage } from "./pages/explorer.js";
 import { homePage } from "./pages/home.js";
 import { NIXPKGS_PAGES } from "./pages/nixpkgs.js";
 import { advisoryPage, packagePage } from "./pages/packages.js";
+import { PROJECT_PAGES } from "./pages/projects/handlers.js";
+import { PORTFOLIO_PAGES } from "./pages/projects/portfolio.js";
 import { referencePage } from "./pages/reference.js";
 import { SCAN_PAGES } from "./pages/scan.js";
 import { searchPage } from "./pages/search.js";
+import { SIGN_IN_PAGES } from "./pages/sign-in.js";
 import { statusPage } from "./pages/status.js";
 
 const MEDIA_TYPES: Record<string, string> = { css: "text/css", js: "text/javascript", svg: "image/svg+xml" };
@@ -26,11 +30,14 @@ function assetPath(name: string): string | null {
   return join(libraryFolder, "cytoscape.min.js");
 }
 
-const assets = definePage({ path: "/assets/:name", cacheSeconds: 3600 }, async ({ params: { name = "" } }) => {
-  const path = assetPath(name);
-  if (!path) throw new ApiError(404, "There is no such file.");
-  return { text: await readFile(path), type: MEDIA_TYPES[name.replace(/.*\./, "")] ?? "" };
-});
+const assets = definePage(
+  { path: "/assets/:name", cacheSeconds: 3600, alwaysOpen: true },
+  async ({ params: { name = "" } }) => {
+    const path = assetPath(name);
+    if (!path) throw new ApiError(404, "There is no such file.");
+    return { text: await readFile(path), type: MEDIA_TYPES[name.replace(/.*\./, "")] ?? "" };
+  },
+);
 
 /** The build puts the client beside the site's assets. The path is the same from the source and from the build. */
 const CLIENT = join(
@@ -38,7 +45,7 @@ const CLIENT = join(
   "dist/api/site/assets/client.mjs",
 );
 
-const client = definePage({ path: "/client.mjs", cacheSeconds: 3600 }, async () => {
+const client = definePage({ path: "/client.mjs", cacheSeconds: 3600, alwaysOpen: true }, async () => {
   return { text: await readFile(CLIENT), type: "text/javascript" };
 });
 
@@ -50,6 +57,10 @@ export const PAGES = [
   packagePage,
   explorerPage,
   ...SCAN_PAGES,
+  ...PORTFOLIO_PAGES,
+  ...PROJECT_PAGES,
+  ...SIGN_IN_PAGES,
+  ...ACCOUNT_PAGES,
   ...NIXPKGS_PAGES,
   analyticsPage,
   statusPage,

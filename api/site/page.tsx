@@ -7,6 +7,7 @@ import { type ApiError, reportError } from "../http/errors.js";
 import type { Reply } from "../http/reply.js";
 import type { Route, RouteRequest } from "../http/route.js";
 import { Text } from "../wire/common.js";
+import { SignInForm } from "./sign-in-form.js";
 
 export interface PageRequest extends Omit<RouteRequest, "query" | "params"> {
   params: Record<string, string | undefined>;
@@ -31,6 +32,7 @@ const HEADERS = {
 };
 const NAVIGATION = {
   "/scan": "Scan",
+  "/projects": "Projects",
   "/nixpkgs": "Nixpkgs",
   "/analytics": "Analytics",
   "/digest": "Digest",
@@ -39,6 +41,7 @@ const NAVIGATION = {
 };
 const HEADINGS: Record<number, string> = {
   400: "That cannot be read",
+  403: "That is not allowed",
   404: "Not found",
   413: "That is too large",
   422: "That is not supported",
@@ -136,7 +139,9 @@ export function errorPage({ status, message, fields }: ApiError): Page {
 
 /** Defines a page: a route at the root of the host that also shows its errors as pages. */
 export function definePage(
-  route: Pick<Route, "path" | "cacheSeconds" | "limit" | "changesState"> & { method?: "POST" },
+  route: Pick<Route, "path" | "cacheSeconds" | "limit" | "changesState" | "role" | "alwaysOpen" | "personal"> & {
+    method?: "POST";
+  },
   show: (request: PageRequest) => Page | Reply | Promise<Page | Reply>,
 ): Route {
   return {
@@ -147,6 +152,12 @@ export function definePage(
     operationId: route.path,
     summary: "",
     response: Text,
+    onRefusal(refusal, url, { context, services }) {
+      if (refusal.status !== 401) return pageReply(errorPage(refusal), context);
+      // A form cannot be sent again by a redirect.
+      const body = <SignInForm next={route.method === "POST" ? "/" : url} services={services} />;
+      return pageReply({ title: "Sign in", body, status: 401 }, context);
+    },
     async handle(request) {
       const query = Object.fromEntries(
         [...new URLSearchParams(request.queryString)].filter(([, value]) => value.trim() !== ""),
@@ -160,6 +171,17 @@ export function definePage(
     },
   };
 }
+
+/** Returns a page that says one thing. */
+export const notice = (title: string, words: string): Page => ({
+  title,
+  body: (
+    <>
+      <h1>{title}</h1>
+      <p>{words}</p>
+    </>
+  ),
+});
 
 export const seeOther = (path: string): Reply => ({
   text: "",

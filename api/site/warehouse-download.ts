@@ -1,6 +1,7 @@
 import { open } from "node:fs/promises";
 import { writeWarehouse } from "../../features/status/warehouse-file.js";
 import type { Generation } from "../../warehouse/generations/generation.js";
+import { profileOf } from "../http/access.js";
 import type { Endpoint } from "../http/endpoint.js";
 import { ApiError } from "../http/errors.js";
 import type { Services } from "../http/services.js";
@@ -12,7 +13,7 @@ import type { Services } from "../http/services.js";
 export function warehouseDownload({ settings, watcher, store }: Services): Endpoint {
   let busy = false;
   return async (ctx) => {
-    if (settings.limits !== "private")
+    if (profileOf(ctx.state.identity, settings) !== "private")
       throw new ApiError(404, "The warehouse is offered only with --limits private", { code: "NOT_FOUND" });
     if (busy) throw new ApiError(503, "Another download is being prepared", { code: "BUSY" }, { "Retry-After": "10" });
     busy = true;

@@ -11,6 +11,8 @@ export function errorStatuses(route: RouteDeclaration): Record<number, string> {
   if (route.params ?? route.query ?? route.body) errors[400] = "Malformed input";
   if (route.body) errors[413] = "The body, or the work that it asks for, is too large";
   if (route.changesState) errors[403] = route.errors?.[403] ?? "A page of another site has sent it";
+  if (route.role) errors[401] = "The token is missing, unknown or expired";
+  if (route.role) errors[403] = "The caller lacks the role, or a page of another site has sent it";
   return errors;
 }
 
@@ -34,6 +36,7 @@ function operation(route: RouteDeclaration, baseUrl: string): object {
   return {
     operationId: route.operationId,
     summary: route.summary,
+    security: route.role && [{ bearer: [route.role] }, { apiKey: [route.role] }],
     servers: route.atRoot === "only" ? [{ url: baseUrl }] : undefined,
     parameters: [...parameters("path", route.params), ...parameters("query", route.query)],
     requestBody: route.body && { required: true, content: json(route.body) },
@@ -69,6 +72,12 @@ export function openApiDocument(routes: readonly RouteDeclaration[], { version, 
     },
     servers: [{ url: baseUrl + API_PREFIX }],
     paths,
-    components: { schemas: { Error: ErrorBody } },
+    components: {
+      schemas: { Error: ErrorBody },
+      securitySchemes: {
+        bearer: { type: "http", scheme: "bearer" },
+        apiKey: { type: "apiKey", in: "header", name: "X-Api-Key" },
+      },
+    },
   };
 }

@@ -1,6 +1,6 @@
 import { Type } from "@sinclair/typebox";
 import { DOUBT_KINDS, MATCH_STATUSES } from "../../domain/coverage/doubt.js";
-import { EXEMPTION_KINDS, MATCH_METHODS, VEX_STATUSES } from "../../domain/matching/findings.js";
+import { EXEMPTION_KINDS, MATCH_METHODS, TRIAGE_STATES, VEX_STATUSES } from "../../domain/matching/findings.js";
 import { UNFIXABLE_KINDS } from "../../domain/matching/upgrades/upgrade.js";
 import { EXCUSE_KINDS } from "../../domain/policy/excuses.js";
 import { GATE_REASON_KINDS } from "../../domain/policy/gate.js";
@@ -12,7 +12,7 @@ import { Count, Coverage, MaybeText, nullable, oneOf, Score, Severity, Text, Tex
 export const PackageCoverage = Type.Object({ sources: Coverage, ecosystems: Coverage, quarantined: Count });
 const MatchStatus = oneOf(MATCH_STATUSES);
 const DoubtKind = oneOf(DOUBT_KINDS);
-const Doubts = Type.Array(Type.Object({ kind: DoubtKind, reason: Text }), {
+export const Doubts = Type.Array(Type.Object({ kind: DoubtKind, reason: Text }), {
   description: "Why the answer may be incomplete",
 });
 const LowestClearVersion = nullable(
@@ -47,6 +47,21 @@ export const Finding = Type.Object({
       detail: MaybeText,
     }),
   ),
+  triage: Type.Optional(
+    Type.Object(
+      {
+        state: oneOf(TRIAGE_STATES),
+        justification: Type.Optional(Text),
+        until: Type.Optional(Time),
+        reopened: Type.Optional(oneOf(["expired", "kev"], { description: "Why the last decision no longer holds" })),
+        by: Type.Optional(Text),
+        at: Type.Optional(Time),
+        assignee: Type.Optional(Text),
+        comment: Type.Optional(Text),
+      },
+      { description: "What people have decided about it in a project" },
+    ),
+  ),
 });
 
 const identity = {
@@ -56,7 +71,16 @@ const identity = {
   ecosystem: MaybeText,
   checkedAs: Type.Optional(Type.Object({ name: Text, version: MaybeText })),
   cpe: Type.Optional(Type.String({ description: "The CPE that it was judged by, where no purl could place it" })),
-  locations: Type.Optional(Type.Array(Type.Object({ path: Text, line: Type.Optional(Count) }))),
+  locations: Type.Optional(
+    Type.Array(
+      Type.Object({
+        path: Text,
+        line: Type.Optional(Count),
+        declaredAs: Type.Optional(Text),
+        workspace: Type.Optional(Text),
+      }),
+    ),
+  ),
   direct: Type.Optional(Type.Boolean({ description: "The project asks for it. Left out where that is not known" })),
   dev: Type.Optional(Type.Boolean({ description: "Only development needs it. Left out where that is not known" })),
   dependencyPath: Type.Optional(Type.Array(Text, { description: "The shortest chain from a direct dependency to it" })),
@@ -95,7 +119,7 @@ const GatedFinding = Type.Object({
   excuseKind: Type.Optional(oneOf(EXCUSE_KINDS)),
 });
 
-const UnappliedStatement = Type.Object({
+export const UnappliedStatement = Type.Object({
   vulnerability: Text,
   status: nullable(oneOf(VEX_STATUSES)),
   finding: Text,

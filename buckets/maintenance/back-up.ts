@@ -6,7 +6,10 @@ import { importedFiles } from "../generations/imported.js";
 import { type FileRef, filesOf, type Manifest } from "../generations/manifest.js";
 import { allPrivateDocuments, PRIVATE } from "../private/document.js";
 import type { Bucket } from "../storage/bucket.js";
-import { digest } from "../storage/digests.js";
+import { sha256 } from "../../domain/common/canonical-json.js";
+import { PRIVATE_FILES } from "../private/files.js";
+import { PRIVATE_LOGS } from "../private/log.js";
+import { DamagedFile, digest } from "../storage/digests.js";
 import { DATA, generationKey, GENERATIONS, IDENTITY, IMPORTED } from "../storage/keys.js";
 import type { Store } from "../store.js";
 
@@ -43,13 +46,14 @@ export async function copyStore(from: Store, to: Store, progress: OnProgress): P
   const files = [...new Map([...filesOf(manifest), ...imported].map((file) => [file.key, file])).values()];
   const copied = await copyMissingFiles(from, to, files, progress);
   if (importList) await to.bucket.write(IMPORTED, importList);
-  for (const { key, bytes } of documents) await to.bucket.write(key, bytes);
+  const privateKeys = await copyPrivateObjects(from.bucket, to.bucket);
+  await mapConcurrently(documents, PARALLEL_COPIES, ({ key, bytes }) => to.bucket.write(key, bytes));
   await commitManifest(to.bucket, manifest);
 
   // If the target had no manifest, its files are not an earlier copy's, and may be all that is left of a store.
   if (targetManifest.generation > 0) {
     const keys = [...files, ...documents].map(({ key }) => key);
-    await removeAllExcept(to.bucket, new Set([...keys, generationKey(manifest.generation)]));
+    await removeAllExcept(to.bucket, new Set([...keys, ...privateKeys, generationKey(manifest.generation)]));
   }
   return {
     generation: manifest.generation,
@@ -57,6 +61,25 @@ export async function copyStore(from: Store, to: Store, progress: OnProgress): P
     bytes: sum(copied.map(({ bytes }) => bytes)),
     privateDocuments: documents.length,
   };
+}
+
+/**
+ * Copies the private files and logs, and returns their keys. It runs after the documents were read, and a replaced file
+ * is kept for a day, so every file that those documents name is among them.
+ */
+async function copyPrivateObjects(from: Bucket, to: Bucket): Promise<string[]> {
+  const keys = [...(await from.list(PRIVATE_FILES)), ...(await from.list(PRIVATE_LOGS))].map(({ key }) => key);
+  const isNamedByHash = (key: string, bytes: Buffer | null): boolean => bytes !== null && key.endsWith(sha256(bytes));
+  await mapConcurrently(keys, PARALLEL_COPIES, async (key) => {
+    const isFile = key.startsWith(PRIVATE_FILES);
+    if (isFile && isNamedByHash(key, await to.read(key))) return;
+    // It may have been removed since the listing, with its project or by clean-up.
+    const bytes = await from.read(key);
+    if (bytes === null) return;
+    if (isFile && !isNamedByHash(key, bytes)) throw new DamagedFile(`${key} in ${from.location} is damaged.`);
+    await to.write(key, bytes);
+  });
+  return keys;
 }
 
 async function refuseAnotherStore(target: Bucket, targetManifest: Manifest, name: string): Promise<void> {
@@ -93,8 +116,8 @@ async function copyMissingFiles(from: Store, to: Store, files: FileRef[], progre
 async function hasIntactCopy(bucket: Bucket, file: FileRef): Promise<boolean> {
   const content = await bucket.stream(file.key);
   if (!content) return false;
-  const { sha256 } = await digest(content);
-  return sha256 === file.sha256;
+  const stored = await digest(content);
+  return stored.sha256 === file.sha256;
 }
 
 /**
@@ -102,7 +125,7 @@ async function hasIntactCopy(bucket: Bucket, file: FileRef): Promise<boolean> {
  * which may hold addresses that have been deleted since.
  */
 async function removeAllExcept(bucket: Bucket, keptKeys: ReadonlySet<string>): Promise<void> {
-  for (const prefix of [GENERATIONS, DATA, PRIVATE]) {
+  for (const prefix of [GENERATIONS, DATA, PRIVATE, PRIVATE_FILES, PRIVATE_LOGS]) {
     for (const { key } of await bucket.list(prefix)) {
       if (!keptKeys.has(key)) await bucket.remove(key);
     }

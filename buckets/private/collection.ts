@@ -2,7 +2,7 @@ import type { Static, TSchema } from "@sinclair/typebox";
 import { Errors } from "@sinclair/typebox/errors";
 import { isPresent } from "../../domain/common/lists.js";
 import type { Bucket } from "../storage/bucket.js";
-import { listDocumentNames, PrivateDocument } from "./document.js";
+import { listDocuments, PrivateDocument } from "./document.js";
 
 /**
  * Private documents of one kind, such as webhooks. All private state is declared this way, and is validated on every
@@ -24,9 +24,15 @@ export class PrivateCollection<Schema extends TSchema> {
 
   /** Returns every document that was ever written, deleted ones too. */
   async documents(bucket: Bucket): Promise<PrivateDocument<Static<Schema>>[]> {
+    const versions = await this.newestVersions(bucket);
+    return [...versions.keys()].map((id) => this.document(bucket, id));
+  }
+
+  /** Returns the id of each of those, with a text that changes whenever the document does. */
+  async newestVersions(bucket: Bucket): Promise<Map<string, string>> {
     const prefix = `${this.name}/`;
-    const names = await listDocumentNames(bucket, prefix);
-    return names.map((name) => this.document(bucket, name.slice(prefix.length)));
+    const documents = await listDocuments(bucket, prefix);
+    return new Map([...documents].map(([name, key]) => [name.slice(prefix.length), key]));
   }
 
   /** Reads the values of all documents that are not deleted. */

@@ -14,6 +14,8 @@ const versionIn = (key: string): number => Number(key.slice(-15, -5));
 
 const EMPTIED_VERSION_KEPT = DAY;
 
+type Changed<T> = T | null | undefined;
+
 interface NewestVersion<T> {
   /** Is 0 for a document that was never written. */
   version: number;
@@ -57,10 +59,10 @@ export class PrivateDocument<T> {
    * Updates the document and returns its value afterwards. `change` returns the next value, null to delete the
    * document, or undefined to leave it as it is. It is called again when another writer got in first.
    */
-  async update(change: (value: T | null) => T | null | undefined): Promise<T | null> {
+  async update(change: (value: T | null) => Changed<T> | Promise<Changed<T>>): Promise<T | null> {
     for (;;) {
       const { version, value, nonEmptyKeys } = await this.readNewest();
-      const next = change(value);
+      const next = await change(value);
       if (next === undefined) {
         // A writer that crashed may have left an old version, with an address that has been deleted since.
         await this.emptyVersions(nonEmptyKeys.filter((key) => versionIn(key) < version));
@@ -112,14 +114,14 @@ export class PrivateDocument<T> {
   }
 }
 
-/** Lists the names of the documents whose name starts with `prefix`. */
-export async function listDocumentNames(bucket: Bucket, prefix: string): Promise<string[]> {
+/** Lists the documents whose name starts with `prefix`, each with the key of its newest version. */
+export async function listDocuments(bucket: Bucket, prefix: string): Promise<Map<string, string>> {
   const objects = await bucket.list(PRIVATE + prefix);
-  return [...new Set(objects.map(({ key }) => key.slice(PRIVATE.length, key.lastIndexOf("/"))))];
+  return new Map(objects.map(({ key }) => [key.slice(PRIVATE.length, key.lastIndexOf("/")), key]));
 }
 
 /** Returns every private document without validating it, for copying. Some may belong to a later release. */
 export async function allPrivateDocuments(bucket: Bucket): Promise<PrivateDocument<unknown>[]> {
-  const names = await listDocumentNames(bucket, "");
-  return names.map((name) => new PrivateDocument(bucket, name, () => null));
+  const documents = await listDocuments(bucket, "");
+  return [...documents.keys()].map((name) => new PrivateDocument(bucket, name, () => null));
 }

@@ -7,13 +7,18 @@ import {
   JsonDuckDBValueConverter,
 } from "@duckdb/node-api";
 import { buffer } from "node:stream/consumers";
+import type { Bucket } from "../../buckets/storage/bucket.js";
 import { csvLine } from "../../domain/common/csv.js";
 import { messageOf, Refusal } from "../../domain/common/errors.js";
 import { counted, decodeText, shorten } from "../../domain/common/text.js";
 import { iso } from "../../domain/common/time.js";
-import { describeCoverage, expectedSources } from "../../features/status/coverage.js";
-import { literal } from "../../warehouse/sql/database.js";
+import { Portfolio } from "../../features/projects/portfolio.js";
+import { addProjectView, PROJECT_VIEWS, projectViewsIn } from "../../features/projects/sql.js";
+import { openStore } from "../../features/schema.js";
+import { describeCoverage, expectedSources, type ReadContext } from "../../features/status/coverage.js";
+import { type Database, literal } from "../../warehouse/sql/database.js";
 import { allComments } from "../../warehouse/sql/views.js";
+import { storeSettings } from "../settings/wiring.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
 import { table } from "../../domain/common/table.js";
 import { say, sayJson } from "../terminal/terminal.js";
@@ -39,6 +44,20 @@ function tableCell(value: Json): string | number {
   return shorten(typeof value === "string" ? value : JSON.stringify(value), WIDEST_CELL);
 }
 
+/** Adds the views of the projects that a query reads. Their rows are in scratch files, which last until it ends. */
+async function addProjectViews(
+  { bucket, ...context }: ReadContext & { bucket: Bucket },
+  database: Database,
+  query: string,
+  scratch: () => string,
+): Promise<void> {
+  const isListing = query === LIST_VIEWS;
+  const names = isListing ? Object.keys(PROJECT_VIEWS) : projectViewsIn(query);
+  const entries = isListing || names.length === 0 ? [] : await new Portfolio(bucket).current(context);
+  for (const name of names)
+    await addProjectView(database, name, entries, { bucket, now: context.now, path: scratch() });
+}
+
 export const run: Run = async (settings, [given = LIST_VIEWS]) => {
   const query = given === "-" ? decodeText(await buffer(process.stdin)) : given;
   if (query.trim() === "") throw new Refusal("The query is empty.");
@@ -57,11 +76,15 @@ export const run: Run = async (settings, [given = LIST_VIEWS]) => {
     output === null
       ? query
       : `COPY (${query.trim().replace(/;+$/, "")}\n) TO ${literal(output)} (FORMAT parquet, COMPRESSION zstd)`;
-  const result = await database
-    .connected((connection) => connection.runAndReadAll(statement))
-    .catch((error: unknown) => {
-      throw new Refusal(messageOf(error));
-    });
+  const store = await openStore(storeSettings(settings));
+  const result = await store.withScratch(async (scratch) => {
+    await addProjectViews({ ...context, bucket: store.bucket }, database, query, scratch);
+    return database
+      .connected((connection) => connection.runAndReadAll(statement))
+      .catch((error: unknown) => {
+        throw new Refusal(messageOf(error));
+      });
+  });
   if (output !== null) say(`Wrote ${counted(Number(result.getRows()[0]?.[0]), "row")} to ${output}.`);
   else if (format === "json") sayJson(result.convertRowObjects(toJson));
   else if (format === "csv")

@@ -42,8 +42,10 @@ export const run: Run = async (asked, _, lifetime) => {
   if (scheduling && settings.mirror === null) await ensureSchedules(session.client, request, digest, { runNow: true });
   await session.work("info");
 
+  const signInLink = api.signInLink();
   say(
     ...describeApi(api),
+    ...(signInLink === null ? [] : [`Sign in      ${signInLink}`]),
     server.ui === null ? `Temporal     ${server.address}` : `Temporal UI  ${server.ui}`,
     `Store        ${session.store.bucket.location}`,
     `Data         ${originLine(settings, sample !== null)}`,

@@ -1,4 +1,5 @@
 import { counted, mebibytes } from "../../domain/common/text.js";
+import { damageToProjects } from "../../features/projects/clean-up.js";
 import { openStore } from "../../features/schema.js";
 import { verifyStore } from "../../warehouse/transfer/verify.js";
 import { storeSettings } from "../settings/wiring.js";
@@ -8,6 +9,7 @@ import type { Run } from "./run.js";
 export const run: Run = async (settings) => {
   const store = await openStore(storeSettings(settings));
   const result = await verifyStore(store, (done, total = 0) => progress(`Checked ${done} of ${total} files`));
+  result.problems.push(...(await damageToProjects(store.bucket)).map((message) => ({ permanent: true, message })));
   const { generation, files, bytes, records, mended, problems } = result;
   const sound = problems.length === 0;
   const advice = problems.some(({ permanent }) => permanent)

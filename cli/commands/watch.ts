@@ -9,6 +9,9 @@ import { readSbom, withSubject } from "../../domain/sbom/read.js";
 import type { Exposure } from "../../domain/scan/exposure.js";
 import { rescanned, watchedExposure } from "../../features/notifications/watches/rescan.js";
 import { allWatches, watchDocument } from "../../features/notifications/watches/store.js";
+import { deleteProject } from "../../features/projects/changes.js";
+import { withoutMeter } from "../../features/projects/judge.js";
+import { uploadWatch } from "../../features/projects/watches.js";
 import { scanSbom } from "../../features/scans/scan.js";
 import { openStore } from "../../features/schema.js";
 import { advisorySourcesIn, describeCoverage } from "../../features/status/coverage.js";
@@ -21,12 +24,16 @@ import { table } from "../../domain/common/table.js";
 import { say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
-/** Watches an SBOM, or replaces the one with its name. Today's findings are the baseline, and raise no event. */
+/**
+ * Watches an SBOM, or replaces the one with its name. The findings of a new watch are its baseline, and a replacement
+ * raises an event for each that the SBOM before it lacked.
+ */
 async function add(settings: Settings, { bucket }: Store, file: string): Promise<void> {
   const name = settings.name ?? file;
-  const { sbom, vex } = await readFileAs(file, (bytes) => {
+  const { sbom, vex, original } = await readFileAs(file, (bytes) => {
     const document = parseSbomDocument(bytes, MAX_FILE_BYTES);
-    return { sbom: withSubject(readSbom(document, MAX_COMPONENTS), settings.subject), vex: embeddedVex(document) };
+    const read = withSubject(readSbom(document, MAX_COMPONENTS), settings.subject);
+    return { sbom: read, vex: embeddedVex(document), original: { path: file, bytes } };
   });
   for (const path of settings.vex ?? [])
     vex.push(...(await readInput(path, readVex, "Send OpenVEX or CycloneDX as JSON.")));
@@ -41,12 +48,10 @@ async function add(settings: Settings, { bucket }: Store, file: string): Promise
     lastEvent: 0,
     events: [],
   });
-  await watchDocument(bucket, name).update((existing) => ({
-    ...scanned,
-    uid: existing?.uid ?? scanned.uid,
-    lastEvent: existing?.lastEvent ?? 0,
-    events: existing?.events ?? [],
-  }));
+  await uploadWatch(withoutMeter(context, bucket), scanned, { original });
+  await watchDocument(bucket, name).update((existing) =>
+    existing ? rescanned(context, { ...existing, sbom, vex }) : { ...scanned, lastEvent: 0, events: [] },
+  );
   const { components, findings, notChecked } = scanSbom(context, sbom, { vex }).summary;
   if (settings.format === "json") {
     sayJson({ name, components, findings, notChecked });
@@ -120,6 +125,7 @@ async function remove(settings: Settings, { bucket }: Store, name: string): Prom
   const document = watchDocument(bucket, name);
   if (!(await document.read())) throw new Refusal(`No SBOM is watched as "${name}". See "vulnlake watch list".`);
   await document.update(() => null);
+  await deleteProject(bucket, name);
   if (settings.format === "json") sayJson({ removed: name });
   else say(`No longer watching ${name}.`);
 }

@@ -5,20 +5,37 @@ import type { Store } from "../../buckets/store.js";
 import { messageOf, Refusal } from "../../domain/common/errors.js";
 import { iso } from "../../domain/common/time.js";
 import { CHANGE_KINDS } from "../../domain/ingest/changes.js";
+import { PROJECT_KINDS } from "../../domain/projects/tracking.js";
 import { readChangeFilter } from "../../features/notifications/change-feed.js";
 import { allWatches, WATCH_KINDS } from "../../features/notifications/watches/store.js";
 import { NEVER, postEvent, allowedHostsOf } from "../../features/notifications/webhooks/delivery.js";
-import { allEndpoints, endpointDocument, signingKey } from "../../features/notifications/webhooks/endpoints.js";
+import {
+  allEndpoints,
+  endpointDocument,
+  signingKey,
+  type WebhookEndpoint,
+} from "../../features/notifications/webhooks/endpoints.js";
+import { ALERTS } from "../../features/projects/alerts.js";
 import { openStore } from "../../features/schema.js";
 import { checkUrl } from "../../sources/http/guarded.js";
 import type { Settings } from "../settings/settings.js";
-import { secretFileOf, storeSettings } from "../settings/wiring.js";
+import { secretFileOf, siteUrl, storeSettings } from "../settings/wiring.js";
 import { table } from "../../domain/common/table.js";
 import { say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
+/** A chat, or an endpoint for some projects, gets the alerts about projects unless it asks for something else. */
+function filterOf(settings: Settings): WebhookEndpoint["filter"] {
+  const asked = readChangeFilter(settings, [...CHANGE_KINDS, ...WATCH_KINDS, ...PROJECT_KINDS]);
+  const projects = settings.projects ?? undefined;
+  if (projects && asked.product !== undefined)
+    throw new Refusal("--product filters the change feed, and does not go with --projects.");
+  const isForProjects = (settings.style !== null || projects !== undefined) && asked.product === undefined;
+  return { ...asked, kinds: asked.kinds ?? (isForProjects ? [...PROJECT_KINDS] : undefined), projects };
+}
+
 async function add(settings: Settings, { bucket }: Store, url: string): Promise<void> {
-  const filter = readChangeFilter(settings, [...CHANGE_KINDS, ...WATCH_KINDS]);
+  const filter = filterOf(settings);
   const target = { url, allowPrivate: settings["allow-private"] };
   try {
     checkUrl(url, allowedHostsOf(target));
@@ -30,9 +47,13 @@ async function add(settings: Settings, { bucket }: Store, url: string): Promise<
   const cursor = settings.since ?? (await readLatestManifest(bucket)).lastChange;
   const watches = await allWatches(bucket);
   const watchCursors = Object.fromEntries(watches.map(({ uid, lastEvent }) => [uid, lastEvent]));
+  const alertCursor = { round: await ALERTS.newest(bucket), index: 0 };
   await endpointDocument(bucket, id).update(() => ({
     id,
     ...target,
+    ...(settings.style !== null && { style: settings.style, baseUrl: siteUrl(settings) }),
+    addedAt: Date.now(),
+    alertCursor,
     filter,
     cursor,
     watchCursors,
@@ -41,6 +62,8 @@ async function add(settings: Settings, { bucket }: Store, url: string): Promise<
     retryAt: 0,
   }));
   if (settings.format === "json") sayJson({ id, secret: signingKey(sign, id) });
+  else if (settings.style !== null)
+    say(`Added the webhook ${id}. Its messages link to ${siteUrl(settings)}; --base-url sets that.`);
   else
     say(
       `Added the webhook ${id}, which gets what changes after cursor ${cursor}.`,

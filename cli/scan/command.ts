@@ -1,4 +1,5 @@
 // The scan command: it gathers the files, has them scanned here or by a server, applies the gate and writes the report.
+import { Refusal } from "../../domain/common/errors.js";
 import { applyGate } from "../../domain/policy/gate.js";
 import { readVex } from "../../domain/policy/vex/read.js";
 import type { FilesScan } from "../../domain/scan/result.js";
@@ -23,6 +24,12 @@ async function scanOnServer(request: ScanRequest, settings: Settings, server: st
 /** Returns the command. `scanHere` does the scans that name no server. */
 export function scanCommand(scanHere: Scanner): Run {
   return async (settings, paths) => {
+    if (settings.project !== null && settings.at !== null)
+      throw new Refusal(
+        '--project stores today\'s inventory. For the past, use "vulnlake projects findings NAME --at DATE".',
+      );
+    if (settings.project === null && settings["project-version"] !== null)
+      throw new Refusal("--project-version needs --project.");
     const policy = await readPolicy(settings);
     const vexFiles = await Promise.all(
       (settings.vex ?? []).map((path) =>
@@ -33,6 +40,7 @@ export function scanCommand(scanHere: Scanner): Run {
     const request = { files, vexFiles };
     const { server, details } = settings;
     const scan = await (server === null ? scanHere(request, settings) : scanOnServer(request, settings, server));
+    if (settings.project !== null && !settings["dry-run"]) note(`Stored as the inventory of ${settings.project}.`);
     const now = clockOf(settings)();
     const report = limited(() =>
       applyGate({ ...scan, skipped: skipped.length > 0 ? skipped : undefined }, policy, now),

@@ -76,7 +76,7 @@ class Gatherer {
         if (related.problem !== undefined) continue;
         this.add({ ...related, isContext: true });
         // Only a requirements file and a pom.xml lead to more files of their own format.
-        if (format?.related && !/(package|composer)\.json$|\.toml$|Pipfile$|go\.mod$/.test(path))
+        if (format?.related && !/(package|composer)\.json$|\.toml$|Pipfile$|go\.(mod|work)$/.test(path))
           pending.push({ file: related, format });
       }
     }

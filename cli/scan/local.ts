@@ -1,5 +1,7 @@
 // Scans files against the store that the settings name.
+import { OPERATOR } from "../../domain/access/roles.js";
 import { NotLoaded } from "../../domain/common/errors.js";
+import { readLine, readProjectName } from "../../domain/projects/text.js";
 import type { FilesScan } from "../../domain/scan/result.js";
 import { readInputs } from "../../features/scans/inputs/read.js";
 import { datasetsToScan, scanInputs } from "../../features/scans/scan.js";
@@ -24,7 +26,19 @@ export async function scanLocally({ files, vexFiles }: ScanRequest, settings: Se
     omitDev: settings.omit === "dev",
   };
   const store = await openStore(storeSettings(settings));
-  const generation = await Generation.latest(store, datasetsToScan(inputs.inventories, options));
+  // A project's other versions, and KEV's deadlines, may need any dataset.
+  const datasets = settings.project === null ? datasetsToScan(inputs.inventories, options) : store.schema.packs;
+  const generation = await Generation.latest(store, datasets);
   if (generation.number === 0) throw new NotLoaded(describeEmptyStore(store.bucket.location, settings));
-  return limited(() => scanInputs({ generation, now }, inputs, options));
+  if (settings.project === null) return limited(() => scanInputs({ generation, now }, inputs, options));
+
+  const { DEFAULT_VERSION, previewUpload, readDetails, uploadInventory } =
+    await import("../../features/projects/upload.js");
+  const context = { generation, now, bucket: store.bucket, metered: limited };
+  const name = readProjectName(settings.project);
+  if (settings["dry-run"]) return previewUpload(context, { name, inputs, options });
+  const version = readLine(settings["project-version"] ?? DEFAULT_VERSION, "A version");
+  const about = readDetails({ tags: settings.tag ?? undefined, owner: settings.owner ?? undefined });
+  const { scan } = await uploadInventory(context, { name, version, by: OPERATOR.name, files, inputs, options, about });
+  return scan;
 }

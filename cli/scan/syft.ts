@@ -1,9 +1,11 @@
 // Has Syft list the packages of an image, a root file system, an archive or a binary.
-import { closeSync, existsSync, mkdtempSync, openSync, readSync, rmSync, statSync } from "node:fs";
+import { closeSync, createReadStream, createWriteStream, existsSync, mkdtempSync } from "node:fs";
+import { openSync, readSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { constants, gunzipSync } from "node:zlib";
-import { Refusal } from "../../domain/common/errors.js";
+import { basename, isAbsolute, join, resolve } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { constants, createGunzip, gunzipSync } from "node:zlib";
+import { messageOf, Refusal } from "../../domain/common/errors.js";
 import { nonEmptyLines } from "../../domain/common/text.js";
 import { isGzip } from "../../features/scans/inputs/sbom/document.js";
 import { findProgram } from "../process/tools.js";
@@ -16,6 +18,7 @@ const MAGIC = /^(504b0304|7f454c46|c[ef]faedfe|cafebabe|4d5a|fd377a58|28b52ffd|4
 const TAR_MAGIC_AT = 257;
 const IMAGE_FILES = ["docker-archive", "oci-archive"];
 const MAX_WARNINGS = 5;
+const MAX_UNPACKED_GIB = 32;
 
 const from = (...sources: string[]): string[] => sources.flatMap((source) => ["--from", source]);
 
@@ -50,6 +53,32 @@ function asSyftPattern(pattern: string): string {
   return plain.includes("/") && !plain.startsWith("*") ? `./${plain.replace(/^\.?\//, "")}` : `**/${plain}`;
 }
 
+/** Unpacks a gzip file into a folder. Syft would take a compressed image for a plain archive, and find nothing in it. */
+async function gunzipInto(folder: string, path: string): Promise<string> {
+  const unpacked = join(
+    folder,
+    basename(path)
+      .replace(/\.gz$/i, "")
+      .replace(/\.tgz$/i, ".tar"),
+  );
+  async function* withinLimit(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    let bytes = 0;
+    for await (const chunk of chunks) {
+      if ((bytes += chunk.length) > MAX_UNPACKED_GIB * 2 ** 30)
+        throw new Error(`it has more than ${MAX_UNPACKED_GIB} GiB`);
+      yield chunk;
+    }
+  }
+  await pipeline(createReadStream(path), createGunzip(), withinLimit, createWriteStream(unpacked)).catch(
+    (error: unknown) => {
+      throw new Refusal(`${path} cannot be unpacked: ${messageOf(error)}.`);
+    },
+  );
+  return unpacked;
+}
+
+const isGzipFile = (path: string): boolean => isAbsolute(path) && statSync(path).isFile() && isGzip(firstBytes(path));
+
 async function runSyft(target: string, args: string[], { exclude }: Settings): Promise<Buffer> {
   const syft = await findProgram("syft", "syft");
   if (syft === null)
@@ -60,16 +89,8 @@ async function runSyft(target: string, args: string[], { exclude }: Settings): P
   const env = { ...process.env, SYFT_CHECK_FOR_APP_UPDATE: "false", SYFT_FILE_METADATA_SELECTION: "none", TMPDIR: cwd };
   const exclusions = (exclude ?? []).flatMap((pattern) => ["--exclude", asSyftPattern(pattern)]);
   try {
-    const all = [
-      "scan",
-      "--output",
-      "cyclonedx-json",
-      "--select-catalogers=-file",
-      ...args,
-      ...exclusions,
-      "--",
-      target,
-    ];
+    const source = isGzipFile(target) ? ["--source-name", target, "--", await gunzipInto(cwd, target)] : ["--", target];
+    const all = ["scan", "--output", "cyclonedx-json", "--select-catalogers=-file", ...args, ...exclusions, ...source];
     const { stdout, stderr } = await outputOf(syft, all, { cwd, env });
     const warnings = nonEmptyLines(stderr).filter((line) => !/no explicit name and version/.test(line));
     for (const warning of warnings.slice(0, MAX_WARNINGS)) note(`Syft: ${warning}`);

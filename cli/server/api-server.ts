@@ -9,11 +9,13 @@ import type { Scraper } from "../../api/http/metrics.js";
 import type { ApiSettings } from "../../api/http/services.js";
 import type { Manifest } from "../../buckets/generations/manifest.js";
 import { lazySecret } from "../../buckets/private/secret.js";
+import { Refusal } from "../../domain/common/errors.js";
 import { SECOND } from "../../domain/common/time.js";
 import { openStore } from "../../features/schema.js";
 import { GenerationWatcher } from "../../warehouse/generations/watcher.js";
 import type { Lifetime } from "../process/lifetime.js";
 import { VERSION } from "../process/package.js";
+import { isLoopback } from "../settings/setting-values.js";
 import type { Settings } from "../settings/settings.js";
 import { accessOf, clockOf, originOf, secretFileOf, storeSettings } from "../settings/wiring.js";
 import { temporalJobs } from "../temporal/jobs.js";
@@ -29,10 +31,17 @@ export interface ApiServer {
   url: string;
   limits: string;
   watcher: GenerationWatcher;
+  /** Returns a link that signs its holder in as the operator, or null unless the server is on loopback. */
+  signInLink(): string | null;
 }
 
-function isLoopback(host: string): boolean {
-  return host === "localhost" || host === "::1" || (isIP(host) === 4 && host.startsWith("127."));
+function openIdOf(settings: Settings): ApiSettings["openId"] {
+  const { "oidc-issuer": issuer, "oidc-client-id": clientId, "oidc-roles": roles } = settings;
+  if (issuer === null && clientId === null && roles === null) return null;
+  if (issuer === null || clientId === null || roles === null)
+    throw new Refusal("--oidc-issuer, --oidc-client-id and --oidc-roles go together.");
+  const { "oidc-client-secret": clientSecret, "oidc-scopes": scopes, "oidc-groups-claim": groupsClaim } = settings;
+  return { issuer, clientId, clientSecret, scopes, groupsClaim, roles };
 }
 
 export function apiSettings(settings: Settings, baseUrl: string, limits: LimitProfile): ApiSettings {
@@ -41,6 +50,8 @@ export function apiSettings(settings: Settings, baseUrl: string, limits: LimitPr
     version: VERSION,
     baseUrl,
     limits,
+    requiresAuth: settings["require-auth"],
+    openId: openIdOf(settings),
     trustedProxies,
     responseCache: !settings["no-cache"],
     sendsMail: (settings.smtp ?? settings.outbox) !== null,
@@ -118,14 +129,17 @@ export async function startApi(
   lifetime.defer(() => stopServer(server, settings.drain));
 
   const url = `http://${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
-  const limits = settings.limits ?? (isLoopback(host) && settings["trusted-proxies"] === null ? "private" : "public");
+  const isOnlyLocal = isLoopback(host) && settings["trusted-proxies"] === null;
+  const limits = settings.limits ?? (isOnlyLocal ? "private" : "public");
   const services = createServices(apiSettings(settings, settings["base-url"] ?? url, limits), parts);
   const answer = createApp(services, scraper).callback();
   server.on("request", (request, response) => {
     if (lifetime.ending) response.setHeader("Connection", "close");
     void answer(request, response);
   });
-  return { url, limits, watcher: parts.watcher };
+  const signInLink = () =>
+    isOnlyLocal ? `${services.settings.baseUrl}/sign-in?link=${services.sessions.issueLink()}` : null;
+  return { url, limits, watcher: parts.watcher, signInLink };
 }
 
 export function describeApi({ url, limits }: ApiServer): string[] {

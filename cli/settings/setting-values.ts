@@ -64,6 +64,22 @@ export const url: Reader<string> = (text) => {
   return href.replace(/\/+$/, "");
 };
 
+export function isLoopback(host: string): boolean {
+  return ["localhost", "::1", "[::1]"].includes(host) || (isIP(host) === 4 && host.startsWith("127."));
+}
+
+/** An issuer is compared letter for letter with what its tokens say, so a slash at its end is kept. */
+export const issuer: Reader<string> = (text) => {
+  const { protocol, hostname } = new URL(url(text));
+  if (protocol === "http:" && !isLoopback(hostname)) throw new Error("must be an https URL, except on loopback");
+  return text;
+};
+
+export const token: Reader<string> = (text) => {
+  if (!/^vlk_[\w-]+$/.test(text)) throw new Error('must be a token from "vulnlake token add", which starts with vlk_');
+  return text;
+};
+
 export const hostAndPort: Reader<string> = (text) => {
   if (!/^([\w.-]+|\[[\da-f:]+\]):\d{1,5}$/i.test(text)) throw new Error("must be HOST:PORT, such as 127.0.0.1:7233");
   return text;

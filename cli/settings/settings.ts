@@ -1,8 +1,10 @@
 // Defines every setting. Each is both a flag and an environment variable: --as-of is VULNLAKE_AS_OF.
 import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
+import { parseGroupRoles, ROLES } from "../../domain/access/roles.js";
 import { messageOf, Refusal } from "../../domain/common/errors.js";
 import { nearest, printable } from "../../domain/common/text.js";
+import { TRIAGE_STATES } from "../../domain/matching/findings.js";
 import { VERDICTS } from "../../domain/nixpkgs/packages.js";
 import { FAIL_ON } from "../../domain/policy/policy.js";
 import { SOURCES } from "../../sources/registry.js";
@@ -125,6 +127,9 @@ export const GROUPS = {
     at: value("date", "scan as of a past date", read.timeOrEndOfDay, null),
     plan: toggle("add an upgrade plan"),
     server: value("url", "ask this Vulnlake server instead of a local store", read.url, null),
+    token: value("token", "your token for that server; prefer VULNLAKE_TOKEN", read.token, null),
+    project: value("name", "store the scan as this project's inventory, and apply its decisions", read.anyText, null),
+    "project-version": value("version", "the project's version (latest)", read.anyText, null),
     "fail-on": value(
       "what",
       "critical, high, medium, low, kev or not-checked; may be repeated",
@@ -138,6 +143,38 @@ export const GROUPS = {
     baseline: value("file", "fail only on what this earlier JSON output lacks", read.anyText, null),
     "ignore-file": value("file", "findings that do not fail, each with a reason and an expiry", read.anyText, null),
     "max-age": value("duration", "refuse data older than this, such as 36h or 7d", read.duration, null),
+  },
+  Projects: {
+    owner: value("name", "for scan and projects set: the project's owner; for lists: only theirs", read.anyText, null),
+    tag: value("list", "for scan and projects set: the project's tags; for lists: one to look for", read.anyText, null),
+    keep: value("list", "for projects set: the older versions that are still in use, or none", read.anyText, null),
+    state: value("state", `for triage and projects findings: ${TRIAGE_STATES.join(", ")}`, read.anyText, null),
+    justification: value("why", "for triage: why it is not affected, in the words of VEX", read.anyText, null),
+    until: value("date", "for triage: the last day of the decision", read.timeOrEndOfDay, null),
+    assignee: value("name", "for triage: who deals with it", read.anyText, null),
+    comment: value("text", "for triage: a comment", read.anyText, null),
+  },
+  Access: {
+    role: value("role", `for token add: ${ROLES.join(", ")}`, read.choice(...ROLES), null),
+    projects: value("globs", "for token add and webhook add: only these projects", read.list(read.anyText), null),
+    expires: value("date", "for token add: its last day", read.timeOrEndOfDay, null),
+    "require-auth": toggle("close the public routes and pages to callers without a credential"),
+    "oidc-issuer": value("url", "sign people in at this OpenID Connect provider", read.issuer, null),
+    "oidc-client-id": value("id", "this server's client id there", read.anyText, null),
+    "oidc-client-secret": value("secret", "that client's secret, if it has one", read.anyText, null),
+    "oidc-roles": value(
+      "list",
+      "GROUP=ROLE or GROUP=ROLE:GLOB, with commas; the group * is everyone",
+      parseGroupRoles,
+      null,
+    ),
+    "oidc-groups-claim": value("name", "the claim that lists a person's groups (groups)", read.anyText, "groups"),
+    "oidc-scopes": value(
+      "scopes",
+      "the scopes to ask for (openid email profile)",
+      read.anyText,
+      "openid email profile",
+    ),
   },
   Lists: {
     limit: value("count", "the most rows to show", read.number(1, 100_000), null),
@@ -180,10 +217,12 @@ export const GROUPS = {
     outbox: value("dir", "without --smtp, write mail here (for up, DATA/outbox)", read.directory, null),
     "mail-from": value("address", "the sender of mail", read.sender, "Vulnlake <vulnlake@localhost>"),
     "secret-file": value("file", "the link secret, the same for servers and workers (DATA/secret)", read.anyText, null),
-    "dry-run": toggle("for digest: show what would go out"),
+    "dry-run": toggle("for digest: show what would go out; for scan --project: store nothing"),
+    style: value("style", "for webhook add: write messages for slack or teams", read.choice("slack", "teams"), null),
+    product: value("vendor:product", "for webhook add: only this product's CVEs", read.anyText, null),
     kind: value("list", "for webhook add: only these kinds of change", read.anyText, null),
     severity: value("list", "for webhook add: only these severities", read.anyText, null),
-    package: value("name", "for webhook add: only this package", read.anyText, null),
+    package: value("name", "for webhook add and triage: only this package", read.anyText, null),
     since: value(
       "number",
       "for webhook add: start after this cursor; for export: after this generation",
@@ -219,6 +258,8 @@ export const SETTINGS = {
   ...GROUPS.Store,
   ...GROUPS.Ingest,
   ...GROUPS.Scan,
+  ...GROUPS.Projects,
+  ...GROUPS.Access,
   ...GROUPS.Lists,
   ...GROUPS.API,
   ...GROUPS.Notifications,
@@ -230,7 +271,7 @@ type Name = keyof typeof SETTINGS;
 export type Settings = { [N in Name]: ReturnType<(typeof SETTINGS)[N]["read"]> };
 
 /** Matches the settings whose values must never appear in a message. */
-const SECRET = /key|token|smtp/;
+const SECRET = /key|token|smtp|secret/;
 
 function variableOf(name: string): string {
   return `VULNLAKE_${name.toUpperCase().replaceAll("-", "_")}`;

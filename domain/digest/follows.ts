@@ -1,11 +1,13 @@
-// Reads the parts of a digest subscription: an email address, and the CVEs and packages that it follows.
+// Reads the parts of a digest subscription: an email address, and the CVEs, packages and products that it follows.
 import { cveId } from "../claims/ids.js";
 import { BadInput } from "../common/errors.js";
 import { object, text } from "../common/json.js";
 import { knownEcosystem } from "../matching/ecosystems/ecosystems.js";
 
+export const FOLLOW_KINDS = ["cve", "package", "product"] as const;
+
 export interface Follow {
-  kind: "cve" | "package";
+  kind: (typeof FOLLOW_KINDS)[number];
   key: string;
   ecosystem?: string;
 }
@@ -33,6 +35,15 @@ function isShortLine(value: unknown): value is string {
   return typeof value === "string" && value.length <= 300 && !/[\p{C}\u2028\u2029]/u.test(value) && value.trim() !== "";
 }
 
+/** Splits `vendor:product`, or a CPE, into the two names. Returns null if either is missing. */
+export function splitProduct(written: string): [vendor: string, product: string] | null {
+  const [vendor = "", product = ""] = written
+    .replace(/^cpe:(2\.3:|\/)[aho*]:/i, "")
+    .split(":")
+    .map((name) => name.trim());
+  return vendor === "" || product === "" ? null : [vendor, product];
+}
+
 function readFollow(value: unknown, index: number): Follow {
   const invalid = (problem: string): BadInput => new BadInput("malformed", `Follow ${index + 1} ${problem}.`);
   const { kind, key, ecosystem = null } = object(value);
@@ -43,7 +54,12 @@ function readFollow(value: unknown, index: number): Follow {
     if (id === null) throw invalid("is not a CVE id");
     return { kind, key: id };
   }
-  if (kind !== "package") throw invalid('needs "kind": cve or package');
+  if (kind === "product") {
+    const names = ecosystem === null ? splitProduct(key) : null;
+    if (!names) throw invalid("is not a product, which is written vendor:product and has no ecosystem");
+    return { kind, key: names.join(":") };
+  }
+  if (kind !== "package") throw invalid('needs "kind": cve, package or product');
   const known = ecosystem === null ? undefined : knownEcosystem(text(ecosystem) ?? "");
   if (ecosystem !== null && !known) throw invalid("names no ecosystem of OSV");
   return { kind, key: key.trim(), ecosystem: known?.name };

@@ -34,6 +34,24 @@ export interface VexMark {
   detail: string | null;
 }
 
+export const TRIAGE_STATES = ["open", "under_investigation", "affected", "not_affected", "accepted"] as const;
+
+/** What the people of a project have decided about a finding. */
+export interface Triage {
+  state: (typeof TRIAGE_STATES)[number];
+  justification?: string;
+  /** When the decision ends. */
+  until?: string;
+  /** Why the last decision no longer holds. */
+  reopened?: "expired" | "kev";
+  /** Who made the last decision, and when. */
+  by?: string;
+  at?: string;
+  assignee?: string;
+  /** The latest comment. */
+  comment?: string;
+}
+
 export const EXEMPTION_KINDS = ["unimportant", "negligible", "kernel_headers"] as const;
 
 /** Why a finding passes the gate unless the policy is strict. */
@@ -69,6 +87,7 @@ export interface Finding extends CveFacts {
   matchedBy?: (typeof MATCH_METHODS)[number];
   exemption?: Exemption;
   vex?: VexMark;
+  triage?: Triage;
 }
 
 type Rated = Pick<CveFacts, "severity" | "cvssScore">;

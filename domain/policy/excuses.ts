@@ -7,7 +7,15 @@ import { ignoreFor } from "./ignores.js";
 import type { Policy } from "./policy.js";
 
 /** The excuses that record somebody's decision about the finding. A report shows these as suppressions. */
-export const DECISIONS = ["vex", "ignored", "baseline", "unimportant", "negligible", "kernel_headers"] as const;
+export const DECISIONS = [
+  "vex",
+  "triage",
+  "ignored",
+  "baseline",
+  "unimportant",
+  "negligible",
+  "kernel_headers",
+] as const;
 export const EXCUSE_KINDS = [...DECISIONS, "no_fix", "not_in_kev", "unscored", "below_threshold"] as const;
 
 export interface Excuse {
@@ -17,6 +25,9 @@ export interface Excuse {
 
 /** Returns the excuse that somebody's decision gives a finding, if any does. */
 function decisionOn(finding: Finding, component: ScannedComponent, policy: Policy): Excuse | null {
+  const { state, until = "", by = "" } = finding.triage ?? {};
+  if (state === "not_affected") return { kind: "triage", reason: `not affected, says ${by}` };
+  if (state === "accepted") return { kind: "triage", reason: `accepted by ${by} until ${until.slice(0, 10)}` };
   if (isCleared(finding.vex)) return { kind: "vex", reason: `VEX: ${finding.vex?.status ?? ""}` };
   const ignore = ignoreFor(finding, component, policy.ignores);
   if (ignore) return { kind: "ignored", reason: `ignored until ${ignore.expires.slice(0, 10)}: ${ignore.reason}` };

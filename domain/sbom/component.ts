@@ -10,6 +10,10 @@ export const ENTRY_KINDS = ["file", "operating_system", "container", "subject", 
 export interface Location {
   path: string;
   line?: number;
+  /** The name that the project asks for it by, where that is an alias or a module that it replaces. */
+  declaredAs?: string;
+  /** The folder of the workspace that asks for it, where the top of the project does not. */
+  workspace?: string;
 }
 
 /** One entry of an SBOM or a lock file, whatever the format. */

@@ -1,7 +1,7 @@
 // Parses a user's bytes as JSON. Anything else is refused with a message that says what it seems to be.
 import { BadInput, messageOf } from "../common/errors.js";
 import { isObject, object, text } from "../common/json.js";
-import { decodeText } from "../common/text.js";
+import { counted, decodeText } from "../common/text.js";
 
 export const MAX_NESTING = 200;
 
@@ -34,7 +34,13 @@ function endOfString(json: string, start: number): number {
   return at;
 }
 
-function rejectDeepNesting(json: string): void {
+/** An empty object takes twenty times its text in memory. Real documents have far more text for each. */
+const maxContainers = (json: string): number => 1_000_000 + Math.floor(json.length / 16);
+
+/** Refuses JSON whose nesting, or number of objects and lists, would take too much memory to parse. */
+function rejectCostlyShape(json: string): void {
+  const limit = maxContainers(json);
+  let containers = 0;
   let depth = 0;
   for (let at = 0; at < json.length; at++) {
     const code = json.charCodeAt(at);
@@ -44,6 +50,11 @@ function rejectDeepNesting(json: string): void {
       depth--;
     } else if (code === OPEN_BRACKET || code === OPEN_BRACE) {
       depth++;
+      if (++containers > limit)
+        throw new BadInput(
+          "too_large",
+          `The document has more than ${counted(limit, "object")}, the limit for its size.`,
+        );
       if (depth > MAX_NESTING) {
         throw new BadInput("too_large", `The document is nested more than ${MAX_NESTING} levels deep.`);
       }
@@ -66,7 +77,7 @@ export function parseDocument(bytes: Uint8Array, advice = HOW_TO_MAKE): unknown 
   if (json === "") throw new BadInput("malformed", `The document is empty. ${advice}`);
   const other = json.startsWith("{") ? undefined : OTHER_TEXTS.find(([pattern]) => pattern.test(json.slice(0, 4096)));
   if (other) throw new BadInput("unsupported", `This is ${other[1]}, which is not supported. ${advice}`);
-  rejectDeepNesting(json);
+  rejectCostlyShape(json);
   try {
     return JSON.parse(json);
   } catch (error) {

@@ -28,7 +28,10 @@ export interface Exposure {
  * Returns those of a package's doubts that could hide the flaw. A doubt about its version can do so only if an advisory
  * ties the flaw to the package. Any other doubt always can.
  */
-function doubtsHiding(ids: ReadonlySet<string>, { doubts, undecided, undecidedCves = [] }: JudgedTarget): Doubt[] {
+export function doubtsHiding(
+  ids: ReadonlySet<string>,
+  { doubts, undecided, undecidedCves = [] }: JudgedTarget,
+): Doubt[] {
   const namesFlaw = ({ id, aliases, cves }: PackageAdvisory): boolean =>
     [id, ...aliases, ...cves].some((name) => ids.has(name.toUpperCase()));
   const isAboutVersion = ({ kind }: Doubt): boolean => ["no_version", "invalid_version", "undecided"].includes(kind);

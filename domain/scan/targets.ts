@@ -6,7 +6,7 @@ import type { Named, Query } from "../matching/ecosystems/identity.js";
 import { parsePurl, type Purl, purlOrNull } from "../matching/ecosystems/purl.js";
 import { queryOfPurl } from "../matching/ecosystems/query.js";
 import { registryPurl, splitStoreName } from "../nixpkgs/store-names.js";
-import type { Component, Sbom } from "../sbom/component.js";
+import type { Component, Inventory } from "../sbom/component.js";
 import { isSystemPurl } from "../sbom/roles.js";
 
 /** One of an entry's purls, with what to look up for it or why there is nothing. */
@@ -85,7 +85,7 @@ export function targetOf(component: Component): ScanTarget {
  * Returns the SBOM with its subject among its components. Release 0.1.0 stored a watched CycloneDX subject apart from
  * them.
  */
-export function withSubjectListed(sbom: Sbom): Sbom {
+export function withSubjectListed<Listing extends Inventory>(sbom: Listing): Listing {
   const components = [...sbom.components];
   // Storing an SBOM as JSON turns the subject into a copy of its entry.
   const subject = sbom.subject.map((described) => {

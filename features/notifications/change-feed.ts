@@ -8,6 +8,7 @@ import { readLinks } from "../../warehouse/datasets/links.js";
 import type { Generation } from "../../warehouse/generations/generation.js";
 import { parseAddress } from "../../warehouse/ledger/address.js";
 import { isoText, literal } from "../../warehouse/sql/database.js";
+import { cvesOfProduct, keysOfWrittenProduct } from "../cves/products.js";
 import { issuesOfPackage } from "../nixpkgs/tracker.js";
 import { loadedEcosystems } from "../packages/advisory-index.js";
 import { PACKAGES } from "../packages/stored/datasets.js";
@@ -18,6 +19,8 @@ export interface ChangeFilter {
   kinds?: string[];
   severities?: string[];
   package?: string;
+  /** A vendor's product, as `vendor:product`. */
+  product?: string;
 }
 
 export interface ChangeEntry extends Change {
@@ -38,13 +41,16 @@ function parseChoices(what: string, list: string | null | undefined, allowed: re
 
 /** Parses the parameters of a filter. Throws for an unknown kind or severity. */
 export function readChangeFilter(
-  given: { kind?: string | null; severity?: string | null; package?: string | null },
+  given: { kind?: string | null; severity?: string | null; package?: string | null; product?: string | null },
   kinds: readonly string[] = CHANGE_KINDS,
 ): ChangeFilter {
+  const product = given.product ?? undefined;
+  if (product !== undefined) keysOfWrittenProduct(product);
   return {
     kinds: parseChoices("kind", given.kind, kinds),
     severities: parseChoices("severity", given.severity, SEVERITIES),
     package: given.package ?? undefined,
+    product,
   };
 }
 
@@ -76,11 +82,18 @@ const CONCERNS_PACKAGE = `(
   id IN (SELECT unnest(string_split($2, chr(10))) UNION SELECT cve_id FROM pkgset_mappings WHERE attr = $1)
   OR (kind = 'pkgset_verdict' AND list_contains((detail->'packages')::VARCHAR[], $1)))`;
 
-function filterConditions({ kinds, severities, package: name }: ChangeFilter): string[] {
+function filterConditions(
+  generation: Generation,
+  { kinds, severities, package: name, product }: ChangeFilter,
+): string[] {
   const conditions: string[] = [];
   if (kinds) conditions.push(`kind IN (${kinds.map(literal).join()})`);
   if (severities) conditions.push(`severity IN (${severities.map(literal).join()})`);
   if (name !== undefined) conditions.push(CONCERNS_PACKAGE);
+  if (product !== undefined) {
+    const cves = cvesOfProduct(generation, keysOfWrittenProduct(product));
+    conditions.push(`id IN (SELECT unnest(string_split(${literal(cves.join())}, ',')))`);
+  }
   return conditions;
 }
 
@@ -97,7 +110,7 @@ export async function changesAfter(
   const { lastChange } = generation.manifest;
   if (since >= lastChange) return { changes: [], next: since };
   const name = filter.package;
-  const conditions = filterConditions(filter);
+  const conditions = filterConditions(generation, filter);
   // Without a filter the page's last number is known, which spares reading the rest of the log.
   if (conditions.length === 0) conditions.push(`seq <= ${since + limit}`);
   const rows = await generation.query<Omit<ChangeEntry, "detail"> & { detail: string }>(

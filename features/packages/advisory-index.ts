@@ -104,7 +104,9 @@ function factsAt(generation: Generation, id: string, kevKnown: boolean, time?: s
   const history = readSnapshots(generation, id);
   const known = time === undefined ? history.at(-1) : history.findLast(observedBy(generation.manifest, time));
   const { severity = "unknown", cvssScore = null, kevListed = false } = known ?? {};
-  const canTellKev = kevKnown && (kevListed || !unreadableKevEntries(generation)(id));
+  // A catalogue that is no longer followed still proves that a CVE is in it, and no longer that one is not.
+  const isAbandoned = time === undefined && generation.manifest.sources.kev?.leftOut === true;
+  const canTellKev = kevKnown && (kevListed || !(isAbandoned || unreadableKevEntries(generation)(id)));
   return { severity, cvssScore, kev: canTellKev ? kevListed : null, epss: readEpss(generation, id)?.epss ?? null };
 }
 

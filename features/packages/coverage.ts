@@ -44,6 +44,8 @@ function assessEcosystem(context: ReadContext, name: string): Coverage[string] {
   const dataAsOf = ecosystemDataAsOf(activity, osv.dataAsOf);
   const age = dataAsOf === null ? 0 : Math.max(0, context.now - Date.parse(dataAsOf));
   const ages = { dataAsOf, ageHours: dataAsOf === null ? null : Math.floor(age / HOUR) };
+  const isLeftOut = part.skipped === "left_out" || context.generation.manifest.sources.osv?.leftOut === true;
+  if (isLeftOut) return { state: "stale", ...ages, reason: `${SKIPPED_REASONS.left_out}, and no longer updated` };
   const hasFallenSilent = isUnusuallySilent(activity, osv.dataAsOf) && age > sourceNamed("osv").tolerance.silentAfter;
   if (condition.state !== "ok" || !hasFallenSilent)
     return { state: condition.state, ...ages, reason: condition.reason };

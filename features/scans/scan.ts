@@ -3,7 +3,7 @@ import { sum } from "../../domain/common/lists.js";
 import type { Known } from "../../domain/coverage/doubt.js";
 import { type UnappliedStatement, VexApplier } from "../../domain/policy/vex/apply.js";
 import type { VexStatement } from "../../domain/policy/vex/statement.js";
-import type { Inventory, Sbom } from "../../domain/sbom/component.js";
+import type { Component, Inventory, Sbom } from "../../domain/sbom/component.js";
 import { placementsIn } from "../../domain/sbom/sbom-placement.js";
 import { type JudgedTarget, judgeTargets } from "../../domain/scan/judge.js";
 import { byConcern, planOf, scannedComponent, summaryOf } from "../../domain/scan/report.js";
@@ -30,6 +30,8 @@ export interface ScanOptions {
   plan?: true | readonly string[];
   /** Leaves out the packages that only development needs. */
   omitDev?: boolean;
+  /** Judges a CPE or a Nix package by these CVEs alone. */
+  onlyCves?: ReadonlySet<string>;
 }
 
 /** An inventory, with what to look up for each of its packages. VEX statements apply within one inventory. */
@@ -59,7 +61,7 @@ export function datasetsToScan(inventories: readonly Inventory[], { at }: Pick<S
 /** Every package's judgement with its VEX marks, and the doubts on the scan as a whole. */
 interface Judged extends Known<JudgedTarget[]>, Pick<Scan, "basis" | "coverage" | "unappliedVex"> {}
 
-function judge(context: ReadContext, parts: readonly Part[], { vex = [], at }: ScanOptions): Judged {
+function judge(context: ReadContext, parts: readonly Part[], { vex = [], at, onlyCves }: ScanOptions): Judged {
   const { generation } = context;
   const targets = parts.flatMap((part) => part.targets);
   const productSources = new Set(targets.flatMap(({ product }) => (product ? sourcesFor(product) : [])));
@@ -70,7 +72,7 @@ function judge(context: ReadContext, parts: readonly Part[], { vex = [], at }: S
 
   const unapplied: UnappliedStatement[][] = [];
   const marked = parts.flatMap(({ inventory, targets: own }) => {
-    const judged = judgeTargets(index, own, productJudge(context, inventory, { facts: index, at }));
+    const judged = judgeTargets(index, own, productJudge(context, inventory, { facts: index, at, onlyCves }));
     if (vex.length === 0) return judged;
     const applier = new VexApplier(vex, inventory);
     const withMarks = judged.map((one) => ({ ...one, value: applier.mark(one.target.component, one.value) }));
@@ -154,6 +156,20 @@ export function scanInputs(context: ReadContext, inputs: Inputs, options: ScanOp
 /** The judgements behind `scanSbom`, for a question about one flaw. */
 export function judgeSbom(context: ReadContext, document: Sbom, options: ScanOptions): Known<JudgedTarget[]> {
   return judge(context, [partOf(withSubjectListed(document), options)], options);
+}
+
+/** Judges only some entries of some inventories, for a question about one flaw. */
+export function judgeForFlaw(
+  context: ReadContext,
+  inventories: readonly Inventory[],
+  isWanted: (component: Component) => boolean,
+  options: ScanOptions,
+): JudgedTarget[] {
+  const parts = inventories.map((inventory) => ({
+    inventory,
+    targets: inventory.components.filter(isWanted).map(targetOf),
+  }));
+  return judge(context, parts, options).value;
 }
 
 /** Returns the upgrade plan of a scan that was made with one, and a summary of it. */

@@ -58,6 +58,7 @@ export const osv: Source<Job, Cursor> = {
     for (const name of ecosystems)
       await folder.attempt(() => folder.download(`${name}/all.zip`, zipUrlIn(context.url("osv"), name)));
     await folder.write("ecosystems.txt", `${ecosystems.join("\n")}\n`);
+    await folder.write(LEFT_OUT_FILE, listed.map((name) => (ecosystems.includes(name) ? "" : `${name}\n`)).join(""));
   },
 
   async read({ url }, context) {
@@ -66,6 +67,9 @@ export const osv: Source<Job, Cursor> = {
     return readLive(url, context);
   },
 };
+
+/** A mirror lists here the ecosystems that it was made without, so that it does not pass for the whole of OSV. */
+const LEFT_OUT_FILE = "left-out.txt";
 
 const zipUrlIn = (base: string, ecosystem: string): string => `${base}/${encodeURIComponent(ecosystem)}/all.zip`;
 
@@ -84,7 +88,11 @@ async function planMirror(context: PlanContext<Cursor>, mirror: string): Promise
   // A mirror may hold other sources alone, and then nothing has vanished from it.
   if (!found.some(isPresent)) return withUnfinishedError<Job>(context, []);
   const planned = parts.map((part, at) => found[at] ?? planAbsentEcosystem(context, part));
-  return withUnfinishedError<Job>(context, planned.filter(isPresent));
+  const leftOutList = await context.fetcher.read(`${mirror}/${LEFT_OUT_FILE}`);
+  const leftOut = nonEmptyLines(decodeText(leftOutList ?? Buffer.of()))
+    .filter((part) => !parts.some((other, at) => other === part && planned[at]))
+    .map((part) => ({ part, skipped: "left_out" as const }));
+  return withUnfinishedError<Job>(context, [...planned.filter(isPresent), ...leftOut]);
 }
 
 /** Plans an ecosystem that the mirror or the upstream lacks. Returns null unless it was loaded from there before. */

@@ -69,6 +69,8 @@ export async function startApi(lake, settings = {}) {
     version: "0.0.0",
     baseUrl: "https://vulnlake.example",
     limits: "private",
+    requiresAuth: false,
+    openId: null,
     trustedProxies: [],
     responseCache: true,
     reachable: { hosts: ["github.com"], allowPrivate: false },

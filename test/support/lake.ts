@@ -16,6 +16,7 @@ import { Generation } from "../../warehouse/generations/generation.js";
 import { mergeSegments } from "../../warehouse/publish/compact.js";
 import { mapSteps, recomputeSteps } from "../../workflows/steps/followers.js";
 import { batchOf, nextPass, stageSource } from "../../workflows/steps/ingest.js";
+import { projectSteps } from "../../workflows/steps/projects.js";
 import { publishSteps } from "../../workflows/steps/publish.js";
 import { scratchFolder } from "./processes.js";
 
@@ -118,6 +119,7 @@ export class Lake {
   async followUp({ time = new Date().toISOString(), recompute = true } = {}) {
     const run = { activitiesFor: this.activitiesWith({}), publish: (request) => this.publish(request), time };
     await mapSteps({ ...run, id: randomUUID() });
+    if (await run.activitiesFor().hasProjects()) await projectSteps(run.activitiesFor, time);
     if (recompute) await recomputeSteps({ ...run, id: randomUUID() });
   }
 

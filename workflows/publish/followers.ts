@@ -2,6 +2,7 @@
 import { executeChild, workflowInfo } from "@temporalio/workflow";
 import { iso } from "../../domain/common/time.js";
 import type { PublishRequest } from "../../warehouse/publish/work.js";
+import { followProjectsInTurn } from "../projects/follow.js";
 import { type FollowerRun, mapSteps, recomputeSteps } from "../steps/followers.js";
 import { activitiesFor } from "../support/activities.js";
 import { startWhenIdIsFree } from "../support/exclusive.js";
@@ -35,5 +36,6 @@ export async function runDueFollowers({ store, now }: Maintenance, eager: boolea
   const run = (workflow: typeof map, workflowId: string, staticSummary: string) =>
     startWhenIdIsFree(() => executeChild(workflow, { workflowId, args: [{ store, now }], staticSummary }));
   if (due.map) await run(map, workflowIds.map(store), "Map CVEs to Nixpkgs");
+  if (due.projects) await followProjectsInTurn({ store, now });
   if (due.recompute) await run(recompute, workflowIds.recompute(store), "Compute the statistics");
 }

@@ -3,5 +3,6 @@ export const workflowIds = {
   source: (store: string, source: string): string => `${store}/source/${source}`,
   publish: (store: string): string => `${store}/publish`,
   map: (store: string): string => `${store}/map`,
+  projects: (store: string): string => `${store}/follow-projects`,
   recompute: (store: string): string => `${store}/recompute`,
 };

@@ -1,10 +1,12 @@
 import type { IncomingHttpHeaders } from "node:http";
 import { Piscina } from "piscina";
+import type { Identity } from "../../../domain/access/roles.js";
 import { totalLength } from "../../../domain/common/json-chunks.js";
 import { MINUTE } from "../../../domain/common/time.js";
 import type { WorkLimits } from "../../../domain/common/work.js";
 import type { ReadContext } from "../../../features/status/coverage.js";
 import { perGeneration } from "../../../warehouse/generations/generation.js";
+import type { RouteDeclaration } from "../declaration.js";
 import { ApiError } from "../errors.js";
 import type { Exchange } from "../exchange.js";
 import { DOCUMENT_LIMITS, type LimitProfile } from "../limits.js";
@@ -42,33 +44,61 @@ const sharedManifest = perGeneration(({ manifest }) => {
 });
 
 export interface DocumentCall {
+  params: object;
   query: object;
   headers: IncomingHttpHeaders;
+  identity: Identity | null;
   /** Reads the body. `limit` words `maxBytes` for the error message. */
   read(maxBytes: number, limit: string): Promise<Buffer>;
   context: ReadContext;
   exchange: Exchange;
+  services: { settings: { limits: LimitProfile } };
+}
+
+interface RunningLane extends Lane {
+  pool: Piscina<DocumentTask, DocumentResult>;
+  /** Settles when the lane's last task is over. */
+  free: Promise<unknown>;
+}
+
+/** Runs a task after the lane's others. The pool's own queue would never be served again once its thread has died. */
+function runInTurn(lane: RunningLane, task: DocumentTask): Promise<DocumentResult> {
+  const result = lane.free.then(() =>
+    lane.pool.run({ ...task, laneLimits: lane.limits, laneBytes: lane.maxBodyBytes }),
+  );
+  lane.free = result.then(
+    () => undefined,
+    () => undefined,
+  );
+  return result;
 }
 
 /** Parses and scans users' documents on worker threads, so that the main thread stays free for look-ups. */
 export class DocumentThreads {
-  private readonly lanes: (Lane & { pool: Piscina<DocumentTask, DocumentResult> })[];
+  private readonly lanes: RunningLane[];
 
   constructor(workerData: ThreadSettings, filename = new URL("./thread.js", import.meta.url).href) {
     const options = { filename, workerData, minThreads: 0, maxThreads: 1, idleTimeout: 30 * MINUTE };
     this.lanes = LANES.map((lane) => ({
       ...lane,
+      free: Promise.resolve(),
       pool: new Piscina({ ...options, atomics: "disabled", niceIncrement: lane.niceIncrement }),
     }));
   }
 
-  async answer(operationId: string, call: DocumentCall, profile: LimitProfile): Promise<ChunkedReply> {
-    const { query, headers, exchange, context } = call;
+  async answer(
+    { operationId, role }: Pick<RouteDeclaration, "operationId" | "role">,
+    call: DocumentCall,
+  ): Promise<ChunkedReply> {
+    const { params, query, headers, identity, exchange, context } = call;
+    const profile = identity ? "private" : call.services.settings.limits;
     const { bytes } = DOCUMENT_LIMITS[profile];
     const body = await call.read(bytes, `${bytes >> 20} MiB, the limit with --limits ${profile}`);
     const task = {
       operationId,
+      params,
       query,
+      identity,
       body,
       contentType: headers["content-type"] ?? "",
       manifest: sharedManifest(context.generation),
@@ -78,7 +108,8 @@ export class DocumentThreads {
       cancelled: cancellationCell(exchange.signal),
     };
 
-    const result = await this.runInFirstLaneThatFits(task);
+    // The work on a project reads its stored inventory, so a small body says nothing about its size.
+    const result = await runInFirstLaneThatFits(role ? this.lanes.slice(1) : this.lanes, task);
     if ("failure" in result) throw new ApiError(...result.failure);
     // Nobody receives this. The status is the one that proxies log for a client that has left.
     if ("stopped" in result) throw new ApiError(499, "The client has left", { code: "CANCELLED" });
@@ -89,15 +120,15 @@ export class DocumentThreads {
   async close(): Promise<void> {
     await Promise.all(this.lanes.map(({ pool }) => pool.destroy()));
   }
+}
 
-  private async runInFirstLaneThatFits(task: DocumentTask): Promise<DocumentResult> {
-    let result: DocumentResult = { stopped: "too_much_for_lane" };
-    for (const { maxBodyBytes, limits, pool } of this.lanes) {
-      if (task.body.length <= maxBodyBytes) result = await pool.run({ ...task, laneLimits: limits });
-      if (!("stopped" in result) || result.stopped === "cancelled") break;
-    }
-    return result;
+async function runInFirstLaneThatFits(lanes: readonly RunningLane[], task: DocumentTask): Promise<DocumentResult> {
+  let result: DocumentResult = { stopped: "too_much_for_lane" };
+  for (const lane of lanes) {
+    if (task.body.length <= lane.maxBodyBytes) result = await runInTurn(lane, task);
+    if (!("stopped" in result) || result.stopped === "cancelled") break;
   }
+  return result;
 }
 
 /** Returns a cell that a busy thread can read, and that becomes 1 when the signal aborts. */

@@ -25,8 +25,14 @@ let generation: Generation | undefined;
 
 const HANDLERS: DocumentHandler[] = [...SBOM_ROUTES, ...OSV_API_ROUTES, scanFiles, CPE_LOOKUP, SCAN_FORM];
 
-/** A small gzip file may unpack to a large document, which belongs in the last lane. */
-const MAX_UNPACKED_IN_FAST_LANES = 8 << 20;
+/** The handlers of projects are loaded on first use, so that a thread that only scans starts sooner. */
+async function findHandler(operationId: string): Promise<DocumentHandler | undefined> {
+  const isWanted = (candidate: DocumentHandler): boolean => candidate.operationId === operationId;
+  if (HANDLERS.some(isWanted)) return HANDLERS.find(isWanted);
+  const { ALL_PROJECT_ROUTES } = await import("../../routes/projects/index.js");
+  const { PROJECT_FORMS } = await import("../../site/pages/projects/handlers.js");
+  return [...ALL_PROJECT_ROUTES, ...PROJECT_FORMS].find(isWanted);
+}
 
 async function openGeneration(task: DocumentTask): Promise<Generation> {
   if (generation?.number === task.generation) return generation;
@@ -54,26 +60,36 @@ function lowerOf(own: WorkLimits, lane: WorkLimits = own): WorkLimits {
   };
 }
 
+function parseJson({ role, atRoot }: DocumentHandler, body: Uint8Array): unknown {
+  // A question about a project has no body.
+  if (role && body.length === 0) return undefined;
+  return parseDocument(body, atRoot ? "Send a query as JSON." : role && "Send JSON.");
+}
+
 async function answer(task: DocumentTask, isCancelled: () => boolean): Promise<ChunkedReply> {
   const { operationId, body, now } = task;
-  const handler = HANDLERS.find((candidate) => candidate.operationId === operationId);
+  const handler = await findHandler(operationId);
   const onDocument = handler?.onDocument?.bind(handler);
   if (!handler || !onDocument) throw new Error(`${operationId} takes no document.`);
 
   const ofProfile = DOCUMENT_LIMITS[task.profile];
-  const maxBytes = task.laneLimits ? Math.min(ofProfile.bytes, MAX_UNPACKED_IN_FAST_LANES) : ofProfile.bytes;
+  // A small gzip file may unpack to a large document, which belongs in a later lane.
+  const maxBytes = Math.min(ofProfile.bytes, task.laneBytes ?? Infinity);
   const limits = { ...ofProfile, bytes: maxBytes };
   const query = { ...task.query };
+  const metered = <T>(work: () => T): T => withWorkLimits(lowerOf(limits.work, task.laneLimits), isCancelled, work);
   const request = {
+    params: { ...task.params },
     query,
+    identity: task.identity,
     version,
     body: handler.parseBody
       ? await handler.parseBody(body, { contentType: task.contentType, query, maxBytes })
-      : parseDocument(body, handler.atRoot ? "Send a query as JSON." : undefined),
-    context: { generation: await openGeneration(task), now },
+      : parseJson(handler, body),
+    context: { generation: await openGeneration(task), now, bucket: store.bucket, metered },
     limits,
   };
-  return withWorkLimits(lowerOf(limits.work, task.laneLimits), isCancelled, () => asChunks(onDocument(request), now));
+  return asChunks(await metered(() => onDocument(request)), now);
 }
 
 export default async function run(task: DocumentTask): Promise<DocumentResult> {

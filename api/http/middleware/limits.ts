@@ -21,7 +21,8 @@ export function setRateLimitHeaders(res: ServerResponse, { limit, remaining, res
 export function limits(limiter: Limiter): Layer {
   return async (ctx, next) => {
     try {
-      const edge = ctx.method === "OPTIONS" ? null : limiter.edge(ctx.state.client, ctx.method, ctx.path);
+      const edge =
+        ctx.method === "OPTIONS" || ctx.state.identity ? null : limiter.edge(ctx.state.client, ctx.method, ctx.path);
       if (!edge?.exceeded) {
         await next();
         return;

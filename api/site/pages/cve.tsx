@@ -34,6 +34,7 @@ import {
 } from "../parts.js";
 import { FixCard } from "./cve-fixes.js";
 import { pastCve, Timeline } from "./cve-history.js";
+import { yourProjects } from "./projects/portfolio.js";
 
 const MAX_CANDIDATE_ROWS = 200;
 const MAX_EXPLOIT_LINKS = 3;
@@ -195,74 +196,73 @@ function Exploits({ dossier: { canonical } }: { dossier: Dossier }) {
   return <Facts facts={Object.fromEntries(facts)} />;
 }
 
-export const cvePageRoute = definePage(
-  { path: "/cve/:id", cacheSeconds: 300 },
-  async ({ params, query, context, services }) => {
-    const id = requireCveId(params.id ?? "");
-    if (query.at !== undefined) return pastCve(context, id, query.at);
-    const cve = await requireCve(context, services, id);
-    const dossier = readDossier(context, cve, "");
-    const evidence = gatherEvidence(context.generation, id);
-    const { canonical } = dossier;
-    const points = readEpssSeries(context.generation, id);
-    const status = describeAvailability(cve.availability, false);
-    return {
-      title: id,
-      body: (
-        <>
-          <h1>{id}</h1>
-          {canonical.title && <p class="lead">{canonical.title}</p>}
-          {status && (
-            <p class="banner">
-              {status.note} <IdLinks ids={canonical.rejection?.consultIds ?? []} />
-            </p>
-          )}
-          <Verdict dossier={dossier} />
-          <Prose>{canonical.description}</Prose>
-          <p class="row">
-            <a class="button" href={`/digest?follow=${id}`}>
-              Follow
-            </a>
-            <a href={`/explore/${id}`}>Relations</a>
-            <a href={`/api/v1/cve/${id}/dossier`}>JSON</a>
-            <Outside url={cvePage(id)}>cve.org</Outside>
+export const cvePageRoute = definePage({ path: "/cve/:id", cacheSeconds: 300, personal: true }, async (request) => {
+  const { params, query, context, services } = request;
+  const id = requireCveId(params.id ?? "");
+  if (query.at !== undefined) return pastCve(context, id, query.at);
+  const cve = await requireCve(context, services, id);
+  const dossier = readDossier(context, cve, "");
+  const evidence = gatherEvidence(context.generation, id);
+  const { canonical } = dossier;
+  const points = readEpssSeries(context.generation, id);
+  const status = describeAvailability(cve.availability, false);
+  return {
+    title: id,
+    body: (
+      <>
+        <h1>{id}</h1>
+        {canonical.title && <p class="lead">{canonical.title}</p>}
+        {status && (
+          <p class="banner">
+            {status.note} <IdLinks ids={canonical.rejection?.consultIds ?? []} />
           </p>
-          <Facts
-            facts={{
-              Published:
-                canonical.publishedAt &&
-                `${dayOf(canonical.publishedAt)}${canonical.assigner?.shortName ? ` by ${canonical.assigner.shortName}` : ""}`,
-              Weakness: canonical.cwes.map((cwe) => `${cwe.id} ${cwe.name ?? ""}`.trim()).join("; "),
-              Advice: canonical.solution,
-              Tags: canonical.tags.join(", "),
-              Advisories: evidence.mentions.length > 0 && (
-                <IdLinks
-                  ids={evidence.mentions.map(({ advisory }) => advisory.id).filter((other) => other !== id)}
-                  most={12}
-                />
-              ),
-            }}
-          />
-          <Disagreements dossier={dossier} />
-          <Affected dossier={dossier} />
-          <div class="columns">
-            <section>
-              <h2>Chance of exploitation (EPSS)</h2>
-              {points.length > 0 ? <EpssPlot points={points} /> : <p class="muted">No stored day scores it.</p>}
-            </section>
-            <section>
-              <h2>Public exploits</h2>
-              <Exploits dossier={dossier} />
-            </section>
-          </div>
-          <Timeline
-            context={context}
-            id={id}
-            events={lifeEvents(evidence, readFacts(context.generation, id) ?? NO_FACTS)}
-          />
-          <References references={(evidence.cvelist ?? evidence.nvd)?.references ?? []} />
-        </>
-      ),
-    };
-  },
-);
+        )}
+        <Verdict dossier={dossier} />
+        {await yourProjects(request, id)}
+        <Prose>{canonical.description}</Prose>
+        <p class="row">
+          <a class="button" href={`/digest?follow=${id}`}>
+            Follow
+          </a>
+          <a href={`/explore/${id}`}>Relations</a>
+          <a href={`/api/v1/cve/${id}/dossier`}>JSON</a>
+          <Outside url={cvePage(id)}>cve.org</Outside>
+        </p>
+        <Facts
+          facts={{
+            Published:
+              canonical.publishedAt &&
+              `${dayOf(canonical.publishedAt)}${canonical.assigner?.shortName ? ` by ${canonical.assigner.shortName}` : ""}`,
+            Weakness: canonical.cwes.map((cwe) => `${cwe.id} ${cwe.name ?? ""}`.trim()).join("; "),
+            Advice: canonical.solution,
+            Tags: canonical.tags.join(", "),
+            Advisories: evidence.mentions.length > 0 && (
+              <IdLinks
+                ids={evidence.mentions.map(({ advisory }) => advisory.id).filter((other) => other !== id)}
+                most={12}
+              />
+            ),
+          }}
+        />
+        <Disagreements dossier={dossier} />
+        <Affected dossier={dossier} />
+        <div class="columns">
+          <section>
+            <h2>Chance of exploitation (EPSS)</h2>
+            {points.length > 0 ? <EpssPlot points={points} /> : <p class="muted">No stored day scores it.</p>}
+          </section>
+          <section>
+            <h2>Public exploits</h2>
+            <Exploits dossier={dossier} />
+          </section>
+        </div>
+        <Timeline
+          context={context}
+          id={id}
+          events={lifeEvents(evidence, readFacts(context.generation, id) ?? NO_FACTS)}
+        />
+        <References references={(evidence.cvelist ?? evidence.nvd)?.references ?? []} />
+      </>
+    ),
+  };
+});

@@ -6,14 +6,19 @@ import { nonEmptyLines } from "../../../domain/common/text.js";
 import { type Follow, followLabel, maskedAddress } from "../../../domain/digest/follows.js";
 import type { Subscription } from "../../../features/notifications/digest/subscriptions.js";
 import { API_PREFIX } from "../../http/declaration.js";
-import { definePage, readForm, type Page, type PageRequest, seeOther } from "../page.js";
+import { definePage, notice, readForm, type Page, type PageRequest, seeOther } from "../page.js";
 import { dayOf, Facts } from "../parts.js";
 
-const followAsLine = ({ key, ecosystem }: Follow): string => (ecosystem === undefined ? key : `${key} ${ecosystem}`);
+function followAsLine({ kind, key, ecosystem }: Follow): string {
+  if (kind === "product") return `product ${key}`;
+  return ecosystem === undefined ? key : `${key} ${ecosystem}`;
+}
 
-/** Reads the form's list of follows. Each line is a CVE, a package, or a package and its ecosystem. */
+/** Reads the form's list of follows. Each line is a CVE, a package, a package and its ecosystem, or a product. */
 function parseFollows(form: FormData): object[] {
   return nonEmptyLines(text(form.get("follows")) ?? "").map((line) => {
+    const product = /^product\s+(.*:.*)$/i.exec(line)?.[1];
+    if (product !== undefined) return { kind: "product", key: product };
     const [key = "", ...ecosystem] = line.split(/\s+/);
     return /^CVE/.test(foldId(key)) && /\d$/.test(key)
       ? { kind: "cve", key: line }
@@ -24,23 +29,13 @@ function parseFollows(form: FormData): object[] {
 function FollowsField({ lines }: { lines: string }) {
   return (
     <label>
-      What to follow, one a line: a CVE, a package, or a package and its ecosystem
-      <textarea name="follows" rows={6} placeholder={"CVE-2021-44228\nlodash npm"}>
+      What to follow, one a line: a CVE, a package, a package and its ecosystem, or a vendor's product
+      <textarea name="follows" rows={6} placeholder={"CVE-2021-44228\nlodash npm\nproduct fortinet:fortios"}>
         {lines}
       </textarea>
     </label>
   );
 }
-
-const notice = (title: string, words: string): Page => ({
-  title,
-  body: (
-    <>
-      <h1>{title}</h1>
-      <p>{words}</p>
-    </>
-  ),
-});
 
 function managePage(token: string, { address, status, follows, lastDigestAt }: Subscription, done?: string): Page {
   return {
@@ -133,7 +128,7 @@ export const DIGEST_PAGES = [
     await request.services.subscribers.subscribe(request.client, form.get("email"), parseFollows(form));
     return notice("Check your mail", "If this address can be mailed now, a link is on its way. It works for 48 hours.");
   }),
-  definePage({ path: "/digest/confirm/:token" }, async ({ params: { token = "" }, services }) => {
+  definePage({ path: "/digest/confirm/:token", alwaysOpen: true }, async ({ params: { token = "" }, services }) => {
     const { address, follows } = await services.subscribers.read(token, "confirm");
     const body = (
       <>
@@ -151,37 +146,40 @@ export const DIGEST_PAGES = [
     return { title: "Confirm", body };
   }),
   definePage(
-    { path: "/digest/confirm/:token", method: "POST", changesState: true },
+    { path: "/digest/confirm/:token", alwaysOpen: true, method: "POST", changesState: true },
     async ({ params: { token = "" }, context, services }) => {
       const { linkToken } = await services.subscribers.confirm(token, context);
       return seeOther(`/digest/manage/${linkToken}`);
     },
   ),
-  definePage({ path: "/digest/manage/:token" }, async ({ params: { token = "" }, services }) =>
+  definePage({ path: "/digest/manage/:token", alwaysOpen: true }, async ({ params: { token = "" }, services }) =>
     managePage(token, await services.subscribers.read(token)),
   ),
-  definePage({ path: "/digest/manage/:token", method: "POST", changesState: true }, async (request) => {
-    const { token = "" } = request.params;
-    const { subscribers } = request.services;
-    const form = await readForm(request);
-    switch (form.get("action")) {
-      case "delete":
-        return subscribers.delete(token).then(() => notice("Deleted", "Your address and follows are gone."));
-      case "unsubscribe":
-        return managePage(
-          token,
-          await subscribers.unsubscribe(token),
-          "The digest has stopped. Your address is forgotten after 30 days.",
-        );
-      case "resubscribe":
-        return managePage(token, await subscribers.resubscribe(token), "The digest is on again.");
-      case "follows":
-        return managePage(token, await subscribers.setFollows(token, parseFollows(form), request.context), "Saved.");
-      default:
-        throw badRequest("The form names no action.");
-    }
-  }),
-  definePage({ path: "/digest/unsubscribe/:token" }, unsubscribePage),
+  definePage(
+    { path: "/digest/manage/:token", alwaysOpen: true, method: "POST", changesState: true },
+    async (request) => {
+      const { token = "" } = request.params;
+      const { subscribers } = request.services;
+      const form = await readForm(request);
+      switch (form.get("action")) {
+        case "delete":
+          return subscribers.delete(token).then(() => notice("Deleted", "Your address and follows are gone."));
+        case "unsubscribe":
+          return managePage(
+            token,
+            await subscribers.unsubscribe(token),
+            "The digest has stopped. Your address is forgotten after 30 days.",
+          );
+        case "resubscribe":
+          return managePage(token, await subscribers.resubscribe(token), "The digest is on again.");
+        case "follows":
+          return managePage(token, await subscribers.setFollows(token, parseFollows(form), request.context), "Saved.");
+        default:
+          throw badRequest("The form names no action.");
+      }
+    },
+  ),
+  definePage({ path: "/digest/unsubscribe/:token", alwaysOpen: true }, unsubscribePage),
   // A mail client without one-click unsubscribing opens the URL of the List-Unsubscribe header in a browser.
-  definePage({ path: `${API_PREFIX}/notify/unsubscribe/:token` }, unsubscribePage),
+  definePage({ path: `${API_PREFIX}/notify/unsubscribe/:token`, alwaysOpen: true }, unsubscribePage),
 ];

@@ -194,8 +194,7 @@ export const SCAN_PAGES = [
       </>
     ),
   })),
-  definePage({ path: "/scan", method: "POST", limit: "status" }, (request) => {
-    const { documents, settings } = request.services;
-    return documents.answer(SCAN_FORM.operationId, { ...request, query: {} }, settings.limits);
-  }),
+  definePage({ path: "/scan", method: "POST", limit: "status" }, (request) =>
+    request.services.documents.answer(SCAN_FORM, request),
+  ),
 ];

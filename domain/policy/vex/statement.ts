@@ -2,6 +2,31 @@
 import type { Purl } from "../../matching/ecosystems/purl.js";
 import type { VexMark } from "../../matching/findings.js";
 
+/** The reasons that VEX gives for why a product is not affected. */
+export const JUSTIFICATIONS = [
+  "component_not_present",
+  "vulnerable_code_not_present",
+  "vulnerable_code_not_in_execute_path",
+  "vulnerable_code_cannot_be_controlled_by_adversary",
+  "inline_mitigations_already_exist",
+] as const;
+
+/** CycloneDX's own word for each of those. */
+export const CYCLONEDX_JUSTIFICATIONS: Record<(typeof JUSTIFICATIONS)[number], string> = {
+  component_not_present: "requires_dependency",
+  vulnerable_code_not_present: "code_not_present",
+  vulnerable_code_not_in_execute_path: "code_not_reachable",
+  vulnerable_code_cannot_be_controlled_by_adversary: "requires_environment",
+  inline_mitigations_already_exist: "protected_by_mitigating_control",
+};
+
+/** Returns the justification that a word of either format stands for, if it is one. */
+export function justificationOf(word: string | null): (typeof JUSTIFICATIONS)[number] | undefined {
+  if (word?.startsWith("protected_")) return "inline_mitigations_already_exist";
+  if (word === "requires_configuration") return "vulnerable_code_cannot_be_controlled_by_adversary";
+  return JUSTIFICATIONS.find((known) => known === word || CYCLONEDX_JUSTIFICATIONS[known] === word);
+}
+
 /** Something that a statement names. */
 export interface VexProduct {
   /**

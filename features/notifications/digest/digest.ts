@@ -109,7 +109,11 @@ interface DigestDraft {
 
 function followSection(follow: Follow, taken: CurrentReading, changes: string[], baseUrl: string): LetterSection {
   const title = "title" in taken && taken.title ? `: ${shorten(taken.title, 120)}` : "";
-  const path = follow.kind === "cve" ? `cve/${follow.key}` : `package/${encodeURIComponent(follow.key)}`;
+  const path = {
+    cve: `cve/${follow.key}`,
+    package: `package/${encodeURIComponent(follow.key)}`,
+    product: `search?q=${encodeURIComponent(follow.key.replace(/[:_]/g, " "))}`,
+  }[follow.kind];
   return { heading: followLabel(follow) + title, url: `${baseUrl}/${path}`, lines: changes };
 }
 

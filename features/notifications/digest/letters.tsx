@@ -72,6 +72,30 @@ export function manageLetter(baseUrl: string, token: string): Letter {
   );
 }
 
+/** Returns the headers by which a mail client offers to unsubscribe with one click. */
+function unsubscribeHeaders(url: string): Letter["headers"] {
+  // `prepared` keeps the header from being folded, since some servers sign or read it only on one line.
+  return {
+    "List-Unsubscribe": { prepared: true, value: `<${url}>` },
+    "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
+  };
+}
+
+export function alertsLetter(baseUrl: string, token: string, subject: string, sections: LetterSection[]): Letter {
+  const stop = `${baseUrl}/notify/stop/${token}`;
+  const links: [string, string][] = [
+    ["Change what you follow", `${baseUrl}/account`],
+    ["Stop these emails", stop],
+  ];
+  const written = letter(
+    `Vulnlake: ${printable(subject)}`,
+    "This has happened in the projects that you follow.",
+    sections,
+    links,
+  );
+  return { ...written, headers: unsubscribeHeaders(stop) };
+}
+
 export function digestLetter(baseUrl: string, token: string, changed: LetterSection[], unchecked: string[]): Letter {
   const sections =
     unchecked.length > 0 ? [...changed, { heading: "Not checked, or not fully", lines: unchecked }] : changed;
@@ -86,10 +110,6 @@ export function digestLetter(baseUrl: string, token: string, changed: LetterSect
       sections,
       links,
     ),
-    // `prepared` keeps the header from being folded, since some servers sign or read it only on one line.
-    headers: {
-      "List-Unsubscribe": { prepared: true, value: `<${baseUrl}/api/v1/notify/unsubscribe/${token}>` },
-      "List-Unsubscribe-Post": "List-Unsubscribe=One-Click",
-    },
+    headers: unsubscribeHeaders(`${baseUrl}/api/v1/notify/unsubscribe/${token}`),
   };
 }

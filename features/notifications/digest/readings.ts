@@ -4,6 +4,7 @@ import { SEVERITIES } from "../../../domain/claims/severity.js";
 import { Refusal } from "../../../domain/common/errors.js";
 import { preventsNoMatch } from "../../../domain/coverage/doubt.js";
 import { fixedVersionsOf } from "../../../domain/cve/affected.js";
+import type { Evidence } from "../../../domain/cve/evidence.js";
 import type { Follow } from "../../../domain/digest/follows.js";
 import type { CveReading, CurrentReading } from "../../../domain/digest/readings.js";
 import { packageKey, splitEcosystem } from "../../../domain/matching/ecosystems/ecosystems.js";
@@ -13,8 +14,13 @@ import { lastObservedIn, readTimeline } from "../../../warehouse/ledger/records.
 import { clearVersionsText } from "../../cves/dossier/advice.js";
 import { readDossier } from "../../cves/dossier/index.js";
 import { findCve } from "../../cves/lookup.js";
+import { cvesOfProduct, keysOfWrittenProduct, productKeysOfCve } from "../../cves/products.js";
+import { gatherEvidence } from "../../cves/stored/evidence.js";
+import { currentAdvisoryIndex } from "../../packages/advisory-index.js";
 import { lookUpPackage, verdictOn } from "../../packages/lookup.js";
 import { addressOfAdvisoryKey, readAdvisory } from "../../packages/stored/read.js";
+import { CPE_SOURCES } from "../../scans/products/by-cpe.js";
+import { doubtsOnSources, summaryOf } from "../../scans/products/records.js";
 import { type ReadContext, requireAdvisories, requireLoaded } from "../../status/coverage.js";
 import { wireName } from "../../wire/names.js";
 
@@ -71,12 +77,47 @@ function readPackage(context: ReadContext, { key: name, ecosystem }: Follow): Cu
   };
 }
 
+/** Reads a CVE that may name a product. `since` is the generation in which a record of it first did. */
+function readCveOfProduct(generation: Generation, id: string, keys: readonly string[]) {
+  const namesProduct = (evidence: Evidence): boolean => productKeysOfCve(evidence).some((key) => keys.includes(key));
+  const current = gatherEvidence(generation, id, { links: [] });
+  if (!namesProduct(current)) return [];
+  const changedIn = [...current.versions.keys()].flatMap((address) =>
+    readTimeline(generation, address).map((version) => version.generation),
+  );
+  const ascending = [...new Set(changedIn)].sort((a, b) => a - b);
+  const namedBy = (number: number): boolean =>
+    namesProduct(gatherEvidence(generation, id, { links: [], generation: number }));
+  const since = ascending.find((number, at) => at === ascending.length - 1 || namedBy(number)) ?? 0;
+  return [{ id, title: summaryOf(current), severity: currentAdvisoryIndex(generation).factsOf(id).severity, since }];
+}
+
+function readProduct(context: ReadContext, { key }: Follow): CurrentReading {
+  const { generation } = context;
+  const keys = keysOfWrittenProduct(key);
+  const cves = cvesOfProduct(generation, keys).flatMap((id) => readCveOfProduct(generation, id, keys));
+  const doubts = doubtsOnSources(context, CPE_SOURCES)
+    .filter(preventsNoMatch)
+    .map(({ reason }) => reason);
+  return {
+    generation: lastObservedIn(generation.manifest),
+    doubts: cves.length > 0 ? doubts : [...doubts, "no CVE record names this product yet"],
+    advisories: cves.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)),
+  };
+}
+
+const READERS = {
+  cve: (context: ReadContext, { key }: Follow) => readCve(context, key),
+  package: readPackage,
+  product: readProduct,
+};
+
 /** Reads the current state of a follow. If the store cannot answer, the reading says why it is unchecked. */
 export function takeReading(context: ReadContext, follow: Follow): CurrentReading {
   try {
-    if (follow.kind === "cve") requireLoaded(context, "cvelist");
-    else requireAdvisories(context);
-    return follow.kind === "cve" ? readCve(context, follow.key) : readPackage(context, follow);
+    if (follow.kind === "package") requireAdvisories(context);
+    else requireLoaded(context, "cvelist");
+    return READERS[follow.kind](context, follow);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return {

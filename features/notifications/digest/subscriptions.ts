@@ -10,7 +10,7 @@ import type { FollowReading } from "../../../domain/digest/readings.js";
 const oneOf = <T extends string>(...words: T[]) => Type.Union(words.map((word) => Type.Literal(word)));
 
 const StoredFollow = Type.Object({
-  kind: oneOf("cve", "package"),
+  kind: oneOf("cve", "package", "product"),
   key: Type.String(),
   ecosystem: Type.Optional(Type.String()),
 });

@@ -50,7 +50,7 @@ const WatchSchema = Type.Object({
 
 export type Watch = Static<typeof WatchSchema>;
 
-const WATCHES = new PrivateCollection("watches", WatchSchema);
+export const WATCHES = new PrivateCollection("watches", WatchSchema);
 
 export const watchDocument = (bucket: Bucket, name: string) => WATCHES.document(bucket, sha256(name).slice(0, 16));
 

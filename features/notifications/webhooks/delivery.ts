@@ -1,4 +1,4 @@
-// Delivers the change feed, and the events of watched SBOMs, to webhook endpoints.
+// Delivers the alerts about projects, the events of watched SBOMs and the change feed to webhook endpoints.
 import { readLatestManifest } from "../../../buckets/generations/generations.js";
 import type { Manifest } from "../../../buckets/generations/manifest.js";
 import { openSecret, type Signer } from "../../../buckets/private/secret.js";
@@ -9,7 +9,12 @@ import { Unreachable } from "../../../sources/errors.js";
 import { ErrorStatus, guardedFetch, type Reachable } from "../../../sources/http/guarded.js";
 import { Generation } from "../../../warehouse/generations/generation.js";
 import type { JobContext } from "../../job-context.js";
-import { type ChangeEntry, type ChangeFilter, changesAfter } from "../change-feed.js";
+import type { Bucket } from "../../../buckets/storage/bucket.js";
+import { ALL_PROJECTS, matchesAny } from "../../../domain/access/roles.js";
+import { type Alert, type Message, messageOf } from "../../../domain/projects/alerts.js";
+import { ALERTS, alertsAfter, narrowed } from "../../projects/alerts.js";
+import { changesAfter } from "../change-feed.js";
+import { messageOfChange, styled } from "./styles.js";
 import { rescanned } from "../watches/rescan.js";
 import { allWatches, type Watch, watchDocument, type WatchEvent } from "../watches/store.js";
 import { allEndpoints, endpointDocument, signingKey, type WebhookEndpoint } from "./endpoints.js";
@@ -31,9 +36,12 @@ export async function postEvent(
   sign: Signer,
   messageId: string,
   event: { kind: string; observedAt: string },
+  message = messageOfChange(event),
 ): Promise<void> {
   const { Webhook } = await import("standardwebhooks");
-  const body = JSON.stringify({ type: event.kind, timestamp: event.observedAt, data: event });
+  const { style, baseUrl = null } = endpoint;
+  const plain = { type: event.kind, timestamp: event.observedAt, data: event };
+  const body = JSON.stringify(style ? styled(style, message, baseUrl) : plain);
   const now = new Date();
   const signature = new Webhook(signingKey(sign, endpoint.id)).sign(messageId, now, body);
   const headers = {
@@ -79,18 +87,23 @@ export async function prepareDeliveries(job: JobContext, time: string): Promise<
   await rescanWatches(job, manifest, time);
   const watches = await allWatches(bucket);
   const endpoints = await allEndpoints(bucket);
-  const hasEventsWaiting = ({ cursor, watchCursors }: WebhookEndpoint): boolean =>
-    cursor < manifest.lastChange || watches.some(({ uid, lastEvent }) => lastEvent > (watchCursors[uid] ?? 0));
+  const newestRound = await ALERTS.newest(bucket);
+  const hasEventsWaiting = ({ cursor, watchCursors, alertCursor }: WebhookEndpoint): boolean =>
+    cursor < manifest.lastChange ||
+    (alertCursor?.round ?? 0) < newestRound ||
+    watches.some(({ uid, lastEvent }) => lastEvent > (watchCursors[uid] ?? 0));
   return endpoints
     .filter((endpoint) => endpoint.retryAt <= Date.now() && hasEventsWaiting(endpoint))
     .map(({ id }) => id);
 }
 
 function matchesFilter(
-  { kinds, severities, package: name }: ChangeFilter,
+  { kinds, severities, package: name, product, projects }: WebhookEndpoint["filter"],
   { kind, severity, detail }: WatchEvent,
 ): boolean {
   return (
+    product === undefined &&
+    matchesAny(projects ?? [ALL_PROJECTS], detail.watch) &&
     (kinds?.includes(kind) ?? true) &&
     (severities?.includes(severity) ?? true) &&
     (name === undefined || [detail.name, shortName(detail.name ?? "")].includes(name))
@@ -101,7 +114,7 @@ function matchesFilter(
 interface Turn {
   endpoint: WebhookEndpoint;
   deadline: number;
-  post: (messageId: string, event: ChangeEntry | WatchEvent) => Promise<void>;
+  post: (messageId: string, event: { kind: string; observedAt: string }, message?: Message) => Promise<void>;
   /** Stores the endpoint. Returns false if it was removed meanwhile, in which case it stays removed. */
   save: () => Promise<boolean>;
 }
@@ -115,6 +128,41 @@ async function deliverWatchEvents({ endpoint, post }: Turn, watches: readonly Wa
       endpoint.watchCursors[uid] = event.seq;
     }
     endpoint.watchCursors[uid] = lastEvent;
+  }
+}
+
+/** Returns an alert with the projects that an endpoint is to hear of, or null if there are none. */
+function alertFor({ filter, addedAt = 0 }: WebhookEndpoint, alert: Alert | null): Alert | null {
+  const { kinds, severities, package: name, product, projects = [ALL_PROJECTS] } = filter;
+  if (!alert || product !== undefined) return null;
+  if (kinds?.includes(alert.kind) === false || severities?.includes(alert.severity) === false) return null;
+  // An endpoint that gets a watch's own events would otherwise hear of each finding twice.
+  const getsWatchEvents = kinds?.includes("watch_finding") ?? true;
+  return narrowed(alert, (project) => {
+    const hasPackage = project.packages.some(
+      (one) => name === undefined || [one.name, shortName(one.name ?? "")].includes(name),
+    );
+    return (
+      project.raisedAt >= addedAt &&
+      matchesAny(projects, project.name) &&
+      hasPackage &&
+      !(project.isWatch && getsWatchEvents)
+    );
+  });
+}
+
+async function deliverAlerts({ endpoint, deadline, post, save }: Turn, bucket: Bucket): Promise<void> {
+  for await (const { alert: whole, next, id } of alertsAfter(bucket, endpoint.alertCursor ?? { round: 0, index: 0 })) {
+    const alert = alertFor(endpoint, whole);
+    if (alert) {
+      const { kind, observedAt, id: flaw, severity, projects, ...about } = alert;
+      const shown = projects.map(({ name, version, packages, findings }) => ({ name, version, packages, findings }));
+      const event = { kind, observedAt, id: flaw, severity, detail: { ...about, projects: shown } };
+      await post(id, event, messageOf(alert));
+    }
+    endpoint.alertCursor = next;
+    // A chat has no way to drop a repeat, so each message is recorded at once.
+    if (Date.now() > deadline || (alert && !(await save()))) return;
   }
 }
 
@@ -159,8 +207,8 @@ export async function deliverEvents(
   const turn: Turn = {
     endpoint,
     deadline: Date.now() + LONGEST_TURN,
-    async post(messageId, event) {
-      await postEvent(endpoint, sign, messageId, event);
+    async post(messageId, event, message) {
+      await postEvent(endpoint, sign, messageId, event, message);
       Object.assign(endpoint, { failures: 0, lastError: null });
       progress(++result.delivered);
     },
@@ -171,6 +219,7 @@ export async function deliverEvents(
   };
   try {
     const watches = await allWatches(store.bucket);
+    await deliverAlerts(turn, store.bucket);
     await deliverWatchEvents(turn, watches);
     const newest = await Generation.latest(store);
     await newest.use((generation) => deliverChanges(turn, generation));

@@ -67,7 +67,7 @@ function read(file: TextFile): LockFileContents {
 export const bundler: LockFormat = {
   name: "Bundler",
   purlType: "gem",
-  path: /(^|[/.])gemfile\.lock$|(^|\/)gems\.locked$/,
+  path: /(^|[/.])gemfile[^/]*\.lock$|(^|\/)gems\.locked$/,
   start: /^(GEM|GIT|PATH)\n {2}remote:/m,
   read,
   upgradeCommand: ({ name }) => ["bundle", "update", "--conservative", name],

@@ -14,9 +14,14 @@ function cratesIn(manifest: JsonObject, tables: string[], accepts: (entry: JsonO
   return entries.flatMap(([name, entry]) => (accepts(entry) ? [text(entry.package) ?? name] : []));
 }
 
-/** Returns the crates without a source that are not the project's own: patched copies, and those outside its folder. */
+/** Returns the crates without a source that are not the project's own: patched or vendored copies, and those outside its workspace. */
 function foreignCrates(manifest: JsonObject): Set<string> {
-  const isOutside = ({ path }: JsonObject): boolean => /^(\.\.|\/)/.test(text(path) ?? "");
+  const excluded = texts(object(manifest.workspace).exclude);
+  const isOutside = ({ path }: JsonObject): boolean => {
+    const folder = (text(path) ?? "").replace(/^\.\//, "");
+    const isCopy = /^(\.\.|\/)|(^|\/)(vendor(ed)?|third[_-]?party)\//.test(folder);
+    return isCopy || excluded.some((other) => `${folder}/`.startsWith(other.replace(/\/?$/, "/")));
+  };
   const patches = object(manifest.patch);
   return new Set([
     ...cratesIn(patches, Object.keys(patches)),
@@ -46,14 +51,15 @@ function read(file: TextFile, others: FileSet): LockFileContents {
 
   const manifest = others.parseBeside(file, "Cargo.toml", parseToml) ?? {};
   const foreign = foreignCrates(manifest);
+  const mayHaveMembers = manifest.workspace !== undefined || manifest.package === undefined;
   const forProduction = new Set(cratesIn(manifest, ["dependencies", "build-dependencies"]));
   const forDevelopment = new Set(cratesIn(manifest, ["dev-dependencies", "dev_dependencies"]));
   const packages: LockedPackage[] = [];
   const roots: Root[] = [];
   for (const { id, name, version, source, line, dependencies } of crates) {
     const needed = dependencies.flatMap(resolve);
-    if (source === null && !foreign.has(name)) {
-      const hasManifest = name === object(manifest.package).name;
+    const hasManifest = name === object(manifest.package).name;
+    if (source === null && !foreign.has(name) && (hasManifest || mayHaveMembers)) {
       const isDev = (crate: string): boolean => forDevelopment.has(crate) && !forProduction.has(crate);
       for (const crate of needed) roots.push({ id: crate.id, dev: hasManifest ? isDev(crate.name) : undefined });
       continue;

@@ -30,6 +30,9 @@ export function pathBeside({ path }: Pick<TextFile, "path">, relative: string): 
   return posix.join(posix.dirname(path), relative.replaceAll("\\", "/"));
 }
 
+/** Returns the folder whose manifest a lock file belongs to. Older Gradle keeps its lock files further down. */
+export const projectFolder = (path: string): string => posix.dirname(path.replace(/gradle\/dependency-locks\//, ""));
+
 export class FileSet {
   private readonly byPath: Map<string, InputFile>;
   private readonly byLowerCasePath: Map<string, InputFile>;

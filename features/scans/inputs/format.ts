@@ -2,10 +2,11 @@
 import { BadInput } from "../../../domain/common/errors.js";
 import { shorten } from "../../../domain/common/text.js";
 import { doubt, type Doubt } from "../../../domain/coverage/doubt.js";
+import type { Location } from "../../../domain/sbom/component.js";
 import type { FileSet, TextFile } from "./file-set.js";
 
 /** One package as a lock file lists it. */
-export interface LockedPackage {
+export interface LockedPackage extends Pick<Location, "declaredAs" | "workspace"> {
   /** Its id within the file, which `needs` and `roots` refer to. */
   id: string;
   name: string;
@@ -45,7 +46,7 @@ export interface LockFileContents {
 }
 
 /** A package that is to move from one version to another. */
-export interface Move {
+export interface Move extends Pick<Location, "declaredAs" | "workspace"> {
   name: string;
   from: string;
   to: string;

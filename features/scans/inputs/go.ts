@@ -61,21 +61,43 @@ function doubtsOnLanguageVersion(directives: readonly Directive[]): Doubt[] {
   return [doubt("incomplete_file", "before Go 1.17 it leaves out indirect dependencies; run: go mod tidy -go=1.17")];
 }
 
+const WORK_FILES = ["go.work", "../go.work", "../../go.work", "../../../go.work"];
+
+/** Returns the replacements of the workspace that a module is used in. They win over the module's own. */
+function workspaceReplacements(file: TextFile, others: FileSet): ReturnType<typeof replacementsIn> {
+  const work = WORK_FILES.map((path) => others.beside(file, path)).find(Boolean);
+  const directives = work ? directivesOf(work) : [];
+  const isUsed = directives.some(
+    ({ verb, words }) => work && verb === "use" && others.beside(work, `${words[0] ?? ""}/go.mod`) === file,
+  );
+  return replacementsIn(isUsed ? directives : []);
+}
+
 function read(file: TextFile, others: FileSet): LockFileContents {
   const directives = directivesOf(file);
   if (!directives.some(({ verb }) => verb === "module")) throw lacks("module line");
   const replacements = replacementsIn(directives);
+  const ofWorkspace = workspaceReplacements(file, others);
   const required = directives.filter(({ verb }) => verb === "require");
   const modules = required.flatMap(({ words, line, isIndirect }): LockedPackage[] => {
     const [name, version] = words;
     if (name === undefined || version === undefined) throw badLine(line, words.join(" "));
     const locked = { id: `${name} ${version}`, name, version, line, direct: !isIndirect };
-    const replacement = replacements.get(locked.id) ?? replacements.get(name);
+    const inWorkspace = ofWorkspace.get(locked.id) ?? ofWorkspace.get(name);
+    const replacement = inWorkspace ?? replacements.get(locked.id) ?? replacements.get(name);
     if (!replacement) return [locked];
     const [target = "", targetVersion] = replacement.target;
     if (targetVersion !== undefined)
-      return [{ ...locked, name: target, version: targetVersion, line: replacement.line }];
-    return isOwnModule(file, target, others) ? [] : [{ ...locked, doubt: notFromRegistry("a path") }];
+      return [
+        {
+          ...locked,
+          name: target,
+          version: targetVersion,
+          declaredAs: name,
+          line: inWorkspace ? line : replacement.line,
+        },
+      ];
+    return !inWorkspace && isOwnModule(file, target, others) ? [] : [{ ...locked, doubt: notFromRegistry("a path") }];
   });
   return { packages: [...modules, ...standardLibrary(directives)], doubts: doubtsOnLanguageVersion(directives) };
 }
@@ -100,10 +122,11 @@ export const goModules: LockFormat = {
   purlType: "golang",
   path: /(^|\/)go\.mod$/,
   start: /^module \S+$/m,
-  related: foldersReplacedIn,
+  related: (file) => [...WORK_FILES, ...foldersReplacedIn(file)],
   read,
-  upgradeCommand: ({ name, to }) => {
+  upgradeCommand: ({ name, to, declaredAs }) => {
     const number = to.replace(/^(v|go)/, "");
+    if (declaredAs !== undefined) return ["go", "mod", "edit", `-replace=${declaredAs}=${name}@v${number}`];
     return ["go", "get", name === "stdlib" ? `toolchain@go${number}` : `${name}@v${number}`];
   },
 };

@@ -84,12 +84,12 @@ export class LockInventory {
     const packages = contents.packages.filter(({ isOwn }) => !isOwn);
     const refs = new Map<string, string>();
     const components = packages.map((locked): Component => {
-      const { name, version, doubt, line } = locked;
+      const { name, version, doubt, line, declaredAs, workspace } = locked;
       const purl = purlOf(locked, format);
       // A copy from git has the name and version of a published package, and is not that package.
       const ref = doubt ? `${purl} ${doubt.reason}` : purl;
       refs.set(locked.id, ref);
-      const locations = [{ path: locked.path ?? path, line }];
+      const locations = [{ path: locked.path ?? path, line, declaredAs, workspace }];
       return { purl, name, version, ref, doubt, locations, ...placementOf(locked) };
     });
     for (const component of components) {

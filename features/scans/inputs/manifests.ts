@@ -1,7 +1,9 @@
 // The files that show that a project has dependencies, and from which no versions can be taken: manifests, which need
 // their lock file, and the formats that have no reader.
-import { object } from "../../../domain/common/json.js";
-import { declaredIn } from "./javascript/package-json.js";
+import { object, text } from "../../../domain/common/json.js";
+import type { FileSet } from "./file-set.js";
+import { declaredIn, manifestBeside } from "./javascript/package-json.js";
+import { normalName } from "./python/names.js";
 import { declaredInPyproject } from "./python/poetry.js";
 import { parseJson } from "./syntax/json.js";
 import { parseToml } from "./syntax/toml.js";
@@ -16,33 +18,68 @@ export interface Manifest {
   howToLock: string;
   /** Tells whether a file asks for anything. It may throw `BadInput`. */
   hasDependencies: (text: string) => boolean;
+  /** Returns the packages that its lock file must have. It may throw `BadInput`. */
+  namesIn?: (text: string) => string[];
+}
+
+const wordsOf = (text: string): string[] =>
+  text
+    .toLowerCase()
+    .replace(/[-_.]+/g, "-")
+    .match(/[a-z\d-]+/g) ?? [];
+
+/** Returns a test of whether a lock file of any format mentions a name. It errs towards yes, and so raises no false doubt. */
+export function nameFinder(lock: string): (name: string) => boolean {
+  let words: Set<string> | undefined;
+  return (name) => wordsOf(name).every((word) => (words ??= new Set(wordsOf(lock))).has(word));
+}
+
+/** Returns the names of the JavaScript projects among some files. */
+export function namesOfWorkspaces(set: FileSet): Set<string> {
+  const manifests = set.files.filter(({ path }) => /(^|\/)package\.json$/i.test(path));
+  return new Set(manifests.flatMap((file) => text(manifestBeside(file, set)?.name) ?? []));
+}
+
+function namesInPackageJson(json: string): string[] {
+  // Not every package manager installs peers, or locks a link.
+  const declared = declaredIn({ ...parseJson(json).root, peerDependencies: {}, optionalDependencies: {} });
+  return declared.filter(({ spec }) => !/^(workspace|link|file|portal):/.test(spec)).map(({ name }) => name);
+}
+
+function namesInPyproject(toml: string): string[] {
+  const pyproject = parseToml(toml);
+  const own = normalName(text(object(pyproject.project).name) ?? "");
+  return declaredInPyproject(pyproject).flatMap(({ name }) => (name === own ? [] : [name]));
 }
 
 const PYTHON_LOCKS = ["Poetry", "uv", "Pipenv", "pip requirements"];
-const mentions = (pattern: RegExp) => (text: string) => pattern.test(text);
+const mentions = (pattern: RegExp) => (content: string) => pattern.test(content);
 
-function pyprojectHasDependencies(text: string): boolean {
-  const pyproject = parseToml(text);
+function pyprojectHasDependencies(toml: string): boolean {
+  const pyproject = parseToml(toml);
   const isDynamic = /dependencies/.test(JSON.stringify(object(pyproject.project).dynamic ?? []));
   return isDynamic || declaredInPyproject(pyproject).length > 0;
 }
 
-function composerHasDependencies(text: string): boolean {
-  const { root } = parseJson(text);
+function namesInComposerJson(json: string): string[] {
+  const { root } = parseJson(json);
+  const standsInFor = [...keysOf(root.replace), ...keysOf(root.provide)];
   // A name without a vendor is PHP itself, or one of its extensions.
-  return [...keysOf(root.require), ...keysOf(root["require-dev"])].some((name) => name.includes("/"));
+  return [...keysOf(root.require), ...keysOf(root["require-dev"])].filter(
+    (name) => name.includes("/") && !standsInFor.includes(name),
+  );
 }
 
 // prettier-ignore
 const MANIFESTS: readonly Manifest[] = [
-  { path: /(^|\/)package\.json$/, lockedBy: ["npm", "Yarn classic", "Yarn Berry", "pnpm", "Bun"], howToLock: "npm install --package-lock-only", hasDependencies: (text) => declaredIn(parseJson(text).root).length > 0 },
-  { path: /(^|\/)pyproject\.toml$/, lockedBy: ["Poetry", "uv"], howToLock: "uv lock, or poetry lock", hasDependencies: pyprojectHasDependencies },
+  { path: /(^|\/)package\.json$/, lockedBy: ["npm", "Yarn classic", "Yarn Berry", "pnpm", "Bun"], howToLock: "npm install --package-lock-only", hasDependencies: (json) => declaredIn(parseJson(json).root).length > 0, namesIn: namesInPackageJson },
+  { path: /(^|\/)pyproject\.toml$/, lockedBy: ["Poetry", "uv"], howToLock: "uv lock, or poetry lock", hasDependencies: pyprojectHasDependencies, namesIn: namesInPyproject },
   { path: /(^|\/)setup\.(py|cfg)$/, lockedBy: ["Poetry", "uv", "Pipenv"], howToLock: "pip freeze > requirements.txt", hasDependencies: mentions(/install_requires/) },
-  { path: /(^|\/)requirements[^/]*\.in$/, lockedBy: PYTHON_LOCKS, howToLock: "pip-compile", hasDependencies: mentions(/^\w/m) },
+  { path: /(^|[/_.-])requirements[^/]*\.in$|(^|\/)requirements\/[^/]+\.in$/, lockedBy: PYTHON_LOCKS, howToLock: "pip-compile", hasDependencies: mentions(/^\w/m) },
   { path: /(^|\/)pipfile$/, lockedBy: ["Pipenv"], howToLock: "pipenv lock", hasDependencies: mentions(/packages\]/) },
   { path: /(^|\/)cargo\.toml$/, lockedBy: ["Cargo"], howToLock: "cargo generate-lockfile", hasDependencies: mentions(/dependencies/) },
   { path: /(^|\/)(gemfile|gems\.rb)$/, lockedBy: ["Bundler"], howToLock: "bundle lock", hasDependencies: mentions(/\bgem(spec)?\b/) },
-  { path: /(^|\/)composer\.json$/, lockedBy: ["Composer"], howToLock: "composer update --no-install", hasDependencies: composerHasDependencies },
+  { path: /(^|\/)composer\.json$/, lockedBy: ["Composer"], howToLock: "composer update --no-install", hasDependencies: (json) => namesInComposerJson(json).length > 0, namesIn: namesInComposerJson },
   { path: /\.(cs|fs|vb)proj$/, lockedBy: ["NuGet"], howToLock: "dotnet restore --use-lock-file", hasDependencies: mentions(/<PackageReference\b/i) },
   { path: /(^|\/)build\.gradle(\.kts)?$/, lockedBy: ["Gradle"], howToLock: "./gradlew dependencies --write-locks, with dependency locking on", hasDependencies: mentions(/\bdependencies\b/) },
   { path: /(^|\/)mix\.exs$/, lockedBy: ["Mix"], howToLock: "mix deps.get", hasDependencies: mentions(/\{:\w+,/) },

@@ -2,6 +2,7 @@
 import { posix } from "node:path";
 import { BadInput } from "../../../domain/common/errors.js";
 import { compareText, sum } from "../../../domain/common/lists.js";
+import { shorten } from "../../../domain/common/text.js";
 import { countSteps, TooMuchWork } from "../../../domain/common/work.js";
 import { doubt, type Doubt } from "../../../domain/coverage/doubt.js";
 import { embeddedVex } from "../../../domain/policy/vex/read.js";
@@ -10,11 +11,11 @@ import { checkCount, type Inventory } from "../../../domain/sbom/component.js";
 import { checkSubject, hasNamedSubject, readSbom, withSubject } from "../../../domain/sbom/read.js";
 import type { FilesScan, ScannedFile } from "../../../domain/scan/result.js";
 import { withSubjectListed } from "../../../domain/scan/targets.js";
-import { FileSet, type InputFile } from "./file-set.js";
+import { FileSet, type InputFile, projectFolder } from "./file-set.js";
 import type { LockFileContents, LockFormat } from "./format.js";
 import { type InputKind, kindOf } from "./kinds.js";
 import { LockInventory } from "./lock-inventory.js";
-import type { Manifest } from "./manifests.js";
+import { type Manifest, nameFinder, namesOfWorkspaces } from "./manifests.js";
 import { readNixClosure } from "./nix/closure.js";
 import { readFlakeLock } from "./nix/flake.js";
 import { parseSbomDocument, unpacked } from "./sbom/document.js";
@@ -39,6 +40,8 @@ export interface Inputs extends Pick<FilesScan, "format" | "specVersion" | "file
 interface ReadLock extends Pick<LockFileContents, "locksMember"> {
   path: string;
   format: string;
+  /** Tells whether it mentions a package's name. It is left out for a file that could not be read. */
+  mentions?: (name: string) => boolean;
 }
 
 /** Parsing this many bytes takes about as long as one comparison of a scan. */
@@ -67,9 +70,6 @@ function notRead(path: string, format: string | null, { kind, reason }: Doubt): 
 const asClause = (sentence: string): string =>
   sentence.replace(/^[A-Z](?=[a-z])/, (c) => c.toLowerCase()).replace(/\.$/, "");
 
-/** Returns the folder whose manifest a lock file belongs to. Xcode and older Gradle keep theirs further down. */
-const projectFolder = (path: string): string => posix.dirname(path.replace(/gradle\/dependency-locks\//, ""));
-
 class InputReader {
   readonly files = new Map<string, ScannedFile>();
   readonly inventories: Inventory[] = [];
@@ -79,6 +79,7 @@ class InputReader {
   ignoresSubject = false;
   private readonly locksByFolder = new Map<string, ReadLock[]>();
   private bytesLeft: number;
+  private workspaces: Set<string> | undefined;
 
   constructor(
     private readonly set: FileSet,
@@ -140,6 +141,7 @@ class InputReader {
     refuseConflicts(file.text);
     const contents = format.read(file, this.set);
     lock.locksMember = contents.locksMember;
+    lock.mentions = nameFinder(file.text);
     for (const included of contents.included ?? [])
       if (!this.files.has(included))
         this.files.set(included, { ...accounted(included, format.name, 0), readWith: path });
@@ -157,11 +159,28 @@ class InputReader {
     }
   }
 
+  /** Returns a doubt if a manifest asks for a package that its lock file does not know. */
+  private doubtsOnLock(file: InputFile, { howToLock, namesIn }: Manifest, { mentions }: ReadLock): Doubt[] {
+    const names = namesIn && this.set.parseBeside(file, posix.basename(file.path), namesIn);
+    // Yarn classic does not list the workspaces that others depend on.
+    const missing = (names ?? []).filter(
+      (name) => mentions?.(name) === false && !(this.workspaces ??= namesOfWorkspaces(this.set)).has(name),
+    );
+    if (missing.length === 0) return [];
+    return [
+      doubt(
+        "incomplete_file",
+        `its lock file lacks ${shorten(missing.join(", "), 100)}; update it, as with: ${howToLock}`,
+      ),
+    ];
+  }
+
   private readManifest(file: InputFile, manifest: Manifest): ScannedFile {
     const { path } = file;
     try {
       const lock = this.lockOf(file, manifest);
-      if (lock) return { ...accounted(path, "manifest", 0), readWith: lock.path };
+      if (lock)
+        return { ...accounted(path, "manifest", 0, this.doubtsOnLock(file, manifest, lock)), readWith: lock.path };
       if (!manifest.hasDependencies(this.set.textOf(file).text)) return accounted(path, "manifest", 0);
     } catch (error) {
       // A template or a test's fixture often does not parse. It has no lock file either way.
@@ -188,7 +207,14 @@ class InputReader {
     // A component keeps the places that its generator found it in, after the file that lists it.
     for (const component of packages) component.locations = [{ path }, ...(component.locations ?? [])];
     this.inventories.push(inventory);
-    return accounted(path, format, packages.length);
+    // Where it is the only file, the gate says so. Among others it must not pass unnoticed.
+    const isEmptyAmongOthers = packages.length === 0 && this.set.files.filter(({ isContext }) => !isContext).length > 1;
+    return accounted(
+      path,
+      format,
+      packages.length,
+      isEmptyAmongOthers ? [doubt("incomplete_file", "it lists no packages")] : [],
+    );
   }
 }
 

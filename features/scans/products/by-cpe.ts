@@ -5,12 +5,11 @@ import { doubt } from "../../../domain/coverage/doubt.js";
 import { judgeOfCpe, keysOfCpe } from "../../../domain/cve/cpe-verdict.js";
 import type { Surroundings } from "../../../domain/matching/cpe/applicability.js";
 import { type Cpe, isStated, productOf, wholeVersion } from "../../../domain/matching/cpe/cpe.js";
-import type { FactsOfCves } from "../../../domain/matching/findings.js";
 import type { RangeVerdict } from "../../../domain/nixpkgs/packages.js";
 import { type CveJudgement, type CveOfProduct, judgeByCves } from "../../../domain/scan/cve-findings.js";
 import { readLinks } from "../../../warehouse/datasets/links.js";
 import type { ReadContext } from "../../status/coverage.js";
-import { doubtsOnUnloaded, doubtsOnUnreadable, readCve, summaryOf } from "./records.js";
+import { doubtsOnSources, doubtsOnUnreadable, type ProductOptions, readCve, summaryOf } from "./records.js";
 
 export const CPE_SOURCES = ["cvelist", "nvd"];
 
@@ -25,13 +24,14 @@ function worstOf(verdicts: RangeVerdict[]): RangeVerdict {
 export function judgeCpes(
   context: ReadContext,
   cpes: readonly [Cpe, ...Cpe[]],
-  { facts, surroundings, at }: { facts: FactsOfCves; surroundings: Surroundings; at?: string },
+  options: ProductOptions & { surroundings: Surroundings },
 ): CveJudgement {
   const { generation } = context;
+  const { facts, surroundings } = options;
   const ids = sortedSet(cpes.flatMap(keysOfCpe).flatMap((key) => readLinks(generation, "product", key)));
-  const doubts = doubtsOnUnloaded(context, CPE_SOURCES);
+  const doubts = doubtsOnSources(context, CPE_SOURCES);
   const cves = ids.flatMap((id): CveOfProduct[] => {
-    const evidence = readCve(generation, id, [], at);
+    const evidence = readCve(generation, id, [], options);
     if (!evidence) return [];
     if (!doubts.some(({ kind }) => kind === "quarantined")) doubts.push(...doubtsOnUnreadable([evidence]));
     const judges = cpes.map((cpe) => judgeOfCpe(evidence, cpe, surroundings)).filter(isPresent);

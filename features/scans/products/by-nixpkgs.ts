@@ -2,7 +2,7 @@
 import { groupBy, isPresent } from "../../../domain/common/lists.js";
 import { shorten } from "../../../domain/common/text.js";
 import { doubt, type Doubt } from "../../../domain/coverage/doubt.js";
-import type { FactsOfCves, Finding } from "../../../domain/matching/findings.js";
+import type { Finding } from "../../../domain/matching/findings.js";
 import { upstreamChannel } from "../../../domain/nixpkgs/channels.js";
 import { nameKey } from "../../../domain/nixpkgs/identity/names.js";
 import { judgeOfPackage } from "../../../domain/nixpkgs/mapping.js";
@@ -16,7 +16,7 @@ import { attributesWithKey, readAttributePackages } from "../../nixpkgs/mapping/
 import { readPrecedents } from "../../nixpkgs/mapping/precedents.js";
 import { isGitHubAdvisory, mapCursor, readMapping } from "../../nixpkgs/mapping/state.js";
 import type { ReadContext } from "../../status/coverage.js";
-import { doubtsOnUnloaded, doubtsOnUnreadable, readCve, summaryOf } from "./records.js";
+import { doubtsOnSources, doubtsOnUnreadable, type ProductOptions, readCve, summaryOf } from "./records.js";
 
 export const NIX_SOURCES = ["cvelist", "nvd", "pkgset"];
 
@@ -73,12 +73,13 @@ function doubtsOnWarnings(packages: readonly NixPackage[], version: string | nul
 export function judgeNixPackage(
   context: ReadContext,
   { name, version }: { name: string; version: string | null },
-  { facts, at }: { facts: FactsOfCves; at?: string },
+  options: ProductOptions,
 ): CveJudgement {
   const { generation } = context;
+  const { facts } = options;
   const unchecked = (...doubts: Doubt[]): CveJudgement => ({ value: [], doubts, undecidedCves: [] });
   if (!mapCursor(generation.manifest)) return unchecked(doubt("not_loaded", "no Nixpkgs channel has been loaded"));
-  const doubts = doubtsOnUnloaded(context, ["cvelist"]);
+  const doubts = doubtsOnSources(context, ["cvelist"]);
   const packages = packagesNamed(generation, name);
   if (packages.length === 0)
     return unchecked(...doubts, doubt("unknown_product", "no stored Nixpkgs channel has a package of this name"));
@@ -88,7 +89,7 @@ export function judgeNixPackage(
   );
   const overrides = new Map<string, NonNullable<ReturnType<typeof overrideOf>>>();
   const cves = [...groupBy(mapped, ({ id }) => id)].flatMap(([id, pairs]): CveOfProduct[] => {
-    const evidence = readCve(generation, id, readLinks(generation, "cve", id).filter(isGitHubAdvisory), at);
+    const evidence = readCve(generation, id, readLinks(generation, "cve", id).filter(isGitHubAdvisory), options);
     if (!evidence) return [];
     if (!doubts.some(({ kind }) => kind === "quarantined")) doubts.push(...doubtsOnUnreadable([evidence]));
     const mapping = readMapping(generation, id);

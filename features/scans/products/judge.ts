@@ -2,7 +2,6 @@
 import { isPresent } from "../../../domain/common/lists.js";
 import { Surroundings } from "../../../domain/matching/cpe/applicability.js";
 import { parseCpe } from "../../../domain/matching/cpe/cpe.js";
-import type { FactsOfCves } from "../../../domain/matching/findings.js";
 import { getOrCompute } from "../../../domain/matching/memoize.js";
 import type { Inventory } from "../../../domain/sbom/component.js";
 import type { CveJudgement } from "../../../domain/scan/cve-findings.js";
@@ -11,6 +10,8 @@ import type { ReadContext } from "../../status/coverage.js";
 import { CPE_SOURCES, judgeCpes } from "./by-cpe.js";
 import { judgeNixPackage, NIX_SOURCES } from "./by-nixpkgs.js";
 
+import type { ProductOptions } from "./records.js";
+
 export function sourcesFor(query: ProductQuery): string[] {
   return "cpes" in query ? CPE_SOURCES : NIX_SOURCES;
 }
@@ -18,14 +19,14 @@ export function sourcesFor(query: ProductQuery): string[] {
 export function productJudge(
   context: ReadContext,
   { components }: Inventory,
-  { facts, at }: { facts: FactsOfCves; at?: string },
+  options: ProductOptions,
 ): (query: ProductQuery) => CveJudgement {
   const judged = new Map<string, CveJudgement>();
   let surroundings: Surroundings | undefined;
   const judge = (_key: string, query: ProductQuery): CveJudgement => {
-    if (!("cpes" in query)) return judgeNixPackage(context, query.nix, { facts, at });
+    if (!("cpes" in query)) return judgeNixPackage(context, query.nix, options);
     surroundings ??= new Surroundings(components.flatMap(({ cpes = [] }) => cpes.map(parseCpe).filter(isPresent)));
-    return judgeCpes(context, query.cpes, { facts, surroundings, at });
+    return judgeCpes(context, query.cpes, { ...options, surroundings });
   };
   return (query) => getOrCompute(judged, JSON.stringify(query), judge, query);
 }

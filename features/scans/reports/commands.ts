@@ -1,6 +1,7 @@
 // Chooses the command that moves a package to another version.
 import type { GatedComponent } from "../../../domain/policy/gate.js";
 import type { ScannedFile } from "../../../domain/scan/result.js";
+import { projectFolder } from "../inputs/file-set.js";
 import type { Move } from "../inputs/format.js";
 import { formatsNamedBy, LOCK_FORMATS } from "../inputs/formats.js";
 
@@ -25,11 +26,12 @@ function quoted(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
 }
 
-/** Returns the format of the lock file that lists a component, also where an SBOM says which file that was. */
+/** Returns the lock file that lists a component, with its format, also where an SBOM says which file that was. */
 function lockFormatOf({ locations = [] }: GatedComponent, files: ReadonlyMap<string, ScannedFile>) {
-  for (const { path } of locations) {
+  for (const location of locations) {
+    const { path } = location;
     const format = LOCK_FORMATS.find(({ name }) => name === files.get(path)?.format) ?? formatsNamedBy(path).at(-1);
-    if (format) return format;
+    if (format) return { format, location };
   }
   return undefined;
 }
@@ -64,13 +66,24 @@ export function upgradeCommand(
   // A package that was found installed, or inside a program, is not managed where the scan is run.
   const wasFoundElsewhere = (first.locations?.length ?? 0) > 1;
   const usual = wasFoundElsewhere ? undefined : USUAL_FORMATS.get(first.ecosystem ?? "");
-  const format = lockFormatOf(first, files) ?? LOCK_FORMATS.find(({ name }) => name === usual);
+  const { format = LOCK_FORMATS.find(({ name }) => name === usual), location } = lockFormatOf(first, files) ?? {};
+  if (location?.declaredAs?.startsWith("-")) return null;
   const move: Move = {
+    declaredAs: location?.declaredAs,
+    workspace: location?.workspace,
     name: first.name,
     from: first.version ?? "",
     to,
     direct: components.some(({ direct }) => direct),
     dev: components.every(({ dev }) => dev),
   };
-  return format?.upgradeCommand(move)?.map(quoted).join(" ") ?? null;
+  const command = format?.upgradeCommand(move)?.map(quoted).join(" ");
+  if (command === undefined) return null;
+  // pip changes the environment, and not a file, so it can run anywhere.
+  const runsAnywhere = !location || !files.has(location.path) || command.startsWith("pip ");
+  return runsAnywhere ? command : inFolder(projectFolder(location.path), command);
+}
+
+function inFolder(folder: string, command: string): string {
+  return folder === "." ? command : `cd ${quoted(folder.replace(/^-/, "./-"))} && ${command}`;
 }

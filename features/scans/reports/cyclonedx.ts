@@ -2,7 +2,8 @@
 import { cvePage, recordPage } from "../../../domain/claims/ids.js";
 import { groupBy } from "../../../domain/common/lists.js";
 import { iso } from "../../../domain/common/time.js";
-import type { Finding } from "../../../domain/matching/findings.js";
+import type { Finding, Triage, VexMark } from "../../../domain/matching/findings.js";
+import { CYCLONEDX_JUSTIFICATIONS, justificationOf } from "../../../domain/policy/vex/statement.js";
 import type { ScannedComponent } from "../../../domain/scan/result.js";
 import { adviceOn, labelOf } from "../../../domain/scan/rows.js";
 import type { Report } from "./report.js";
@@ -21,6 +22,16 @@ function properties(values: Record<string, Value>): object[] {
   return Object.entries(values).flatMap(([name, value]) =>
     value === null || value === undefined ? [] : [{ name: `vulnlake:${name}`, value: String(value) }],
   );
+}
+
+function analysisOf({ status, justification, detail }: VexMark, triage: Triage | undefined): object {
+  const known = justificationOf(justification);
+  return {
+    state: STATES[status],
+    justification: known && CYCLONEDX_JUSTIFICATIONS[known],
+    response: triage?.state === "accepted" ? ["will_not_fix"] : undefined,
+    detail: detail ?? justification ?? undefined,
+  };
 }
 
 function sourceOf({ id, provider, matchedBy = "purl" }: Finding): object {
@@ -60,7 +71,7 @@ function vulnerabilityOf(finding: Finding): object {
     ratings: [{ severity, score: cvssScore ?? undefined }],
     description: summary ?? undefined,
     recommendation: upgrade === null ? undefined : `Upgrade to ${upgrade}. ${adviceOn(finding)}`,
-    analysis: vex && { state: STATES[vex.status], detail: vex.detail ?? vex.justification ?? undefined },
+    analysis: vex && analysisOf(vex, finding.triage),
     properties: properties({
       kev,
       epss,

@@ -36,7 +36,7 @@ function packageRow({ label, remarks, findings, places, via, fix, command }: Aff
     flaws.map(plain).join("<br>"),
     [
       firstFew(places.map(code), 2),
-      ...(via ? [via.startsWith("a") && !via.includes("@") ? via : `via ${code(via)}`] : []),
+      ...(via ? [/^(a direct|an indirect) dependency$/.test(via) ? via : `via ${code(via)}`] : []),
     ].join("<br>"),
     [plain(fix), ...(command ? [code(command)] : [])].join("<br>"),
   ]);

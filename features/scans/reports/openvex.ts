@@ -3,24 +3,16 @@ import { sha256 } from "../../../domain/common/canonical-json.js";
 import { iso } from "../../../domain/common/time.js";
 import { countDistinctFindings } from "../../../domain/common/work.js";
 import type { GatedComponent, GatedFinding } from "../../../domain/policy/gate.js";
+import { justificationOf } from "../../../domain/policy/vex/statement.js";
 import { adviceOn } from "../../../domain/scan/rows.js";
 import type { Report, ReportOptions } from "./report.js";
-
-const JUSTIFICATIONS = [
-  "component_not_present",
-  "vulnerable_code_not_present",
-  "vulnerable_code_not_in_execute_path",
-  "vulnerable_code_cannot_be_controlled_by_adversary",
-  "inline_mitigations_already_exist",
-];
 
 function statusOf(finding: GatedFinding): object {
   const { status = "affected", justification = null, detail = null } = finding.vex ?? {};
   if (status === "affected") return { status, action_statement: adviceOn(finding), status_notes: detail ?? undefined };
   if (status === "fixed") return { status, status_notes: detail ?? undefined };
   if (status !== "not_affected") return { status: "under_investigation", status_notes: detail ?? undefined };
-  // CycloneDX has justifications of its own, which OpenVEX takes only as prose.
-  const known = JUSTIFICATIONS.find((one) => one === justification);
+  const known = justificationOf(justification);
   const prose = detail ?? (known ? undefined : (justification ?? "No reason was given."));
   return { status, justification: known, impact_statement: prose };
 }

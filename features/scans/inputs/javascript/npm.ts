@@ -59,6 +59,7 @@ function packageOf(folder: string, entry: JsonObject, line: number | undefined):
     version: text(entry.version),
     line,
     dev: entry.dev === true,
+    declaredAs: nameStart >= 0 && (text(entry.name) ?? folderName) !== folderName ? folderName : undefined,
     doubt: nameStart < 0 ? notFromRegistry("a path") : fetched,
   };
 }
@@ -95,10 +96,16 @@ function read(file: TextFile, others: FileSet): LockFileContents {
     locked.needs = dependenciesOf(folder, object(installed.get(folder)?.entry)).map(({ id }) => id);
 
   const workspaces = [...installed].filter(([folder]) => folder !== "" && isOwn(folder));
-  const roots = manifest && [
-    ...dependenciesOf("", manifest),
-    ...workspaces.flatMap(([folder, { entry }]) => dependenciesOf(folder, entry)),
-  ];
+  const ofWorkspaces = workspaces.flatMap(([folder, { entry }]) =>
+    dependenciesOf(folder, entry).map((root) => ({ ...root, folder })),
+  );
+  const ofTop = dependenciesOf("", manifest ?? {});
+  const askedAtTop = new Set(ofTop.map(({ id }) => id));
+  for (const { id, folder } of ofWorkspaces) {
+    const locked = packages.get(id);
+    if (locked && !askedAtTop.has(id)) locked.workspace ??= folder;
+  }
+  const roots = manifest && [...ofTop, ...ofWorkspaces];
   return { packages: [...packages.values()], roots, locksMember: (folder) => installed.has(folder) };
 }
 
@@ -109,6 +116,9 @@ export const npm: LockFormat = {
   start: /^\s*\{[^{]*"lockfileVersion"(?![^{]*"workspaces")/,
   related: () => ["package.json"],
   read,
-  upgradeCommand: ({ name, to, direct, dev }) =>
-    direct ? ["npm", "install", ...(dev ? ["--save-dev"] : []), `${name}@${to}`] : ["npm", "update", name],
+  upgradeCommand({ name, to, direct, dev, declaredAs, workspace }) {
+    if (!direct) return ["npm", "update", declaredAs ?? name];
+    const options = [...(dev ? ["--save-dev"] : []), ...(workspace === undefined ? [] : [`--workspace=${workspace}`])];
+    return ["npm", "install", ...options, `${declaredAs === undefined ? "" : `${declaredAs}@npm:`}${name}@${to}`];
+  },
 };

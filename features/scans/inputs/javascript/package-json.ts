@@ -25,12 +25,18 @@ export function declaredIn(manifest: JsonObject): Declared[] {
 }
 
 /** Reads the manifest in a folder that is given relative to a lock file. */
-export function manifestBeside(file: TextFile, others: FileSet, folder = "."): JsonObject | undefined {
+export function manifestBeside(file: Pick<TextFile, "path">, others: FileSet, folder = "."): JsonObject | undefined {
   return others.parseBeside(file, `${folder}/package.json`, parseJson)?.root;
 }
 
+/** Turns a pattern such as `{apps,libs}/*` into one for each choice. Only its first braces are read. */
+function withoutBraces(pattern: string): string[] {
+  const [, before = "", choices, after = ""] = /^([^{]*)\{([^{}]*)\}(.*)$/.exec(pattern) ?? [];
+  return choices === undefined ? [pattern] : choices.split(",", 100).map((choice) => before + choice + after);
+}
+
 export function workspacePatterns({ workspaces }: JsonObject): string[] {
-  return texts(object(workspaces).packages ?? workspaces);
+  return texts(object(workspaces).packages ?? workspaces).flatMap(withoutBraces);
 }
 
 /** Returns a test of whether a folder, given relative to a manifest, is one of its workspaces. */

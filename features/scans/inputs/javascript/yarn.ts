@@ -1,5 +1,7 @@
 // Reads yarn.lock, as Yarn classic and Yarn Berry write it.
 import { groupBy } from "../../../../domain/common/lists.js";
+import { shorten } from "../../../../domain/common/text.js";
+import { doubt, type Doubt, type DoubtKind } from "../../../../domain/coverage/doubt.js";
 import type { FileSet, TextFile } from "../file-set.js";
 import {
   checkFormatVersion,
@@ -30,6 +32,19 @@ function resolverOf(entries: readonly YarnEntry[]): (name: string, range: string
   };
 }
 
+/** Returns a doubt if an entry needs a package that has no entry, as in a file that was cut short. */
+function doubtsOnMissing(
+  entries: readonly YarnEntry[],
+  resolve: ReturnType<typeof resolverOf>,
+  kind: DoubtKind,
+): Doubt[] {
+  const needed = entries.flatMap(({ dependencies }) => dependencies);
+  const [missing] = needed.find(([name, range]) => !doubtOnSpec(range) && resolve(name, range).length === 0) ?? [];
+  return missing === undefined
+    ? []
+    : [doubt(kind, `it has no entry for ${shorten(missing, 100)}, so it may be cut short`)];
+}
+
 function versionOf({ fields, line }: YarnEntry): string {
   const version = fields.get("version");
   if (!version) throw lacks(`version for the entry on line ${line}`);
@@ -41,8 +56,8 @@ function classicPackage(entry: YarnEntry): LockedPackage {
   const alias = requests.find(({ rest }) => rest.startsWith("npm:"));
   const name = alias ? splitAtName(alias.rest.slice("npm:".length)).name : (requests[0]?.name ?? "");
   const asked = requests.map(({ rest }) => doubtOnSpec(rest)).find(Boolean);
-  const doubt = doubtOnResolved(entry.fields.get("resolved") ?? "") ?? asked;
-  return { id: idOf(entry), name, version: versionOf(entry), line: entry.line, doubt };
+  const onOrigin = doubtOnResolved(entry.fields.get("resolved") ?? "") ?? asked;
+  return { id: idOf(entry), name, version: versionOf(entry), line: entry.line, doubt: onOrigin };
 }
 
 function readClassic(file: TextFile, others: FileSet): LockFileContents {
@@ -55,14 +70,18 @@ function readClassic(file: TextFile, others: FileSet): LockFileContents {
     return { ...classicPackage(entry), needs: entry.dependencies.flatMap(([name, range]) => resolve(name, range)) };
   });
   const manifest = manifestBeside(file, others);
-  if (!manifest) return { packages };
+  // A package may need one of the workspaces, which have no entries.
+  const mayHaveWorkspaces = !manifest || workspacePatterns(manifest).length > 0;
+  const doubts = doubtsOnMissing(entries, resolve, mayHaveWorkspaces ? "incomplete_file" : "unreadable_file");
+  if (!manifest) return { packages, doubts };
   const roots = declaredIn(manifest).flatMap(({ name, spec, dev }) => resolve(name, spec).map((id) => ({ id, dev })));
-  if (workspacePatterns(manifest).length === 0) return { packages, roots };
+  if (!mayHaveWorkspaces) return { packages, roots, doubts };
   // The lock file does not list what the workspaces ask for, so these are only some of the direct dependencies.
   const direct = new Set(roots.map(({ id }) => id));
   return {
     packages: packages.map((one) => (direct.has(one.id) ? { ...one, direct: true } : one)),
     locksMember: workspaceMatcher(manifest),
+    doubts,
   };
 }
 
@@ -99,8 +118,14 @@ function readBerry(file: TextFile, others: FileSet): LockFileContents {
     if (folder === undefined) {
       const { name, origin } = resolutionOf(entry);
       const needs = entry.dependencies.flatMap(([needed, range]) => resolve(needed, range));
-      const doubt = doubtOnSpec(origin);
-      packages.push({ id: idOf(entry), name, version: versionOf(entry), line: entry.line, needs, doubt });
+      packages.push({
+        id: idOf(entry),
+        name,
+        version: versionOf(entry),
+        line: entry.line,
+        needs,
+        doubt: doubtOnSpec(origin),
+      });
       continue;
     }
     folders.add(folder);
@@ -110,7 +135,13 @@ function readBerry(file: TextFile, others: FileSet): LockFileContents {
     for (const [name, range] of entry.dependencies)
       roots.push(...resolve(name, range).map((id) => ({ id, dev: manifest && !forProduction.has(name) })));
   }
-  return { packages, roots: folders.size > 0 ? roots : undefined, locksMember: (folder) => folders.has(folder) };
+  const doubts = doubtsOnMissing(entries, resolve, "unreadable_file");
+  return {
+    packages,
+    doubts,
+    roots: folders.size > 0 ? roots : undefined,
+    locksMember: (folder) => folders.has(folder),
+  };
 }
 
 export const yarnBerry: LockFormat = {

@@ -2,7 +2,7 @@
 import type { TextFile } from "../file-set.js";
 import { badLine, lacks, type LockedPackage, type LockFileContents, type LockFormat } from "../format.js";
 
-const TEST_CONFIGURATION = /^test|[a-z]Test([A-Z]|$)/;
+const TEST_CONFIGURATION = /(^test|[a-z]Test)([A-Z]|$)/;
 
 function read({ text }: TextFile): LockFileContents {
   if (text.trim() === "") throw lacks("content");

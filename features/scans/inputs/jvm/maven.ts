@@ -1,5 +1,6 @@
 // Reads pom.xml, with those of its parents that are among the files. It names only direct dependencies.
 import { BadInput } from "../../../../domain/common/errors.js";
+import { shorten } from "../../../../domain/common/text.js";
 import { doubt, type Doubt } from "../../../../domain/coverage/doubt.js";
 import { getOrCompute } from "../../../../domain/matching/memoize.js";
 import type { FileSet, TextFile } from "../file-set.js";
@@ -139,8 +140,23 @@ function read(file: TextFile, others: FileSet): LockFileContents {
     const about = { id, name, path, line: element.line, direct: true, dev: field("scope") === "test" };
     return [{ ...about, version: unknown ? null : (version ?? null), doubt: origin ?? unknown }];
   });
-  const inProfiles = elementsAt(pom.project, "profiles", "profile", "dependencies", "dependency");
-  return { packages, doubts: packages.length + inProfiles.length > 0 ? [ONLY_DIRECT] : [] };
+  return { packages, doubts: [...(packages.length > 0 ? [ONLY_DIRECT] : []), ...doubtsOnProfiles(pom)] };
+}
+
+/** Returns a doubt that names the profiles with dependencies which are not active by default. */
+function doubtsOnProfiles(pom: Pom): Doubt[] {
+  const active = new Set(activeParts(pom));
+  const skipped = elementsAt(pom.project, "profiles", "profile")
+    .filter((profile) => !active.has(profile) && elementsAt(profile, "dependencies", "dependency").length > 0)
+    .map((profile) => textAt(profile, "id") ?? "default");
+  return skipped.length === 0
+    ? []
+    : [
+        doubt(
+          "incomplete_file",
+          `the dependencies of its profiles were not read (${shorten(skipped.join(", "), 100)})`,
+        ),
+      ];
 }
 
 export const maven: LockFormat = {

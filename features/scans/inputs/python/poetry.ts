@@ -6,7 +6,7 @@ import type { FileSet, TextFile } from "../file-set.js";
 import { checkFormatVersion, lacks, type LockFileContents, type LockFormat, notFromRegistry } from "../format.js";
 import { packageTables, parseToml } from "../syntax/toml.js";
 import { keysOf, members } from "../syntax/tree.js";
-import { nameInRequirement, normalName } from "./names.js";
+import { isDevelopmentGroup, nameInRequirement, normalName } from "./names.js";
 
 const ORIGINS = new Map<unknown, Doubt>([
   ["git", notFromRegistry("git")],
@@ -16,7 +16,7 @@ const ORIGINS = new Map<unknown, Doubt>([
 ]);
 
 /** Returns the names that a pyproject.toml asks for, in the standard's tables and in Poetry's own. */
-export function declaredInPyproject(pyproject: JsonObject): { name: string; dev: boolean }[] {
+export function declaredInPyproject(pyproject: JsonObject): { name: string; dev?: boolean }[] {
   const project = object(pyproject.project);
   const poetry = object(object(pyproject.tool).poetry);
   const inLists = (table: unknown): string[] => Object.values(object(table)).flatMap(texts);
@@ -25,19 +25,23 @@ export function declaredInPyproject(pyproject: JsonObject): { name: string; dev:
     ...inLists(project["optional-dependencies"]),
     ...keysOf(poetry.dependencies).filter((name) => name !== "python"),
   ];
-  const forDevelopment = [...keysOf(poetry["dev-dependencies"]), ...inLists(pyproject["dependency-groups"])];
-  return [
-    ...forProduction.map((requirement) => ({ name: nameInRequirement(requirement), dev: false })),
-    ...forDevelopment.map((requirement) => ({ name: nameInRequirement(requirement), dev: true })),
-    ...members(poetry.group).flatMap(([group, { dependencies }]) =>
-      keysOf(dependencies).map((name) => ({ name: normalName(name), dev: group !== "main" })),
-    ),
+  const groups = [
+    ["main", forProduction] as const,
+    ["dev", keysOf(poetry["dev-dependencies"])] as const,
+    ...Object.entries(object(pyproject["dependency-groups"])).map(([group, list]) => [group, texts(list)] as const),
+    ...members(poetry.group).map(([group, { dependencies }]) => [group, keysOf(dependencies)] as const),
   ];
+  return groups.flatMap(([group, requirements]) =>
+    requirements.map((requirement) => ({ name: nameInRequirement(requirement), dev: isDevelopmentGroup(group) })),
+  );
 }
 
 /** Tells whether only development needs a package. The files of Poetry 1.5 to 1.8 do not say. */
 function isForDevelopment({ groups, category }: JsonObject): boolean | undefined {
-  if (Array.isArray(groups)) return !groups.includes("main");
+  if (Array.isArray(groups)) {
+    if (groups.includes("main")) return false;
+    return texts(groups).every(isDevelopmentGroup) ? true : undefined;
+  }
   return category === undefined ? undefined : category === "dev";
 }
 

@@ -94,7 +94,10 @@ class Collector {
       const included = this.others.beside(file, include.path);
       if (!included && !include.isConstraint)
         this.doubts.push(doubt("incomplete_file", `the file that it includes on line ${statement.line} was not found`));
-      if (included && !this.files.has(included.path))
+      if (!included) return;
+      // A file that was met as a constraint is read again once something requires it.
+      if (!include.isConstraint && this.files.get(included.path)?.isConstraint) this.files.delete(included.path);
+      if (!this.files.has(included.path))
         this.files.set(included.path, { file: included, isConstraint: include.isConstraint });
       return;
     }
@@ -132,6 +135,12 @@ function read(file: TextFile, others: FileSet): LockFileContents {
   for (const { via, path, line } of listed) {
     for (const parent of via.flatMap((name) => byName.get(normalName(name)) ?? []))
       (parent.needs ??= []).push(`${path}:${line}`);
+  }
+  const onlyPinned = [...pins.keys()].filter((name) => !byName.has(name));
+  // A file that pip-compile wrote lists every package, whatever else its constraints pin.
+  if (onlyPinned.length > 0 && listed.every(({ via }) => via.length === 0)) {
+    const reason = `its constraints pin ${counted(onlyPinned.length, "more package")}, which may be indirect dependencies; scan the output of: pip freeze`;
+    doubts.push(doubt("incomplete_file", reason));
   }
   const included = [...files.keys()].filter((path) => path !== file.path);
   return { packages, doubts, included };

@@ -5,6 +5,7 @@ import type { Doubt } from "../../../../domain/coverage/doubt.js";
 import type { TextFile } from "../file-set.js";
 import { checkFormatVersion, type LockFileContents, type LockFormat, notFromRegistry } from "../format.js";
 import { packageTables, parseToml } from "../syntax/toml.js";
+import { isDevelopmentGroup } from "./names.js";
 
 function doubtOn(source: JsonObject): Doubt | undefined {
   if (source.registry !== undefined) return undefined;
@@ -45,7 +46,9 @@ function read(file: TextFile): LockFileContents {
   const groups = [...own.map(({ table }) => table["dev-dependencies"]), manifest["dependency-groups"]];
   const roots = [
     ...forProduction.map((id) => ({ id, dev: false })),
-    ...idsOf(groups.flatMap(inGroups)).map((id) => ({ id, dev: true })),
+    ...groups
+      .flatMap((table) => Object.entries(object(table)))
+      .flatMap(([group, list]) => idsOf(objects(list)).map((id) => ({ id, dev: isDevelopmentGroup(group) }))),
   ];
   const folders = new Set(tables.map(({ folder }) => folder));
   return { packages, roots: roots.length > 0 ? roots : undefined, locksMember: (folder) => folders.has(folder) };

@@ -7,6 +7,8 @@ import { checkNesting, emptyObject, type Tree } from "./tree.js";
 
 /** The parser takes about a hundred times a file's size in memory. */
 const MAX_CHARACTERS = 8 << 20;
+/** Each value takes about a kilobyte while it is parsed, however short it is. */
+const MAX_VALUES = 600_000;
 /** Aliases share their value, so they take no memory. Readers still visit each use, so the uses are limited. */
 const MAX_ALIASED_VALUES = 1_000_000;
 
@@ -63,10 +65,19 @@ class Converter {
   }
 }
 
+/** Refuses a file with too many values. Each starts a line, or follows a comma, a bracket or a list's hyphen. */
+function checkValueCount(text: string): void {
+  const separators = /[\n,[{]|[-?] /g;
+  for (let values = 0; separators.test(text); values++)
+    if (values > MAX_VALUES)
+      throw new BadInput("too_large", `It is YAML with more than ${counted(MAX_VALUES, "value")}.`);
+}
+
 /** Returns a tree for each document of a file. */
 export function parseYaml(text: string): YamlTree[] {
   if (text.length > MAX_CHARACTERS)
     throw new BadInput("too_large", `It is YAML of more than ${MAX_CHARACTERS >> 20} MiB.`);
+  checkValueCount(text);
   const lineCounter = new LineCounter();
   // The check for repeated keys takes time by the square of their number.
   const options = { lineCounter, schema: "failsafe", uniqueKeys: false, prettyErrors: false };

@@ -1,0 +1,50 @@
+import type { exposureFor } from "../../api/routes/projects/portfolio.js";
+import { table } from "../../domain/common/table.js";
+import { counted, shorten } from "../../domain/common/text.js";
+import { labelOf } from "../../domain/scan/rows.js";
+import { openApi } from "../server/api-client.js";
+import { say, sayJson } from "../terminal/terminal.js";
+import { EVERY_ROW } from "./projects.js";
+import type { Run } from "./run.js";
+
+type Exposure = Awaited<ReturnType<typeof exposureFor>>;
+
+function exposureLines({ id, projects, summary }: Exposure): string[] {
+  const rows = projects.flatMap(({ name, owner, components }) =>
+    components.map((one) => [
+      name,
+      one.projectVersion,
+      owner,
+      labelOf(one),
+      one.lowestClearVersion ?? one.fixedIn ?? "no fix known",
+      one.state,
+    ]),
+  );
+  const inDoubt = projects.filter(({ status }) => status === "unknown");
+  const { affected, unknown, not_affected: clear } = summary;
+  return [
+    ...(rows.length > 0 ? table(["project", "version", "owner", "package", "upgrade to", "state"], rows) : []),
+    ...inDoubt.map(
+      ({ name, doubts }) =>
+        `Could not tell for ${name}: ${shorten(doubts.map(({ reason }) => reason).join("; "), 300)}.`,
+    ),
+    `${id} affects ${affected} of ${counted(affected + unknown + clear, "project")}: ${clear} not affected, and ${unknown} could not be told.`,
+  ];
+}
+
+/** Like a scan, exits 1 if any project is affected, and else 2 if any could not be told or there is none. */
+export const run: Run = async (settings, [id = ""], lifetime) => {
+  const { at, tag, owner, limit } = settings;
+  const api = await openApi(settings, lifetime);
+  const { data } = await api({
+    path: "/exposure/:id",
+    params: { id },
+    query: { at, tag, owner, limit: limit ?? EVERY_ROW },
+  });
+  const exposure = data as Exposure;
+  if (settings.format === "json") sayJson(exposure);
+  else say(...exposureLines(exposure));
+  const { affected, unknown, not_affected: clear } = exposure.summary;
+  if (affected > 0) return 1;
+  return unknown > 0 || clear === 0 ? 2 : 0;
+};
