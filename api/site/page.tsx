@@ -1,7 +1,7 @@
 import { parseForm } from "../http/request-body.js";
 import type { ComponentChildren } from "preact";
 import { renderToString } from "preact-render-to-string";
-import { badRequest, NotLoaded } from "../../domain/common/errors.js";
+import { NotLoaded } from "../../domain/common/errors.js";
 import { expectedSources, type ReadContext, sourceCondition } from "../../features/status/coverage.js";
 import { type ApiError, reportError } from "../http/errors.js";
 import type { Reply } from "../http/reply.js";

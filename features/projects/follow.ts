@@ -138,7 +138,7 @@ export function planProjects(job: JobContext, time: string): Promise<{ due: stri
     const touched = await touchedHashes(generation, since, position);
     const isDue = ({ project, hashes }: Entry): boolean => {
       if (project.nextChangeAt !== null && project.nextChangeAt < time) return true;
-      if (project.judged.generation >= manifest.generation && (touched !== null || since === null)) return false;
+      if (project.judged.generation >= manifest.generation && touched !== null) return false;
       const missedChanges = project.isUnconfirmed && project.judged.generation < (since?.generation ?? 0);
       return missedChanges || touched === null || hashes.some((own) => sharesHash(own, touched));
     };

@@ -70,7 +70,8 @@ describe("beside a fix, the lowest version that is clear of every known advisory
   const printed = async (...args) => (await vulnlake([...args, "--data", lake.data])).stdout;
 
   test("is printed by scan", async () => {
-    expect(await printed("scan", file)).toMatch(bothInText);
+    expect(await printed("scan", file)).toContain("upgrade to 2.17.1");
+    expect(await printed("scan", file, "--details")).toMatch(bothInText);
   });
 
   test("is printed by show", async () => {

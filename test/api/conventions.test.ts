@@ -50,8 +50,10 @@ function askExample(api, route) {
 }
 
 const LISTED = ROUTES.filter(({ unlisted }) => !unlisted);
+/** The routes that need a role are tried in access.test.ts. */
+const PUBLIC = LISTED.filter(({ role }) => !role);
 
-describe.each(LISTED.map((route) => [`${route.method} ${route.path}`, route]))("%s", (_, route) => {
+describe.each(PUBLIC.map((route) => [`${route.method} ${route.path}`, route]))("%s", (_, route) => {
   test("answers its own example from the sample, within its schema", async () => {
     const { status, headers } = await askExample(await startApi(sample), route);
     expect(status).toBe(

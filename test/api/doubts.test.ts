@@ -50,7 +50,7 @@ const DOUBTS = [
   ["unusable", "pkg:pypi/anything@1.0", ["PyPI", "anything", "1.0"]],
   ["unknown_release", "pkg:deb/debian/cryptlib@3.0-1?distro=debian-99", ["Debian:99", "cryptlib", "3.0-1"]],
   ["quarantined", "pkg:npm/hidden@1.0.0", ["npm", "hidden", "1.0.0"]],
-  ["unsupported", "pkg:nix/xz@5.6.1"],
+  ["unsupported", "pkg:generic/xz@5.6.1"],
   ["unidentified", "pkg:deb/cryptlib@3.0-1"],
   ["invalid_name", "pkg:npm/two%20words@1.0.0", ["npm", "two words", "1.0.0"]],
   ["assumed_name", "pkg:deb/debian/libcrypt3@3.0-1?distro=debian-12"],
@@ -92,8 +92,11 @@ async function mcpTool(api, name, given) {
   return JSON.parse((await client.callTool({ name, arguments: given })).content[0].text);
 }
 
+/** No purl has these. They come from files and CPEs, and the tests of those inputs have them. */
+const OF_OTHER_INPUTS = ["not_from_registry", "unknown_product", "no_lock_file", "incomplete_file", "unreadable_file"];
+
 test("every kind of doubt has a row, but for stale data, which has a test of its own", () => {
-  expect(new Set([...DOUBTS.map(([kind]) => kind), "stale"])).toEqual(new Set(DOUBT_KINDS));
+  expect(new Set([...DOUBTS.map(([kind]) => kind), ...OF_OTHER_INPUTS, "stale"])).toEqual(new Set(DOUBT_KINDS));
 });
 
 test("without a doubt, every answer is a plain no", async () => {

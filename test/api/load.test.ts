@@ -75,7 +75,7 @@ describe("many copies of a package with hundreds of findings", () => {
     body.set("sbom", new Blob([JSON.stringify(copies(count))]), "sbom.json");
     const response = await fetch(`${server.url}/scan`, { method: "POST", body });
     const page = await response.text();
-    expect([response.status, page.split("heavy@1.0.0").length - 1]).toEqual([200, FLAWS + 1]);
+    expect([response.status, page.split("heavy@1.0.0").length - 1]).toEqual([200, FLAWS + 2]);
     expect(page).toContain(`${count.toLocaleString("en-US")} affected`);
     expect(page.length).toBeLessThan(1 << 20);
   });
@@ -100,7 +100,7 @@ describe("many copies of a package with hundreds of findings", () => {
     ["sarif", '"ruleId": ', FLAWS],
     ["table", "GHSA-", FLAWS],
   ])("the command writes 4,000 as %s", async (format, word, expected) => {
-    const args = [COMMAND, "scan", fileOf(copies(4000)), "--data", lake.data, "--format", format];
+    const args = [COMMAND, "scan", fileOf(copies(4000)), "--data", lake.data, "--format", format, "--details"];
     const command = spawn(process.execPath, args, {
       env: { ...HEAP, VULNLAKE_OFFLINE: "1" },
       stdio: ["ignore", "pipe", "ignore"],
@@ -250,7 +250,7 @@ describe("a request from another site's page", () => {
 test.each(["/api/v1/remediation/plan", "/scan"])("a public server holds %s to the rule for SBOMs", async (path) => {
   const { url } = await startApi(lake, { limits: "public" });
   const statuses = [];
-  for (let sent = 0; sent < 3; sent++) statuses.push((await fetch(url + path, { method: "POST", body: "{}" })).status);
+  for (let sent = 0; sent < 3; sent++) statuses.push((await fetch(url + path, { method: "POST", body: "{" })).status);
   expect(statuses).toEqual([400, 400, 429]);
 });
 

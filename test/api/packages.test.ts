@@ -1,4 +1,3 @@
-import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { startApi } from "../support/api.js";
 import { utf16 } from "../support/fixtures.js";
@@ -243,11 +242,9 @@ describe("SBOM scans", () => {
   test("name what is sent instead of an SBOM, and each limit", async () => {
     const api = await start();
     for (const [body, status, message] of [
-      ['<?xml version="1.0"?><bom/>', 422, "is XML"],
-      ["SPDXVersion: SPDX-2.3\n", 422, "tag-value"],
+      ["<html></html>", 422, "HTML"],
       ['{"lockfileVersion": 3, "packages": {}}', 422, "a lock file"],
       ["[[package]]\nname = 'a'", 422, "a lock file"],
-      [gzipSync(text), 422, "compressed"],
       [{ ...clean, specVersion: "2.0" }, 422, "version 2.0 is not supported"],
       [{ sbom: clean, vex: {} }, 422, "neither OpenVEX nor CycloneDX"],
       [{ ...clean, components: {} }, 400, "must be a list"],

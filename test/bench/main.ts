@@ -11,6 +11,7 @@ import { benchStart } from "./full/start.js";
 import { benchIngest } from "./ingest.js";
 import { benchLookups } from "./lookups.js";
 import { benchMapping } from "./mapping.js";
+import { benchProjects } from "./projects.js";
 import { benchQueries } from "./queries.js";
 import { benchScans } from "./scans.js";
 import { benchEcosystemMemory, benchKernelMemory } from "./full/memory.js";
@@ -48,6 +49,7 @@ try {
     queries: benchQueries,
     scans: benchScans,
     requests: benchRequests,
+    projects: benchProjects,
     ...(full && { ecosystem: benchEcosystemMemory, kernels: benchKernelMemory, ageing: benchAgeing }),
     digest: benchDigest,
     mapping: benchMapping,

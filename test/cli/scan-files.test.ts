@@ -154,6 +154,20 @@ test("in Markdown and in a command, a path or a name stays text", async () => {
   expect((await scanIn(folderOf({ "poetry.lock": poetry }), ".")).stdout).toContain("poetry add 'flask-cors>=2.1.9'");
 });
 
+test("a command runs in its lock file's folder, and keeps an alias and a workspace", async () => {
+  const lock = npmLock({
+    "": { workspaces: ["{apps,libs}/*"], dependencies: { old: "npm:jquery@1" } },
+    "apps/web": { dependencies: { "@scope/widget": "1" } },
+    "node_modules/old": { name: "jquery", version: "1.0.0" },
+    "node_modules/@scope/widget": { version: "1.0.0" },
+  });
+  const { stdout } = await scanIn(folderOf({ "my shop/package-lock.json": lock }), ".");
+  expect(stdout.match(/(?<=run +)\S.*/g)).toEqual([
+    "cd 'my shop' && npm install --workspace=apps/web @scope/widget@2.1.0",
+    "cd 'my shop' && npm install old@npm:jquery@3.4.0",
+  ]);
+});
+
 describe("with Syft", () => {
   const SYSTEM = {
     "etc/os-release": 'ID=debian\nVERSION_ID="12"\n',
@@ -180,10 +194,11 @@ describe("with Syft", () => {
       "manifest.json": JSON.stringify([{ Config: "config.json", RepoTags: ["shop:1"], Layers: ["layer.tar"] }]),
     });
     execFileSync("tar", ["-cf", "image.tar", "manifest.json", "config.json", "layer.tar"], { cwd: folder });
+    execFileSync("gzip", ["--keep", "image.tar"], { cwd: folder });
     return folder;
   }
 
-  test.each([[["--image", "image.tar"]], [["image.tar"]]])(
+  test.each([[["--image", "image.tar"]], [["image.tar"]], [["image.tar.gz"]]])(
     "%j scans a saved image, by source package",
     async (args) => {
       const { code, stdout, stderr } = await scanIn(savedImage(), ...args);

@@ -105,7 +105,7 @@ test("a store without KEV cannot pass a KEV gate, and an empty one cannot pass a
 test("the table shows findings, the plan, what was not checked and the data's age", async () => {
   const { stdout } = await scan([WIDGET, POLKIT, ODD, "pkg:npm/a%1B[2J@x"], "--plan");
   expect(stdout).toMatch(
-    /high +polkit-libs@0.115-11.el8 +RLSA-2024:1 +CVE-2024-1000 \+1 +90.0% +0:0.115-13.el8 +0:0.115-13.el8 +in KEV\ncritical /,
+    /^HIGH +polkit@0.115-11.el8 .*1 in KEV\n[^]*upgrade to 0:0.115-13.el8\n +run +dnf upgrade polkit-libs\n+CRITICAL /,
   );
   expect(stdout).toMatch(
     /@scope\/widget@1.0.0 +2.1.0 \(major\)[^]*pkg:github packages: b@1[^]*npm 9 days old \(stale\)[^]*Failed: 2 findings/,
@@ -114,12 +114,21 @@ test("the table shows findings, the plan, what was not checked and the data's ag
 });
 
 test("SARIF and CycloneDX carry the findings, their marks and what was not checked", async () => {
-  const output = async (format) =>
+  const output = async (format, ...flags) =>
     JSON.parse(
-      (await scan([WIDGET, MEDIUM, ODD], "--format", format, "--vex", saved(openVex([REJECTED, WIDGET, "fixed"]))))
-        .stdout,
+      (
+        await scan(
+          [WIDGET, MEDIUM, ODD],
+          "--format",
+          format,
+          ...flags,
+          "--vex",
+          saved(openVex([REJECTED, WIDGET, "fixed"])),
+        )
+      ).stdout,
     );
-  expect((await output("sarif")).runs).toMatchObject([
+  expect((await output("sarif")).runs[0].results).toMatchObject([{ ruleId: "GHSA-both" }]);
+  expect((await output("sarif", "--details")).runs).toMatchObject([
     {
       results: [
         { ruleId: "GHSA-crit", suppressions: [{ kind: "external" }] },
@@ -145,8 +154,9 @@ test("SARIF and CycloneDX carry the findings, their marks and what was not check
 test("--server gives what the store gives, and anything else that answers is no pass", async () => {
   const { url } = await startApi(lake, { now: () => Date.parse("2024-06-10") });
   const flags = ["--format", "json", "--plan", "--vex", saved(openVex([REJECTED, WIDGET, "fixed"]))];
-  expect(await scan([WIDGET, POLKIT], ...flags, "--server", url, "--data", folder)).toEqual(
-    await scan([WIDGET, POLKIT], ...flags),
+  const same = ["scan", saved(bom(WIDGET, POLKIT)), "--now", "2024-06-10", ...flags];
+  expect(await vulnlake([...same, "--server", url, "--data", folder])).toEqual(
+    await vulnlake([...same, "--data", lake.data]),
   );
   const portal = await listenForTest((_, response) => response.end("<html>Sign in</html>"));
   expect(await scan([CLEAN], "--server", portal)).toMatchObject({

@@ -268,6 +268,8 @@ describe.skipIf(!HAS_CORPUS)("the corpus (skipped where there is none)", () => {
       });
     });
     expect(faults.slice(0, 3)).toEqual([]);
+    // The work above holds the thread for so long that the server closes the idle connection. The client must notice that.
+    await new Promise((noticed) => setTimeout(noticed, 100));
   });
 
   test.each([

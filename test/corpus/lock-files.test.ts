@@ -5,6 +5,7 @@ import { Ajv } from "ajv";
 import addFormats from "ajv-formats";
 import { describe, expect, test } from "vitest";
 import { CORPUS, HAS_CORPUS } from "../support/corpus.js";
+import { advisory, osvFiles } from "../support/fixtures.js";
 import { packageLake } from "../support/packages.js";
 import { vulnlake } from "../support/processes.js";
 
@@ -89,6 +90,15 @@ describe.skipIf(!HAS_CORPUS)("the corpus's lock files (skipped where there are n
     // The schemas are of JSON Schema's draft 4 or 7, which differ in nothing that they use but the name of the id.
     const [main, ...referenced] = schemasOf().map(({ id, $schema: _, ...schema }) => ({ $id: id, ...schema }));
     const ajv = addFormats(new Ajv({ strict: false, logger: false, schemas: referenced }));
+    await lake.ingest(
+      osvFiles(
+        ["rake", "nokogiri"].map((name) =>
+          advisory(`GHSA-${name}`, { ecosystem: "RubyGems", name, fixed: "99.0.0", score: 7.5 }),
+        ),
+        "RubyGems",
+      ),
+      { allowShrink: true },
+    );
     const report = await scan(".", format);
     expect((report.vulnerabilities ?? report.runs[0].results).length).toBeGreaterThan(0);
     expect(ajv.validate(main, report) ? [] : ajv.errors).toEqual([]);

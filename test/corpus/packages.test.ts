@@ -181,7 +181,7 @@ describe.skipIf(!HAS_CORPUS)("the corpus's packages (skipped where there is none
     const input = JSON.stringify(bom("pkg:rpm/rocky-linux/polkit@0.115-12.el8?distro=rocky-8.5"));
     expect(await vulnlake(["scan", "-", "--data", data, "--fail-on", "kev"], { input })).toMatchObject({
       code: 1,
-      stdout: expect.stringMatching(/RLSA-2022:0267 +CVE-2021-4034 .*in KEV/),
+      stdout: expect.stringMatching(/1 in KEV\n +flaws +CVE-2021-4034/),
     });
   });
 });

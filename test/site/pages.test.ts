@@ -18,7 +18,7 @@ test("an unknown id, a wrong file and a stale store each get a page that says so
   });
   const api = await startApi(lake, { now: () => Date.now() + 30 * DAY });
   const body = new FormData();
-  body.set("sbom", new File(['{"lockfileVersion": 3}'], "package-lock.json"));
+  body.set("sbom", new File(['{"hello": 3}'], "other.json"));
   expect(await pageAt(api, "/scan", { method: "POST", body })).toMatch(/^422 text\/html.*CycloneDX/);
   expect(await pageAt(api, "/cve/CVE-2020-9999")).toMatch(/^(404|503) text\/html.*Go back and try again/);
   expect(await pageAt(api, "/cve/log4j")).toMatch(/^400 text\/html.*CVE-YYYY/);

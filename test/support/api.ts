@@ -19,17 +19,18 @@ const AT_ROOT = /^(\/osv)?\/v1\//;
 function routeOf(method, path) {
   const matches = (route) =>
     new RegExp(`^${route.path.replace(/:\w+/g, "[^/]+").replace(/\*\w+/g, ".+")}$`).test(path.split("?")[0]);
-  const fixed = ROUTES.filter((route) => route.path === path);
+  const fixed = ROUTES.filter((route) => route.path === path.split("?")[0]);
   const served = ROUTES.filter((route) => (route.atRoot === "only") === AT_ROOT.test(path));
   return (fixed.length > 0 ? fixed : served.filter(matches)).find((route) => route.method === method);
 }
 
 export function clientOf(url) {
-  const ask = async (method, path, { body, headers, root = false } = {}) => {
+  const ask = async (method, path, { body, headers, root = false, redirect } = {}) => {
     const response = await fetch(`${url}${root || AT_ROOT.test(path) ? "" : "/api/v1"}${path}`, {
       method,
       body,
       headers,
+      redirect,
     });
     const text = await response.text();
     const answer = { status: response.status, headers: Object.fromEntries(response.headers), text, body: undefined };

@@ -18,15 +18,16 @@ export const startBrowser = () =>
     ],
   });
 
-/** A page whose test fails on a console error, a dialog, or a request to another host. */
-export async function openPage(browser, baseURL, options = {}) {
+/** A page whose test fails on a console error, a dialog, or a request to another host, but for those that are expected. */
+export async function openPage(browser, baseURL, options = {}, { origins = [], statuses = [] } = {}) {
   const [context, troubles] = [await browser.newContext({ baseURL, ...options }), []];
   await context.route(
-    (url) => url.origin !== baseURL,
+    (url) => ![baseURL, ...origins].includes(url.origin),
     (route) => (troubles.push(route.request().url()), route.abort()),
   );
   const page = await context.newPage();
-  page.on("console", (message) => message.type() === "error" && troubles.push(message.text()));
+  const isExpected = (message) => statuses.some((status) => message.text().includes(`status of ${status}`));
+  page.on("console", (message) => message.type() === "error" && !isExpected(message) && troubles.push(message.text()));
   page
     .on("pageerror", (error) => troubles.push(error.message))
     .on("dialog", (dialog) => troubles.push(dialog.message()));

@@ -35,12 +35,13 @@ const links: Builder = {
     ...FILED_UNDER_CVE,
     cveRecord(change, build) {
       markCveDirty(change, build);
-      const { affected = [], adpAffected = [], configurations = [] } = change.current ?? {};
-      linkProducts(change.id, productKeysIn([...affected, ...adpAffected], configurations), build);
+      for (const { affected, adpAffected, configurations } of change.versions)
+        linkProducts(change.id, productKeysIn([...affected, ...adpAffected], configurations), build);
     },
     cveAnalysis(change, build) {
       markCveDirty(change, build);
-      linkProducts(change.id, productKeysIn([], change.current?.configurations ?? []), build);
+      for (const { configurations } of change.versions)
+        linkProducts(change.id, productKeysIn([], configurations), build);
     },
   },
   unreadable: FILED_UNDER_CVE,
