@@ -184,14 +184,25 @@ test.each([
 
 test("a packager's suffix does not clear an affected version, and a feed that never loaded is a doubt", async () => {
   const lake = await Lake.open();
-  const affected = [{ vendor: "Acme", product: "Widget", defaultStatus: "unaffected", versions: [{ version: "5.6.1", status: "affected" }] }];
+  const affected = [
+    {
+      vendor: "Acme",
+      product: "Widget",
+      defaultStatus: "unaffected",
+      versions: [{ version: "5.6.1", status: "affected" }],
+    },
+  ];
   const files = { ...cveFiles([cve(OLD, { cna: { affected } })]), ...nvdFiles([nvd(OLD)]) };
   const outcomes = async (...versions) => {
     const api = await startApi(lake);
     return Promise.all(versions.map(async (version) => outcomeOf(await api.data(`/cpe/${widget(version)}`))));
   };
   await lake.ingest(files);
-  expect(await outcomes("5.6.1", "5.6.1-r0", "5.6.2-1")).toEqual([`affected ${OLD}`, "not_checked undecided", "no_match"]);
+  expect(await outcomes("5.6.1", "5.6.1-r0", "5.6.2-1")).toEqual([
+    `affected ${OLD}`,
+    "not_checked undecided",
+    "no_match",
+  ]);
   const brokenYear = Object.fromEntries(Object.keys(nvdFiles([], "2023")).map((path) => [path, "broken"]));
   await lake.ingest({ ...files, ...brokenYear });
   expect(await outcomes("5.6.2")).toEqual(["not_checked not_loaded"]);

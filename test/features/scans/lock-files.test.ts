@@ -172,18 +172,39 @@ const profile = "<profiles><profile><id>prod</id><dependencies><dependency/></de
 
 test.each([
   [{ "yarn.lock": YARN, "package.json": "{}" }, "unreadable_file", "no entry for lodash"],
-  [{ "package-lock.json": '{"lockfileVersion": 3, "packages": {}}', "package.json": '{"dependencies": {"lodash": "4"}}' }, "incomplete_file", "lacks lodash"],
-  [{ "composer.lock": '{"packages": []}', "composer.json": '{"require": {"php": "8", "twig/twig": "3"}}' }, "incomplete_file", "lacks twig/twig;"],
-  [{ "requirements.txt": "-c pins.txt\nflask\n", "pins.txt": "flask==1.0\njinja2==2.0\n" }, "incomplete_file", "pin 1 more package"],
+  [
+    {
+      "package-lock.json": '{"lockfileVersion": 3, "packages": {}}',
+      "package.json": '{"dependencies": {"lodash": "4"}}',
+    },
+    "incomplete_file",
+    "lacks lodash",
+  ],
+  [
+    { "composer.lock": '{"packages": []}', "composer.json": '{"require": {"php": "8", "twig/twig": "3"}}' },
+    "incomplete_file",
+    "lacks twig/twig;",
+  ],
+  [
+    { "requirements.txt": "-c pins.txt\nflask\n", "pins.txt": "flask==1.0\njinja2==2.0\n" },
+    "incomplete_file",
+    "pin 1 more package",
+  ],
   [{ "dev-requirements.in": "flask\n" }, "no_lock_file", "pip-compile"],
   [{ "pom.xml": `<project>${profile}</project>` }, "incomplete_file", "profiles were not read (prod)"],
-  [{ "bom.json": '{"bomFormat": "CycloneDX", "specVersion": "1.6"}', "requirements.txt": "a==1" }, "incomplete_file", "lists no packages"],
+  [
+    { "bom.json": '{"bomFormat": "CycloneDX", "specVersion": "1.6"}', "requirements.txt": "a==1" },
+    "incomplete_file",
+    "lists no packages",
+  ],
 ])("packages that may be missing are a doubt: %#", (files, kind, reason) => {
   expect(inputsOf(files).doubts).toContainEqual({ kind, reason: expect.stringContaining(reason) });
 });
 
-const poetryGroups = (...groups) => `[[package]]\nname = "a"\nversion = "1"\ngroups = ${JSON.stringify(groups)}\n[metadata]\nlock-version = "2.1"\n`;
-const crates = '[[package]]\nname = "app"\nversion = "1.0.0"\ndependencies = ["time"]\n[[package]]\nname = "time"\nversion = "0.1.0"\n';
+const poetryGroups = (...groups) =>
+  `[[package]]\nname = "a"\nversion = "1"\ngroups = ${JSON.stringify(groups)}\n[metadata]\nlock-version = "2.1"\n`;
+const crates =
+  '[[package]]\nname = "app"\nversion = "1.0.0"\ndependencies = ["time"]\n[[package]]\nname = "time"\nversion = "0.1.0"\n';
 const goModule = "module example.com/app\ngo 1.22\nrequire example.com/lib v2.0.0\n";
 
 test.each([
@@ -191,14 +212,24 @@ test.each([
   [{ "poetry.lock": poetryGroups("test", "server") }, /^a@1:\d+ direct$/],
   [{ "gradle.lockfile": "g:a:1=testimonialsRuntimeClasspath\n" }, /^g:a@1:1 prod$/],
   [{ "requirements.txt": "-c base.txt\n-r base.txt\n", "base.txt": "flask==1.0\n" }, /^flask@1.0:1$/],
-  [{ "Cargo.lock": crates, "Cargo.toml": '[package]\nname = "app"\n[dependencies]\ntime = { path = "time" }\n' }, /^time@0.1.0.*not_from_registry$/],
-  [{ "app/go.mod": goModule, "go.work": "use ./app\nreplace example.com/lib => example.com/lib v1.0.0\n" }, /^example.com\/lib@v1.0.0/],
+  [
+    { "Cargo.lock": crates, "Cargo.toml": '[package]\nname = "app"\n[dependencies]\ntime = { path = "time" }\n' },
+    /^time@0.1.0.*not_from_registry$/,
+  ],
+  [
+    { "app/go.mod": goModule, "go.work": "use ./app\nreplace example.com/lib => example.com/lib v1.0.0\n" },
+    /^example.com\/lib@v1.0.0/,
+  ],
 ])("no package is left out, or taken for a development one, by a guess: %#", (files, expected) => {
   expect(describePackages(inputsOf(files))).toContainEqual(expect.stringMatching(expected));
 });
 
 test("YAML and JSON of very many tiny values are refused before they are parsed", () => {
   const read = (path, text) => () => inputsOf({ [path]: text }, { isNamed: true, maxBytes: 1 << 30 });
-  expect(read("pnpm-lock.yaml", `lockfileVersion: 9\na: [${"1,".repeat(700_000)}]`)).toThrow(/more than 600,000 values/);
-  expect(read("bom.json", `{"bomFormat":"CycloneDX","components":[${"{},".repeat(2_000_000)}{}]}`)).toThrow(/the limit for its size/);
+  expect(read("pnpm-lock.yaml", `lockfileVersion: 9\na: [${"1,".repeat(700_000)}]`)).toThrow(
+    /more than 600,000 values/,
+  );
+  expect(read("bom.json", `{"bomFormat":"CycloneDX","components":[${"{},".repeat(2_000_000)}{}]}`)).toThrow(
+    /the limit for its size/,
+  );
 });
