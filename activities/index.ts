@@ -28,20 +28,29 @@ export interface ActivityDependencies {
 /** Tells whether a job waits on other machines: a live upstream, a mail server or a webhook's endpoint. */
 function waitsOnNetwork(name: JobName, args: unknown[]): boolean {
   if (name === "stagePart") return (args[0] as IngestRequest).origin.mirror === null;
-  return name === "sendDigests" || name === "deliverEvents" || name === "mailAlerts";
+  // Reading an archive counts as waiting even from disk, so that it never takes a thread that a publish needs.
+  return ["sendDigests", "deliverEvents", "mailAlerts", "planArchive", "readArchive"].includes(name);
 }
 
 /** Says what a job works on, for its heartbeats. */
 function subjectOf(name: JobName, args: unknown[]): Pick<Heartbeat, "what" | "shard"> {
   if (name === "stagePart") return { what: (args[1] as { part: string }).part };
+  if (name === "readArchive") return { what: `${args[1] as string}, file` };
   const isSharded = name === "observe" || name === "reconcile" || name === "mapShard";
   return { what: name, shard: isSharded ? (args.at(-1) as Shard) : undefined };
+}
+
+async function isRunning(workflowId: string): Promise<boolean> {
+  const handle = Context.current().client.workflow.getHandle(workflowId);
+  const described = await handle.describe().catch(() => null);
+  return described?.status.name === "RUNNING";
 }
 
 /** Wraps every job as a Temporal activity, which reports its progress in heartbeats and passes on cancellation. */
 export function createActivities({ store, access, outbound, threads }: ActivityDependencies): Activities {
   function dispatch(name: JobName, args: unknown[], progress: SharedProgress, signal: AbortSignal): Promise<unknown> {
-    if (name in LIGHT_JOBS) return runJob(name, { store, access, outbound, progress: progress.report, signal }, args);
+    if (name in LIGHT_JOBS)
+      return runJob(name, { store, access, outbound, progress: progress.report, signal, isRunning }, args);
     const pool = waitsOnNetwork(name, args) ? "fetching" : "computing";
     return threads.run(pool, { name, args, progressMemory: progress.memory });
   }

@@ -9,6 +9,9 @@ import { mapConcurrently } from "../domain/common/lists.js";
 import type { IngestRequest } from "../domain/ingest/request.js";
 import type { Shard } from "../domain/ingest/shards.js";
 import { BUILDERS } from "../features/builders.js";
+import { planArchive, readArchive } from "../features/history/backfill/jobs.js";
+import { finishHistoryIndex, indexKeys, indexRevisions } from "../features/history/index/build.js";
+import { planHistoryIndex } from "../features/history/index/plan.js";
 import type { JobContext } from "../features/job-context.js";
 import { followersDue } from "../features/jobs-due.js";
 import { mapShard } from "../features/nixpkgs/mapping/map.js";
@@ -20,6 +23,7 @@ import { mailAlerts } from "../features/notifications/project-mail.js";
 import { cleanUpProjects } from "../features/projects/clean-up.js";
 import { hasProjects, judgeProjects, planProjects, raiseAlerts } from "../features/projects/follow.js";
 import { recomputeAnswers } from "../features/statistics/recompute.js";
+import { SOURCE_NAMES } from "../sources/registry.js";
 import { pendingUpgrades, refuseNewerData } from "../warehouse/datasets/upgrade.js";
 import { planSource, stagePart } from "../warehouse/ingest/stage.js";
 import { commitPublish } from "../warehouse/publish/commit.js";
@@ -75,6 +79,12 @@ export const LIGHT_JOBS = {
   async discardStaged({ store }: JobContext, keys: string[]): Promise<void> {
     await mapConcurrently(keys, 8, (key) => store.discard(key));
   },
+  /** `idPrefix` and a source's name make the id of the workflow that reads the source. */
+  async isIngesting(context: JobContext, idPrefix: string): Promise<boolean> {
+    const running = await Promise.all(SOURCE_NAMES.map(async (name) => context.isRunning?.(idPrefix + name)));
+    return running.includes(true);
+  },
+  finishHistoryIndex,
   sendWelcome,
   hasListeners,
   // These three keep the projects in memory, which only the main thread can do for all of them.
@@ -91,6 +101,11 @@ const THREAD_JOBS = {
   judgeProjects,
   mailAlerts,
   stagePart,
+  planArchive,
+  readArchive,
+  planHistoryIndex,
+  indexRevisions,
+  indexKeys,
   async observe(context: JobContext, file: FileRef, shard: Shard): Promise<ShardResult> {
     const input = await readStepInput(context, file);
     return input.pending.rebuild ? replayShard(input, shard) : observeShard(input, shard);

@@ -14,6 +14,11 @@ const COMMANDS: CommandEntry[] = [
     "read the sources once and publish them as one generation",
     () => import("./commands/ingest.js"),
   ],
+  [
+    "backfill [source]",
+    "load the past from the upstreams' own archives: cvelist, osv, kev or epss",
+    () => import("./commands/backfill.js"),
+  ],
   ["serve", "run the API alone", () => import("./commands/serve.js")],
   ["worker", "run a worker alone, against --temporal", () => import("./commands/worker.js")],
   [...SCAN_USAGE, () => import("./commands/scan.js")],

@@ -16,4 +16,6 @@ export interface JobContext {
   outbound: Outbound;
   progress: ReportProgress;
   signal?: AbortSignal;
+  /** Tells whether a workflow is running. Only the jobs on the main thread have it. */
+  isRunning?(workflowId: string): Promise<boolean>;
 }

@@ -1,6 +1,7 @@
 import type { Manifest } from "../buckets/generations/manifest.js";
 import { withoutConfidential } from "../warehouse/datasets/confidential.js";
 import { mustStartOver } from "../warehouse/datasets/followers.js";
+import { isIndexDue } from "./history/index/plan.js";
 import { isMapDue } from "./nixpkgs/mapping/state.js";
 import { loadedSources, recomputeInputs } from "./statistics/recompute.js";
 
@@ -14,7 +15,7 @@ function isRecomputeDue(manifest: Manifest, eager: boolean): boolean {
 }
 
 /** Says which followers are behind. They read only public data, because what they build is exported. */
-export function followersDue(latest: Manifest, eager: boolean): { map: boolean; recompute: boolean } {
+export function followersDue(latest: Manifest, eager: boolean): Record<"map" | "recompute" | "history", boolean> {
   const manifest = withoutConfidential(latest);
-  return { map: isMapDue(manifest), recompute: isRecomputeDue(manifest, eager) };
+  return { map: isMapDue(manifest), recompute: isRecomputeDue(manifest, eager), history: isIndexDue(manifest) };
 }

@@ -2,20 +2,13 @@
 import { openBucket, type StoreSettings } from "../buckets/store.js";
 import { LINKS } from "../warehouse/datasets/links.js";
 import { DatasetStore, Schema } from "../warehouse/datasets/schema.js";
+import { UPSTREAM_FILES, UPSTREAM_RECORDS } from "../warehouse/ledger/archive.js";
 import { CHANGES, OBSERVATIONS, QUARANTINE_VIEW, RECORDS, TIMELINES } from "../warehouse/ledger/datasets.js";
 import { SEARCH } from "../warehouse/search/dataset.js";
-import {
-  AS_OF_MACRO,
-  AUDIT,
-  CVE_PRODUCTS,
-  CVE_SCORES,
-  CVES,
-  CWE,
-  DOCUMENTS,
-  FACTS,
-  HISTORY,
-} from "./cves/stored/datasets.js";
+import { AUDIT, CVE_PRODUCTS, CVE_SCORES, CVES, CWE, DOCUMENTS, FACTS, HISTORY } from "./cves/stored/datasets.js";
 import { EPSS, EPSS_INDEX, EXPLOITS, KEV } from "./exploitation/datasets.js";
+import { UPSTREAM_CVES, UPSTREAM_EPSS, UPSTREAM_INDEX } from "./history/datasets.js";
+import { AS_OF_MACRO, HISTORY_VIEWS } from "./history/views.js";
 import {
   ATTRIBUTES,
   CHANNEL_PACKAGES,
@@ -40,9 +33,10 @@ export const SCHEMA = new Schema({
     ...[EPSS, EPSS_INDEX, KEV, EXPLOITS],
     ...[CHANNEL_PACKAGES, ISSUE_INDEX, TRACKER_ISSUES, CVE_KEYS, FIRST_MAPPED],
     ...[ATTRIBUTES, PRECEDENTS, MAPPING_INDEX, MAPPINGS, NAME_MATCHES],
+    ...[UPSTREAM_RECORDS, UPSTREAM_FILES, UPSTREAM_EPSS, UPSTREAM_INDEX, UPSTREAM_CVES],
     COMPUTED,
   ],
-  views: [...ADVISORY_VIEWS, QUARANTINE_VIEW],
+  views: [...ADVISORY_VIEWS, QUARANTINE_VIEW, ...HISTORY_VIEWS],
   macros: [AS_OF_MACRO],
   forTransfer: withoutOperatorFiles,
 });

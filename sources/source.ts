@@ -16,6 +16,20 @@ export interface SourceCredits {
   credit: string;
 }
 
+/** How to read a source's past from git repositories. */
+export interface SourceArchive {
+  /** The upstream's own repositories on GitHub, each as `OWNER/NAME` or `OWNER/NAME#BRANCH`. */
+  repositories: string[];
+  /** The name of the one file that lists all records. Without it, each record has a file of its own. */
+  catalogue?: string;
+  /** Whether a file may hold records. */
+  holds: (path: string) => boolean;
+  /** Returns a file's records, or none if it is some other kind of file. Throws for a broken one. */
+  recordsIn(path: string, bytes: Buffer): unknown[];
+  /** Returns a record of an older schema in the form that the source's `claims` read. */
+  inCurrentSchema?(record: unknown): unknown;
+}
+
 /** One upstream. `Job` and `Cursor` are its own, and must survive JSON. */
 export interface Source<Job extends object = object, Cursor extends object = object> {
   /** Also its folder in a mirror. */
@@ -28,6 +42,7 @@ export interface Source<Job extends object = object, Cursor extends object = obj
   readonly parserVersion: number;
   /** What its records say. Datasets are built from these claims, and never from the records' own format. */
   readonly claims?: ClaimReaders;
+  readonly archive?: SourceArchive;
   /** The interval of its Schedule. */
   readonly every: number;
   /** How old its data may grow before answers call it stale. */

@@ -7,3 +7,5 @@ export { digest, sendDigest, welcome } from "./notifications/mail.js";
 export { deliver, webhooks } from "./notifications/webhooks.js";
 export { followProjects } from "./projects/follow.js";
 export { projects } from "./projects/projects.js";
+export { backfill, readArchives } from "./history/backfill.js";
+export { indexHistory } from "./history/index-history.js";

@@ -4,7 +4,7 @@ import { isUnpublished } from "../../domain/cve/reconcile.js";
 import { assessDossier } from "../../features/cves/dossier/assessment.js";
 import { dossierCoverage } from "../../features/cves/dossier/coverage.js";
 import { type Dossier, readDossier } from "../../features/cves/dossier/index.js";
-import { epssHistory, lifeEvents } from "../../features/cves/lifecycle.js";
+import { archivedEvents, epssHistory, lifeEvents } from "../../features/cves/lifecycle.js";
 import { contentOf, lookupMembers, type StoredCve } from "../../features/cves/lookup.js";
 import { gatherEvidence } from "../../features/cves/stored/evidence.js";
 import { NO_FACTS } from "../../features/cves/stored/facts.js";
@@ -14,7 +14,7 @@ import type { Reply } from "../http/reply.js";
 import { defineRoute } from "../http/route.js";
 import { requireCveId } from "../http/validation.js";
 import { Count, Coverage, envelope, Hash, nullable, oneOf, Text, Texts, Time } from "../wire/common.js";
-import { Availability, Canonical, CveParams, Epss, Kev } from "../wire/cve.js";
+import { Availability, Canonical, CveParams, Epss, EpssPoint, PastBasis, Kev } from "../wire/cve.js";
 import { DossierBody, Maturity } from "../wire/dossier.js";
 import { requireCve, CVE_ERRORS } from "./cve-lookup.js";
 
@@ -143,11 +143,13 @@ const lifecycle = defineRoute({
     data: Type.Object({
       cveId: Text,
       availability: Availability,
-      events: Type.Array(Type.Object({ at: Time, type: Text, source: Text, detail: Text, url: Text })),
+      events: Type.Array(
+        Type.Object({ at: Time, type: Text, source: Text, detail: Text, url: Text, basis: Type.Optional(PastBasis) }),
+      ),
       epssHistory: Type.Object({
         status: oneOf(["recorded", "not_observed", "unavailable"]),
         archivesRead: Count,
-        points: Type.Array(Epss),
+        points: Type.Array(EpssPoint),
         note: Text,
       }),
       coverage: Coverage,
@@ -156,11 +158,16 @@ const lifecycle = defineRoute({
   async handle({ params, query, context, services }) {
     const cve = await requireCve(context, services, requireCveId(params.id));
     const { id, availability } = cve;
+    const { generation } = context;
     const data = {
       cveId: id,
       availability,
-      events: lifeEvents(gatherEvidence(context.generation, id), readFacts(context.generation, id) ?? NO_FACTS),
-      epssHistory: epssHistory(context, id, query.all),
+      events: lifeEvents(
+        gatherEvidence(generation, id),
+        readFacts(generation, id) ?? NO_FACTS,
+        archivedEvents(generation, id),
+      ),
+      epssHistory: await epssHistory(context, id, query.all),
       coverage: dossierCoverage(context),
     };
     return { members: { data }, ...availabilityOptions(cve) };

@@ -7,7 +7,7 @@ import { changeFeed } from "./changes.js";
 import { CHANNEL_ROUTES } from "./channels.js";
 import { byCpe } from "./cpe.js";
 import { cveBatch, cveStatus } from "./cve-bulk.js";
-import { cveAtDate, cveHistoryRoute, cveProvenanceRoute } from "./cve-history.js";
+import { cveAtDate, cveDiffRoute, cveHistoryRoute, cveProvenanceRoute } from "./cve-history.js";
 import { cveLookup } from "./cve-lookup.js";
 import { cveVerify } from "./cve-verify.js";
 import { DASHBOARD_ROUTES } from "./dashboard.js";
@@ -37,6 +37,7 @@ export const ROUTES: readonly Route[] = [
   cveStatus,
   cveHistoryRoute,
   cveAtDate,
+  cveDiffRoute,
   cveProvenanceRoute,
   cveVerify,
   mitreRecent,

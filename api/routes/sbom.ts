@@ -12,7 +12,7 @@ import { type ScanTarget, targetOf } from "../../domain/scan/targets.js";
 import { loadedParts } from "../../features/packages/advisory-index.js";
 import { LOCK_FORMATS } from "../../features/scans/inputs/formats.js";
 import { parseSbomDocument } from "../../features/scans/inputs/sbom/document.js";
-import { scanSbom, scanTargets, upgradePlanOf } from "../../features/scans/scan.js";
+import { scanSbom, scanTargets, upgradePlanOf, withScoresOfTheDay } from "../../features/scans/scan.js";
 import { profileOf } from "../http/access.js";
 import { DOCUMENT_LIMITS } from "../http/limits.js";
 import { defineRoute } from "../http/route.js";
@@ -67,14 +67,13 @@ const timeTravel = defineRoute({
   errors,
   response: envelope({ data: Scan }),
   parseBody,
-  onDocument({ query, body, context, limits }) {
+  async onDocument({ query, body, context, limits }) {
     const at = instantOrEndOfDay(text(object(body).date) ?? query.date ?? "");
     if (at === null) throw badRequest('Give "date", in the body or the query, as an ISO 8601 date such as 2024-08-01');
     const { sbom, vex } = readScanRequest(body, limits);
     const policy = readPolicy(body, context.now);
-    return {
-      data: applyGate(scanSbom(context, sbom, { vex, at, plan: query.plan || undefined }), policy, context.now),
-    };
+    const options = await withScoresOfTheDay(context, { vex, at, plan: query.plan ? (true as const) : undefined });
+    return { data: context.metered(() => applyGate(scanSbom(context, sbom, options), policy, context.now)) };
   },
 });
 

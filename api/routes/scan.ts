@@ -11,7 +11,7 @@ import { readVex } from "../../domain/policy/vex/read.js";
 import { readInputs } from "../../features/scans/inputs/read.js";
 import { REPORT_FORMATS, renderReport } from "../../features/scans/reports/render.js";
 import type { Report } from "../../features/scans/reports/report.js";
-import { scanInputs } from "../../features/scans/scan.js";
+import { scanInputs, withScoresOfTheDay } from "../../features/scans/scan.js";
 import type { ChunkedReply } from "../http/reply.js";
 import { envelopeChunks } from "../http/rendering.js";
 import { defineRoute, type DocumentRequest } from "../http/route.js";
@@ -124,6 +124,13 @@ export const scanFiles = defineRoute({
   errors: { 422: "The only file is of no supported format, or a parameter is unknown", ...NOT_LOADED },
   response: envelope({ data: FilesScan }),
   parseBody: parseUpload,
-  onDocument: (request) =>
-    reportAnswer(scanUpload(request.body as Upload, request.query, request), request.query, request),
+  async onDocument(request) {
+    const { context, query } = request;
+    const { inputs, options, policy } = readScan(request.body as Upload, query, request);
+    const withScores = await withScoresOfTheDay(context, options);
+    return context.metered(() => {
+      const report = applyGate(scanInputs(context, inputs, withScores), policy, context.now);
+      return reportAnswer(report, query, request);
+    });
+  },
 });

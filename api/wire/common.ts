@@ -1,6 +1,7 @@
 import { type TProperties, type TSchema, Type } from "@sinclair/typebox";
 import { SEVERITIES } from "../../domain/claims/severity.js";
 import { STATES } from "../../domain/coverage/health.js";
+import { BASES } from "../../domain/history/basis.js";
 
 export const nullable = <T extends TSchema>(schema: T) => Type.Union([schema, Type.Null()]);
 export const oneOf = <const Word extends string>(words: readonly Word[], options: object = {}) =>
@@ -42,3 +43,5 @@ export const ErrorBody = Type.Object({
   hint: Type.Optional(Text),
   timestamp: Time,
 });
+
+export const BasisBySource = mapOf(oneOf(BASES));

@@ -146,6 +146,26 @@ export const Status = Type.Object({
   nvdPresent: Type.Boolean(),
 });
 
+export const PastBasis = oneOf(["observed", "upstream_history"]);
+
+export const EpssPoint = Type.Object({
+  ...Epss.properties,
+  basis: PastBasis,
+  model: MaybeText,
+  modelChanged: Type.Optional(Type.Boolean({ description: "The point before it came from another model" })),
+});
+
+/** A version of a record in an upstream's own repository. A null hash means that the commit removed it. */
+export const ArchivedRevision = Type.Object({
+  source: Text,
+  recordId: Text,
+  archive: Text,
+  commit: Text,
+  url: MaybeText,
+  committedAt: Time,
+  hash: nullable(Hash),
+});
+
 export const HistorySnapshot = Type.Object({
   timestamp: Time,
   generation: Count,
@@ -161,4 +181,6 @@ export const HistorySnapshot = Type.Object({
   kevListed: Type.Boolean(),
   sources: Texts,
   changes: Type.Optional(FieldChanges),
+  basis: PastBasis,
+  revisions: Type.Optional(Type.Array(ArchivedRevision)),
 });

@@ -7,7 +7,19 @@ import { GATE_REASON_KINDS } from "../../domain/policy/gate.js";
 import { UNAPPLIED_KINDS } from "../../domain/policy/vex/apply.js";
 import { ENTRY_KINDS } from "../../domain/sbom/component.js";
 import { FILE_STATUSES } from "../../domain/scan/result.js";
-import { Count, Coverage, MaybeText, nullable, oneOf, Score, Severity, Text, Texts, Time } from "./common.js";
+import {
+  BasisBySource,
+  Count,
+  Coverage,
+  MaybeText,
+  nullable,
+  oneOf,
+  Score,
+  Severity,
+  Text,
+  Texts,
+  Time,
+} from "./common.js";
 
 export const PackageCoverage = Type.Object({ sources: Coverage, ecosystems: Coverage, quarantined: Count });
 const MatchStatus = oneOf(MATCH_STATUSES);
@@ -133,7 +145,9 @@ export const Scan = Type.Object({
   specVersion: Text,
   ...stamp,
   date: Type.Optional(Time),
-  basis: Type.Optional(oneOf(["observed", "published_dates"])),
+  basis: Type.Optional(oneOf(["observed", "upstream_history", "published_dates"])),
+  basisBySource: Type.Optional(BasisBySource),
+  epssDate: Type.Optional(Type.String({ format: "date" })),
   summary: Type.Object({
     components: Count,
     affected: Count,

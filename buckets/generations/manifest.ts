@@ -2,8 +2,10 @@ import { Refusal } from "../../domain/common/errors.js";
 import { isObject, type JsonObject } from "../../domain/common/json.js";
 import type { Failure, PartHealth } from "../../domain/coverage/health.js";
 
-/** Raise it, and add a migration, when the permanent data or the manifest changes shape. */
-export const FORMAT = 1;
+/** The newest format that this release reads. Raise it when the permanent data or the manifest changes shape. */
+export const FORMAT = 2;
+/** A store keeps this format until it holds something that needs a later one. */
+const FIRST_FORMAT = 1;
 
 export interface FileRef {
   key: string;
@@ -68,7 +70,7 @@ export interface Manifest {
   sources: Record<string, SourceState>;
   /** By source, the `parserVersion` that the derived datasets were built with. It is 1 where it is missing. */
   parsers?: Record<string, number | undefined>;
-  /** The cursors of the workflows that derive from published generations: map and recompute. */
+  /** The cursors of the workflows that derive from published generations, and that of the backfill. */
   followers: Record<string, JsonObject | undefined>;
   datasets: Record<string, StoredDataset>;
 }
@@ -82,7 +84,7 @@ export interface PublishedBatch {
 }
 
 export const EMPTY_MANIFEST: Manifest = {
-  format: FORMAT,
+  format: FIRST_FORMAT,
   generation: 0,
   createdAt: new Date(0).toISOString(),
   observedAt: null,
@@ -104,7 +106,7 @@ export function parseManifest(bytes: Buffer, name: string): Manifest {
   }
   if (isObject(value) && typeof value.format === "number" && value.format > FORMAT) {
     throw new Refusal(
-      `The store has format ${value.format}, and this release reads format ${FORMAT}. Upgrade Vulnlake.`,
+      `The store has format ${value.format}, and this release reads formats up to ${FORMAT}. Upgrade Vulnlake.`,
     );
   }
   if (!isObject(value) || Object.keys(EMPTY_MANIFEST).some((field) => !(field in value))) {

@@ -2,14 +2,16 @@ import { counted, mebibytes } from "../../domain/common/text.js";
 import { openStore } from "../../features/schema.js";
 import { exportStore } from "../../warehouse/transfer/export.js";
 import { replaceFile } from "../process/replace-file.js";
-import { storeSettings } from "../settings/wiring.js";
+import { sinceNumber, storeSettings } from "../settings/wiring.js";
 import { progress, say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
 export const run: Run = async (settings, [file = ""]) => {
   const store = await openStore(storeSettings(settings));
   const exported = await replaceFile(file, (draft) =>
-    exportStore(store, draft, settings.since ?? 0, (done, total = 0) => progress(`Wrote ${done} of ${total} files`)),
+    exportStore(store, draft, sinceNumber(settings) ?? 0, (done, total = 0) =>
+      progress(`Wrote ${done} of ${total} files`),
+    ),
   );
   const { generation, files, bytes } = exported;
   if (settings.format === "json") sayJson(exported);

@@ -19,7 +19,7 @@ import { ALERTS } from "../../features/projects/alerts.js";
 import { openStore } from "../../features/schema.js";
 import { checkUrl } from "../../sources/http/guarded.js";
 import type { Settings } from "../settings/settings.js";
-import { secretFileOf, siteUrl, storeSettings } from "../settings/wiring.js";
+import { secretFileOf, siteUrl, sinceNumber, storeSettings } from "../settings/wiring.js";
 import { table } from "../../domain/common/table.js";
 import { say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
@@ -44,7 +44,7 @@ async function add(settings: Settings, { bucket }: Store, url: string): Promise<
   }
   const id = randomBytes(6).toString("hex");
   const sign = await openSecret(secretFileOf(settings), bucket);
-  const cursor = settings.since ?? (await readLatestManifest(bucket)).lastChange;
+  const cursor = sinceNumber(settings) ?? (await readLatestManifest(bucket)).lastChange;
   const watches = await allWatches(bucket);
   const watchCursors = Object.fromEntries(watches.map(({ uid, lastEvent }) => [uid, lastEvent]));
   const alertCursor = { round: await ALERTS.newest(bucket), index: 0 };

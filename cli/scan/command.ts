@@ -1,5 +1,7 @@
 // The scan command: it gathers the files, has them scanned here or by a server, applies the gate and writes the report.
 import { Refusal } from "../../domain/common/errors.js";
+import { iso } from "../../domain/common/time.js";
+import { markNewFindings } from "../../domain/policy/since.js";
 import { applyGate } from "../../domain/policy/gate.js";
 import { readVex } from "../../domain/policy/vex/read.js";
 import type { FilesScan } from "../../domain/scan/result.js";
@@ -7,7 +9,7 @@ import { REPORT_FORMATS, renderReport } from "../../features/scans/reports/rende
 import type { Run } from "../commands/run.js";
 import { VERSION } from "../process/package.js";
 import type { Settings } from "../settings/settings.js";
-import { clockOf } from "../settings/wiring.js";
+import { clockOf, sinceDate } from "../settings/wiring.js";
 import { note, say, sayJson } from "../terminal/terminal.js";
 import { gatherFiles } from "./gather.js";
 import { readInput } from "./inputs.js";
@@ -30,6 +32,9 @@ export function scanCommand(scanHere: Scanner): Run {
       );
     if (settings.project === null && settings["project-version"] !== null)
       throw new Refusal("--project-version needs --project.");
+    const since = sinceDate(settings, "end");
+    if (since !== null && since.slice(0, 10) > (settings.at ?? iso(clockOf(settings)())).slice(0, 10))
+      throw new Refusal(`--since ${since.slice(0, 10)} is later than the date of the scan.`);
     const policy = await readPolicy(settings);
     const vexFiles = await Promise.all(
       (settings.vex ?? []).map((path) =>
@@ -39,7 +44,11 @@ export function scanCommand(scanHere: Scanner): Run {
     const { files, skipped } = await gatherFiles(paths, settings);
     const request = { files, vexFiles };
     const { server, details } = settings;
-    const scan = await (server === null ? scanHere(request, settings) : scanOnServer(request, settings, server));
+    const scanWith = (chosen: Settings): Promise<FilesScan> =>
+      server === null ? scanHere(request, chosen) : scanOnServer(request, chosen, server);
+    const earlier = since === null ? null : await scanWith({ ...settings, at: since, project: null, plan: false });
+    const current = await scanWith(settings);
+    const scan = earlier ? markNewFindings(current, earlier) : current;
     if (settings.project !== null && !settings["dry-run"]) note(`Stored as the inventory of ${settings.project}.`);
     const now = clockOf(settings)();
     const report = limited(() =>

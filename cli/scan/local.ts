@@ -4,7 +4,7 @@ import { NotLoaded } from "../../domain/common/errors.js";
 import { readLine, readProjectName } from "../../domain/projects/text.js";
 import type { FilesScan } from "../../domain/scan/result.js";
 import { readInputs } from "../../features/scans/inputs/read.js";
-import { datasetsToScan, scanInputs } from "../../features/scans/scan.js";
+import { datasetsToScan, scanInputs, withScoresOfTheDay } from "../../features/scans/scan.js";
 import { openStore } from "../../features/schema.js";
 import { Generation } from "../../warehouse/generations/generation.js";
 import type { Settings } from "../settings/settings.js";
@@ -30,7 +30,10 @@ export async function scanLocally({ files, vexFiles }: ScanRequest, settings: Se
   const datasets = settings.project === null ? datasetsToScan(inputs.inventories, options) : store.schema.packs;
   const generation = await Generation.latest(store, datasets);
   if (generation.number === 0) throw new NotLoaded(describeEmptyStore(store.bucket.location, settings));
-  if (settings.project === null) return limited(() => scanInputs({ generation, now }, inputs, options));
+  if (settings.project === null) {
+    const withScores = await withScoresOfTheDay({ generation, now }, options);
+    return limited(() => scanInputs({ generation, now }, inputs, withScores));
+  }
 
   const { DEFAULT_VERSION, previewUpload, readDetails, uploadInventory } =
     await import("../../features/projects/upload.js");

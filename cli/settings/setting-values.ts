@@ -44,6 +44,13 @@ export const time: Reader<string> = (text) => {
   return value;
 };
 
+/** Reads a whole number, or else checks a date and returns it as it is written. */
+export const numberOrDate: Reader<number | string> = (text) => {
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  if (instantOrEndOfDay(text) === null) throw new Error("must be a whole number, or a date such as 2024-08-01");
+  return text;
+};
+
 export const timeOrEndOfDay: Reader<string> = (text) => instantOrEndOfDay(text) ?? time(text);
 
 /** Reads a duration, and returns it in milliseconds. */

@@ -115,6 +115,9 @@ export const GROUPS = {
       1,
     ),
   },
+  History: {
+    repo: value("url|path", "for backfill: a repository or bundle, or a folder of EPSS days", read.anyText, null),
+  },
   Scan: {
     image: value("ref", "scan a container image, by its name or as a saved file", read.anyText, null),
     rootfs: value("dir", "scan what is installed under this folder; / is this machine", read.existingDirectory, null),
@@ -217,16 +220,16 @@ export const GROUPS = {
     outbox: value("dir", "without --smtp, write mail here (for up, DATA/outbox)", read.directory, null),
     "mail-from": value("address", "the sender of mail", read.sender, "Vulnlake <vulnlake@localhost>"),
     "secret-file": value("file", "the link secret, the same for servers and workers (DATA/secret)", read.anyText, null),
-    "dry-run": toggle("for digest: show what would go out; for scan --project: store nothing"),
+    "dry-run": toggle("for digest: show what would go out; for scan --project and backfill: store nothing"),
     style: value("style", "for webhook add: write messages for slack or teams", read.choice("slack", "teams"), null),
     product: value("vendor:product", "for webhook add: only this product's CVEs", read.anyText, null),
     kind: value("list", "for webhook add: only these kinds of change", read.anyText, null),
     severity: value("list", "for webhook add: only these severities", read.anyText, null),
     package: value("name", "for webhook add and triage: only this package", read.anyText, null),
     since: value(
-      "number",
-      "for webhook add: start after this cursor; for export: after this generation",
-      read.number(0, 1e15),
+      "when",
+      "for backfill and scan: a date; for webhook add: a cursor; for export: a generation",
+      read.numberOrDate,
       null,
     ),
     name: value("name", "for watch add: its name (the file's path)", read.anyText, null),
@@ -257,6 +260,7 @@ export const GROUPS = {
 export const SETTINGS = {
   ...GROUPS.Store,
   ...GROUPS.Ingest,
+  ...GROUPS.History,
   ...GROUPS.Scan,
   ...GROUPS.Projects,
   ...GROUPS.Access,

@@ -1,6 +1,8 @@
 // Translates the settings into the options that the store, the sources and the notifications take.
 import { join } from "node:path";
 import type { StoreSettings } from "../../buckets/store.js";
+import { Refusal } from "../../domain/common/errors.js";
+import { instant, instantOrEndOfDay } from "../../domain/common/time.js";
 import { isChosen } from "../../domain/ingest/choice.js";
 import type { IngestRequest, Origin } from "../../domain/ingest/request.js";
 import type { Outbound } from "../../features/job-context.js";
@@ -50,6 +52,18 @@ export function choicesOf({ sources, ecosystems }: Settings): Pick<IngestRequest
     settings ? sources.without.includes(name) : !isChosen(sources, name),
   );
   return { ecosystems, leftOut: leftOut.map(({ name }) => name) };
+}
+
+/** Returns `--since` for a command that takes a time. A bare date stands for the start or the end of that day. */
+export function sinceDate({ since }: Settings, bareDate: "start" | "end"): string | null {
+  if (typeof since === "number") throw new Refusal(`--since must be a date such as 2024-08-01, but is "${since}".`);
+  return since === null ? null : (bareDate === "start" ? instant : instantOrEndOfDay)(since);
+}
+
+/** Returns `--since` for a command that takes a number. */
+export function sinceNumber({ since }: Settings): number | null {
+  if (typeof since === "string") throw new Refusal(`--since must be a whole number, but is "${since}".`);
+  return since;
 }
 
 export function clockOf({ now }: Settings): () => number {

@@ -29,7 +29,9 @@ async function readProgress(client: Client, workflowId: string): Promise<string 
 export async function readStoreProgress(client: Client, store: string): Promise<string[]> {
   const watched = [
     ...SOURCE_NAMES.map((name) => [name, workflowIds.source(store, name)] as const),
-    ...(["publish", "map", "recompute"] as const).map((name) => [name, workflowIds[name](store)] as const),
+    ...(["publish", "map", "recompute", "backfill", "history"] as const).map(
+      (name) => [name, workflowIds[name](store)] as const,
+    ),
   ];
   const positions = await Promise.all(watched.map(async ([name, id]) => [name, await readProgress(client, id)]));
   return positions.filter(([, position]) => position !== null).map((entry) => entry.join(": "));

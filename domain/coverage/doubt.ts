@@ -37,6 +37,8 @@ export const DOUBT_KINDS = [
   "incomplete_file",
   /** A file is broken, too large, or of a newer version than is known. */
   "unreadable_file",
+  /** Nothing says how a source stood on the date that was asked for. */
+  "no_history",
 ] as const;
 
 export type DoubtKind = (typeof DOUBT_KINDS)[number];

@@ -35,7 +35,7 @@ export type ObservationTime = Pick<CveSnapshot, "generation" | "timestamp" | "ba
 
 export type TrackedContent = Headline & Record<string, unknown>;
 
-function headlineOf(from: Headline): Headline {
+export function headlineOf(from: Headline): Headline {
   const { state, availability, severity, cvssScore, cvssVersion, cvssSource, kevListed, sources } = from;
   return { state, availability, severity, cvssScore, cvssVersion, cvssSource, kevListed, sources };
 }

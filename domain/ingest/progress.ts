@@ -19,6 +19,8 @@ const JOB_LABELS: Record<string, string> = {
   reconcile: "reconciling",
   planMap: "indexing",
   mapShard: "mapping",
+  indexRevisions: "indexing revisions",
+  indexKeys: "indexing CVEs",
 };
 
 const WHOLE: Shard = { index: 0, count: 1 };

@@ -68,6 +68,8 @@ export interface Finding extends CveFacts {
   /** Who issued the advisory `id`. It is left out for the public databases, whose ids need no provider to be unique. */
   provider?: string;
   advisories: string[];
+  /** In a scan that is compared with an earlier date: whether the finding was unknown then. */
+  new?: boolean;
   aliases: string[];
   aliasesTruncated?: true;
   cves: string[];

@@ -32,6 +32,7 @@ function decisionOn(finding: Finding, component: ScannedComponent, policy: Polic
   const ignore = ignoreFor(finding, component, policy.ignores);
   if (ignore) return { kind: "ignored", reason: `ignored until ${ignore.expires.slice(0, 10)}: ${ignore.reason}` };
   if (finding.exemption && !policy.strict) return finding.exemption;
+  if (finding.new === false) return { kind: "baseline", reason: "known by the date of --since" };
   return isInBaseline(finding, component, policy.baseline) ? { kind: "baseline", reason: "in the baseline" } : null;
 }
 

@@ -1,6 +1,7 @@
 // The types of a scan's result, and the keys by which its components and findings are counted.
 import type { Doubt, DoubtFields, MatchStatus } from "../coverage/doubt.js";
 import type { Condition } from "../coverage/health.js";
+import type { Basis } from "../history/basis.js";
 import type { Named } from "../matching/ecosystems/identity.js";
 import type { Finding } from "../matching/findings.js";
 import type { Upgrade } from "../matching/upgrades/upgrade.js";
@@ -43,7 +44,13 @@ export interface Scan {
   generation: number;
   sample: boolean;
   date?: string;
-  basis?: "observed" | "published_dates";
+  /** What the advisories of that date were taken from. */
+  basis?: "observed" | "upstream_history" | "published_dates";
+  basisBySource?: Record<string, Basis>;
+  /** The day whose EPSS scores the findings of a past date have. */
+  epssDate?: string;
+  /** For a scan that fails only on what is new: the earlier scan that it was compared with. */
+  since?: Pick<Scan, "date" | "basis"> & { newFindings: number };
   coverage: PackageCoverage;
   /** The doubts on the scan as a whole, which no one component has. */
   doubts: Doubt[];

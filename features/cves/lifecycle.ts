@@ -1,11 +1,16 @@
 // Lists the events in a CVE's life, by the dates that its sources state, and its EPSS scores over time.
 import { EXPLOIT_INDEXES } from "../../domain/claims/exploits.js";
 import { recordPage } from "../../domain/claims/ids.js";
-import { compareText } from "../../domain/common/lists.js";
+import type { FieldChange } from "../../domain/common/diff.js";
+import { compareText, isPresent } from "../../domain/common/lists.js";
 import { DAY, instant, iso, isoDate } from "../../domain/common/time.js";
 import type { Evidence } from "../../domain/cve/evidence.js";
 import { EXPLOIT_TERMS } from "../../sources/exploits/record.js";
-import { indexedEpssDays, readEpssSeries } from "../exploitation/epss.js";
+import type { Generation } from "../../warehouse/generations/generation.js";
+import { INDEXED_DAYS } from "../exploitation/epss.js";
+import { CvePast } from "../history/cve-past.js";
+import { epssDays, readEpssPoints } from "../history/epss.js";
+import { describeRevision } from "../history/revisions.js";
 import type { ReadContext } from "../status/coverage.js";
 import { wireName } from "../wire/names.js";
 import type { DossierFacts } from "./stored/facts.js";
@@ -21,10 +26,15 @@ export interface LifeEvent {
     | "exploit"
     | "kev"
     | "tracker_opened"
-    | "tracker_closed";
+    | "tracker_closed"
+    | "rescored"
+    | "ssvc"
+    | "kev_removed";
   source: string;
   detail: string;
   url: string;
+  /** Set for an event that an archive's commit dates. */
+  basis?: "upstream_history";
 }
 
 const EPSS_DAYS = 30;
@@ -87,9 +97,37 @@ function trackerEvents({ issues }: DossierFacts): LifeEvent[] {
   ]);
 }
 
+/** Returns the event that a changed field stands for, if it is one in a CVE's life. */
+function eventOfChange({ field, from, to }: FieldChange): Pick<LifeEvent, "type" | "detail"> | null {
+  if (field === "kevListed") return to === false ? { type: "kev_removed", detail: "CISA removed it from KEV" } : null;
+  if (from === null || to === null) return null;
+  const step = `from ${JSON.stringify(from)} to ${JSON.stringify(to)}`.replaceAll('"', "");
+  if (field === "cvssScore") return { type: "rescored", detail: `Its score went ${step}` };
+  return field === "ssvcExploitation" ? { type: "ssvc", detail: `CISA's SSVC exploitation went ${step}` } : null;
+}
+
+/** Returns the events that only the upstreams' archives tell. Each links to its commit, where that has a page. */
+export function archivedEvents(generation: Generation, id: string): LifeEvent[] {
+  return new CvePast(generation, id)
+    .upstreamSnapshots()
+    .flatMap(({ timestamp: at, changes, revisions: [revision] }) => {
+      if (!revision) return [];
+      const url = describeRevision(revision).url ?? recordPage(revision.source, revision.id);
+      const events = changes.map(eventOfChange).filter(isPresent);
+      return events.map((event): LifeEvent => ({
+        at,
+        ...event,
+        source: wireName(revision.source),
+        url,
+        basis: "upstream_history",
+      }));
+    });
+}
+
 /** Returns a CVE's events, oldest first. Of its fixes, only the earliest is an event. */
-export function lifeEvents(evidence: Evidence, facts: DossierFacts): LifeEvent[] {
+export function lifeEvents(evidence: Evidence, facts: DossierFacts, archived: LifeEvent[] = []): LifeEvent[] {
   const events = [
+    ...archived,
     ...recordEvents(evidence),
     ...advisoryEvents(evidence),
     ...exploitationEvents(evidence, facts),
@@ -105,11 +143,13 @@ function epssStatus(storedDays: number, scoredDays: number) {
   return scoredDays === 0 ? "not_observed" : "recorded";
 }
 
-/** Returns a CVE's EPSS scores of the last 30 days, or with `all` those of every indexed day. */
-export function epssHistory({ generation, now }: ReadContext, id: string, all: boolean) {
+/** Returns a CVE's EPSS scores of the last 30 days, or with `all` those of the newest 45 stored days. */
+export async function epssHistory({ generation, now }: ReadContext, id: string, all: boolean) {
   const inWindow = (date: string): boolean => all || (date >= isoDate(now - EPSS_DAYS * DAY) && date <= iso(now));
-  const days = indexedEpssDays(generation.manifest).filter(({ label }) => inWindow(label));
-  const points = readEpssSeries(generation, id).filter(({ date }) => inWindow(date));
+  const days = epssDays(generation)
+    .filter(({ label }) => inWindow(label))
+    .slice(-INDEXED_DAYS);
+  const points = await readEpssPoints(generation, id, days);
   const status = epssStatus(days.length, points.length);
   const notes = {
     unavailable: all

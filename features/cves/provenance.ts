@@ -2,26 +2,22 @@
 import { advisorySeverity } from "../../domain/claims/advisory.js";
 import type { Advisory, VulnerabilityClaim } from "../../domain/claims/claims.js";
 import { AUTHORS, bestScore, type Score } from "../../domain/claims/cvss.js";
-import { recordPage } from "../../domain/claims/ids.js";
-import { diffPaths, type FieldChange } from "../../domain/common/diff.js";
-import { isPresent, sortedSet } from "../../domain/common/lists.js";
+import { groupBy, isPresent, sortedSet } from "../../domain/common/lists.js";
 import { describesCve } from "../../domain/cve/evidence.js";
 import { reconcile, type ReconciledCve } from "../../domain/cve/reconcile.js";
-import { sourceNamed } from "../../sources/registry.js";
 import { readLinks } from "../../warehouse/datasets/links.js";
-import type { Generation } from "../../warehouse/generations/generation.js";
-import { addressKey, parseAddress } from "../../warehouse/ledger/address.js";
-import { readRecord, readTimeline } from "../../warehouse/ledger/records.js";
-import { advisoryAddress, isAdvisoryAddress, readAdvisory } from "../packages/stored/read.js";
+import { addressKey } from "../../warehouse/ledger/address.js";
+import { readTimeline } from "../../warehouse/ledger/records.js";
+import { advisoryAddress, isAdvisoryAddress } from "../packages/stored/read.js";
 import { describeCoverage, type ReadContext } from "../status/coverage.js";
 import { cvssView } from "../wire/cve.js";
 import { wireName } from "../wire/names.js";
 import { coverageGaps, CVE_SOURCES, type StoredCve } from "./lookup.js";
+import { CvePast } from "../history/cve-past.js";
+import { readRecordHistory } from "./record-history.js";
 import { FILED_BY_CVE, gatherEvidence, type StoredEvidence } from "./stored/evidence.js";
 
 const MAX_RECORDS = 50;
-const MAX_VERSIONS = 25;
-const MAX_CHANGES = 100;
 
 export function cveProvenance(context: ReadContext, stored: StoredCve) {
   const { generation } = context;
@@ -31,13 +27,18 @@ export function cveProvenance(context: ReadContext, stored: StoredCve) {
   const filed = FILED_BY_CVE.map((source) => addressKey({ source, kind: "record", id }));
   const closestFirst = evidence.mentions.map(({ advisory }) => advisoryAddress(advisory));
   const everLinked = readLinks(generation, "cve", id).filter(isAdvisoryAddress);
-  const addresses = new Set([...filed, ...closestFirst, ...everLinked]);
-  const keys = [...addresses].filter((key) => readTimeline(generation, key).length > 0);
+  const archived = groupBy(new CvePast(generation, id).archivedRecords.flat(), (revision) =>
+    addressKey({ ...revision, kind: "record" }),
+  );
+  const addresses = new Set([...filed, ...closestFirst, ...everLinked, ...archived.keys()]);
+  const keys = [...addresses].filter((key) => archived.has(key) || readTimeline(generation, key).length > 0);
   return {
     cveId: id,
     availability: stored.availability,
     fields: cve ? describeFields(cve, evidence) : {},
-    sources: keys.slice(0, MAX_RECORDS).map((key) => readRecordHistory(generation, key, evidence)),
+    sources: keys
+      .slice(0, MAX_RECORDS)
+      .map((key) => readRecordHistory(generation, key, evidence, archived.get(key) ?? [])),
     totalSources: keys.length,
     epss: stored.epss,
     gaps: coverageGaps(context, stored),
@@ -113,58 +114,5 @@ function describeFields(cve: ReconciledCve, { cvelist, nvd, kev, mentions }: Sto
     cwes: field(cweIds, cve.cwes[0]?.sources[0], weaknessesByAuthor(records)),
     ssvc: singleSourceField(cve.ssvc, "adp"),
     kevDateAdded: singleSourceField(kev?.dateAdded, "kev"),
-  };
-}
-
-function kindOfChange(before: unknown, after: unknown) {
-  if (!after) return "removed";
-  return before ? "updated" : "created";
-}
-
-/** Reads a record's newest versions, oldest first, each with the paths in the raw record that it changed. */
-function readVersions(generation: Generation, timeline: ReturnType<typeof readTimeline>) {
-  const shown = timeline.slice(-MAX_VERSIONS);
-  // One more version is read if there is one, so that the oldest one shown can be compared with it.
-  const contents = timeline.slice(-MAX_VERSIONS - 1).map(({ hash }) => hash && readRecord(generation, hash));
-  const offset = contents.length - shown.length;
-  return shown.map((version, index) => {
-    const before = contents[offset + index - 1];
-    const after = contents[offset + index];
-    const changes: FieldChange[] = before && after ? diffPaths(before, after) : [];
-    return {
-      observedAt: version.timestamp,
-      generation: version.generation,
-      backfilled: version.backfilled,
-      hash: version.hash,
-      change: kindOfChange(before, after),
-      changes: changes.slice(0, MAX_CHANGES),
-      totalChanges: changes.length,
-    };
-  });
-}
-
-/** Describes one record and its versions. Its relation to the CVE is `former` if it no longer names it. */
-function readRecordHistory(generation: Generation, key: string, evidence: StoredEvidence) {
-  const { source, id } = parseAddress(key);
-  const timeline = readTimeline(generation, key);
-  const hash = timeline.at(-1)?.hash ?? null;
-  const provider = isAdvisoryAddress(key) && hash ? readAdvisory(generation, key, hash).provider : source;
-  const versions = readVersions(generation, timeline);
-  const { licence, credit } = sourceNamed(source).about;
-  const relation = isAdvisoryAddress(key)
-    ? (evidence.mentions.find(({ advisory }) => advisoryAddress(advisory) === key)?.relation ?? "former")
-    : "self";
-  return {
-    source: wireName(provider),
-    recordId: id,
-    relation,
-    url: recordPage(provider, id),
-    hash,
-    firstObservedAt: timeline[0]?.timestamp,
-    lastChangedAt: timeline.at(-1)?.timestamp,
-    licence,
-    credit,
-    versions,
-    totalVersions: timeline.length,
   };
 }

@@ -1,4 +1,4 @@
-// The stored advisories as the matcher sees them: today's, or those of a past time.
+// The stored advisories as the matcher sees them today.
 import { LRUCache } from "lru-cache";
 import type { Manifest, PartState } from "../../buckets/generations/manifest.js";
 import { sortedSet, sum } from "../../domain/common/lists.js";
@@ -15,29 +15,19 @@ import {
   splitPackageKey,
 } from "../../domain/matching/ecosystems/ecosystems.js";
 import type { CveFacts, FactsOfCves } from "../../domain/matching/findings.js";
-import { byPackage, type PackageAdvisory } from "../../domain/matching/package-advisory.js";
+import { type PackageAdvisory } from "../../domain/matching/package-advisory.js";
 import { SOURCES } from "../../sources/registry.js";
 import { readConfidentialLinks, readLinks, readPublicLinks } from "../../warehouse/datasets/links.js";
 import { type Generation, perGeneration } from "../../warehouse/generations/generation.js";
 import { quarantinedInPart } from "../../warehouse/ledger/address.js";
 import { observedBy } from "../../warehouse/ledger/clock.js";
-import { readTimeline } from "../../warehouse/ledger/records.js";
 import { readSnapshots } from "../cves/stored/snapshots.js";
 import { readEpss } from "../exploitation/epss.js";
 import { wasLoaded } from "../status/coverage.js";
-import {
-  ADVISORY_SOURCES,
-  isAdvisoryAddress,
-  readAdvisory,
-  readPackageLists,
-  unreadableAdvisories,
-} from "./stored/read.js";
+import { ADVISORY_SOURCES, readPackageLists, unreadableAdvisories } from "./stored/read.js";
 import { unreadableKevEntries } from "./unreadable.js";
 
-export interface StoredAdvisoryIndex extends AdvisoryIndex, FactsOfCves {
-  /** For a past time, how the advisories were chosen. */
-  basis?: "observed" | "published_dates";
-}
+export type StoredAdvisoryIndex = AdvisoryIndex & FactsOfCves;
 
 const CACHED_CHARACTERS = 48 << 20;
 
@@ -88,7 +78,7 @@ function remembered<T extends object>(make: (key: string) => T): (key: string) =
 }
 
 // Parsed entries are kept, because their compiled ranges hang on them.
-const everyAdvisory = perGeneration((generation) => {
+export const everyAdvisory = perGeneration((generation) => {
   const cache = new LRUCache<string, PackageAdvisory[]>({ maxSize: CACHED_CHARACTERS });
   return (key: string): PackageAdvisory[] => {
     const known = cache.get(key);
@@ -100,14 +90,16 @@ const everyAdvisory = perGeneration((generation) => {
   };
 });
 
-function factsAt(generation: Generation, id: string, kevKnown: boolean, time?: string): CveFacts {
+/** Returns what the store had observed about a CVE by a time, or by now. */
+export function observedFacts(generation: Generation, id: string, time?: string): Omit<CveFacts, "epss"> {
+  const kevKnown = wasLoaded(generation.manifest, "kev", time);
   const history = readSnapshots(generation, id);
   const known = time === undefined ? history.at(-1) : history.findLast(observedBy(generation.manifest, time));
   const { severity = "unknown", cvssScore = null, kevListed = false } = known ?? {};
   // A catalogue that is no longer followed still proves that a CVE is in it, and no longer that one is not.
   const isAbandoned = time === undefined && generation.manifest.sources.kev?.leftOut === true;
   const canTellKev = kevKnown && (kevListed || !(isAbandoned || unreadableKevEntries(generation)(id)));
-  return { severity, cvssScore, kev: canTellKev ? kevListed : null, epss: readEpss(generation, id)?.epss ?? null };
+  return { severity, cvssScore, kev: canTellKev ? kevListed : null };
 }
 
 function doubtAboutEcosystem(generation: Generation, { name, mayHaveNoFeed }: Ecosystem): Doubt | null {
@@ -140,7 +132,7 @@ export const currentAdvisoryIndex = perGeneration((generation): StoredAdvisoryIn
   const unreadableFor = (key: string): string[] => unreadableAdvisories(generation, "package", key).map(({ id }) => id);
   return {
     kevKnown,
-    factsOf: remembered((id) => factsAt(generation, id, kevKnown)),
+    factsOf: remembered((id) => ({ ...observedFacts(generation, id), epss: readEpss(generation, id)?.epss ?? null })),
     doubtAbout: (ecosystem) => doubtAboutEcosystem(generation, ecosystem),
     hasAdvisoriesFor: ({ name }) =>
       loadedPartOf(generation, name) !== undefined || confidentialEcosystems(generation).includes(name),
@@ -155,40 +147,3 @@ export const currentAdvisoryIndex = perGeneration((generation): StoredAdvisoryIn
       readLinks(generation, "binary", binaryKey(ecosystem, name)).map((link) => JSON.parse(link) as BinaryOrigin),
   };
 });
-
-/** `observed` where every one of `ecosystems` that is loaded had been loaded by then. */
-export function advisoryIndexAt(
-  generation: Generation,
-  time: string,
-  ecosystems: readonly Ecosystem[],
-): StoredAdvisoryIndex {
-  const today = currentAdvisoryIndex(generation);
-  const parts = ecosystems.flatMap(({ name }) => loadedPartOf(generation, name) ?? []);
-  const reached = ({ firstLoadedAt }: PartState): boolean => firstLoadedAt !== null && firstLoadedAt <= time;
-  if (parts.length === 0 || !parts.every(reached)) {
-    const stoodThen = ({ published, modified, withdrawn }: PackageAdvisory): boolean =>
-      (published ?? modified ?? "") <= time && (withdrawn === null || withdrawn > time);
-    return {
-      ...today,
-      basis: "published_dates",
-      advisoriesOf: (key) => everyAdvisory(generation)(key).filter(stoodThen),
-    };
-  }
-  const kevKnown = wasLoaded(generation.manifest, "kev", time);
-  const advisoriesOf = remembered((key) =>
-    readLinks(generation, "package", key)
-      .filter(isAdvisoryAddress)
-      .flatMap((address) => {
-        const hash = readTimeline(generation, address).findLast(observedBy(generation.manifest, time))?.hash;
-        const about = hash ? byPackage(readAdvisory(generation, address, hash)).get(key) : undefined;
-        return about?.withdrawn === null ? [about] : [];
-      }),
-  );
-  return {
-    ...today,
-    basis: "observed",
-    kevKnown,
-    advisoriesOf,
-    factsOf: remembered((id) => factsAt(generation, id, kevKnown, time)),
-  };
-}

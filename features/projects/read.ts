@@ -12,6 +12,7 @@ import { noSuchProject } from "../access/guard.js";
 import { kevDueDates, type ProjectContext, scanUpload, uploadsInForce, withTriage } from "./judge.js";
 import { storedDeadlines } from "./stored/deadlines.js";
 import type { Upload } from "./stored/project.js";
+import { withScoresOfTheDay } from "../scans/scan.js";
 import { type ProjectState, readProject } from "./stored/revisions.js";
 
 export interface ProjectQuestion {
@@ -55,7 +56,7 @@ export async function scanProject(
     });
   }
   const time = at ?? iso(context.now);
-  const { scan } = await scanUpload(context, state.project, upload, { at });
+  const { scan } = await scanUpload(context, state.project, upload, await withScoresOfTheDay(context, { at }));
   return { state, upload, scan: withTriage(scan, state.triage, time), time };
 }
 

@@ -1,6 +1,6 @@
 // Scans SBOMs, lock files or a list of packages against the store.
 import { sum } from "../../domain/common/lists.js";
-import type { Known } from "../../domain/coverage/doubt.js";
+import { doubt, type Known } from "../../domain/coverage/doubt.js";
 import { type UnappliedStatement, VexApplier } from "../../domain/policy/vex/apply.js";
 import type { VexStatement } from "../../domain/policy/vex/statement.js";
 import type { Component, Inventory, Sbom } from "../../domain/sbom/component.js";
@@ -15,10 +15,14 @@ import { RECORDS, TIMELINES } from "../../warehouse/ledger/datasets.js";
 import { HISTORY } from "../cves/stored/datasets.js";
 import { EPSS_INDEX } from "../exploitation/datasets.js";
 import { ATTRIBUTES, MAPPING_INDEX, PRECEDENTS } from "../nixpkgs/datasets.js";
-import { advisoryIndexAt, currentAdvisoryIndex } from "../packages/advisory-index.js";
+import { advisoryIndexAt } from "../history/advisory-index.js";
+import { UPSTREAM_PACKS } from "../history/datasets.js";
+import { loadScoresAt, type ScoresOfDay } from "../history/epss.js";
+import { currentAdvisoryIndex } from "../packages/advisory-index.js";
 import { doubtsOnEcosystems, packageCoverage } from "../packages/coverage.js";
 import { PACKAGES } from "../packages/stored/datasets.js";
 import { describeCoverage, type ReadContext, requireAdvisories } from "../status/coverage.js";
+import { wireName } from "../wire/names.js";
 import type { Inputs } from "./inputs/read.js";
 import { productJudge, sourcesFor } from "./products/judge.js";
 
@@ -26,12 +30,22 @@ export interface ScanOptions {
   vex?: readonly VexStatement[];
   /** Scans as of this time. */
   at?: string;
+  /** The EPSS scores of that time. */
+  scores?: ScoresOfDay | null;
   /** Adds an upgrade plan: for every finding, or for those with these ids. */
   plan?: true | readonly string[];
   /** Leaves out the packages that only development needs. */
   omitDev?: boolean;
   /** Judges a CPE or a Nix package by these CVEs alone. */
   onlyCves?: ReadonlySet<string>;
+}
+
+/** Returns the options with the EPSS scores of their time, which a scan of the past must load beforehand. */
+export async function withScoresOfTheDay<Options extends ScanOptions>(
+  { generation }: ReadContext,
+  options: Options,
+): Promise<Options> {
+  return options.at === undefined ? options : { ...options, scores: await loadScoresAt(generation, options.at) };
 }
 
 /** An inventory, with what to look up for each of its packages. VEX statements apply within one inventory. */
@@ -55,20 +69,35 @@ export function datasetsToScan(inventories: readonly Inventory[], { at }: Pick<S
   const products = mayBeProducts.flatMap((component) => targetOf(component).product ?? []);
   const forNix = products.some((query) => "nix" in query) ? [ATTRIBUTES, PRECEDENTS, MAPPING_INDEX] : [];
   const records = at !== undefined || products.length > 0 ? [RECORDS] : [];
-  return [PACKAGES, LINKS, HISTORY, TIMELINES, EPSS_INDEX, ...records, ...forNix];
+  return [
+    PACKAGES,
+    LINKS,
+    HISTORY,
+    TIMELINES,
+    EPSS_INDEX,
+    ...records,
+    ...forNix,
+    ...(at === undefined ? [] : UPSTREAM_PACKS),
+  ];
 }
 
-/** Every package's judgement with its VEX marks, and the doubts on the scan as a whole. */
-interface Judged extends Known<JudgedTarget[]>, Pick<Scan, "basis" | "coverage" | "unappliedVex"> {}
+const PRODUCTS_AS_TODAY = doubt(
+  "no_history",
+  "CPEs and Nix packages are judged by today's CVE records and their publication dates",
+);
 
-function judge(context: ReadContext, parts: readonly Part[], { vex = [], at, onlyCves }: ScanOptions): Judged {
+/** Every package's judgement with its VEX marks, and the doubts on the scan as a whole. */
+interface Judged extends Known<JudgedTarget[]>, Pick<Scan, "basis" | "basisBySource" | "coverage" | "unappliedVex"> {}
+
+function judge(context: ReadContext, parts: readonly Part[], { vex = [], at, scores, onlyCves }: ScanOptions): Judged {
   const { generation } = context;
   const targets = parts.flatMap((part) => part.targets);
   const productSources = new Set(targets.flatMap(({ product }) => (product ? sourcesFor(product) : [])));
   if (productSources.size === 0) requireAdvisories(context);
   const queries = targets.flatMap(({ lookups }) => lookups.map(({ query }) => query));
   const ecosystems = [...new Set(queries.flatMap((query) => ("kind" in query ? [] : [query.ecosystem])))];
-  const index = at === undefined ? currentAdvisoryIndex(generation) : advisoryIndexAt(generation, at, ecosystems);
+  const past = at === undefined ? undefined : advisoryIndexAt(generation, at, ecosystems, scores);
+  const index = past ?? currentAdvisoryIndex(generation);
 
   const unapplied: UnappliedStatement[][] = [];
   const marked = parts.flatMap(({ inventory, targets: own }) => {
@@ -85,18 +114,28 @@ function judge(context: ReadContext, parts: readonly Part[], { vex = [], at, onl
   );
   const sources = { ...ofPackages.sources, ...describeCoverage(context, [...productSources]) };
   const coverage = { ...ofPackages, sources };
+  const { basis, basisBySource, doubts = [] } = past?.describe() ?? {};
+  // CVE records are judged as they are today, and left out by their publication dates.
+  const byPublication = past && productSources.size > 0 ? [...productSources].map(wireName) : [];
   return {
     value: marked,
-    doubts: doubtsOnEcosystems(generation, coverage),
-    // CVE records are judged as they are today, and left out by their publication dates.
-    basis: at !== undefined && productSources.size > 0 ? "published_dates" : index.basis,
+    doubts: [
+      ...doubtsOnEcosystems(generation, coverage),
+      ...doubts,
+      ...(byPublication.length > 0 ? [PRODUCTS_AS_TODAY] : []),
+    ],
+    basis: byPublication.length > 0 && basis === "observed" ? "published_dates" : basis,
+    basisBySource: basisBySource && {
+      ...basisBySource,
+      ...Object.fromEntries(byPublication.map((name) => [name, "published_dates"])),
+    },
     coverage,
     unappliedVex: vex.length > 0 ? unapplied.flat() : undefined,
   };
 }
 
 function scan(context: ReadContext, parts: readonly Part[], options: ScanOptions): Scan {
-  const { value: judged, doubts, basis, coverage, unappliedVex } = judge(context, parts, options);
+  const { value: judged, doubts, basis, basisBySource, coverage, unappliedVex } = judge(context, parts, options);
   const subjects = new Set<unknown>(parts.flatMap(({ inventory }) => inventory.subject));
   const placements = new Map(
     parts.flatMap(({ inventory, targets }) => {
@@ -118,6 +157,8 @@ function scan(context: ReadContext, parts: readonly Part[], options: ScanOptions
     sample: context.generation.manifest.sample,
     date: options.at,
     basis,
+    basisBySource,
+    epssDate: options.scores?.date,
     coverage,
     doubts,
     summary: { ...summaryOf(components, notPackages.length), omitted },

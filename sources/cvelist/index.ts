@@ -1,3 +1,5 @@
+import { basename } from "node:path";
+import { parseJsonFile } from "../formats/json.js";
 import { readFile } from "node:fs/promises";
 import { messageOf } from "../../domain/common/errors.js";
 import { DAY, HOUR, iso, latest, MINUTE } from "../../domain/common/time.js";
@@ -36,6 +38,11 @@ export const cvelist: Source<Job, Cursor> = {
     credit: "CVE records are copyright The MITRE Corporation. The adp container is CISA's Vulnrichment.",
   },
   every: 5 * MINUTE,
+  archive: {
+    repositories: ["CVEProject/cvelistV5"],
+    holds: (path) => /(^|\/)CVE-\d{4}-\d{4,}\.json$/i.test(path),
+    recordsIn: (path, bytes) => [parseJsonFile(basename(path), bytes)],
+  },
   tolerance: { staleAfter: 6 * HOUR, silentAfter: 2 * DAY },
   overlappingParts: true,
   identify: identifyCveRecord,

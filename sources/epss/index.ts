@@ -1,13 +1,10 @@
 import { readFile, writeFile } from "node:fs/promises";
-import { buffer } from "node:stream/consumers";
 import { object, text } from "../../domain/common/json.js";
 import { mapConcurrently } from "../../domain/common/lists.js";
-import { decodeText } from "../../domain/common/text.js";
-import { dateOf, DAY, HOUR, instant, isoDate, latest } from "../../domain/common/time.js";
-import { readGzipFile } from "../formats/gzip.js";
+import { DAY, HOUR, instant, isoDate, latest } from "../../domain/common/time.js";
 import type { FileVersion } from "../http/download.js";
 import type { PartContext, Source } from "../source.js";
-import { parseScores, type ScoreDay } from "./scores.js";
+import { FILE_NAME, fileNameOf, readDayFile } from "./day-files.js";
 import { storeDay } from "./store-day.js";
 import { failureOf, Unreachable } from "../errors.js";
 
@@ -24,8 +21,6 @@ interface Cursor {
 }
 
 const CURRENT = "epss_scores-current.csv.gz";
-const FILE_NAME = /^epss_scores-(\d{4}-\d\d-\d\d|current)\.csv(\.gz)?$/i;
-const MAX_FILE_BYTES = 256 << 20;
 const MAX_DAYS_CAUGHT_UP = 30;
 const PART = "scores";
 
@@ -63,10 +58,10 @@ export const epss: Source<Job, Cursor> = {
 
   // Each day is also kept under its date, so a mirror that is updated daily gathers a history.
   async copy(folder, context) {
-    const path = await folder.download(CURRENT, `${context.url("epss")}/${CURRENT}`, readDay);
-    const { date } = await readDay(CURRENT, path);
+    const path = await folder.download(CURRENT, `${context.url("epss")}/${CURRENT}`, readDayFile);
+    const { date } = await readDayFile(CURRENT, path);
     const bytes = await readFile(path);
-    await folder.write(`epss_scores-${date}.csv.gz`, bytes);
+    await folder.write(fileNameOf(date), bytes);
   },
 
   async read({ files }, context) {
@@ -78,7 +73,7 @@ export const epss: Source<Job, Cursor> = {
       const download = await context.fetcher.refresh(url, context.scratch(), context.cursor?.stamps[name] ?? null);
       cursor.stamps[name] = download.stamp;
       if (download.kind === "unchanged") continue;
-      const day = await readDay(name, download.path);
+      const day = await readDayFile(name, download.path);
 
       await storeDay(context.sink, name, day);
       cursor.newestDay = latest([cursor.newestDay, day.date]);
@@ -97,11 +92,6 @@ export const epss: Source<Job, Cursor> = {
   },
 };
 
-async function readDay(name: string, path: string): Promise<ScoreDay> {
-  const csv = decodeText(await buffer(readGzipFile(name, path, MAX_FILE_BYTES)));
-  return parseScores(name, csv, dateOf(FILE_NAME.exec(name)?.[1]));
-}
-
 /** Returns the dates between two others, both excluded. */
 function daysBetween(after: string, until: string): string[] {
   const days: string[] = [];
@@ -111,13 +101,13 @@ function daysBetween(after: string, until: string): string[] {
 
 /** Fetches and stores one day, unless the upstream does not have it. */
 async function fetchDay(context: PartContext<Cursor>, date: string): Promise<void> {
-  const name = `epss_scores-${date}.csv.gz`;
+  const name = fileNameOf(date);
   // The files are in a bucket that answers 403 for a name that it lacks.
   const bytes = await context.fetcher.read(`${context.url("epss")}/${name}`, { absentOn: [403, 404] });
   if (!bytes) return;
   const path = context.scratch();
   await writeFile(path, bytes);
-  await storeDay(context.sink, name, await readDay(name, path));
+  await storeDay(context.sink, name, await readDayFile(name, path));
 }
 
 /** Fetches the recent days among `dates`. Returns those that could not be asked for, and skips a damaged one for good. */

@@ -9,7 +9,7 @@ import type { ScoreDay } from "./scores.js";
 const MAX_UNREADABLE_LINES = 1000;
 
 /** Throws for a day that is empty, is dated in the future or has too many unreadable lines. */
-function checkDay(name: string, { date, scores, unreadable }: ScoreDay): void {
+export function checkDay(name: string, { date, scores, unreadable }: ScoreDay): void {
   if (scores.size === 0) throw new BadDownload(`${name} is empty: it holds no scores`);
   if (date > iso(Date.now() + DAY)) throw new BadDownload(`${name} is dated ${date}, which is in the future`);
   if (unreadable.length > MAX_UNREADABLE_LINES) {

@@ -1,13 +1,15 @@
 import { readFile } from "node:fs/promises";
+import { basename } from "node:path";
 import { messageOf, Refusal } from "../../domain/common/errors.js";
 import { object, text } from "../../domain/common/json.js";
-import { DAY, HOUR, instant } from "../../domain/common/time.js";
+import { DAY, HOUR } from "../../domain/common/time.js";
 import { BadDownload } from "../errors.js";
 import { parseJsonFile } from "../formats/json.js";
 import type { FileVersion } from "../http/download.js";
 import type { DownloadCheck } from "../http/mirror-folder.js";
 import { planSingleFile } from "../http/mirror.js";
 import { type PartContext, type PartOutcome, rawRecord, type Source } from "../source.js";
+import { type Catalogue, FILE, parseCatalogue } from "./catalogue.js";
 import { identifyKevEntry, readKevEntry } from "./record.js";
 
 interface Cursor {
@@ -15,14 +17,7 @@ interface Cursor {
   releasedAt?: string | null;
 }
 
-interface Catalogue {
-  stamp: FileVersion;
-  releasedAt: string | null;
-  version: string | null;
-  entries: unknown[];
-}
-
-const FILE = "known_exploited_vulnerabilities.json";
+type StampedCatalogue = Catalogue & { stamp: FileVersion };
 
 export const kev: Source<{ url: string }, Cursor> = {
   name: "kev",
@@ -38,6 +33,12 @@ export const kev: Source<{ url: string }, Cursor> = {
   every: HOUR,
   tolerance: { staleAfter: DAY, silentAfter: 30 * DAY },
   wholeSet: true,
+  archive: {
+    repositories: ["cisagov/kev-data"],
+    catalogue: FILE,
+    holds: (path) => basename(path).toLowerCase() === FILE,
+    recordsIn: (_path, bytes) => parseCatalogue(bytes).entries,
+  },
   identify: identifyKevEntry,
   plan: (context) => planSingleFile(context, FILE, context.url("kev")),
 
@@ -68,7 +69,7 @@ export const kev: Source<{ url: string }, Cursor> = {
 };
 
 /** Like `fetchCatalogue`, and turns to CISA's second copy when the live upstream fails. */
-async function fetchCatalogueOrFallback(url: string, context: PartContext<Cursor>): Promise<Catalogue | null> {
+async function fetchCatalogueOrFallback(url: string, context: PartContext<Cursor>): Promise<StampedCatalogue | null> {
   try {
     return await fetchCatalogue(url, context);
   } catch (error) {
@@ -80,19 +81,8 @@ async function fetchCatalogueOrFallback(url: string, context: PartContext<Cursor
 }
 
 /** Downloads and checks the catalogue. Returns null when it is unchanged. */
-async function fetchCatalogue(url: string, context: PartContext<Cursor>): Promise<Catalogue | null> {
+async function fetchCatalogue(url: string, context: PartContext<Cursor>): Promise<StampedCatalogue | null> {
   const download = await context.fetcher.refresh(url, context.scratch(), context.cursor?.stamp ?? null);
   if (download.kind === "unchanged") return null;
-  const bytes = await readFile(download.path);
-  const { vulnerabilities, count, dateReleased, catalogVersion } = object(parseJsonFile(FILE, bytes));
-  if (!Array.isArray(vulnerabilities)) throw new BadDownload(`${FILE} has no "vulnerabilities" list`);
-  if (typeof count === "number" && count !== vulnerabilities.length) {
-    throw new BadDownload(`${FILE} states a count of ${count} but holds ${vulnerabilities.length} entries`);
-  }
-  return {
-    stamp: download.stamp,
-    releasedAt: instant(dateReleased),
-    version: text(catalogVersion),
-    entries: vulnerabilities,
-  };
+  return { stamp: download.stamp, ...parseCatalogue(await readFile(download.path)) };
 }

@@ -8,7 +8,8 @@ import { messageOf } from "../../domain/common/errors.js";
 import { decodeText } from "../../domain/common/text.js";
 import { BadDownload } from "../errors.js";
 import type { RawRecord } from "../source.js";
-import { identifyLocalAdvisory, parseAdvisoryFile } from "./record.js";
+import { parseYamlRecord } from "../formats/yaml-record.js";
+import { identifyLocalAdvisory } from "./record.js";
 
 export interface AdvisoryFile {
   /** Its path within the folder. */
@@ -62,7 +63,7 @@ export function digestOfFiles(files: readonly AdvisoryFile[]): string {
 /** Returns the id in a file, or null for a file that will be quarantined. */
 function idInFile({ bytes }: AdvisoryFile): string | null {
   try {
-    return identifyLocalAdvisory(parseAdvisoryFile(decodeText(bytes))).id;
+    return identifyLocalAdvisory(parseYamlRecord(decodeText(bytes))).id;
   } catch {
     return null;
   }

@@ -1,9 +1,10 @@
 // The operator's own advisories: a folder of OSV records, one to a file, as JSON or YAML.
 import { MINUTE } from "../../domain/common/time.js";
+import { parseYamlRecord } from "../formats/yaml-record.js";
 import { readOsvRecord } from "../osv/record.js";
 import type { Source } from "../source.js";
 import { asRecords, digestOfFiles, readAdvisoryFiles } from "./folder.js";
-import { guessPackages, identifyLocalAdvisory, parseAdvisoryFile } from "./record.js";
+import { guessPackages, identifyLocalAdvisory } from "./record.js";
 
 const SETTING = "local-advisories";
 const part = "advisories";
@@ -32,7 +33,7 @@ export const local: Source<{ folder: string }, Cursor> = {
   // Deleting a file is how the operator removes an advisory.
   wholeSet: true,
   mayShrink: true,
-  parse: parseAdvisoryFile,
+  parse: parseYamlRecord,
   identify: identifyLocalAdvisory,
   packagesNamedIn: guessPackages,
 

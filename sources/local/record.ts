@@ -1,34 +1,10 @@
-import { createRequire } from "node:module";
-import { codeOf, messageOf } from "../../domain/common/errors.js";
 import { isObject, objects } from "../../domain/common/json.js";
 import { sortedSet } from "../../domain/common/lists.js";
 import { knownEcosystem, splitEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
+import { ONE_RECORD } from "../formats/yaml-record.js";
 import { identifyOsvRecord, readOsvRecord } from "../osv/record.js";
 import type { IdentifiedRecord } from "../source.js";
 import { checkEntry, checkWrittenEntry, isValidName } from "./slips.js";
-
-// The parser is loaded on first use, because every command loads the sources and few read a local advisory.
-const loadYaml = (): typeof import("yaml") => createRequire(import.meta.url)("yaml") as typeof import("yaml");
-
-const ONE_RECORD = "it is not one OSV record; put each record in a file of its own";
-
-/** Parses JSON or YAML. Numbers stay text, since YAML would turn an unquoted version 1.10 into 1.1. */
-export function parseAdvisoryFile(content: string): unknown {
-  const options = {
-    schema: "failsafe",
-    customTags: ["null" as const, "bool" as const],
-    merge: true,
-    logLevel: "error" as const,
-  };
-  try {
-    // A file may end in the line that would start another document.
-    return loadYaml().parse(content.replace(/\n---\s*$/, "\n"), options);
-  } catch (error) {
-    if (codeOf(error) === "MULTIPLE_DOCS") throw new Error(ONE_RECORD, { cause: error });
-    const [firstLine = ""] = messageOf(error).split("\n");
-    throw new Error(`it is not JSON or YAML: ${firstLine.replace(/:$/, "")}`, { cause: error });
-  }
-}
 
 /** Accepts an OSV record that can match a package. */
 export function identifyLocalAdvisory(value: unknown): IdentifiedRecord {

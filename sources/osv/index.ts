@@ -4,6 +4,7 @@ import { DAY, HOUR, MINUTE } from "../../domain/common/time.js";
 import { BadDownload, rejectEmptyOrHtml } from "../errors.js";
 import { planMirrorFile, withUnfinishedError } from "../http/mirror.js";
 import type { PlanContext, PlannedPart, Source, SourceContext } from "../source.js";
+import { OSV_ARCHIVE } from "./archive.js";
 import { identifyOsvRecord, packagesNamedIn, readOsvRecord } from "./record.js";
 import type { Wave } from "../../domain/ingest/request.js";
 import { isPartChosen } from "../parts.js";
@@ -39,6 +40,7 @@ export const osv: Source<Job, Cursor> = {
     credit: "Aggregated by OSV.dev from the GitHub Advisory Database and the other databases that it lists.",
   },
   every: 15 * MINUTE,
+  archive: OSV_ARCHIVE,
   tolerance: {
     staleAfter: 12 * HOUR,
     silentAfter: 3 * DAY,

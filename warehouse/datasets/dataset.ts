@@ -7,6 +7,10 @@ interface DatasetBase {
   /** Raise a derived dataset's version when the same observations would give it other content. */
   version: number;
   permanent?: true;
+  /** For a permanent dataset that earlier releases would lose: the format that a store states once it has any of it. */
+  format?: number;
+  /** For a derived dataset that most stores have no input for: a manifest that lacks it needs no rebuild. */
+  optional?: true;
   /** The other datasets that are read to build it. When one of them is rebuilt, so is this. */
   inputs?: readonly Dataset[];
   /** The workflow that builds it from published generations. Without one, a `Builder` builds it in each publish. */

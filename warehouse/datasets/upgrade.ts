@@ -11,7 +11,8 @@ import type { Schema } from "./schema.js";
 /** Returns the derived datasets that this release cannot read, because another one wrote them or none did. */
 export function outdatedDatasets(schema: Schema, manifest: Manifest): Dataset[] {
   if (manifest.generation === 0) return [];
-  return schema.derived.filter(({ name, version }) => {
+  return schema.derived.filter(({ name, version, optional }) => {
+    if (optional && !(name in manifest.datasets)) return false;
     const confidentialVersion = manifest.datasets[confidentialName(name)]?.version ?? version;
     return manifest.datasets[name]?.version !== version || confidentialVersion !== version;
   });
@@ -59,6 +60,11 @@ export function withEmptied(manifest: Manifest, emptied: readonly Dataset[]): Ma
   );
   for (const { name, version } of emptied) datasets[name] = { version, segments: [] };
   return { ...manifest, datasets };
+}
+
+/** Returns the lowest format that describes a manifest's datasets. */
+export function formatOf(schema: Schema, { format, datasets }: Manifest): number {
+  return Math.max(format, ...Object.keys(datasets).map((name) => schema.find(name)?.format ?? format));
 }
 
 /** Records that the derived data now reflects this release's parsers. */

@@ -86,6 +86,11 @@ export class Generation {
     return path;
   };
 
+  /** Returns a local path to one file of a dataset that the generation may have been opened without. */
+  fetch(file: Segment): Promise<string> {
+    return this.store.fetch(file);
+  }
+
   /** Returns DuckDB with this generation's views. It is started on first use. */
   database(): Promise<Database> {
     this.opening ??= this.openDatabase().catch((error: unknown) => {

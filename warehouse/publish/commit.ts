@@ -7,7 +7,7 @@ import { iso } from "../../domain/common/time.js";
 import type { Change } from "../../domain/ingest/changes.js";
 import { withNewFiles } from "../datasets/files.js";
 import type { DatasetStore, Schema } from "../datasets/schema.js";
-import { withPermanenceMarked } from "../datasets/upgrade.js";
+import { formatOf, withPermanenceMarked } from "../datasets/upgrade.js";
 import { DatasetWriter } from "../datasets/writer.js";
 import { CHANGES } from "../ledger/datasets.js";
 import { planCompaction } from "./plan-compaction.js";
@@ -22,7 +22,13 @@ export function finishManifest(
   batch: Omit<PublishedBatch, "generation">,
 ): Manifest {
   const batches = [...manifest.batches, { ...batch, generation: manifest.generation }].slice(-BATCHES_REMEMBERED);
-  const final = structuredClone({ ...withPermanenceMarked(schema, manifest), batches, createdAt: iso(Date.now()) });
+  const format = formatOf(schema, manifest);
+  const final = structuredClone({
+    ...withPermanenceMarked(schema, manifest),
+    format,
+    batches,
+    createdAt: iso(Date.now()),
+  });
   for (const file of filesOf(final)) file.addedIn ??= manifest.generation;
   return final;
 }

@@ -4,7 +4,14 @@ import { buffer } from "node:stream/consumers";
 import { extract } from "tar-stream";
 import { commitManifest, readLatestManifest } from "../../buckets/generations/generations.js";
 import { importedFiles, keepImported } from "../../buckets/generations/imported.js";
-import { type FileRef, filesOf, type Manifest, parseManifest, segmentsOf } from "../../buckets/generations/manifest.js";
+import {
+  type FileRef,
+  filesOf,
+  type Manifest,
+  parseManifest,
+  type Segment,
+  segmentsOf,
+} from "../../buckets/generations/manifest.js";
 import { checkKey, namesItsCause } from "../../buckets/storage/bucket.js";
 import { DATA } from "../../buckets/storage/keys.js";
 import { messageOf, Refusal } from "../../domain/common/errors.js";
@@ -15,6 +22,9 @@ import type { DatasetStore, Schema } from "../datasets/schema.js";
 import { refuseNewerData } from "../datasets/upgrade.js";
 import { DatasetWriter, type ReportProgress } from "../datasets/writer.js";
 import { withGeneration } from "../generations/generation.js";
+import type { Dataset } from "../datasets/dataset.js";
+import { mapConcurrently } from "../../domain/common/lists.js";
+import { UPSTREAM_FILES } from "../ledger/archive.js";
 import { OBSERVATIONS } from "../ledger/datasets.js";
 import { lastObservedIn } from "../ledger/records.js";
 import { finishManifest } from "../publish/commit.js";
@@ -129,6 +139,37 @@ async function refuseLossOfHistory(
   );
 }
 
+/** Refuses an export that lacks some of what the store has backfilled. */
+async function refuseLossOfArchives(
+  store: DatasetStore,
+  base: Manifest,
+  manifest: Manifest,
+  name: string,
+): Promise<void> {
+  const exportedKeys = new Set(filesOf(manifest).map(({ key }) => key));
+  const lacking = (dataset: Dataset) => segmentsOf(base, dataset.name).filter(({ key }) => !exportedKeys.has(key));
+  const series = store.schema.tables.filter(({ format, wholeFiles }) => format && wholeFiles);
+  const lacksLabel = series.some((table) => {
+    const labels = new Set(segmentsOf(manifest, table.name).map(({ label }) => label));
+    return lacking(table).some(({ label }) => !labels.has(label));
+  });
+  // The exporting store may have merged the files, so their rows are compared.
+  const rowsIn = async (segments: Segment[]): Promise<string> => {
+    const paths = new Map(
+      await mapConcurrently(segments, 4, async (file) => [file.key, await store.fetch(file)] as const),
+    );
+    return `SELECT commit_id, path FROM (${tableQuery(UPSTREAM_FILES, segments, ({ key }) => paths.get(key) ?? "")})`;
+  };
+  const lacksRows = async (): Promise<boolean> => {
+    const lost = `${await rowsIn(lacking(UPSTREAM_FILES))} EXCEPT ${await rowsIn(segmentsOf(manifest, UPSTREAM_FILES.name))} LIMIT 1`;
+    return DatasetWriter.with(store, { layer: 0 }, async (writer) => (await writer.query(lost)).length > 0);
+  };
+  if (lacksLabel || (lacking(UPSTREAM_FILES).length > 0 && (await lacksRows())))
+    throw new Refusal(
+      `This store has backfilled history that ${name} lacks. Backfill the exporting store too, or import into an empty store.`,
+    );
+}
+
 /** Returns the manifest that follows `base`: the exported one, with the store's own confidential data. */
 function nextManifest(exported: Manifest, base: Manifest): Manifest {
   const next = {
@@ -152,6 +193,7 @@ export async function importStore(store: DatasetStore, path: string, progress: R
     if (base.batches.some((batch) => batch.id === id))
       return { ...outcome, generation: base.generation, published: false, changes: 0 };
     await refuseLossOfHistory(store, withoutConfidential(base), manifest, path);
+    await refuseLossOfArchives(store, base, manifest, path);
     await keepImported(store.bucket, filesOf(manifest));
     const next = nextManifest(manifest, base);
     const final = finishManifest(store.schema, next, { id, snapshots: 0, changed: {} });

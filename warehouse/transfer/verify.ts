@@ -8,9 +8,16 @@ import type { DatasetStore } from "../datasets/schema.js";
 import { withEmptied, withPermanenceMarked } from "../datasets/upgrade.js";
 import type { ReportProgress } from "../datasets/writer.js";
 import { withGeneration } from "../generations/generation.js";
-import { RECORDS } from "../ledger/datasets.js";
+import { UPSTREAM_FILES, UPSTREAM_RECORDS } from "../ledger/archive.js";
+import { OBSERVATIONS, RECORDS } from "../ledger/datasets.js";
 
 const PARALLEL_FILES = 4;
+
+/** Each table that names records by their hashes, with the pack that holds them. */
+const TABLES_WITH_RECORDS = [
+  [OBSERVATIONS, RECORDS],
+  [UPSTREAM_FILES, UPSTREAM_RECORDS],
+] as const;
 
 export interface Problem {
   /** Whether permanent data is damaged, which only a back-up can restore. A rebuild repairs all other data. */
@@ -78,14 +85,18 @@ async function repairCachedCopy(store: DatasetStore, file: FileRef): Promise<boo
 function checkContents(store: DatasetStore, manifest: Manifest, result: Verification): Promise<string[]> {
   return withGeneration(store, { manifest }, async (generation) => {
     const faults: string[] = [];
-    const observed = await generation.query<{ hash: string }>(
-      "SELECT DISTINCT hash FROM observations WHERE hash IS NOT NULL",
-    );
-    for (const { hash } of observed) {
-      const record = generation.pack(RECORDS).get(hash);
-      if (!record) faults.push(`the record ${hash} is missing`);
-      else if (sha256(record) !== hash) faults.push(`the record ${hash} does not match its hash`);
-      result.records++;
+    for (const [table, pack] of TABLES_WITH_RECORDS) {
+      const batches = (await generation.database()).stream<[string]>(
+        `SELECT DISTINCT hash FROM ${table.name} WHERE hash IS NOT NULL`,
+      );
+      for await (const rows of batches) {
+        for (const [hash] of rows) {
+          const record = generation.pack(pack).get(hash);
+          if (!record) faults.push(`the record ${hash} is missing`);
+          else if (sha256(record) !== hash) faults.push(`the record ${hash} does not match its hash`);
+          result.records++;
+        }
+      }
     }
     const [log] = await generation.query<{ gapless: boolean }>(
       "SELECT count(*) = $1 AND count(DISTINCT seq) = $1 AND coalesce(max(seq), 0) = $1 AS gapless FROM changes",

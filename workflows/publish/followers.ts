@@ -2,6 +2,7 @@
 import { executeChild, workflowInfo } from "@temporalio/workflow";
 import { iso } from "../../domain/common/time.js";
 import type { PublishRequest } from "../../warehouse/publish/work.js";
+import { indexHistoryInTurn } from "../history/index-history.js";
 import { followProjectsInTurn } from "../projects/follow.js";
 import { type FollowerRun, mapSteps, recomputeSteps } from "../steps/followers.js";
 import { activitiesFor } from "../support/activities.js";
@@ -38,4 +39,5 @@ export async function runDueFollowers({ store, now }: Maintenance, eager: boolea
   if (due.map) await run(map, workflowIds.map(store), "Map CVEs to Nixpkgs");
   if (due.projects) await followProjectsInTurn({ store, now });
   if (due.recompute) await run(recompute, workflowIds.recompute(store), "Compute the statistics");
+  if (due.history) await indexHistoryInTurn(store);
 }

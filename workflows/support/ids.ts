@@ -4,5 +4,7 @@ export const workflowIds = {
   publish: (store: string): string => `${store}/publish`,
   map: (store: string): string => `${store}/map`,
   projects: (store: string): string => `${store}/follow-projects`,
+  backfill: (store: string): string => `${store}/read-archives`,
+  history: (store: string): string => `${store}/index-history`,
   recompute: (store: string): string => `${store}/recompute`,
 };

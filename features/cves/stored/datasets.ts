@@ -171,7 +171,3 @@ export const CWE = defineTable({
   },
   orderBy: "id",
 });
-
-/** Gives each CVE as it was on a day. */
-export const AS_OF_MACRO = `CREATE MACRO cves_as_of(day) AS TABLE
-  SELECT * EXCLUDE (changes, change_type, hash) FROM cve_audit WHERE observed_at::DATE <= day::DATE QUALIFY generation = max(generation) OVER (PARTITION BY cve_id)`;

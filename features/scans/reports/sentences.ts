@@ -58,7 +58,13 @@ export function unappliedStatements({ unappliedVex = [] }: Report): string[] {
   return more > 0 ? [...lines, `and ${more} more; --format json lists all`] : lines;
 }
 
-export function dataSentences({ coverage, sample, date, basis }: Report): string[] {
+const ADVISORIES_BY_BASIS = {
+  observed: "the advisories as they were stored then",
+  upstream_history: "the advisories as their own repositories had them then",
+  published_dates: "today's advisories and their publication dates",
+};
+
+export function dataSentences({ coverage, sample, date, basis, epssDate, since }: Report): string[] {
   const { kev, epss, cve_list_v5: cveList, nvd, pkgset } = coverage.sources;
   const forProducts = Object.entries({ "CVE List": cveList, NVD: nvd, Nixpkgs: pkgset }).filter(([, used]) => used);
   const used = [...Object.entries(coverage.ecosystems), ...forProducts, ...Object.entries({ KEV: kev, EPSS: epss })];
@@ -69,13 +75,12 @@ export function dataSentences({ coverage, sample, date, basis }: Report): string
     return condition.state === "ok" ? `${name} ${age}` : `${name} ${age} (${condition.state})`;
   });
   const lines = [`Data: ${ages.join(", ")}.`];
-  if (date) {
-    const evidence =
-      basis === "observed"
-        ? "the advisories as they were stored then"
-        : "today's advisories and their publication dates";
-    lines.push(`As of ${date}, from ${evidence}.`);
-  }
+  if (date && basis)
+    lines.push(`As of ${date}, from ${ADVISORIES_BY_BASIS[basis]}.${epssDate ? ` EPSS is that of ${epssDate}.` : ""}`);
+  if (since?.basis)
+    lines.push(
+      `${counted(since.newFindings, "finding")} new since ${since.date ?? ""}, going by ${ADVISORIES_BY_BASIS[since.basis]}.`,
+    );
   if (coverage.quarantined > 0)
     lines.push(`${counted(coverage.quarantined, "advisory record")} could not be read; see "vulnlake status".`);
   if (sample) lines.push("THIS IS THE BUNDLED SAMPLE, with a few dozen advisories. Do not act on this scan.");
