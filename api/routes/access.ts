@@ -15,6 +15,7 @@ import { ApiError } from "../http/errors.js";
 import { defineRoute, type RouteRequest } from "../http/route.js";
 import { envelope, nullable, oneOf, Text, Texts, Time } from "../wire/common.js";
 import { BySeverity } from "../wire/projects.js";
+import { iso } from "../../domain/common/time.js";
 
 /** Has the caller follow projects by mail. A person whose provider gives an address can use only that one. */
 export async function follow(request: Pick<RouteRequest, "identity" | "services">, given: JsonObject) {
@@ -160,7 +161,15 @@ export const ACCESS_ROUTES = [
     response: envelope({ data: Deadlines }),
     async handle(request) {
       requireFullAdmin(callerOf(request));
-      return { members: { data: await setDeadlines(request.services.store.bucket, readDeadlines(request.body)) } };
+      return {
+        members: {
+          data: await setDeadlines(
+            request.services.store.bucket,
+            readDeadlines(request.body),
+            iso(request.context.now),
+          ),
+        },
+      };
     },
   }),
 ];

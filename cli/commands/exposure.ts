@@ -3,9 +3,13 @@ import { table } from "../../domain/common/table.js";
 import { counted, shorten } from "../../domain/common/text.js";
 import { labelOf } from "../../domain/scan/rows.js";
 import { openApi } from "../server/api-client.js";
-import { say, sayJson } from "../terminal/terminal.js";
+import { note, say, sayJson } from "../terminal/terminal.js";
 import { EVERY_ROW } from "./projects.js";
 import type { Run } from "./run.js";
+import { Refusal } from "../../domain/common/errors.js";
+import { iso } from "../../domain/common/time.js";
+import type { Settings } from "../settings/settings.js";
+import { clockOf } from "../settings/wiring.js";
 
 type Exposure = Awaited<ReturnType<typeof exposureFor>>;
 
@@ -32,6 +36,14 @@ function exposureLines({ id, projects, summary }: Exposure): string[] {
   ];
 }
 
+function refuseOldData({ coverage }: Exposure, settings: Settings): void {
+  if (settings["max-age"] === null) return;
+  const oldestAllowed = iso(clockOf(settings)() - settings["max-age"]);
+  const [name] =
+    Object.entries(coverage.ecosystems).find(([, { dataAsOf }]) => dataAsOf && dataAsOf < oldestAllowed) ?? [];
+  if (name !== undefined) throw new Refusal(`The ${name} data is older than --max-age.`);
+}
+
 /** Like a scan, exits 1 if any project is affected, and else 2 if any could not be told or there is none. */
 export const run: Run = async (settings, [id = ""], lifetime) => {
   const { at, tag, owner, limit } = settings;
@@ -45,6 +57,10 @@ export const run: Run = async (settings, [id = ""], lifetime) => {
   if (settings.format === "json") sayJson(exposure);
   else say(...exposureLines(exposure));
   const { affected, unknown, not_affected: clear } = exposure.summary;
+  for (const { reason } of exposure.doubts) note(`Note: ${reason}.`);
+  const withOmitted = exposure.projects.filter(({ omitted }) => omitted).length;
+  if (withOmitted > 0) note(`Note: the uploads of ${counted(withOmitted, "project")} leave out development packages.`);
   if (affected > 0) return 1;
+  refuseOldData(exposure, settings);
   return unknown > 0 || clear === 0 ? 2 : 0;
 };

@@ -11,7 +11,7 @@ import { rescanned, watchedExposure } from "../../features/notifications/watches
 import { allWatches, watchDocument } from "../../features/notifications/watches/store.js";
 import { deleteProject } from "../../features/projects/changes.js";
 import { withoutMeter } from "../../features/projects/judge.js";
-import { uploadWatch } from "../../features/projects/watches.js";
+import { uploadWatch, WATCH_UPLOADER } from "../../features/projects/watches.js";
 import { scanSbom } from "../../features/scans/scan.js";
 import { openStore } from "../../features/schema.js";
 import { advisorySourcesIn, describeCoverage } from "../../features/status/coverage.js";
@@ -21,8 +21,15 @@ import type { Settings } from "../settings/settings.js";
 import { storeSettings } from "../settings/wiring.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
 import { table } from "../../domain/common/table.js";
-import { say, sayJson } from "../terminal/terminal.js";
+import { note, say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
+import { projectId } from "../../features/projects/stored/project.js";
+import { type ProjectState, reviseProject } from "../../features/projects/stored/revisions.js";
+
+function refuseOtherProject(state: ProjectState | null): true {
+  if (!state || state.project.isWatch) return true;
+  throw new Refusal(`"${state.project.name}" is a project with uploads of its own. Give the watch another --name.`);
+}
 
 /**
  * Watches an SBOM, or replaces the one with its name. The findings of a new watch are its baseline, and a replacement
@@ -48,7 +55,7 @@ async function add(settings: Settings, { bucket }: Store, file: string): Promise
     lastEvent: 0,
     events: [],
   });
-  await uploadWatch(withoutMeter(context, bucket), scanned, { original });
+  await uploadWatch(withoutMeter(context, bucket), scanned, { original, admits: refuseOtherProject });
   await watchDocument(bucket, name).update((existing) =>
     existing ? rescanned(context, { ...existing, sbom, vex }) : { ...scanned, lastEvent: 0, events: [] },
   );
@@ -125,7 +132,14 @@ async function remove(settings: Settings, { bucket }: Store, name: string): Prom
   const document = watchDocument(bucket, name);
   if (!(await document.read())) throw new Refusal(`No SBOM is watched as "${name}". See "vulnlake watch list".`);
   await document.update(() => null);
-  await deleteProject(bucket, name);
+  // What people have added to the watch's project is not the watch's to delete.
+  const state = await reviseProject(bucket, projectId(name), (stored) =>
+    Promise.resolve(stored ? { ...stored, project: { ...stored.project, isWatch: undefined } } : undefined),
+  );
+  const isInUse = state && (state.triage.length > 0 || state.uploads.some(({ by }) => by !== WATCH_UPLOADER));
+  if (isInUse)
+    note(`Its project stays, since it has decisions or other uploads. "vulnlake projects remove" deletes it.`);
+  else await deleteProject(bucket, name);
   if (settings.format === "json") sayJson({ removed: name });
   else say(`No longer watching ${name}.`);
 }

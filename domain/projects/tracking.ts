@@ -40,6 +40,7 @@ export interface Notice extends Pick<Finding, "id" | "cves" | "severity" | "summ
   kev: boolean;
   name: string | null;
   version: string | null;
+  projectVersion?: string;
 }
 
 export interface Tracking {
@@ -48,6 +49,8 @@ export interface Tracking {
   kevDueAt: (finding: Finding) => string | null;
   /** Set when the data is older than that of the previous scan, so that a missing finding proves nothing. */
   isOlderData: boolean;
+  /** Set when an inventory is one that cannot resolve any finding. */
+  provesNothing: boolean;
 }
 
 interface Seen {
@@ -112,10 +115,13 @@ function takeSame(byId: Map<string, TrackedFinding>, finding: Finding, stillSeen
 }
 
 /** Returns a test of whether a finding that a scan lacks may still hold, because its package could not be checked. */
-function mayStillHold(components: readonly ScannedComponent[], { isOlderData }: Tracking) {
-  const unsure = components.filter(({ doubts = [] }) => isOlderData || doubts.some(preventsNoMatch));
-  const keys = new Set(unsure.map((component) => `${packageIdentity(component)} ${component.version ?? ""}`));
-  return (tracked: TrackedFinding): boolean => keys.has(`${tracked.package} ${tracked.version ?? ""}`);
+function mayStillHold(components: readonly ScannedComponent[], { isOlderData, provesNothing }: Tracking) {
+  const unsure = components.filter(({ doubts = [] }) => doubts.some(preventsNoMatch));
+  const unsurePackages = new Set(unsure.map(packageIdentity));
+  const unplacedNames = new Set(unsure.filter(({ ecosystem }) => ecosystem === null).map(({ name }) => name));
+  const present = new Set(isOlderData ? components.map((one) => `${packageIdentity(one)} ${one.version ?? ""}`) : []);
+  return ({ package: key, name, version }: TrackedFinding): boolean =>
+    provesNothing || unsurePackages.has(key) || unplacedNames.has(name) || present.has(`${key} ${version ?? ""}`);
 }
 
 /** Brings the tracked findings up to date with a scan. Returns them, with what is new to people. */
@@ -129,7 +135,7 @@ export function track(before: readonly TrackedFinding[], components: readonly Sc
   for (const [key, seenInPackage] of distinctFindings(components)) {
     const stillSeen = new Set(seenInPackage.map(({ finding }) => finding.id));
     for (const seen of seenInPackage) {
-      const { name, version, purl } = seen.component;
+      const { name, version, purl, projectVersion } = seen.component;
       const { id, advisories, cves, fixedIn, summary } = seen.finding;
       const earlier = takeSame(unmatched.get(key) ?? new Map<string, TrackedFinding>(), seen.finding, stillSeen);
       const { firstSeenAt = tracking.time, standings: past = [] } = earlier ?? {};
@@ -150,7 +156,19 @@ export function track(before: readonly TrackedFinding[], components: readonly Sc
         standings,
       });
       const kind = kindOfNotice(last, now, seen.finding);
-      if (kind) notices.push({ kind, id, cves, severity: now.severity, kev: now.kev, summary, fixedIn, name, version });
+      if (kind)
+        notices.push({
+          kind,
+          id,
+          cves,
+          severity: now.severity,
+          kev: now.kev,
+          summary,
+          fixedIn,
+          name,
+          version,
+          projectVersion,
+        });
     }
   }
   const holds = mayStillHold(components, tracking);

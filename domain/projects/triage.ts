@@ -4,11 +4,12 @@ import { badRequest } from "../common/errors.js";
 import type { JsonObject } from "../common/json.js";
 import { groupBy } from "../common/lists.js";
 import type { Finding, Triage, VexMark } from "../matching/findings.js";
-import { TRIAGE_STATES } from "../matching/findings.js";
+import { isCleared, TRIAGE_STATES } from "../matching/findings.js";
 import { packageKey, splitEcosystem } from "../matching/ecosystems/ecosystems.js";
 import { justificationOf, JUSTIFICATIONS } from "../policy/vex/statement.js";
 import type { ScannedComponent } from "../scan/result.js";
 import { readChoice, readComingTime, readComment, readLine } from "./text.js";
+import { instantOrEndOfDay } from "../common/time.js";
 
 /** The ids of a flaw. They grow over time, as advisories gain aliases. */
 export type FlawIds = Pick<Finding, "id" | "advisories" | "cves">;
@@ -77,32 +78,57 @@ function triageOf(entries: readonly TriageEntry[], finding: Finding, time: strin
   };
 }
 
+/** How an exported statement says when a decision ends, for which neither format has a field. */
+const END_DATE_IN_TEXT = /^(Accepted|Not affected) until (\d{4}-\d\d-\d\d)\. ?/;
+
 /** Returns a decision as VEX states it. An accepted risk is one by which the product is affected. */
-function asVex(triage: Triage): VexMark | undefined {
-  const { state, until } = triage;
-  const [justification, comment] = [triage.justification ?? null, triage.comment ?? null];
+function asVex({ state, until, justification, comment }: Triage): VexMark | undefined {
   if (state === "open") return undefined;
-  if (state !== "accepted") return { status: state, justification, detail: comment };
-  return {
-    status: "affected",
-    justification,
-    detail: `Accepted until ${until?.slice(0, 10) ?? ""}. ${comment ?? ""}`.trim(),
-  };
+  const ending = until && `${state === "accepted" ? "Accepted" : "Not affected"} until ${until.slice(0, 10)}.`;
+  const detail = [ending, comment].filter(Boolean).join(" ") || null;
+  return { status: state === "accepted" ? "affected" : state, justification: justification ?? null, detail };
+}
+
+/** Generators differ in whether they write `v1.2.3`, `go1.2.3` or `1.2.3`. */
+const plainVersion = (version: string | null): string => version?.replace(/^(v|go)(?=\d)/, "") ?? "";
+
+/**
+ * Returns the entries that count for one version of a package. From other versions the assignee carries over, and so
+ * does a decision that the finding still needs work. One that settles it does not.
+ */
+function entriesForVersion(entries: readonly TriageEntry[], version: string | null): TriageEntry[] {
+  const isOwn = ({ packageVersion }: TriageEntry): boolean => plainVersion(packageVersion) === plainVersion(version);
+  const others = entries.filter((entry) => !isOwn(entry));
+  const lastState = others.findLast(({ state }) => state !== undefined)?.state;
+  const carried =
+    lastState === "affected" || lastState === "under_investigation"
+      ? others
+      : others
+          .filter(({ assignee }) => assignee !== undefined)
+          .map((entry) => ({ ...entry, state: undefined, comment: undefined }));
+  return [...carried, ...entries.filter(isOwn)];
+}
+
+/** Returns a finding with its triage. An upload's own VEX yields to any decision, and cannot clear what KEV lists. */
+function withDecisions(finding: Finding, entries: readonly TriageEntry[], time: string): Finding {
+  const triage = entries.length > 0 ? triageOf(entries, finding, time) : undefined;
+  if (triage?.at !== undefined) return { ...finding, triage, vex: asVex(triage) };
+  if (finding.kev && isCleared(finding.vex))
+    return { ...finding, triage: { ...triage, state: "open", reopened: "kev" }, vex: undefined };
+  return triage ? { ...finding, triage } : finding;
 }
 
 /** Returns the function that gives a component's findings with their triage at a time. */
 export function triageMarker(log: readonly TriageEntry[], time: string) {
   const made = log.filter(({ at }) => at <= time);
-  const byPackage = groupBy(made, (entry) => `${entry.package} ${entry.packageVersion ?? ""}`);
+  const byPackage = groupBy(made, (entry) => entry.package);
   return (component: ScannedComponent): Finding[] => {
     const { findings, version } = component;
-    const entries = findings.length > 0 ? byPackage.get(`${packageIdentity(component)} ${version ?? ""}`) : undefined;
-    if (!entries) return findings;
+    const entries = findings.length > 0 ? byPackage.get(packageIdentity(component)) : undefined;
+    if (!entries && !findings.some(({ vex }) => vex)) return findings;
     return findings.map((finding) => {
-      const own = entries.filter((entry) => covers(entry, finding));
-      if (own.length === 0) return finding;
-      const triage = triageOf(own, finding, time);
-      return { ...finding, triage, vex: asVex(triage) ?? finding.vex };
+      const ofFlaw = entries?.filter((entry) => covers(entry, finding)) ?? [];
+      return withDecisions(finding, entriesForVersion(ofFlaw, version), time);
     });
   };
 }
@@ -143,11 +169,12 @@ export function readDecision(
 /** Returns the decision that a VEX statement amounts to, or null for one that settles only a part of a finding. */
 export function decisionOfVex({ status, justification, detail }: VexMark): Decision | null {
   if (status === "partial") return null;
-  const comment = detail?.slice(0, 4000);
+  const [ending = "", word, lastDay] = END_DATE_IN_TEXT.exec(detail ?? "") ?? [];
+  const until = instantOrEndOfDay(lastDay ?? "") ?? undefined;
+  const comment = detail?.slice(ending.length, 4000) || undefined;
   if (status === "fixed") return { state: "not_affected", justification: "vulnerable_code_not_present", comment };
-  return {
-    state: status,
-    justification: status === "not_affected" ? justificationOf(justification) : undefined,
-    comment,
-  };
+  if (status === "not_affected")
+    return { state: status, justification: justificationOf(justification), until, comment };
+  const isAccepted = status === "affected" && word === "Accepted" && until !== undefined;
+  return isAccepted ? { state: "accepted", until, comment } : { state: status, comment };
 }

@@ -30,6 +30,8 @@ export interface ScannedComponent extends DoubtFields, Placement, Pick<Component
   cpe?: string;
   /** The CVEs that name its product, and whose records do not settle its version or platform. */
   undecided?: UndecidedCve[];
+  /** In a project with several versions in force, the one that has it. */
+  projectVersion?: string;
   /** Set for the thing that the SBOM describes. */
   subject?: true;
   /** What was looked up, where that differs: a source package, or a version with its epoch. */

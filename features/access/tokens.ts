@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { type Static, Type } from "@sinclair/typebox";
 import { PrivateCollection } from "../../buckets/private/collection.js";
 import type { Bucket } from "../../buckets/storage/bucket.js";
-import { ALL_PROJECTS, type Identity, type Role, ROLES } from "../../domain/access/roles.js";
+import { ALL_PROJECTS, type Identity, type Role, ROLES, OPERATOR } from "../../domain/access/roles.js";
 import { sha256 } from "../../domain/common/canonical-json.js";
 import { badRequest, RequestFailed } from "../../domain/common/errors.js";
 import type { JsonObject } from "../../domain/common/json.js";
@@ -40,6 +40,13 @@ export interface NewToken {
   expiresAt: string | null;
 }
 
+/** Logs name the person behind each change, so a token cannot take the name of this machine's operator. */
+function readTokenName(given: unknown): string {
+  const name = readLine(given, "A token's name");
+  if ([OPERATOR.name, "watch"].includes(name.toLowerCase())) throw badRequest(`The name "${name}" is reserved`);
+  return name;
+}
+
 /** Reads what a token is to allow, or throws. A misspelt member is refused, since the token would allow too much. */
 export function readNewToken(
   { name, role, projects = [ALL_PROJECTS], expires, ...others }: JsonObject,
@@ -50,7 +57,7 @@ export function readNewToken(
   const patterns = readLines(projects, "The projects");
   if (patterns.length === 0) throw badRequest("A token needs at least one project, or *");
   return {
-    name: readLine(name, "A token's name"),
+    name: readTokenName(name),
     role: readChoice(role, ROLES, "role"),
     projects: patterns,
     expiresAt: expires === undefined ? null : readComingTime(expires, "expires", iso(now)),

@@ -4,28 +4,19 @@ import { shorten } from "../../domain/common/text.js";
 import { iso } from "../../domain/common/time.js";
 import { foldId } from "../../domain/claims/ids.js";
 import { coverageBy, type Finding } from "../../domain/matching/findings.js";
-import type { UnappliedStatement } from "../../domain/policy/vex/apply.js";
-import type { VexStatement } from "../../domain/policy/vex/statement.js";
-import {
-  type Decision,
-  decisionOfVex,
-  entryFor,
-  type TriageEntry,
-  triageMarker,
-} from "../../domain/projects/triage.js";
+import { type Decision, entryFor, type TriageEntry } from "../../domain/projects/triage.js";
 import type { ScannedComponent } from "../../domain/scan/result.js";
 import { labelOf } from "../../domain/scan/rows.js";
 import { noSuchProject } from "../access/guard.js";
 import { watchDocument } from "../notifications/watches/store.js";
-import { scanInputs } from "../scans/scan.js";
 import { forgetInAlerts } from "./alerts.js";
 import { type ProjectContext, rejudge, scanInForce, settle } from "./judge.js";
 import { decodeInventory, encodeInventory } from "./stored/inventory-file.js";
 import { encodeHashes } from "./stored/keys.js";
-import { type InForce, type Project, projectId, PROJECTS } from "./stored/project.js";
+import { type InForce, type Project, projectId, PROJECTS, withDetails } from "./stored/project.js";
 import { announceChange, folderOf, type ProjectState, reviseProject } from "./stored/revisions.js";
 
-async function changeExisting(
+export async function changeExisting(
   { bucket }: ProjectContext,
   name: string,
   change: (state: ProjectState) => Promise<ProjectState | undefined>,
@@ -54,9 +45,9 @@ async function inForceEntry(
 
 export function setDetails(context: ProjectContext, name: string, { keep, ...about }: Details): Promise<ProjectState> {
   return changeExisting(context, name, async (state) => {
-    const project = { ...state.project, ...about };
-    if (!keep) return { ...state, project };
     const time = iso(context.now);
+    const project = withDetails(state.project, about, time);
+    if (!keep) return { ...state, project };
     const ended = project.kept.map((one) =>
       one.until === null && !keep.includes(one.version) ? { ...one, until: time } : one,
     );
@@ -85,7 +76,7 @@ function selects({ id, package: named }: FindingSelector, component: ScannedComp
 }
 
 /** Leaves out the entries that repeat another's package and flaw, as the copies of a package give. */
-function withoutRepeats(entries: TriageEntry[]): TriageEntry[] {
+export function withoutRepeats(entries: TriageEntry[]): TriageEntry[] {
   return [
     ...new Map(entries.map((one) => [`${one.package} ${one.packageVersion ?? ""} ${one.flaw.id}`, one])).values(),
   ];
@@ -125,36 +116,6 @@ export async function decide(
     return settle(context, { ...state, triage: [...state.triage, ...entries] }, scanned);
   });
   return entries;
-}
-
-/** Turns the VEX statements that apply to a project's findings into decisions. One that changes nothing is left out. */
-export async function importVex(context: ProjectContext, name: string, by: string, vex: readonly VexStatement[]) {
-  const time = iso(context.now);
-  const outcome: { entries: TriageEntry[]; unapplied: UnappliedStatement[] } = { entries: [], unapplied: [] };
-  await changeExisting(context, name, async (state) => {
-    const { project, triage } = state;
-    const mark = triageMarker(triage, time);
-    const entries: TriageEntry[] = [];
-    outcome.unapplied = [];
-    for (const { upload } of project.inForce) {
-      const inputs = decodeInventory(await folderOf(context.bucket, project).read(upload.inventory));
-      const scan = context.metered(() => scanInputs(context, { ...inputs, vex: [] }, { vex, omitDev: inputs.omitDev }));
-      outcome.unapplied.push(...(scan.unappliedVex ?? []));
-      for (const component of scan.components) {
-        const decided = mark(component);
-        component.findings.forEach((finding, at) => {
-          const decision = finding.vex && decisionOfVex(finding.vex);
-          const current = decided[at]?.triage;
-          // An accepted risk is exported as affected, and must survive the way back.
-          const state = current?.state === "accepted" ? "affected" : current?.state;
-          if (decision && decision.state !== state) entries.push(entryFor(decision, component, finding, by, time));
-        });
-      }
-    }
-    outcome.entries = withoutRepeats(entries);
-    return entries.length === 0 ? undefined : rejudge(context, { ...state, triage: [...triage, ...outcome.entries] });
-  });
-  return outcome;
 }
 
 /** Deletes a project with all its files, its watch, and its place in alerts. Returns false if there was none. */

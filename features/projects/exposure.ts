@@ -1,7 +1,7 @@
 // Answers which projects one flaw affects. It judges anew only the packages that the flaw names, so the answer is as
 // current as the server's data and does not wait for any workflow.
 import { LRUCache } from "lru-cache";
-import { groupBy, mapConcurrently } from "../../domain/common/lists.js";
+import { groupBy, mapConcurrently, sortedSet, sum } from "../../domain/common/lists.js";
 import { iso, MINUTE } from "../../domain/common/time.js";
 import { distinctDoubts, doubt, type Doubt, preventsNoMatch } from "../../domain/coverage/doubt.js";
 import { splitEcosystem, splitPackageKey } from "../../domain/matching/ecosystems/ecosystems.js";
@@ -23,6 +23,7 @@ import type { ProjectContext } from "./judge.js";
 import type { Entry, Snapshot } from "./portfolio.js";
 import { decodeInventory, entriesWith } from "./stored/inventory-file.js";
 import { folderOf, readList } from "./stored/revisions.js";
+import type { PackageAdvisory } from "../../domain/matching/package-advisory.js";
 
 export const PROJECT_STATUSES = ["affected", "unknown", "not_affected"] as const;
 
@@ -42,6 +43,8 @@ export interface ProjectExposure {
   version: string;
   owner: string | null;
   status: (typeof PROJECT_STATUSES)[number];
+  /** How many packages its uploads left out because only development needs them. */
+  omitted?: number;
   /** The packages that have the flaw. One whose state is `not_affected` does not make the project affected. */
   components: ExposedComponent[];
   /** Why the status is `unknown`, or why there may be more. */
@@ -53,22 +56,24 @@ interface Exposures {
   projects: ProjectExposure[];
 }
 
-/** Tells whether, at a time, an advisory tied a flaw to any package. Until then no project can be cleared of it. */
-function hasPackageData({ generation }: ProjectContext, { ids, packages }: Flaw, at: string | undefined): boolean {
-  const ecosystems = [...new Set([...packages].map((key) => splitPackageKey(key).ecosystem))].map(
-    (name) => splitEcosystem(name).ecosystem,
-  );
-  const index = at === undefined ? currentAdvisoryIndex(generation) : advisoryIndexAt(generation, at, ecosystems);
-  return [...packages].some((key) =>
-    index
-      .advisoriesOf(key)
-      .some(({ id, aliases, cves }) => [id, ...aliases, ...cves].some((one) => ids.has(one.toUpperCase()))),
-  );
+/** Describes the data that a flaw is judged by. Until an advisory ties it to a package, no project can be cleared of it. */
+function describeData(context: ProjectContext, { ids, packages }: Flaw, at: string | undefined) {
+  const { generation } = context;
+  const names = sortedSet([...packages].map((key) => splitPackageKey(key).ecosystem));
+  const ecosystems = names.map((name) => splitEcosystem(name).ecosystem);
+  const past = at === undefined ? undefined : advisoryIndexAt(generation, at, ecosystems);
+  const isAboutFlaw = ({ id, aliases, cves }: PackageAdvisory): boolean =>
+    [id, ...aliases, ...cves].some((one) => ids.has(one.toUpperCase()));
+  const index = past ?? currentAdvisoryIndex(generation);
+  const packageData = [...packages].some((key) => index.advisoriesOf(key).some(isAboutFlaw));
+  const coverage = packageCoverage(context, names);
+  const { basis, doubts = doubtsOnEcosystems(generation, coverage) } = past?.describe() ?? {};
+  return { packageData, basis, coverage: { ecosystems: coverage.ecosystems }, doubts };
 }
 
 /** Judges the projects for one flaw at one time, and remembers each verdict for as long as its project is unchanged. */
 class FlawJudge {
-  readonly isTiedToPackages: boolean;
+  readonly data: ReturnType<typeof describeData>;
   private readonly flaw: Flaw;
   private readonly verdicts = new WeakMap<Entry, ProjectExposure | null>();
   private readonly answers = new WeakMap<Snapshot, Exposures>();
@@ -81,7 +86,7 @@ class FlawJudge {
     private readonly at: string | undefined,
   ) {
     this.flaw = flawCalled(context.generation, id);
-    this.isTiedToPackages = hasPackageData(context, this.flaw, at);
+    this.data = describeData(context, this.flaw, at);
     this.noPackageData = doubt("unsupported", `no advisory ties ${id} to a package`);
     this.doubtsOnEcosystem = memoize((name: string) => {
       const onData = currentAdvisoryIndex(context.generation).doubtAbout(splitEcosystem(name).ecosystem);
@@ -119,7 +124,7 @@ class FlawJudge {
     for (const candidate of candidates) {
       const found = candidate.mayHaveIt ? await this.judgeUpload(context, entry, candidate) : undefined;
       components.push(...(found?.components ?? []));
-      if (!this.isTiedToPackages && !found?.isNamedByCve) doubts.push(this.noPackageData);
+      if (!this.data.packageData && !found?.isNamedByCve) doubts.push(this.noPackageData);
       doubts.push(
         ...(found?.doubts ?? []),
         ...candidate.blindSpots.doubts,
@@ -128,7 +133,8 @@ class FlawJudge {
     }
     const unaffected = doubts.length > 0 ? "unknown" : "not_affected";
     const status = components.some(({ state }) => state !== "not_affected") ? "affected" : unaffected;
-    return { name, version: newest.upload.version, owner, status, components, doubts: distinctDoubts(doubts) };
+    const omitted = sum(candidates.map(({ upload }) => upload.omitted ?? 0)) || undefined;
+    return { name, version: newest.upload.version, owner, status, omitted, components, doubts: distinctDoubts(doubts) };
   }
 
   private async judgeUpload(context: ProjectContext, { project }: Entry, { upload }: Candidate) {
@@ -189,5 +195,5 @@ export async function exposureOf(context: ProjectContext, entries: Snapshot, id:
   const key = `${id} ${at ?? ""}`;
   const judge = judges(context.generation).get(key) ?? new FlawJudge(context, id, at);
   judges(context.generation).set(key, judge, { noUpdateTTL: true });
-  return { packageData: judge.isTiedToPackages, ...(await judge.judgeAll(context, entries)) };
+  return { ...judge.data, ...(await judge.judgeAll(context, entries)) };
 }

@@ -176,8 +176,10 @@ export function raiseAlerts(job: JobContext, position: Position, time: string): 
     const { taken: takenBefore = {} } = (await ALERTS.read(bucket, newest)) ?? {};
     const waiting = entries.filter(({ project }) => project.outbox.length > 0);
     const raised = waiting.flatMap(({ project: { name, uid, inForce, isWatch, outbox } }) => {
-      const project = { name, version: inForce[0]?.upload.version ?? "", isWatch };
-      return outbox.filter(({ seq }) => seq > (takenBefore[uid] ?? 0)).map((notice) => ({ project, notice }));
+      const newest = inForce[0]?.upload.version ?? "";
+      return outbox
+        .filter(({ seq }) => seq > (takenBefore[uid] ?? 0))
+        .map((notice) => ({ project: { name, version: notice.projectVersion ?? newest, isWatch }, notice }));
     });
     const alerts = groupIntoAlerts(raised);
     const taken = Object.fromEntries(waiting.map(({ project }) => [project.uid, project.lastNotice]));

@@ -45,7 +45,8 @@ export function uploadsInForce({ kept }: Project, uploads: readonly Upload[], ti
   const made = uploads.filter(({ at }) => at <= time);
   const keptThen = kept.filter(({ from, until }) => from <= time && (until === null || until > time));
   const ofKept = keptThen.flatMap(({ version }) => made.findLast((upload) => upload.version === version) ?? []);
-  return [...new Set([...made.slice(-1), ...ofKept])];
+  const newest = made.filter(({ isOfKeptVersion }) => !isOfKeptVersion).slice(-1);
+  return [...new Set([...newest, ...ofKept])];
 }
 
 export async function scanUpload(
@@ -60,16 +61,30 @@ export async function scanUpload(
 
 /** Returns a scan with each finding's triage at a time. */
 export function withTriage(scan: FilesScan, log: readonly TriageEntry[], time: string): FilesScan {
-  if (log.length === 0) return scan;
+  if (log.length === 0 && scan.unappliedVex === undefined) return scan;
   const mark = triageMarker(log, time);
   return { ...scan, components: scan.components.map((component) => ({ ...component, findings: mark(component) })) };
+}
+
+/** A generator that fails may write an SBOM without components, so such a one proves nothing. */
+function isEmptySbom({ components, files, summary }: FilesScan): boolean {
+  const hasSbom = files.some(({ format }) => format === "CycloneDX" || format === "SPDX");
+  return hasSbom && components.length === 0 && !summary.omitted;
+}
+
+/** Returns the components of some uploads with their triage, each with its upload's version. */
+export function componentsOf(scanned: readonly ScannedUpload[], log: readonly TriageEntry[], time: string) {
+  return scanned.flatMap(({ scan, upload }) =>
+    withTriage(scan, log, time).components.map((component) => ({ ...component, projectVersion: upload.version })),
+  );
 }
 
 /**
  * Returns the doubts that could hide any flaw. A doubt about a version or an origin hides only the flaws of that very
  * package, and one about a whole ecosystem is looked up anew for each answer.
  */
-export function blindSpotsOf({ components, files, doubts }: FilesScan): BlindSpots {
+export function blindSpotsOf(scan: FilesScan): BlindSpots {
+  const { components, files, doubts, summary } = scan;
   const ofOnePackage = ["no_version", "invalid_version", "undecided", "not_from_registry", "quarantined"];
   const hidesAny = (doubt: Doubt, ecosystem: string | null): boolean =>
     preventsNoMatch(doubt) &&
@@ -79,12 +94,10 @@ export function blindSpotsOf({ components, files, doubts }: FilesScan): BlindSpo
     (component.doubts ?? []).filter((one) => hidesAny(one, component.ecosystem)),
   );
   const ofFiles = doubts.filter(({ reason }) => files.some(({ path }) => reason.startsWith(`${path}: `)));
-  const isEmpty =
-    components.length === 0 && ["CycloneDX", "SPDX"].some((name) => files.some(({ format }) => format === name));
-  const empty: Doubt[] = isEmpty ? [{ kind: "unidentified", reason: "the SBOM lists no components" }] : [];
+  const empty: Doubt[] = isEmptySbom(scan) ? [{ kind: "unidentified", reason: "the SBOM lists no components" }] : [];
   return {
     doubts: distinctDoubts([...empty, ...ofFiles, ...hiding.flat()]).slice(0, MAX_BLIND_SPOTS),
-    components: hiding.filter((some) => some.length > 0).length,
+    components: summary.notChecked + empty.length,
   };
 }
 
@@ -126,11 +139,12 @@ export async function settle(
   const { project } = state;
   const { generation, now, bucket } = context;
   const time = iso(now);
-  const components = scanned.flatMap(({ scan }) => withTriage(scan, state.triage, time).components);
+  const components = componentsOf(scanned, state.triage, time);
   const isOlderData = generation.number < project.judged.generation;
   const { findings, notices } = track(state.findings, components, {
     time,
     isOlderData,
+    provesNothing: scanned.some(({ scan }) => isEmptySbom(scan)),
     kevDueAt: kevDueDates(context),
   });
   const raised = (project.judged.generation === 0 ? asFirstUpload(notices) : notices).map(

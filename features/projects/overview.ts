@@ -2,7 +2,7 @@
 import type { Bucket } from "../../buckets/storage/bucket.js";
 import { hasRoleIn, type Identity, matchesGlob } from "../../domain/access/roles.js";
 import { SEVERITIES, type Severity } from "../../domain/claims/severity.js";
-import { mapConcurrently } from "../../domain/common/lists.js";
+import { mapConcurrently, sum } from "../../domain/common/lists.js";
 import { DAY, isoDate } from "../../domain/common/time.js";
 import { getOrCompute } from "../../domain/matching/memoize.js";
 import { DEFAULT_DEADLINES } from "../../domain/projects/deadlines.js";
@@ -11,7 +11,7 @@ import { PARALLEL_PROJECTS } from "./candidates.js";
 import { TREND_DAYS, uploadsInForce } from "./judge.js";
 import type { Entry, Snapshot } from "./portfolio.js";
 import { storedDeadlines } from "./stored/deadlines.js";
-import type { Project, Upload } from "./stored/project.js";
+import { type Project, type Upload, withDetailsAt } from "./stored/project.js";
 import { readList } from "./stored/revisions.js";
 
 export interface ProjectFilter {
@@ -23,6 +23,15 @@ export interface ProjectFilter {
 
 const MAX_SELECTIONS = 100;
 const selections = new WeakMap<Snapshot, Map<string, Snapshot>>();
+
+/** Returns the projects with the owners and tags that they had at a time. */
+export function portfolioAt(all: Snapshot, time: string | undefined): Snapshot {
+  if (time === undefined) return all;
+  return all.map((entry) => {
+    const project = withDetailsAt(entry.project, time);
+    return project === entry.project ? entry : { ...entry, project };
+  });
+}
 
 /** Returns the projects that somebody may see and that pass a filter. The same question gives the same list. */
 export function visibleProjects(all: Snapshot, identity: Identity, { name, tag, owner }: ProjectFilter = {}): Snapshot {
@@ -56,9 +65,12 @@ export function projectRow(project: Project, inForce: readonly Upload[], counts:
 
 export type ProjectRow = ReturnType<typeof projectRow>;
 
+const notCheckedIn = (uploads: readonly Pick<Upload, "blindSpots">[]): number =>
+  sum(uploads.map(({ blindSpots }) => blindSpots.components));
+
 export function currentRow(project: Project): ProjectRow {
   const uploads = project.inForce.map(({ upload }) => upload);
-  return projectRow(project, uploads, project.counts, project.inForce[0]?.blindSpots.components ?? 0);
+  return projectRow(project, uploads, project.counts, notCheckedIn(project.inForce));
 }
 
 function byUrgency({ findings: a }: ProjectRow, { findings: b }: ProjectRow): number {
@@ -108,7 +120,7 @@ export function overviewOf(entries: Snapshot, now: number) {
 
 /** The same as it stood at a past time, from the findings that were recorded by then. */
 export async function overviewAt(bucket: Bucket, entries: Snapshot, at: string) {
-  const deadlines = await storedDeadlines(bucket);
+  const deadlines = await storedDeadlines(bucket, at);
   const existing = entries.filter(({ project }) => project.createdAt <= at);
   const rows = await mapConcurrently(existing, PARALLEL_PROJECTS, async ({ project }) => {
     const [uploads, findings] = await Promise.all([
@@ -117,10 +129,10 @@ export async function overviewAt(bucket: Bucket, entries: Snapshot, at: string) 
     ]);
     const inForce = uploadsInForce(project, uploads, at);
     const row = projectRow(
-      project,
+      withDetailsAt(project, at),
       inForce,
       countsAt(findings, at, deadlines).counts,
-      inForce[0]?.blindSpots.components ?? 0,
+      notCheckedIn(inForce),
     );
     return { ...row, judgedAt: at };
   });

@@ -6,14 +6,13 @@ import { mapConcurrently } from "../../domain/common/lists.js";
 import { iso } from "../../domain/common/time.js";
 import { readLine, readLines } from "../../domain/projects/text.js";
 import type { FilesScan } from "../../domain/scan/result.js";
-import { noSuchProject } from "../access/guard.js";
 import type { InputFile } from "../scans/inputs/file-set.js";
 import type { Inputs } from "../scans/inputs/read.js";
 import { scanInputs, type ScanOptions } from "../scans/scan.js";
 import { blindSpotsOf, type ProjectContext, scanInForce, settle, withTriage } from "./judge.js";
 import { encodeInventory } from "./stored/inventory-file.js";
 import { encodeHashes } from "./stored/keys.js";
-import { type Project, projectId, type Upload } from "./stored/project.js";
+import { type InForce, type Project, projectId, type Upload, withDetails } from "./stored/project.js";
 import { emptyProject, folderOf, type ProjectState, readProject, reviseProject } from "./stored/revisions.js";
 
 export const DEFAULT_VERSION = "latest";
@@ -48,15 +47,31 @@ function refuseBroken({ files }: Inputs): void {
   throw new RequestFailed("invalid", `The upload was not stored, since ${why}`, { code: "UPLOAD_INCOMPLETE" });
 }
 
-/** Returns the scan of some files with a project's decisions, and stores nothing. */
+/** Returns the scan of some files with a project's decisions, and stores nothing. The project need not exist yet. */
 export async function previewUpload(
   context: ProjectContext,
   { name, inputs, options }: Pick<UploadRequest, "name" | "inputs" | "options">,
 ) {
   const state = await readProject(context.bucket, name);
-  if (!state) throw noSuchProject();
   const scan = context.metered(() => scanInputs(context, inputs, options));
-  return withTriage(scan, state.triage, iso(context.now));
+  return withTriage(scan, state?.triage ?? [], iso(context.now));
+}
+
+const isKept = ({ kept }: Project, version: string): boolean =>
+  kept.some((one) => one.version === version && one.until === null);
+
+function isKeptOlderVersion(project: Project, version: string): boolean {
+  return isKept(project, version) && project.inForce[0]?.upload.version !== version;
+}
+
+/** Returns what is in force after an upload. One for a kept version, such as a hotfix, replaces only that version. */
+function inForceWith(project: Project, entry: InForce): InForce[] {
+  const { version, isOfKeptVersion } = entry.upload;
+  if (isOfKeptVersion) return project.inForce.map((one) => (one.upload.version === version ? entry : one));
+  return [
+    entry,
+    ...project.inForce.filter(({ upload }) => upload.version !== version && isKept(project, upload.version)),
+  ];
 }
 
 /** Stores an upload. Returns it, and its scan with the project's decisions. */
@@ -83,6 +98,7 @@ export async function uploadInventory(
     originals: [],
     components: scan.summary.components,
     ecosystems: Object.keys(scan.coverage.ecosystems),
+    omitted: scan.summary.omitted,
     hasVex: inputs.vex.length > 0,
     blindSpots: blindSpotsOf(scan),
   };
@@ -98,11 +114,12 @@ export async function uploadInventory(
     const [inventory = "", ...originals] = await mapConcurrently(contents, 8, (content) => folder.put(content));
     Object.assign(upload, { inventory, originals });
 
-    const isKept = (other: string): boolean =>
-      before.project.kept.some((one) => one.version === other && one.until === null);
-    const others = before.project.inForce.filter((one) => one.upload.version !== version && isKept(one.upload.version));
-    const inForce = [{ upload, keys: encodeHashes(hashes), blindSpots: upload.blindSpots }, ...others];
-    const project = { ...before.project, ...request.about, inForce };
+    const entry = { upload, keys: encodeHashes(hashes), blindSpots: upload.blindSpots };
+    upload.isOfKeptVersion = isKeptOlderVersion(before.project, version) ? true : undefined;
+    const project = {
+      ...withDetails(before.project, request.about ?? {}, upload.at),
+      inForce: inForceWith(before.project, entry),
+    };
     const scanned = await scanInForce(context, project, [{ upload, scan }]);
     return settle(context, { ...before, project, uploads: [...before.uploads, upload] }, scanned);
   });

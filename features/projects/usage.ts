@@ -1,9 +1,9 @@
 // Answers which projects use a package.
 import { keyHash } from "../../buckets/pack/format.js";
 import type { Bucket } from "../../buckets/storage/bucket.js";
-import { badRequest } from "../../domain/common/errors.js";
+import { badRequest, RequestFailed } from "../../domain/common/errors.js";
 import { mapConcurrently } from "../../domain/common/lists.js";
-import { shortName, splitEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
+import { knownEcosystem, shortName, splitEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
 import { purlOrNull } from "../../domain/matching/ecosystems/purl.js";
 import type { Component } from "../../domain/sbom/component.js";
 import { targetOf } from "../../domain/scan/targets.js";
@@ -12,6 +12,8 @@ import type { Snapshot } from "./portfolio.js";
 import { entriesWith } from "./stored/inventory-file.js";
 import { keyOfName } from "./stored/keys.js";
 import { folderOf } from "./stored/revisions.js";
+import { shorten } from "../../domain/common/text.js";
+import { isSameVersion } from "../../domain/policy/vex/versions.js";
 
 export interface UsageRequest {
   /** A name, the last part of one, or a purl. */
@@ -31,6 +33,10 @@ function describe(component: Component) {
 /** Returns what is asked for, with the name, ecosystem and version of a purl in place of the purl. */
 function wantedBy(request: UsageRequest): { key: string; ecosystem?: string; version?: string } {
   const ecosystem = request.ecosystem === undefined ? undefined : splitEcosystem(request.ecosystem).ecosystem.name;
+  if (ecosystem !== undefined && !knownEcosystem(ecosystem))
+    throw new RequestFailed("invalid", `There is no ecosystem "${shorten(ecosystem, 60)}"`, {
+      code: "UNKNOWN_ECOSYSTEM",
+    });
   if (!/^pkg:/i.test(request.package))
     return { key: keyOfName(request.package.trim()), ecosystem, version: request.version };
   if (!purlOrNull(request.package)) throw badRequest("That is not a purl");
@@ -49,7 +55,10 @@ export async function usageOf(bucket: Bucket, entries: Snapshot, request: UsageR
   const isWanted = (one: ReturnType<typeof describe>): boolean =>
     one.names.includes(key) &&
     (ecosystem ?? one.ecosystem) === one.ecosystem &&
-    (version ?? one.version) === one.version;
+    // An entry without a version may be at the one that is asked for.
+    (version === undefined ||
+      one.version === null ||
+      isSameVersion(version, one.version, knownEcosystem(one.ecosystem ?? "")?.scheme));
   const found = await mapConcurrently(entries, PARALLEL_PROJECTS, async (entry) => {
     const candidates = await candidatesIn(bucket, entry, hashes, request.at);
     const components = [];
@@ -58,8 +67,9 @@ export async function usageOf(bucket: Bucket, entries: Snapshot, request: UsageR
       for (const { names: _, ...shown } of named.map(describe).filter(isWanted))
         components.push({ ...shown, projectVersion: upload.version });
     }
-    const isIncomplete = candidates.some(({ blindSpots }) =>
-      blindSpots.doubts.some(({ kind }) => /file|unidentified/.test(kind)),
+    const isIncomplete = candidates.some(
+      ({ upload, blindSpots }) =>
+        Boolean(upload.omitted) || blindSpots.doubts.some(({ kind }) => /file|unidentified/.test(kind)),
     );
     const { name, owner } = entry.project;
     return {

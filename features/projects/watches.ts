@@ -5,6 +5,8 @@ import { withSubjectListed } from "../../domain/scan/targets.js";
 import type { ProjectContext } from "./judge.js";
 import { DEFAULT_VERSION, type UploadRequest, uploadInventory } from "./upload.js";
 
+export const WATCH_UPLOADER = "watch";
+
 /** Uploads a watch's SBOM to the project of its name. `original` is the file that it came from, where that is at hand. */
 export async function uploadWatch(
   context: ProjectContext,
@@ -18,7 +20,7 @@ export async function uploadWatch(
   await uploadInventory(context, {
     name,
     version: DEFAULT_VERSION,
-    by: "operator",
+    by: WATCH_UPLOADER,
     files: original ? [original] : [],
     inputs: { format, specVersion, files, doubts: [], inventories: [inventory], vex, ignoresSubject: false },
     options: {},

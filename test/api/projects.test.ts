@@ -399,3 +399,108 @@ test("a vendor's product can be followed in the feed and in the digest", async (
     ["CVE-2024-1003", 2],
   ]);
 });
+
+describe("what must not make a project look clean", () => {
+  const clearing = (time) => ({
+    ...openVex([WIDGET_CVE, WIDGET, "not_affected"]),
+    timestamp: time,
+  });
+
+  test("an upload's own VEX yields to a person, and to KEV", async () => {
+    const { admin, statuses, decide, reach, gate } = await start();
+    for (const name of ["doubted", "trusted"])
+      await admin.send(`/projects/${name}/uploads`, { sbom: bom(WIDGET), vex: clearing("2024-06-01T00:00:00Z") });
+    await decide("doubted", { state: "open" });
+    expect(await statuses(WIDGET_CVE)).toEqual({ doubted: "affected", trusted: "not_affected" });
+    await reach("2024-06-10", world({ exploited: [WIDGET_CVE] }));
+    expect([(await statuses(WIDGET_CVE)).trusted, await gate("trusted")]).toEqual(["affected", 1]);
+  });
+
+  test("an imported statement does not undo a later decision or reopening", async () => {
+    const { admin, decide, reach, findings } = await start();
+    await admin.upload("shop", bom(WIDGET));
+    const reasons = async (time) =>
+      (await admin.send("/projects/shop/vex", clearing(time))).unapplied.map(({ reason }) => reason);
+    await decide("shop", { state: "affected" });
+    expect(await reasons("2020-01-01T00:00:00Z")).toEqual(["it is older than the decision of 2024-06-02"]);
+    await reach("2024-06-04");
+    expect(await reasons("2024-06-03T00:00:00Z")).toEqual([]);
+    await reach("2024-06-10", world({ exploited: [WIDGET_CVE] }));
+    expect(await reasons("2024-06-05T00:00:00Z")).toEqual(["it is older than the reopening of 2024-06-10"]);
+    expect(await findings("shop")).toMatchObject([{ state: "open", triage: { reopened: "kev" } }]);
+  });
+
+  test.each(["openvex", "cyclonedx"])("a decision's end date survives %s", async (format) => {
+    const { admin, decide, findings } = await start();
+    for (const decision of [{ state: "accepted" }, NOT_AFFECTED]) {
+      const copy = `copy-${decision.state}`;
+      for (const name of ["shop", copy]) await admin.upload(name, bom(WIDGET));
+      await decide("shop", { ...decision, until: "2024-07-01", comment: "behind the VPN" });
+      await admin.send(`/projects/${copy}/vex`, (await admin.get(`/projects/shop/vex?format=${format}`)).body);
+      const triage = { state: decision.state, until: "2024-07-01T23:59:59.999Z", comment: "behind the VPN" };
+      expect(await findings(copy)).toMatchObject([{ triage }]);
+    }
+  });
+
+  test("a hotfix for a kept version leaves the newest in force, and the gate covers both", async () => {
+    const { admin, gate, findings, reach } = await start();
+    await admin.upload("shop", bom(FIXED_WIDGET), "1");
+    await admin.upload("shop", bom(WIDGET), "2");
+    await admin.send("/projects/shop", { keep: ["1"] });
+    await admin.upload("shop", bom(FIXED_WIDGET), "1");
+    await reach("2024-06-05");
+    for (const query of ["", "?at=2024-06-03"])
+      expect((await admin.data(`/projects/shop${query}`)).versionsInForce).toEqual(["2", "1"]);
+    await admin.send("/projects/shop", { keep: ["2"] });
+    await admin.upload("shop", bom(FIXED_WIDGET), "3");
+    expect(await findings("shop")).toMatchObject([{ id: "GHSA-widget", projectVersion: "2" }]);
+    expect(await gate("shop")).toBe(1);
+  });
+
+  test.each([[["pkg:npm/widget"]], [[{ type: "library", name: "widget" }]], [[]]])(
+    "an upload of %j resolves nothing",
+    async (components) => {
+      const { admin } = await start();
+      await admin.upload("shop", bom(WIDGET));
+      await admin.upload("shop", bom(...components));
+      expect((await admin.data("/projects")).projects).toMatchObject([{ notChecked: 1, findings: { open: 1 } }]);
+    },
+  );
+
+  test("later owners and deadlines leave a past answer as it was", async () => {
+    const { admin, reach, findings } = await start();
+    await admin.send("/projects/shop/uploads?owner=alice", { sbom: bom(WIDGET) });
+    await reach("2024-06-08");
+    const past = async () => [
+      await admin.data("/projects?owner=alice&at=2024-06-06"),
+      await findings("shop", "?at=2024-06-06"),
+    ];
+    const before = await past();
+    await admin.send("/projects/shop", { owner: "bob" });
+    await admin.send("/deadlines", { critical: 1, high: 1 });
+    expect(before[0].projects).toHaveLength(1);
+    expect(await past()).toEqual(before);
+    expect(await findings("shop")).toMatchObject([{ overdue: true }]);
+  });
+
+  test("exposure says when its data is stale, and usage finds a version however it is written", async () => {
+    const { admin, reach } = await start();
+    await admin.upload(
+      "shop",
+      bom(FIXED_WIDGET, "pkg:pypi/flask@1.0", "pkg:golang/example.com/x@v0.1.0", "pkg:npm/bare"),
+    );
+    await reach("2025-01-01");
+    expect((await admin.data(`/exposure/${WIDGET_CVE}`)).doubts).toMatchObject([{ kind: "stale" }]);
+    for (const purl of ["pkg:pypi/flask@1.0.0", "pkg:golang/example.com/x@0.1.0", "pkg:npm/bare@1.0.0"])
+      expect((await admin.data(`/usage?package=${purl}`)).projects, purl).toHaveLength(1);
+    expect((await admin.get("/usage?package=flask&ecosystem=nmp")).status).toBe(422);
+  });
+
+  test("the assignee follows a finding to another version", async () => {
+    const { admin, decide, findings } = await start();
+    await admin.upload("shop", bom(WIDGET));
+    await decide("shop", { ...NOT_AFFECTED, assignee: "bob" });
+    await admin.upload("shop", bom("pkg:npm/widget@1.0.1"));
+    expect(await findings("shop")).toMatchObject([{ state: "open", triage: { assignee: "bob" } }]);
+  });
+});

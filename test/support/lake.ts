@@ -14,6 +14,7 @@ import { SOURCE_NAMES } from "../../sources/registry.js";
 import { writeFiles } from "../../sources/sample/index.js";
 import { Generation } from "../../warehouse/generations/generation.js";
 import { mergeSegments } from "../../warehouse/publish/compact.js";
+import { backfillSteps, historyIndexSteps } from "../../workflows/steps/backfill.js";
 import { mapSteps, recomputeSteps } from "../../workflows/steps/followers.js";
 import { batchOf, nextPass, stageSource } from "../../workflows/steps/ingest.js";
 import { projectSteps } from "../../workflows/steps/projects.js";
@@ -121,6 +122,22 @@ export class Lake {
     await mapSteps({ ...run, id: randomUUID() });
     if (await run.activitiesFor().hasProjects()) await projectSteps(run.activitiesFor, time);
     if (recompute) await recomputeSteps({ ...run, id: randomUUID() });
+    if ((await run.activitiesFor().planFollowUp(false)).history) await historyIndexSteps({ ...run, id: randomUUID() });
+  }
+
+  /** Backfills one archive and indexes it, and returns its report. `wrappers` are as for `activitiesWith`. */
+  async backfill(source, location, { since = null, wrappers = {} } = {}) {
+    const activitiesFor = this.activitiesWith(wrappers);
+    const run = {
+      activitiesFor,
+      publish: (request) => this.publish(request),
+      id: randomUUID(),
+      giveWay: async () => undefined,
+    };
+    const request = { origin: { offline: true }, archives: [{ source, location, since }] };
+    const { archives } = await backfillSteps(run, request, describeRefusal);
+    await historyIndexSteps(run);
+    return archives[0];
   }
 
   rebuild(shards = undefined) {

@@ -82,7 +82,8 @@ async function targetOf(store: Store, caller: Identity, { project: uuid, project
     const { project, upload } = await findByUuid(store, caller, String(text(uuid)));
     return { name: project.name, version: upload.version };
   }
-  const version = text(projectVersion) ? readLine(projectVersion, "A version") : DEFAULT_VERSION;
+  const given = typeof projectVersion === "number" ? String(projectVersion) : projectVersion;
+  const version = text(given) ? readLine(given, "A version") : DEFAULT_VERSION;
   return { name: readProjectName(projectName), version };
 }
 

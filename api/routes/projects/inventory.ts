@@ -28,6 +28,7 @@ import {
 import { NOT_LOADED } from "../cve-lookup.js";
 import { FILES_BODY, gatePolicy, parseUpload, readScan, REPORT_QUERY, reportAnswer, SCAN_QUERY } from "../scan.js";
 import { projectOf } from "./request.js";
+import { shorten } from "../../../domain/common/text.js";
 
 const ofOne = {
   params: ProjectName,
@@ -127,6 +128,7 @@ export const INVENTORY_ROUTES = [
           Type.Object({
             ...Finding.properties,
             component: Type.Object(PackageAt),
+            projectVersion: Type.Optional(Type.String({ description: "Where several versions are in force" })),
             state: State,
             firstSeenAt: Time,
             dueAt: Time,
@@ -211,6 +213,8 @@ export const INVENTORY_ROUTES = [
     async onDocument(request) {
       const { name } = projectOf(request, "uploader");
       const { keep, ...others } = object(request.body);
+      const stray = Object.keys(others).find((member) => member !== "tags" && member !== "owner");
+      if (stray !== undefined) throw badRequest(`The body has the unknown member "${shorten(stray, 40)}"`);
       const details = {
         ...readDetails(others),
         ...(keep !== undefined && { keep: readLines(keep, "The versions to keep") }),

@@ -6,12 +6,18 @@ import { shorten } from "../../../domain/common/text.js";
 import { exposureOf, PROJECT_STATUSES } from "../../../features/projects/exposure.js";
 import { doubtsOnCounts } from "../../../features/projects/follow.js";
 import { withoutMeter } from "../../../features/projects/judge.js";
-import { overviewAt, overviewOf, type ProjectFilter, visibleProjects } from "../../../features/projects/overview.js";
+import {
+  overviewAt,
+  overviewOf,
+  portfolioAt,
+  type ProjectFilter,
+  visibleProjects,
+} from "../../../features/projects/overview.js";
 import { usageOf } from "../../../features/projects/usage.js";
 import { callerOf } from "../../http/access.js";
 import { defineRoute, type RouteRequest } from "../../http/route.js";
-import { Count, envelope, MaybeText, oneOf, Text, Time } from "../../wire/common.js";
-import { Doubts } from "../../wire/packages.js";
+import { Count, Coverage, envelope, MaybeText, oneOf, Text, Time } from "../../wire/common.js";
+import { Doubts, Scan } from "../../wire/packages.js";
 import {
   AT,
   BySeverity,
@@ -30,9 +36,9 @@ import { NOT_LOADED } from "../cve-lookup.js";
 type Asking = Pick<RouteRequest, "identity" | "context" | "services">;
 type Question = ProjectFilter & { at?: string };
 
-export async function callersProjects(request: Asking, filter?: ProjectFilter) {
+export async function callersProjects(request: Asking, filter?: Question) {
   const all = await request.services.portfolio.current(request.context);
-  return visibleProjects(all, callerOf(request), filter);
+  return visibleProjects(portfolioAt(all, pastTime(filter?.at, request.context.now)), callerOf(request), filter);
 }
 
 export async function portfolioFor(request: Asking, question: Question) {
@@ -112,6 +118,9 @@ export const PORTFOLIO_ROUTES = [
         id: Text,
         at: Type.Optional(Time),
         packageData: Type.Boolean({ description: "False if no advisory ties the flaw to a package" }),
+        basis: Scan.properties.basis,
+        coverage: Type.Object({ ecosystems: Coverage }),
+        doubts: Doubts,
         summary: Type.Object({ affected: Count, unknown: Count, not_affected: Count }),
         projects: Type.Array(
           Type.Object({
@@ -119,6 +128,7 @@ export const PORTFOLIO_ROUTES = [
             version: Text,
             owner: MaybeText,
             status: oneOf(PROJECT_STATUSES),
+            omitted: Type.Optional(Type.Integer({ description: "The development packages that its uploads left out" })),
             components: Type.Array(
               Type.Object({
                 ...PackageAt,

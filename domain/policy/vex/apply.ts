@@ -24,6 +24,8 @@ export const UNAPPLIED_KINDS = [
   "no_subject",
   "other_product",
   "other_package",
+  /** In an import to a project: a decision or its reopening is newer than the statement. */
+  "superseded",
 ] as const;
 
 /** Why a statement does not apply to a component. */

@@ -15,6 +15,7 @@ const written = <T>() => Type.Unsafe<T>(Type.Object({}));
 export interface BlindSpots {
   /** The first few reasons. */
   doubts: Doubt[];
+  /** How many components could not be checked. An SBOM that lists none counts as one. */
   components: number;
 }
 
@@ -30,6 +31,10 @@ const UploadSchema = Type.Object({
   components: Type.Number(),
   ecosystems: Type.Array(Text),
   hasVex: Type.Boolean(),
+  /** How many packages were left out because only development needs them. */
+  omitted: Type.Optional(Type.Number()),
+  /** Set if it updated a kept version, and so left the newest version in force. */
+  isOfKeptVersion: Type.Optional(Type.Literal(true)),
   /** As they were at the upload. */
   blindSpots: written<BlindSpots>(),
 });
@@ -52,6 +57,8 @@ const ProjectSchema = Type.Object({
   uid: Text,
   owner: MaybeText,
   tags: Type.Array(Text),
+  /** The owners and tags that it had before, oldest first. */
+  formerDetails: Type.Optional(Type.Array(Type.Object({ owner: MaybeText, tags: Type.Array(Text), until: Text }))),
   createdAt: Text,
   /** Set if it is a watched SBOM. */
   isWatch: Type.Optional(Type.Literal(true)),
@@ -80,3 +87,23 @@ export const PROJECTS = new PrivateCollection("projects", ProjectSchema);
 
 /** Returns the id of a project's document. A watch of the same name has the same. */
 export const projectId = (name: string): string => sha256(name).slice(0, 16);
+
+/** Returns a project with another owner or other tags, and remembers those before for questions about the past. */
+export function withDetails(
+  project: Project,
+  about: Partial<Pick<Project, "tags" | "owner" | "isWatch">>,
+  time: string,
+): Project {
+  const { owner, tags, formerDetails = [], inForce } = project;
+  const changed = { ...project, ...about };
+  const isSame = changed.owner === owner && changed.tags.join() === tags.join();
+  return isSame || inForce.length === 0
+    ? changed
+    : { ...changed, formerDetails: [...formerDetails, { owner, tags, until: time }] };
+}
+
+/** Returns a project with the owner and the tags that it had at a time. */
+export function withDetailsAt(project: Project, time: string | undefined): Project {
+  const then = time === undefined ? undefined : project.formerDetails?.find(({ until }) => until > time);
+  return then ? { ...project, owner: then.owner, tags: then.tags } : project;
+}

@@ -9,6 +9,7 @@ import type { Report, ReportOptions } from "./report.js";
 
 function statusOf(finding: GatedFinding): object {
   const { status = "affected", justification = null, detail = null } = finding.vex ?? {};
+  if (finding.triage?.state === "accepted") return { status, action_statement: detail };
   if (status === "affected") return { status, action_statement: adviceOn(finding), status_notes: detail ?? undefined };
   if (status === "fixed") return { status, status_notes: detail ?? undefined };
   if (status !== "not_affected") return { status: "under_investigation", status_notes: detail ?? undefined };

@@ -149,7 +149,7 @@ function verdictOf({ affected, unknown, not_affected: clear }: Record<ProjectExp
 
 async function exposurePage(request: PageRequest): Promise<Page> {
   const { query, params } = request;
-  const { id, at, summary, projects } = await exposureFor(request, params.id ?? query.id ?? "", query);
+  const { id, at, summary, projects, doubts } = await exposureFor(request, params.id ?? query.id ?? "", query);
   const { shown, paging } = pageIn(projects, query);
   const body = (
     <>
@@ -158,6 +158,9 @@ async function exposurePage(request: PageRequest): Promise<Page> {
       </h1>
       <PastBanner at={at} />
       <p class="lead">{verdictOf(summary)}</p>
+      {doubts.map(({ reason }) => (
+        <p class="banner">Note: {reason}.</p>
+      ))}
       <form class="row" action={`/exposure/${encodeURIComponent(id.toWellFormed())}`}>
         <DateField at={query.at} />
         <button class="plain">Show</button>
