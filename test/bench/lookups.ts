@@ -9,20 +9,39 @@ import { setTimeout as sleep } from "node:timers/promises";
 const SECONDS = 3;
 
 /** Ids are drawn from the CVEs that have a CVE List record, which have the largest answers. */
-export async function benchLookups({ data, rounds }) {
-  const rows = await vulnlakeJson([
+function rowsWithRecords(data) {
+  return vulnlakeJson([
     "sql",
     "SELECT id FROM cves WHERE list_contains(sources, 'cvelist') ORDER BY id",
     "--data",
     data,
   ]);
+}
+
+function untilPrepared(api) {
+  const isPrepared = async () =>
+    /^vulnlake_files_to_prepare 0$/m.test(await (await fetch(`${api.url}/metrics`)).text());
+  return until("the look-ups to be prepared", async () => (await sleep(1000), isPrepared()), 3600);
+}
+
+/** Returns how many times longer a look-up takes on a second store that has the same CVEs. */
+export async function lookupSlowdown(before, after, rounds) {
+  const nextPath = picker((await rowsWithRecords(before)).map(({ id }) => `/api/v1/cve/${id}`));
+  const apis = await Promise.all([before, after].map((data) => serve(["--data", data, "--no-cache"], { quiet: true })));
+  try {
+    for (const api of apis) await untilPrepared(api);
+    const rate = async (side) => (await load(apis[side].url, nextPath, SECONDS)).perSecond;
+    return median(await repeat(rounds + 4, async () => (await rate(0)) / (await rate(1))));
+  } finally {
+    await Promise.all(apis.map((api) => api.stop()));
+  }
+}
+
+export async function benchLookups({ data, rounds }) {
+  const rows = await rowsWithRecords(data);
   const api = await serve(["--data", data, "--no-cache"], { quiet: true });
   try {
-    const isPrepared = async () =>
-      /^vulnlake_files_to_prepare 0$/m.test(await (await fetch(`${api.url}/metrics`)).text());
-    const { seconds } = await timed(() =>
-      until("the look-ups to be prepared", async () => (await sleep(1000), isPrepared()), 3600),
-    );
+    const { seconds } = await timed(() => untilPrepared(api));
     report(
       "Preparing look-ups",
       `${Math.round(seconds)} s, ${Math.round(bytesIn(join(data, "cache"), /prepared/) / MIB)} MiB`,

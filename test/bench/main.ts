@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { CORPUS } from "../support/corpus.js";
 import { scratchFolder } from "../support/processes.js";
+import { benchBackfill } from "./backfill.js";
 import { benchDigest } from "./digest.js";
 import { benchAgeing } from "./full/ageing.js";
 import { benchFullSize, cveListOf, syntheticMirror } from "./full/index.js";
@@ -50,6 +51,7 @@ try {
     scans: benchScans,
     requests: benchRequests,
     projects: benchProjects,
+    backfill: benchBackfill,
     ...(full && { ecosystem: benchEcosystemMemory, kernels: benchKernelMemory, ageing: benchAgeing }),
     digest: benchDigest,
     mapping: benchMapping,

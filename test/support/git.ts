@@ -4,6 +4,8 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { scratchFolder } from "./processes.js";
+import { once } from "node:events";
+import { pipeline } from "node:stream/promises";
 
 const IDENTITY = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
 
@@ -45,6 +47,24 @@ export class Repo {
     this.git("add", "-A");
     return this.at(when, "commit", "-q", "--allow-empty", "-m", when);
   }
+}
+
+/** Makes a repository of many commits at once. Each has a `time` in milliseconds, and `files` as for `commit`. */
+export async function importCommits(commits) {
+  const repo = new Repo();
+  const importer = spawn("git", ["fast-import", "--quiet"], { cwd: repo.folder, stdio: ["pipe", "ignore", "inherit"] });
+  const data = (text) => `data ${Buffer.byteLength(text)}\n${text}\n`;
+  function* commands() {
+    for (const { time, files } of commits) {
+      const changes = Object.entries(files).map(
+        ([path, content]) =>
+          `M 100644 inline ${path}\n${data(typeof content === "string" ? content : JSON.stringify(content))}`,
+      );
+      yield `commit refs/heads/main\ncommitter Test <test@example.com> ${time / 1000} +0000\n${data("Update")}${changes.join("")}`;
+    }
+  }
+  await Promise.all([pipeline(commands(), importer.stdin), once(importer, "close")]);
+  return repo;
 }
 
 /** Answers an HTTP request for one of the repositories under `root`. */

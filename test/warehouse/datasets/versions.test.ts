@@ -14,6 +14,8 @@ import { parquet } from "../../../warehouse/sql/database.js";
 import { contentsOf } from "../../support/contents.js";
 import { Lake } from "../../support/lake.js";
 import { MORE_RECORDS } from "./more-records.js";
+import { advisory, cve } from "../../support/fixtures.js";
+import { Repo } from "../../support/git.js";
 
 const NOW = "2025-01-27T00:00:00.000Z";
 const recorded = JSON.parse(readFileSync(join(import.meta.dirname, "versions.json"), "utf8"));
@@ -37,6 +39,16 @@ beforeAll(async () => {
   await lake.rebuild();
   expect((await lake.ingest(MORE_RECORDS, { now: NOW, allowShrink: true })).errors).toEqual([]);
   await lake.followUp({ time: NOW });
+  const archive = new Repo();
+  for (const [day, score] of [
+    ["2020-01-01", 5.3],
+    ["2020-02-01", 9.8],
+  ])
+    archive.commit(day, {
+      "CVE-2024-1000.json": cve("CVE-2024-1000", { score }),
+      "a.json": advisory("GHSA-a", { score, aliases: ["CVE-2024-1000"] }),
+    });
+  for (const source of ["cvelist", "osv"]) await lake.backfill(source, archive.folder);
   manifest = await lake.manifest();
   const { tables, packs } = await contentsOf(lake);
   const contents = { ...tables, ...packs, ...(await lake.read(otherContents)) };
