@@ -59,8 +59,8 @@ beforeAll(async () => {
 });
 afterAll(() => site?.stop());
 
-test("the ten worked questions have their recorded answers", async () => {
-  expect(blocksOf("sql")).toHaveLength(10);
+test("the worked questions have their recorded answers", async () => {
+  expect(blocksOf("sql")).toHaveLength(13);
   const answers = [];
   for (const { code } of blocksOf("sql")) {
     const rows = await vulnlakeJson(["sql", code, "--data", site.data]);

@@ -15,7 +15,7 @@ export const AT = {
   at: Type.Optional(Type.String({ description: "Answers as it stood on this date, or at this time" })),
 };
 export const VERSION = {
-  version: Type.Optional(Type.String({ description: "A version other than the newest upload's" })),
+  version: Type.Optional(Type.String({ description: "One version. The default is all that are in force" })),
 };
 export const FILTER = {
   name: Type.Optional(Type.String({ description: "A part of the name, or a pattern with *" })),

@@ -7,6 +7,7 @@ import { type Flaw, groupIntoFlaws } from "./grouping.js";
 import type { Hit } from "./matcher.js";
 import { releaseKey } from "./ranges/bounds.js";
 import type { Scheme } from "./versions/scheme.js";
+import type { Reopening } from "../projects/reopening.js";
 
 export const MAX_ALIAS_GROUP = 32;
 
@@ -43,7 +44,7 @@ export interface Triage {
   /** When the decision ends. */
   until?: string;
   /** Why the last decision no longer holds. */
-  reopened?: "expired" | "kev";
+  reopened?: Reopening;
   /** Who made the last decision, and when. */
   by?: string;
   at?: string;

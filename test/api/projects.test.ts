@@ -493,7 +493,7 @@ describe("what must not make a project look clean", () => {
     expect((await admin.data(`/exposure/${WIDGET_CVE}`)).doubts).toMatchObject([{ kind: "stale" }]);
     for (const purl of ["pkg:pypi/flask@1.0.0", "pkg:golang/example.com/x@0.1.0", "pkg:npm/bare@1.0.0"])
       expect((await admin.data(`/usage?package=${purl}`)).projects, purl).toHaveLength(1);
-    expect((await admin.get("/usage?package=flask&ecosystem=nmp")).status).toBe(422);
+    expect((await admin.get("/usage?package=flask&ecosystem=nmp")).status).toBe(400);
   });
 
   test("the assignee follows a finding to another version", async () => {

@@ -303,7 +303,7 @@ describe("agents", () => {
     const call = async (name, given) => JSON.parse((await client.callTool({ name, arguments: given })).content[0].text);
     expect(
       (await client.listTools()).tools.filter(({ annotations }) => !annotations.readOnlyHint).map(({ name }) => name),
-    ).toEqual(["queue_cve_ingest"]);
+    ).toEqual(["queue_cve_ingest", "triage_findings"]);
     expect((await call("lookup_cve_dossier", { cve_id: LOGGER })).data.canonical.severity).toBe("critical");
     expect((await call("search_vulnerabilities", { q: "xz backdoor", limit: 1 })).data.results[0].id).toBe(ARCHIVE);
     const purl = "pkg:maven/org.example/log4j-core@1.0";

@@ -147,7 +147,7 @@ test("in Markdown and in a command, a path or a name stays text", async () => {
   });
   const { stdout } = await scanIn(folder, ".", "--format", "markdown");
   expect(stdout).toContain(
-    "`a\\|<b>@team/package-lock.json:18`<br>via `menu@1.0.0` | upgrade to 3.4.0<br>`npm update jquery` |",
+    "`a\\|<b>@team/package-lock.json:18`<br>via `menu@1.0.0` | upgrade to 3.4.0<br>`cd 'a\\|<b>@team' && npm update jquery` |",
   );
   expect(stdout).toContain(String.raw`- \[x\](y)/package.json: it has no lock file`);
   const poetry = '[[package]]\nname = "flask-cors"\nversion = "2.0"\n[package.dependencies]\nsix = "*"\n[metadata]\n';

@@ -1,4 +1,4 @@
-// Every route, page, view and reading command must answer on the sample as it did when `sample.txt` was recorded.
+// Every public route, page, view and reading command must answer on the sample as it did when `sample.txt` was recorded.
 // After a deliberate change, record it again with `npm test -- golden --update`, and read the diff.
 import { expect, test } from "vitest";
 import { ROUTES } from "../../api/routes/index.js";
@@ -11,7 +11,8 @@ test("the answers on the sample are the recorded ones", { timeout: 600_000 }, as
   await expect(asTranscript(await recordAnswers(await sampleScenario()))).toMatchFileSnapshot("sample.txt");
 });
 
-test("every route is asked", async () => {
+// The routes that need a credential are all asked in test/api/access.test.ts.
+test("every public route is asked", async () => {
   const asked = requestsAbout((await sampleScenario()).subjects).map(
     ({ path, body }) => `${body ? "POST" : "GET"} ${path.replace(/^\/api\/v1|\?.*/g, "")}`,
   );
@@ -19,5 +20,5 @@ test("every route is asked", async () => {
     const pattern = new RegExp(`^${method} ${path.replace(/:\w+/g, "[^/]+").replace(/\*\w+/g, ".+")}$`);
     return asked.some((request) => pattern.test(request));
   };
-  expect(ROUTES.filter((route) => !isAsked(route)).map(({ path }) => path)).toEqual([]);
+  expect(ROUTES.filter((route) => !route.role && !isAsked(route)).map(({ path }) => path)).toEqual([]);
 });

@@ -25,7 +25,9 @@ const PAGES = words(`
   /.well-known/svc-agent.json`);
 
 function aboutCve(id, pastDate) {
-  const routes = words(`history at/${pastDate} dossier lifecycle verify provenance osv exploit-signals ai-assessment`);
+  const routes = words(
+    `history at/${pastDate} diff?from=${pastDate} dossier lifecycle verify provenance osv exploit-signals ai-assessment`,
+  );
   const paths = [`cve/${id}`, ...routes.map((route) => `cve/${id}/${route}`), `cve/${id}/distro/channels`];
   return [...[...paths, `aliases/${id}`, `relations/${id}`].map(api), `/cve/${id}`, `/explore/${id}`];
 }

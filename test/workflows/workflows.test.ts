@@ -26,6 +26,8 @@ import {
 } from "../support/processes.js";
 import { seedSubscribers } from "../support/subscribers.js";
 import { startUpstream } from "../support/upstream.js";
+import { Repo } from "../support/git.js";
+import { bom } from "../support/packages.js";
 
 const AS_OF = "2024-07-01T00:00:00.000Z";
 const workflowBundle = { codePath: join(import.meta.dirname, "../../dist/workflows.bundle.js") };
@@ -215,7 +217,14 @@ test("every workflow runs, reports for the operator, and replays", async () => {
   expect(await vulnlakeJson(["digest", ...at(lake)])).toMatchObject({ sent: 3 });
   const receiver = await startUpstream({ hook: "" });
   await vulnlakeJson(["webhook", "add", `${receiver.url}/hook`, "--allow-private", "--since", "0", ...at(lake)]);
+  const archive = new Repo();
+  archive.commit("2020-01-01", { "CVE-2024-1000.json": cve("CVE-2024-1000") });
+  await vulnlakeJson(["backfill", "cvelist", "--repo", archive.folder, ...at(lake)]);
+  const sbom = join(scratchFolder(), "sbom.json");
+  writeFileSync(sbom, JSON.stringify(bom({ name: "other", cpe: "cpe:2.3:a:example:other:1.0:*:*:*:*:*:*:*" })));
+  await vulnlake(["scan", sbom, "--project", "shop", "--data", lake.data]);
   for (const [type, args] of [
+    ["projects", [{ store: queue }]],
     ["webhooks", [{ store: queue }]],
     ["welcome", ["0".repeat(32), "https://vulnlake.example"]],
   ])

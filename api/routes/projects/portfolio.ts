@@ -170,7 +170,7 @@ export const PORTFOLIO_ROUTES = [
       ...AT,
       ...PAGING,
     }),
-    errors: { 422: "An unknown parameter or ecosystem" },
+    errors: UNKNOWN_FILTER,
     response: envelope({
       data: Type.Object({
         at: Type.Optional(Time),

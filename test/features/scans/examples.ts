@@ -499,7 +499,7 @@ packages:
   flutter_test: { dependency: "direct dev", source: sdk, version: "0.0.0" }
 `,
     },
-    packages: ["a@1.10.0:3 direct prod", "b@2.0.0+1:4 indirect", "flutter_test:5 direct dev !not_from_registry"],
+    packages: ["a@1.10.0:3 direct prod", "b@2.0.0+1:4 indirect", "flutter_test:5 direct !not_from_registry"],
   },
   Swift: {
     files: {
