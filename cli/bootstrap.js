@@ -31,6 +31,8 @@ async function bundleClient() {
     entryPoints: [join(root, "dist", "cli", "client.js")],
     outfile: join(root, "dist", "api", "site", "assets", "client.mjs"),
     bundle: true,
+    // Only a worker unpacks archives and checks signatures.
+    external: ["openpgp", "fzstd", "tar-stream"],
     minify: true,
     platform: "node",
     format: "esm",

@@ -26,7 +26,7 @@ const FORMAT_OWNERS: Record<string, string | undefined> = {
   csv: "sql",
   parquet: "sql",
 };
-const REPEATABLE = ["vex", "fail-on", "exclude"];
+const REPEATABLE = ["vex", "fail-on", "exclude", "csaf-provider"];
 
 /** The flags on the command line, by name. A switch has the value "1", and a repeated flag's values are joined. */
 const flags = new Map<string, string>();

@@ -5,6 +5,7 @@ import { EXPLOITATION_BUILDERS } from "./exploitation/builders.js";
 import { NIXPKGS_BUILDERS } from "./nixpkgs/builders.js";
 import { ADVISORY_BUILDERS } from "./packages/stored/builders.js";
 import { SEARCH_BUILDER } from "./search/builder.js";
+import { SUPPORT_BUILDER } from "./scans/end-of-life.js";
 
 /** The builders are called in this order, which is also the order of one CVE's events in the change feed. */
 export const BUILDERS: readonly Builder[] = [
@@ -13,4 +14,5 @@ export const BUILDERS: readonly Builder[] = [
   ...EXPLOITATION_BUILDERS,
   ...NIXPKGS_BUILDERS,
   SEARCH_BUILDER,
+  SUPPORT_BUILDER,
 ];

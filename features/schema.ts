@@ -24,6 +24,7 @@ import {
 import { withoutOperatorFiles } from "./nixpkgs/mapping/state.js";
 import { ADVISORIES, ADVISORY_PACKAGES, ADVISORY_VIEWS, PACKAGES } from "./packages/stored/datasets.js";
 import { COMPUTED } from "./statistics/datasets.js";
+import { SUPPORT } from "./scans/end-of-life.js";
 
 export const SCHEMA = new Schema({
   datasets: [
@@ -34,6 +35,7 @@ export const SCHEMA = new Schema({
     ...[CHANNEL_PACKAGES, ISSUE_INDEX, TRACKER_ISSUES, CVE_KEYS, FIRST_MAPPED],
     ...[ATTRIBUTES, PRECEDENTS, MAPPING_INDEX, MAPPINGS, NAME_MATCHES],
     ...[UPSTREAM_RECORDS, UPSTREAM_FILES, UPSTREAM_EPSS, UPSTREAM_INDEX, UPSTREAM_CVES],
+    SUPPORT,
     COMPUTED,
   ],
   views: [...ADVISORY_VIEWS, QUARANTINE_VIEW, ...HISTORY_VIEWS],

@@ -17,6 +17,10 @@ import { releases } from "./releases/index.js";
 import { repology } from "./repology/index.js";
 import type { Source } from "./source.js";
 import { tracker } from "./tracker/index.js";
+import { amazon } from "./amazon/index.js";
+import { csaf } from "./csaf/index.js";
+import { endoflife } from "./endoflife/index.js";
+import { redhat } from "./redhat/index.js";
 
 export const SOURCES: readonly Source[] = [
   cvelist,
@@ -33,6 +37,10 @@ export const SOURCES: readonly Source[] = [
   repology,
   operator,
   local,
+  redhat,
+  csaf,
+  amazon,
+  endoflife,
 ];
 
 export const SOURCE_NAMES = SOURCES.map(({ name }) => name);

@@ -55,6 +55,13 @@ export interface Source<Job extends object = object, Cursor extends object = obj
   readonly optionalInMirror?: boolean;
   /** The settings that name the operator's files for it. A source that has some needs no upstream, and works offline. */
   readonly settings?: Readonly<Record<string, { takes: "file" | "dir"; help: string }>>;
+  /** Further settings, each a list of addresses. They reach `files` with spaces between them. */
+  readonly options?: Readonly<Record<string, { takes: string; help: string }>>;
+  /**
+   * Set for vendors' own advisories, which are not OSV records and do not describe a CVE itself. With `ecosystems`, it
+   * has all the advisories of those, and none of any other.
+   */
+  readonly vendor?: { ecosystems?: string[] };
   /** Its records are stored apart from all others, and stay out of exports, statistics and the change feed. */
   readonly confidential?: boolean;
   /** Each part holds all the advisories of one ecosystem, so that a package without any there is clear. */

@@ -4,6 +4,7 @@ import { badRequest } from "../../domain/common/errors.js";
 import { object } from "../../domain/common/json.js";
 import { findCve } from "../../features/cves/lookup.js";
 import { aliasGroup, findAdvisory, knownUnder, type StoredAdvisory } from "../../features/packages/advisories.js";
+import { osvRecordText } from "../../features/packages/osv-record.js";
 import { ADVISORY_SOURCES } from "../../features/packages/stored/read.js";
 import {
   advisorySourcesIn,
@@ -12,7 +13,7 @@ import {
   requireAdvisories,
 } from "../../features/status/coverage.js";
 import { advisoryView } from "../../features/wire/cve.js";
-import { isQuarantined, readRecord } from "../../warehouse/ledger/records.js";
+import { isQuarantined } from "../../warehouse/ledger/records.js";
 import { ApiError } from "../http/errors.js";
 import { defineRoute } from "../http/route.js";
 import { Coverage, envelope, Hash, nullable, Text, Texts, Time } from "../wire/common.js";
@@ -75,7 +76,7 @@ const osvDetails = defineRoute({
     const { hash, advisory } = requireAdvisory(context, params.id);
     return {
       members: {
-        data: object(readRecord(context.generation, hash)),
+        data: object(JSON.parse(osvRecordText(context.generation, { hash, advisory }))),
         derived: advisoryView(advisory),
         hash,
         coverage: advisoryCoverage(context),

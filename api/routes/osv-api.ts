@@ -15,7 +15,7 @@ import {
   readRecordsOfHits,
 } from "../../features/packages/osv-queries.js";
 import { type ReadContext, requireAdvisories } from "../../features/status/coverage.js";
-import { readRecordText } from "../../warehouse/ledger/records.js";
+import { osvRecordText } from "../../features/packages/osv-record.js";
 import { ApiError, toApiError } from "../http/errors.js";
 import { defineRoute, type Route } from "../http/route.js";
 import { Text } from "../wire/common.js";
@@ -160,7 +160,7 @@ function recordRoute({ prefix, name }: Dialect): Route {
     cacheSeconds: 900,
     response: Type.Object({ id: Text }),
     handle: ({ params, context }) => ({
-      document: readRecordText(context.generation, requireAdvisory(context, params.id).hash),
+      document: osvRecordText(context.generation, requireAdvisory(context, params.id)),
     }),
   });
 }

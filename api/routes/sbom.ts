@@ -175,7 +175,7 @@ const formats = defineRoute({
         return { name, versions, encoding: "JSON", otherEncodings: [name === "SPDX" ? "tag-value" : "XML", "gzip"] };
       }),
       lockFiles: LOCK_FORMATS.map(({ name }) => name),
-      vex: ["OpenVEX", "CycloneDX"],
+      vex: ["OpenVEX", "CycloneDX", "CSAF"],
       purlTypes: [...new Set(ecosystems.flatMap(({ purlTypes }) => purlTypes.map((type) => type.replace(/\/.*/, ""))))],
       ecosystems,
       limits: {

@@ -5,6 +5,7 @@ import { NEXT_ACTIONS, TASK_STATUSES } from "../../features/cves/dossier/hints.j
 import { Count, Coverage, Hash, mapOf, MaybeText, nullable, oneOf, Text, Texts, Time } from "./common.js";
 import { Canonical, Epss, Kev } from "./cve.js";
 import { NixpkgsBlock } from "./nixpkgs.js";
+import { VENDOR_STATUSES } from "../../domain/claims/fix-state.js";
 
 const Flag = Type.Boolean();
 const GradedFact = Type.Object({ status: oneOf(EVIDENCE_GRADES), basis: Text });
@@ -107,6 +108,23 @@ export const DossierBody = Type.Object({
       attribution: Type.Optional(Text),
     }),
   ),
+  vendors: Type.Object({
+    statements: Type.Array(
+      Type.Object({
+        vendor: Text,
+        product: Text,
+        components: Texts,
+        totalComponents: Count,
+        status: oneOf(VENDOR_STATUSES),
+        rating: MaybeText,
+        fix: MaybeText,
+        advisory: Text,
+        provider: Text,
+        url: Text,
+      }),
+    ),
+    total: Type.Integer({ description: "How many statements there are. At most 40 are listed" }),
+  }),
   quality: Type.Object({
     score: Count,
     completeness: Type.Number(),

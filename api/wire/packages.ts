@@ -20,6 +20,7 @@ import {
   Texts,
   Time,
 } from "./common.js";
+import { FIX_STATES } from "../../domain/claims/fix-state.js";
 
 export const PackageCoverage = Type.Object({ sources: Coverage, ecosystems: Coverage, quarantined: Count });
 const MatchStatus = oneOf(MATCH_STATUSES);
@@ -46,6 +47,7 @@ export const Finding = Type.Object({
   cvssScore: nullable(Score),
   affectedRange: Text,
   fixedIn: MaybeText,
+  fixState: oneOf(FIX_STATES),
   lowestClearVersion: LowestClearVersion,
   exemption: Type.Optional(Type.Object({ kind: oneOf(EXEMPTION_KINDS), reason: Text })),
   kev: nullable(Type.Boolean({ description: "Null when KEV cannot tell" })),

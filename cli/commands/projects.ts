@@ -144,7 +144,7 @@ const using: Action = async (asking) => {
 const importVex: Action = async ({ api, settings, target: name }) => {
   if (settings.vex === null) throw new Refusal("Name the statements with --vex FILE.");
   const documents = await Promise.all(
-    settings.vex.map((path) => readInput(path, (document) => document, "Send OpenVEX or CycloneDX as JSON.")),
+    settings.vex.map((path) => readInput(path, (document) => document, "Send OpenVEX, CycloneDX or CSAF as JSON.")),
   );
   const answer = await api({ method: "POST", path: "/projects/:name/vex", params: { name }, body: documents.flat() });
   const data = answer.data as { entries: unknown[]; unapplied: UnappliedStatement[] };

@@ -10,7 +10,7 @@ import {
   type ReadContext,
   requireAdvisories,
 } from "../../features/status/coverage.js";
-import { readRecord } from "../../warehouse/ledger/records.js";
+import { osvRecordText } from "../../features/packages/osv-record.js";
 import type { Settings } from "../settings/settings.js";
 import { siteUrl } from "../settings/wiring.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
@@ -27,7 +27,7 @@ function showAdvisory(context: ReadContext, settings: Settings, id: string): voi
     noteDoubts(context, coverage);
     throw new Refusal(`No stored advisory has the id "${id}". Try "vulnlake search".`);
   }
-  if (settings.format === "json") sayJson(readRecord(context.generation, stored.hash));
+  if (settings.format === "json") sayJson(JSON.parse(osvRecordText(context.generation, stored)));
   else say(...advisoryLines(stored.advisory));
   noteDoubts(context, coverage);
 }

@@ -43,7 +43,7 @@ async function add(settings: Settings, { bucket }: Store, file: string): Promise
     return { sbom: read, vex: embeddedVex(document), original: { path: file, bytes } };
   });
   for (const path of settings.vex ?? [])
-    vex.push(...(await readInput(path, readVex, "Send OpenVEX or CycloneDX as JSON.")));
+    vex.push(...(await readInput(path, readVex, "Send OpenVEX, CycloneDX or CSAF as JSON.")));
   const context = await openReadContext(settings);
   const scanned = rescanned(context, {
     uid: randomBytes(6).toString("hex"),

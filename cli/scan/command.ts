@@ -38,7 +38,11 @@ export function scanCommand(scanHere: Scanner): Run {
     const policy = await readPolicy(settings);
     const vexFiles = await Promise.all(
       (settings.vex ?? []).map((path) =>
-        readInput(path, (document) => ({ document, vex: readVex(document) }), "Send OpenVEX or CycloneDX as JSON."),
+        readInput(
+          path,
+          (document) => ({ document, vex: readVex(document) }),
+          "Send OpenVEX, CycloneDX or CSAF as JSON.",
+        ),
       ),
     );
     const { files, skipped } = await gatherFiles(paths, settings);

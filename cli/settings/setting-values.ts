@@ -71,6 +71,12 @@ export const url: Reader<string> = (text) => {
   return href.replace(/\/+$/, "");
 };
 
+export const domainOrUrl: Reader<string> = (text) => {
+  if (/^([a-z\d-]+\.)+[a-z]{2,}$/i.test(text)) return text.toLowerCase();
+  if (!/^https?:/i.test(text)) throw new Error("must be a domain such as example.com, or an http or https URL");
+  return url(text);
+};
+
 export function isLoopback(host: string): boolean {
   return ["localhost", "::1", "[::1]"].includes(host) || (isIP(host) === 4 && host.startsWith("127."));
 }

@@ -48,6 +48,13 @@ const sourceSettings: object = Object.fromEntries(
   ]),
 );
 
+const sourceOptions: object = Object.fromEntries(
+  SOURCES.flatMap(({ options = {} }) => Object.entries(options)).map(([name, { takes, help }]) => [
+    name,
+    value(takes, help, (text) => read.list(read.domainOrUrl)(text).join(" "), null),
+  ]),
+);
+
 const FETCH_HOSTS =
   "github.com .github.com .githubusercontent.com gitlab.com codeberg.org git.sr.ht .gnu.org .kernel.org .sourceforge.net".split(
     " ",
@@ -108,6 +115,7 @@ export const GROUPS = {
     "github-token": value("token", "raises GitHub's rate limit", read.anyText, null),
     contact: value("url", "where Hydra's and Repology's operators can reach you", read.url, null),
     ...sourceSettings,
+    ...sourceOptions,
     "pause-factor": value(
       "number",
       "scales the pauses between requests to an upstream (1)",
@@ -125,7 +133,7 @@ export const GROUPS = {
     exclude: value("pattern", "leave out paths, as .gitignore would; may be repeated", read.list(read.anyText), null),
     omit: value("what", "dev: leave out the packages that only development needs", read.choice("dev"), null),
     details: toggle("list every finding"),
-    vex: value("file", "OpenVEX or CycloneDX statements; may be repeated", read.list(read.anyText), null),
+    vex: value("file", "OpenVEX, CycloneDX or CSAF statements; may be repeated", read.list(read.anyText), null),
     subject: value("purl", "what the SBOM describes, for VEX, if it does not say", read.purl, null),
     at: value("date", "scan as of a past date", read.timeOrEndOfDay, null),
     plan: toggle("add an upgrade plan"),
@@ -135,7 +143,7 @@ export const GROUPS = {
     "project-version": value("version", "the project's version (latest)", read.anyText, null),
     "fail-on": value(
       "what",
-      "critical, high, medium, low, kev or not-checked; may be repeated",
+      "critical, high, medium, low, kev, not-checked or eol; may be repeated",
       read.list(read.choice(...FAIL_ON)),
       null,
     ),

@@ -33,7 +33,7 @@ export function originOf(settings: Settings): Origin {
     const url = settings[`${name}-url`];
     return url === null ? [] : [[name, url] as const];
   });
-  const fileSettings = SOURCES.flatMap((source) => Object.keys(source.settings ?? {}));
+  const fileSettings = SOURCES.flatMap((source) => Object.keys({ ...source.settings, ...source.options }));
   const files = Object.entries(settings).filter(
     (entry): entry is [string, string] => fileSettings.includes(entry[0]) && entry[1] !== null,
   );

@@ -3,6 +3,7 @@ import type { Span } from "../cve/spans.js";
 import type { Cpe } from "../matching/cpe/cpe.js";
 import type { Author, Score } from "./cvss.js";
 import type { Severity } from "./severity.js";
+import type { VendorStatement, VendorStatus } from "./fix-state.js";
 
 export interface Reference {
   url: string;
@@ -118,6 +119,10 @@ export interface NvdClaim extends VulnerabilityClaim {
 export interface Advisory extends VulnerabilityClaim {
   /** The database that issued it. */
   provider: string;
+  /** For a vendor's own advisory, the vendor. */
+  publisher?: string;
+  /** What it says about each of the vendor's products, where those need not be packages. */
+  statements?: VendorStatement[];
   withdrawnAt: string | null;
   /** The publisher's rating in words, which some records give in place of a score. */
   rating: Severity | null;
@@ -157,6 +162,10 @@ export interface AffectedEntry {
   /** The notice's CVEs that concern this entry, if the notice says which. */
   cves?: string[];
   binaries?: Binary[];
+  /** The vendor's word on an entry without a fix. One that is `not_affected` has no ranges. */
+  fixState?: Exclude<VendorStatus, "fixed">;
+  /** Why it is not affected, in the words of VEX. */
+  justification?: string;
   /** Set when part of its ranges or versions could not be read, so that it cannot clear a version. */
   malformed?: true;
 }

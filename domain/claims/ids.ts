@@ -38,6 +38,7 @@ const PAGES: Record<string, string> = {
   kev: "https://www.cisa.gov/known-exploited-vulnerabilities-catalog?field_cve=",
   forge: "https://github.com/advisories/",
   osv: "https://osv.dev/vulnerability/",
+  redhat: "https://access.redhat.com/security/cve/",
 };
 
 /** Returns the URL of a record's page at its source. For a provider without a site, it is a path on this server. */

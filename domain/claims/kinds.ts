@@ -3,6 +3,7 @@
 import type { TrackerIssue } from "../nixpkgs/issues.js";
 import type { Advisory, CveListClaim, CweEntry, KevEntry, NvdClaim } from "./claims.js";
 import type { ExploitEntry } from "./exploits.js";
+import type { SupportedProduct } from "../coverage/end-of-life.js";
 
 /** Each kind of claim, with what a claim of that kind holds. */
 export interface ClaimTypes {
@@ -24,6 +25,8 @@ export interface ClaimTypes {
   weakness: CweEntry;
   /** The date of a day's exploitation scores. The scores themselves are a file of their own. */
   scoreDay: string;
+  /** When each release of a product stops getting security fixes. */
+  supportedProduct: SupportedProduct;
 }
 
 export type ClaimKind = keyof ClaimTypes;

@@ -39,6 +39,10 @@ export const DOUBT_KINDS = [
   "unreadable_file",
   /** Nothing says how a source stood on the date that was asked for. */
   "no_history",
+  /** The release gets no more security fixes, and so no more advisories. */
+  "end_of_life",
+  /** The data is known to leave some kind of flaw out, such as those without a fix. */
+  "partial_coverage",
 ] as const;
 
 export type DoubtKind = (typeof DOUBT_KINDS)[number];
@@ -62,9 +66,9 @@ export function doubt(kind: DoubtKind, reason: string): Doubt {
   return { kind, reason };
 }
 
-/** Tells whether a doubt rules out the answer "no". Only stale data does not: it still answers, and states its age. */
+/** Tells whether a doubt rules out the answer "no". Data that is stale or partial still answers, and says so. */
 export function preventsNoMatch({ kind }: Doubt): boolean {
-  return kind !== "stale";
+  return kind !== "stale" && kind !== "partial_coverage";
 }
 
 /** Tells whether a doubt says that a supported ecosystem, or a release of it, has no data to check against. */

@@ -148,7 +148,9 @@ function advisoryStatement(advisory: Advisory, { ecosystem, name, ranges, versio
 }
 
 function advisoryStatements({ mentions }: Evidence): Statement[] {
-  const active = mentions.filter((mention) => mention.advisory.withdrawnAt === null && describesCve(mention));
+  // Vendors' own advisories have a table of their own.
+  const isStanding = ({ withdrawnAt, publisher }: Advisory): boolean => withdrawnAt === null && publisher === undefined;
+  const active = mentions.filter((mention) => isStanding(mention.advisory) && describesCve(mention));
   return active.flatMap(({ advisory }) => advisory.affected.flatMap((entry) => advisoryStatement(advisory, entry)));
 }
 

@@ -8,6 +8,7 @@ import type { Hit } from "./matcher.js";
 import { releaseKey } from "./ranges/bounds.js";
 import type { Scheme } from "./versions/scheme.js";
 import type { Reopening } from "../projects/reopening.js";
+import { FIX_STATES, type FixState } from "../claims/fix-state.js";
 
 export const MAX_ALIAS_GROUP = 32;
 
@@ -33,6 +34,8 @@ export interface VexMark {
   status: (typeof VEX_STATUSES)[number];
   justification: string | null;
   detail: string | null;
+  /** Set when it is the word of the package's own vendor or build, and not of a document that came with the scan. */
+  by?: string;
 }
 
 export const TRIAGE_STATES = ["open", "under_investigation", "affected", "not_affected", "accepted"] as const;
@@ -83,6 +86,8 @@ export interface Finding extends CveFacts {
   cveSeverity?: Severity;
   affectedRange: string;
   fixedIn: string | null;
+  /** Whether there is a fix and, where the vendor says so, why not. A server of release 0.1.0 leaves it out. */
+  fixState?: FixState;
   /** The lowest later version that no known advisory affects, or null when none is known. */
   lowestClearVersion: string | null;
   malicious: boolean;
@@ -154,6 +159,18 @@ function aliasesOf({ id, hits, cves }: Flaw): Pick<Finding, "aliases" | "aliases
   return { aliases: [...cvesFirst].slice(0, MAX_ALIAS_GROUP - 1), aliasesTruncated: true };
 }
 
+function fixStateOf(hits: readonly Hit[], fix: Hit | undefined): FixState {
+  if (fix) return "fixed";
+  return FIX_STATES.find((state) => hits.some(({ fixState }) => fixState === state)) ?? "not_fixed";
+}
+
+/** Returns the mark of a finding that another source reports, and of which the vendor says that it does not apply. */
+function vendorsMark(hits: readonly Hit[], { name: by }: Ecosystem): VexMark | undefined {
+  const cleared = hits.find(({ fixState }) => fixState === "not_affected");
+  const detail = `${by} says that this package is not affected`;
+  return cleared && { status: "not_affected", justification: cleared.justification ?? null, detail, by };
+}
+
 /** Returns true if KEV lists any of the CVEs, false if it is known to list none, and otherwise null. */
 function isInKev(facts: readonly CveFacts[], kevKnown: boolean): boolean | null {
   if (facts.some(({ kev }) => kev)) return true;
@@ -185,10 +202,12 @@ export function findingsOf(
       ...rate(flaw, ecosystem, facts),
       affectedRange: (fix ?? flaw.hits[0])?.range ?? "",
       fixedIn: fix?.fixedIn ?? null,
+      fixState: fixStateOf(flaw.hits, fix),
       lowestClearVersion: lowestClearFrom(fix?.fixedIn ?? null),
       kev: isInKev(facts, kevKnown),
       epss: scores.length > 0 ? Math.max(...scores) : null,
       malicious: records.some(({ malicious }) => malicious),
+      vex: vendorsMark(flaw.hits, ecosystem),
     };
   });
   return findings.sort(byUrgency);

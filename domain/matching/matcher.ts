@@ -5,7 +5,7 @@ import { counted, shorten } from "../common/text.js";
 import { doubt, type Doubt } from "../coverage/doubt.js";
 import type { Ecosystem } from "./ecosystems/ecosystems.js";
 import { minorReleaseOfBuild, minorReleaseOfEntry } from "./ecosystems/rpm.js";
-import type { PackageAdvisory } from "./package-advisory.js";
+import { mayAffect, type PackageAdvisory, type PackageEntry } from "./package-advisory.js";
 import { Installed } from "./ranges/bounds.js";
 import { describeInterval, intervalsOf } from "./ranges/intervals.js";
 import { type Affected, judgeVersion, type Undecided } from "./ranges/judge.js";
@@ -25,10 +25,16 @@ export interface Hit {
   rating?: string;
   /** Set when the hit comes from the extended-support stream that the build belongs to. */
   fromOwnStream?: true;
+  /** The vendor's word on a flaw that has no fix. */
+  fixState?: PackageEntry["fixState"];
+  /** For a hit whose state is `not_affected`: why. */
+  justification?: string;
 }
 
 export interface Matches {
   hits: Hit[];
+  /** The vendor's statements that the package is not affected by a CVE which one of `hits` names. */
+  overruling: Hit[];
   /** The advisories that could not be judged. */
   undecided: (Undecided & { advisory: PackageAdvisory })[];
 }
@@ -43,6 +49,12 @@ function ratingOfEntries(entries: Candidate["entries"]): string | undefined {
   const ratings = entries.flatMap(({ rating }) => rating ?? []);
   const rating = ratings.length > 1 ? worstRating(ratings) : ratings[0];
   return isDismissiveRating(rating) && ratings.length < entries.length ? undefined : rating;
+}
+
+/** Returns the most hopeful of the states of some entries without a fix. */
+function fixStateOf(entries: Candidate["entries"]): Hit["fixState"] {
+  const states = ["not_fixed", "deferred", "wont_fix", "under_investigation"] as const;
+  return states.find((state) => entries.some(({ fixState }) => fixState === state));
 }
 
 const MAX_AMENDMENTS = 20;
@@ -68,6 +80,7 @@ function hitOf(candidate: Candidate, { interval, entries }: Affected, version: s
     fixedIn: fix === null || ecosystem.filedUnder ? fix : firstUnaffectedFix(candidate.entries, fix, ecosystem.scheme),
     range: interval ? describeInterval(interval) : `=${version}`,
     rating: ratingOfEntries(entries),
+    fixState: fix === null ? fixStateOf(entries) : undefined,
   };
 }
 
@@ -78,13 +91,17 @@ function judgeCandidates(
 ): Matches & { clear: Candidate[] } {
   countSteps(candidates.length);
   const judgeCandidate = candidateJudge(selection, version);
-  const result: Matches & { clear: Candidate[] } = { hits: [], undecided: [], clear: [] };
+  const result: Matches & { clear: Candidate[] } = { hits: [], overruling: [], undecided: [], clear: [] };
   for (const candidate of candidates) {
     const { advisory } = candidate;
     const verdict = judgeCandidate(candidate);
     if (verdict?.kind === "affected") result.hits.push(hitOf(candidate, verdict, version, selection.ecosystem));
     if (verdict?.kind === "undecided") result.undecided.push({ ...verdict, advisory });
-    if (verdict?.kind === "clear") result.clear.push(candidate);
+    if (verdict?.kind !== "clear") continue;
+    result.clear.push(candidate);
+    const { fixState, justification } = verdict.notAffected ?? {};
+    if (fixState)
+      result.overruling.push({ advisory, cves: advisory.cves, fixedIn: null, range: "", fixState, justification });
   }
   return result;
 }
@@ -116,7 +133,11 @@ function withExtendedSupport(main: Matches, selection: Selection, version: strin
   const installedOn = /\d+\.\d+/.exec(selection.distro ?? "")?.[0] ?? builtFor;
   const ownHits = installedOn === builtFor ? own.hits.map((hit): Hit => ({ ...hit, fromOwnStream: true })) : [];
   const isOwn = ({ advisory }: Hit): boolean => ownHits.some((hit) => hit.advisory.id === advisory.id);
-  return { hits: [...ownHits, ...unfixed.filter((hit) => !isOwn(hit))], undecided: main.undecided };
+  return {
+    hits: [...ownHits, ...unfixed.filter((hit) => !isOwn(hit))],
+    overruling: main.overruling,
+    undecided: main.undecided,
+  };
 }
 
 /**
@@ -124,9 +145,14 @@ function withExtendedSupport(main: Matches, selection: Selection, version: strin
  * hits.
  */
 export function match(selection: Selection, version: string | null): Matches {
-  const { hits, undecided } = judgeCandidates(selection, selection.candidates, version ?? "");
-  if (selection.extendedSupport.length === 0 || version === null) return { hits, undecided };
-  return withExtendedSupport({ hits, undecided }, selection, version);
+  const main = judgeCandidates(selection, selection.candidates, version ?? "");
+  const hasOwnStream = selection.extendedSupport.length > 0 && version !== null;
+  const { hits, overruling, undecided } = hasOwnStream ? withExtendedSupport(main, selection, version) : main;
+  const named = new Set(overruling.length > 0 ? hits.flatMap(({ cves }) => cves) : []);
+  // What the vendor says of the build's own stream is no other source's word.
+  const isOverruled = ({ advisory, cves }: Hit): boolean =>
+    cves.some((cve) => named.has(cve)) && !hits.some((hit) => hit.advisory === advisory);
+  return { hits, overruling: overruling.filter(isOverruled), undecided };
 }
 
 /**
@@ -135,7 +161,8 @@ export function match(selection: Selection, version: string | null): Matches {
  */
 export function everyHit({ candidates, ecosystem }: Selection): Hit[] {
   countSteps(candidates.length);
-  return candidates.map((candidate) => {
+  const affecting = candidates.filter(({ entries }) => entries.some(mayAffect));
+  return affecting.map((candidate) => {
     const { advisory, entries } = candidate;
     const intervals = entries.flatMap((entry) => intervalsOf(entry, ecosystem.scheme));
     return {
@@ -144,6 +171,7 @@ export function everyHit({ candidates, ecosystem }: Selection): Hit[] {
       range: [...new Set(intervals.map(describeInterval))].join(" || ") || "listed versions or commits",
       fixedIn: intervals.findLast(({ fixed }) => fixed)?.fixed?.text ?? null,
       rating: ratingOfEntries(entries),
+      fixState: fixStateOf(entries),
     };
   });
 }

@@ -35,13 +35,15 @@ export const uniqueKey = ({ id, key }: PackageAdvisory): string => key ?? id;
 /** One of an advisory's statements about a package: its ranges and listed versions in one stream. */
 export interface PackageEntry extends Pick<
   AffectedEntry,
-  "ranges" | "rating" | "arch" | "modules" | "cves" | "malformed"
+  "ranges" | "rating" | "arch" | "modules" | "cves" | "malformed" | "fixState" | "justification"
 > {
   /** The stream that the entry is about, such as `12` in `Debian:12`, or null for the whole ecosystem. */
   stream: string | null;
   /** The listed versions, one a line. A distribution's list is left out where its range covers it. */
   versions: string;
 }
+
+export const mayAffect = ({ fixState }: PackageEntry): boolean => fixState !== "not_affected";
 
 /** Returns the CVEs that a record is about, as they count for a package of this ecosystem. */
 function cvesOf(advisory: Advisory, ecosystem: Ecosystem): string[] {
@@ -64,7 +66,7 @@ export function byPackage(advisory: Advisory): Map<string, PackageAdvisory> {
   const { id, title, publishedAt: published, updatedAt: modified, withdrawnAt: withdrawn, aliases } = advisory;
   let cves: string[] | undefined;
   for (const entry of advisory.affected) {
-    const { name, ranges, versions, arch, modules, malformed } = entry;
+    const { name, ranges, versions, arch, modules, malformed, fixState, justification } = entry;
     const { ecosystem, stream } = splitEcosystem(entry.ecosystem);
     const keyOfPackage = packageKey(ecosystem, name);
     cves ??= cvesOf(advisory, ecosystem);
@@ -93,6 +95,8 @@ export function byPackage(advisory: Advisory): Map<string, PackageAdvisory> {
       modules,
       cves: entry.cves,
       malformed,
+      fixState,
+      justification,
     });
     packages.set(keyOfPackage, about);
   }

@@ -7,7 +7,7 @@ import { type Ecosystem, packageKey } from "./ecosystems/ecosystems.js";
 import type { Named, Query } from "./ecosystems/identity.js";
 import { resolveNames } from "./ecosystems/names.js";
 import { isExtendedSupport, recordedEpochs } from "./ecosystems/rpm.js";
-import { type PackageAdvisory, type PackageEntry, uniqueKey } from "./package-advisory.js";
+import { type PackageAdvisory, type PackageEntry, mayAffect, uniqueKey } from "./package-advisory.js";
 import { rpm } from "./versions/rpm.js";
 import { countSteps } from "../common/work.js";
 
@@ -68,6 +68,13 @@ interface Filed extends Named {
   advisories: readonly PackageAdvisory[];
 }
 
+/** A vendor may list the binaries of a module that it has fixed, and only the source package of one that it has not. */
+function unfixedInOtherModules(ofSource: PackageEntry[], ofBinary: PackageEntry[]): PackageEntry[] {
+  const isNamed = ({ modules }: PackageEntry): boolean =>
+    ofBinary.some((other) => other.modules?.join() === modules?.join());
+  return ofSource.filter((entry) => entry.fixState !== undefined && mayAffect(entry) && !isNamed(entry));
+}
+
 /**
  * Returns the advisories of all the names, each with the entries that `wanted` accepts. An advisory that is filed under
  * two of the names counts once.
@@ -78,7 +85,9 @@ function candidatesAmong(filed: Filed[], main: Named, wanted: (entry: PackageEnt
     countSteps(advisories.length);
     for (const advisory of advisories) {
       const entries = advisory.entries.filter(wanted);
-      if (entries.length === 0 || candidates.has(uniqueKey(advisory))) continue;
+      const earlier = candidates.get(uniqueKey(advisory));
+      if (earlier) earlier.entries.push(...unfixedInOtherModules(entries, earlier.entries));
+      if (entries.length === 0 || earlier) continue;
       candidates.set(
         uniqueKey(advisory),
         version === main.version ? { advisory, entries } : { advisory, entries, version },
@@ -163,7 +172,11 @@ export function select(index: AdvisoryIndex, query: Query, namesOtherSources = f
   const candidates = candidatesAmong(filed, main, isInRelease);
   const extendedSupport =
     ecosystem.name === "Red Hat" && number !== undefined
-      ? candidatesAmong(filed, main, (entry) => isExtendedSupport(entry.stream, number) && fitsArchitecture(entry))
+      ? candidatesAmong(
+          filed,
+          main,
+          (entry) => mayAffect(entry) && isExtendedSupport(entry.stream, number) && fitsArchitecture(entry),
+        )
       : [];
   const selection = {
     ecosystem,

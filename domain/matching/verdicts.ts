@@ -7,6 +7,7 @@ import { intervalsOf } from "./ranges/intervals.js";
 import { judgeVersion, undecidedForThisVersion, type Verdict } from "./ranges/judge.js";
 import type { Candidate, Selection } from "./selection.js";
 import { rpm } from "./versions/rpm.js";
+import { mayAffect } from "./package-advisory.js";
 
 /**
  * Judges one advisory at a fixed version. It returns null for an advisory that is about other builds of the package,
@@ -56,14 +57,20 @@ function judgeRpm(selection: Selection, installed: Installed): CandidateJudge {
   const hasAssumedEpoch = highestEpoch !== undefined && installed.text === selection.version;
   const withHighestEpoch = hasAssumedEpoch ? new Installed(`${highestEpoch}:${withoutEpoch(installed.text)}`) : null;
   return ({ entries }) => {
-    const sameStream = entries.filter((entry) => isSameModuleStream(entry, build) === true);
+    const fitting = entries.filter((entry) => isSameModuleStream(entry, build) === true);
+    // What a vendor says of the build's own module outweighs what it says of the plain package.
+    const isAboutOwnModule = fitting.some(({ modules }) => modules) && fitting.some(({ fixState }) => fixState);
+    const sameStream = isAboutOwnModule ? fitting.filter(({ modules }) => modules) : fitting;
     if (sameStream.length === 0) {
-      const unknownStream = entries.filter((entry) => isSameModuleStream(entry, build) === null);
+      const unknownStream = entries.filter((entry) => mayAffect(entry) && isSameModuleStream(entry, build) === null);
       if (unknownStream.length === 0 || judgeVersion(unknownStream, installed, rpm).kind === "clear") return null;
       return undecidedForThisVersion("it is for one module stream, and the package's own is not given");
     }
-    const verdict = judgeVersion(sameStream, installed, rpm);
-    if (!withHighestEpoch || judgeVersion(sameStream, withHighestEpoch, rpm).kind === verdict.kind) return verdict;
+    if (sameStream.every(({ fixState }) => fixState === "not_affected"))
+      return { kind: "clear", notAffected: sameStream[0] };
+    const verdict = judgeVersion(sameStream.filter(mayAffect), installed, rpm);
+    if (!withHighestEpoch || judgeVersion(sameStream.filter(mayAffect), withHighestEpoch, rpm).kind === verdict.kind)
+      return verdict;
     const epochs = `${epochOf(installed.text) ?? "0"} to ${highestEpoch ?? ""}`;
     return undecidedForThisVersion(`the version has no epoch, and records use ${epochs}`);
   };

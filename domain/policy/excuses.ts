@@ -28,7 +28,14 @@ function decisionOn(finding: Finding, component: ScannedComponent, policy: Polic
   const { state, until = "", by = "" } = finding.triage ?? {};
   if (state === "not_affected") return { kind: "triage", reason: `not affected, says ${by}` };
   if (state === "accepted") return { kind: "triage", reason: `accepted by ${by} until ${until.slice(0, 10)}` };
-  if (isCleared(finding.vex)) return { kind: "vex", reason: `VEX: ${finding.vex?.status ?? ""}` };
+  if (isCleared(finding.vex))
+    return {
+      kind: "vex",
+      reason:
+        finding.vex?.status === "not_affected" && finding.vex.by
+          ? `not affected, says ${finding.vex.by}`
+          : `VEX: ${finding.vex?.status ?? ""}`,
+    };
   const ignore = ignoreFor(finding, component, policy.ignores);
   if (ignore) return { kind: "ignored", reason: `ignored until ${ignore.expires.slice(0, 10)}: ${ignore.reason}` };
   if (finding.exemption && !policy.strict) return finding.exemption;

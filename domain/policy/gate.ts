@@ -83,8 +83,15 @@ function whyEmpty({ files, summary }: Scan): Cause | null {
 function nothingChecked(scan: Scan): Cause | null {
   const { components } = scan;
   if (components.length === 0) return whyEmpty(scan);
-  const countsAsChecked = ({ status, subject }: ScannedComponent): boolean =>
-    status === "affected" || (status === "no_match" && (!subject || components.every((one) => one.subject)));
+  const countsAsChecked = ({ status, subject, doubts = [] }: ScannedComponent): boolean => {
+    // A release past its end of life was checked against all the advisories that there will be.
+    const isClear = doubts.every((one) => !preventsNoMatch(one) || one.kind === "end_of_life");
+    return (
+      status === "affected" ||
+      ((status === "no_match" || (isClear && doubts.length > 0)) &&
+        (!subject || components.every((one) => one.subject)))
+    );
+  };
   if (components.some(countsAsChecked)) return null;
   const withoutData = components.flatMap(({ doubts = [] }) => doubts).find(meansNoData);
   return {
@@ -96,6 +103,11 @@ function nothingChecked(scan: Scan): Cause | null {
 function kevNotLoaded({ coverage }: Scan, policy: Policy): Cause | null {
   if (!policy.kev || coverage.sources.kev?.dataAsOf) return null;
   return { kind: "not_loaded", reason: "--fail-on kev needs the KEV catalogue, which has not been loaded" };
+}
+
+function supportNotLoaded({ coverage }: Scan, policy: Policy): Cause | null {
+  if (!policy.endOfLife || coverage.sources.endoflife) return null;
+  return { kind: "not_loaded", reason: "--fail-on eol needs the source endoflife, which has not been loaded" };
 }
 
 function tooOld({ coverage }: Scan, { maxAge, kev }: Policy, now: number): Cause | null {
@@ -148,9 +160,12 @@ function obstacleToPassing({ doubts: onScan }: Scan, components: GatedComponent[
 
 function verdictOn(scan: Scan, components: GatedComponent[], policy: Policy, now: number): Omit<Gate, "failing"> {
   const verdict = (exitCode: Gate["exitCode"], { kind, reason }: Cause) => ({ exitCode, reason, reasonKind: kind });
-  const unreliable = nothingChecked(scan) ?? kevNotLoaded(scan, policy) ?? tooOld(scan, policy, now);
+  const ended = policy.endOfLife ? scan.doubts.filter(({ kind }) => kind === "end_of_life").slice(0, 1) : [];
+  const unchecked = ended.length > 0 ? null : nothingChecked(scan);
+  const unreliable =
+    unchecked ?? kevNotLoaded(scan, policy) ?? supportNotLoaded(scan, policy) ?? tooOld(scan, policy, now);
   if (unreliable) return verdict(2, unreliable);
-  const causes = failures(scan, components, policy);
+  const causes = [...failures(scan, components, policy), ...(policy.notChecked ? [] : ended)];
   if (causes[0]) return verdict(1, { kind: causes[0].kind, reason: causes.map(({ reason }) => reason).join(", and ") });
   const obstacle = obstacleToPassing(scan, components, policy);
   if (obstacle) return verdict(2, obstacle);

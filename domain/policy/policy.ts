@@ -3,7 +3,7 @@ import { SEVERITIES, type Severity, severityOfLabel } from "../claims/severity.j
 import type { Baseline } from "./baseline.js";
 import type { Ignore } from "./ignores.js";
 
-export const FAIL_ON = ["critical", "high", "medium", "moderate", "low", "kev", "not-checked"] as const;
+export const FAIL_ON = ["critical", "high", "medium", "moderate", "low", "kev", "not-checked", "eol"] as const;
 
 export interface Policy {
   /** The lowest severity that fails. With neither this nor `kev`, every finding fails. */
@@ -12,6 +12,8 @@ export interface Policy {
   kev: boolean;
   /** Anything that could not be fully checked fails. */
   notChecked: boolean;
+  /** A release that is past its end of security support fails. */
+  endOfLife: boolean;
   /** A finding that has no fix passes. */
   onlyFixed: boolean;
   /** A finding of unknown severity passes a `severity` threshold. Otherwise it fails. */
@@ -31,6 +33,7 @@ export const DEFAULT_POLICY: Policy = {
   severity: null,
   kev: false,
   notChecked: false,
+  endOfLife: false,
   onlyFixed: false,
   allowUnscored: false,
   allowUnloaded: false,
@@ -41,10 +44,11 @@ export const DEFAULT_POLICY: Policy = {
 };
 
 /** Returns the thresholds that some words of `FAIL_ON` set. Of several severities, the lowest counts. */
-export function thresholdsOf(failOn: readonly string[]): Pick<Policy, "severity" | "kev" | "notChecked"> {
+export function thresholdsOf(failOn: readonly string[]): Pick<Policy, "severity" | "kev" | "notChecked" | "endOfLife"> {
   return {
     severity: SEVERITIES.findLast((severity) => failOn.some((word) => severityOfLabel(word) === severity)) ?? null,
     kev: failOn.includes("kev"),
     notChecked: failOn.includes("not-checked"),
+    endOfLife: failOn.includes("eol"),
   };
 }

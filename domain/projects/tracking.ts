@@ -116,7 +116,9 @@ function takeSame(byId: Map<string, TrackedFinding>, finding: Finding, stillSeen
 
 /** Returns a test of whether a finding that a scan lacks may still hold, because its package could not be checked. */
 function mayStillHold(components: readonly ScannedComponent[], { isOlderData, provesNothing }: Tracking) {
-  const unsure = components.filter(({ doubts = [] }) => doubts.some(preventsNoMatch));
+  const unsure = components.filter(({ doubts = [] }) =>
+    doubts.some((one) => preventsNoMatch(one) && one.kind !== "end_of_life"),
+  );
   const unsurePackages = new Set(unsure.map(packageIdentity));
   const unplacedNames = new Set(unsure.filter(({ ecosystem }) => ecosystem === null).map(({ name }) => name));
   const present = new Set(isOlderData ? components.map((one) => `${packageIdentity(one)} ${one.version ?? ""}`) : []);

@@ -113,7 +113,7 @@ function entriesForVersion(entries: readonly TriageEntry[], version: string | nu
 function withDecisions(finding: Finding, entries: readonly TriageEntry[], time: string): Finding {
   const triage = entries.length > 0 ? triageOf(entries, finding, time) : undefined;
   if (triage?.at !== undefined) return { ...finding, triage, vex: asVex(triage) };
-  if (finding.kev && isCleared(finding.vex))
+  if (finding.kev && isCleared(finding.vex) && finding.vex?.by === undefined)
     return { ...finding, triage: { ...triage, state: "open", reopened: "kev" }, vex: undefined };
   return triage ? { ...finding, triage } : finding;
 }

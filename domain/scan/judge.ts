@@ -22,6 +22,7 @@ import { isSystemPurl } from "../sbom/roles.js";
 import { type CveJudgement, doubtsOnUndecided, type UndecidedCve } from "./cve-findings.js";
 import type { Lookup, ProductQuery, ScanTarget } from "./targets.js";
 import { checkListedFindings, countDistinctFindings, countSteps } from "../common/work.js";
+import { vendorFindings } from "./vendor-findings.js";
 
 /** A package's findings, with the selection of advisories that they came from. */
 export interface Judgement extends Known<Finding[]> {
@@ -51,7 +52,10 @@ function judgeQuery(index: AdvisoryIndex & FactsOfCves, query: Query, namesOther
   countDistinctFindings("match", matches.hits.length);
   countSteps(STEPS_PER_FINDING * matches.hits.length);
   const clearAt = matches.hits.length > 0 && version !== null ? lowestClearVersion(selection, version) : null;
-  const findings = matches.hits.length > 0 ? findingsOf(matches.hits, ecosystem, index, () => clearAt) : [];
+  const findings =
+    matches.hits.length > 0
+      ? findingsOf([...matches.hits, ...matches.overruling], ecosystem, index, () => clearAt)
+      : [];
   for (const finding of findings) finding.matchedBy = "purl";
   return {
     value: findings,
@@ -107,7 +111,23 @@ function withProductJudgement(judged: JudgedTarget, byCves: CveJudgement): Judge
   return { ...judged, ...byCves, doubts: [...ofDistribution, ...byCves.doubts] };
 }
 
-const PATCHED: VexMark = { status: "fixed", justification: null, detail: "a patch of this build is named for it" };
+/** Adds what vendors' advisories say about an entry that no ecosystem covers. Their silence lifts no doubt. */
+function withVendorFindings(index: AdvisoryIndex & FactsOfCves, judged: JudgedTarget): JudgedTarget {
+  if (judged.selection) return judged;
+  const { value: stated, doubts } = vendorFindings(index, judged.target);
+  if (stated.length + doubts.length === 0) return judged;
+  // A vendor's advisory says more than the CVE's record does, so it takes that finding's place.
+  const covered = new Set(stated.flatMap(({ cves }) => cves));
+  const value = [...stated, ...judged.value.filter(({ id }) => !covered.has(id))].sort(byUrgency);
+  return { ...judged, value, doubts: [...judged.doubts, ...doubts] };
+}
+
+const PATCHED: VexMark = {
+  status: "fixed",
+  justification: null,
+  detail: "a patch of this build is named for it",
+  by: "the build",
+};
 
 /** Marks the findings of a Nix package that its patches are named for, and drops the doubts on those CVEs. */
 function withPatches(judged: JudgedTarget): JudgedTarget {
@@ -156,7 +176,9 @@ export function judgeTargets(
     const byPurls = mergeJudgements(target, target.lookups.map(judgeLookup));
     if (!byPurls) return [];
     const byCves = target.product && judgeProduct?.(target.product);
-    const merged = withOwnDoubt(withPatches(byCves ? withProductJudgement(byPurls, byCves) : byPurls));
+    const merged = withOwnDoubt(
+      withPatches(withVendorFindings(index, byCves ? withProductJudgement(byPurls, byCves) : byPurls)),
+    );
     listed += merged.value.length;
     checkListedFindings(listed);
     return hasOnlyKernelHeaders(merged) ? { ...merged, value: exempted(merged.value) } : merged;

@@ -31,15 +31,25 @@ export type StoredAdvisoryIndex = AdvisoryIndex & FactsOfCves;
 
 const CACHED_CHARACTERS = 48 << 20;
 
-/** Returns the parts of OSV that are ecosystems, each under its ecosystem's name. */
-function ecosystemParts({ sources }: Manifest): [ecosystem: string, PartState & { part: string }][] {
-  return SOURCES.filter(({ partsAreEcosystems }) => partsAreEcosystems)
-    .flatMap(({ name }) => Object.entries(sources[name]?.parts ?? {}))
-    .filter(([part]) => !part.startsWith("["))
-    .map(([part, state]) => [splitEcosystem(part).ecosystem.name, { ...state, part }]);
+type EcosystemPart = PartState & { source: string; part: string };
+
+/** Returns the parts that have an ecosystem's records, each under its name. OSV's come last, and so count first. */
+function ecosystemParts({ sources }: Manifest): [ecosystem: string, EcosystemPart][] {
+  const partsOf = (source: string): EcosystemPart[] =>
+    Object.entries(sources[source]?.parts ?? {}).map(([part, state]) => ({ ...state, source, part }));
+  const ofVendors = SOURCES.flatMap(({ name, vendor }) =>
+    (vendor?.ecosystems ?? []).flatMap((ecosystem) =>
+      partsOf(name).map((part): [string, EcosystemPart] => [ecosystem, part]),
+    ),
+  );
+  const ofOsv = SOURCES.filter(({ partsAreEcosystems }) => partsAreEcosystems)
+    .flatMap(({ name }) => partsOf(name))
+    .filter(({ part }) => !part.startsWith("["))
+    .map((part): [string, EcosystemPart] => [splitEcosystem(part.part).ecosystem.name, part]);
+  return [...ofVendors, ...ofOsv];
 }
 
-/** The parts of OSV that have had a full copy, by ecosystem. A record from another ecosystem's zip loads nothing. */
+/** The parts that have had a full copy, by ecosystem. A record from another ecosystem's zip loads nothing. */
 export const loadedParts = perGeneration(
   ({ manifest }) => new Map(ecosystemParts(manifest).filter(([, { loadedAt }]) => loadedAt !== null)),
 );
@@ -116,7 +126,7 @@ function doubtAboutEcosystem(generation: Generation, { name, mayHaveNoFeed }: Ec
   }
   const unusable = unusableReason(
     loaded.records,
-    generation.manifest.counts[quarantinedInPart("osv", loaded.part)] ?? 0,
+    generation.manifest.counts[quarantinedInPart(loaded.source, loaded.part)] ?? 0,
   );
   return unusable === null ? null : doubt("unusable", `the ${name} feed is unusable: ${unusable}`);
 }

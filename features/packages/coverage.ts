@@ -14,6 +14,7 @@ import {
   perMinute,
   type ReadContext,
   sourceCondition,
+  wasLoaded,
 } from "../status/coverage.js";
 import { loadedPartOf, skippedEcosystems } from "./advisory-index.js";
 import { countQuarantinedAdvisories } from "./stored/read.js";
@@ -24,8 +25,12 @@ import { SKIPPED_REASONS } from "../../domain/coverage/health.js";
 const EARLIEST_PLAUSIBLE_MONTH = "1995-01";
 
 function assessEcosystem(context: ReadContext, name: string): Coverage[string] {
-  const osv = sourceCondition(context, "osv");
   const part = loadedPartOf(context.generation, name);
+  const osv = sourceCondition(context, "osv");
+  if (part && part.source !== "osv") {
+    const { state, dataAsOf, ageHours, reason } = sourceCondition(context, part.source);
+    return { state, dataAsOf, ageHours, reason };
+  }
   const condition = part && osv.parts[part.part];
   if (!part || !condition) {
     const skipped = skippedEcosystems(context.generation).get(feedOf(name));
@@ -61,8 +66,15 @@ export function packageCoverage(context: ReadContext, ecosystems: Iterable<strin
     if (condition.state !== "not_loaded") known.set(name, condition);
     return [name, condition];
   });
+  const names = conditions.map(([name]) => name);
+  const concerns = (source: string): boolean =>
+    sourceNamed(source).vendor?.ecosystems?.some((one) => names.includes(one)) ?? true;
   return {
-    sources: describeCoverage(context, [...advisorySourcesIn(context.generation.manifest), "kev", "epss"]),
+    sources: describeCoverage(context, [
+      ...advisorySourcesIn(context.generation.manifest).filter(concerns),
+      "kev",
+      "epss",
+    ]),
     ecosystems: Object.fromEntries(conditions),
     quarantined: countQuarantinedAdvisories(context.generation.manifest),
   };
@@ -71,8 +83,8 @@ export function packageCoverage(context: ReadContext, ecosystems: Iterable<strin
 /** The doubts on an answer as a whole: unreadable records that may name any package, and data that is behind. */
 export function doubtsOnEcosystems(generation: Generation, { ecosystems, sources }: PackageCoverage): Doubt[] {
   const unattributed = Object.keys(ecosystems).flatMap((name) => {
-    const part = loadedPartOf(generation, name)?.part;
-    const [first, ...others] = part === undefined ? [] : unattributedAdvisories(generation, "osv", part);
+    const part = loadedPartOf(generation, name);
+    const [first, ...others] = part?.source === "osv" ? unattributedAdvisories(generation, "osv", part.part) : [];
     const records = others.length > 0 ? `${counted(others.length + 1, "record")}, such as ${first ?? ""},` : first;
     return records === undefined
       ? []
@@ -81,7 +93,24 @@ export function doubtsOnEcosystems(generation: Generation, { ecosystems, sources
   const behind = Object.entries(ecosystems)
     .filter(([, { state }]) => state === "stale" || state === "failing")
     .map(([name, { reason }]) => doubt("stale", `the ${name} data is not current (${reason ?? ""})`));
-  return [...unattributed, ...behind, ...doubtsOnOtherSources(generation, sources)];
+  return [
+    ...unattributed,
+    ...behind,
+    ...doubtsOnOtherSources(generation, sources),
+    ...doubtsOnUnfixed(generation, ecosystems),
+  ];
+}
+
+/** Says of which ecosystems the store has only the flaws that have a fix. */
+function doubtsOnUnfixed({ manifest }: Generation, ecosystems: Coverage): Doubt[] {
+  const isLoaded = (name: string): boolean => (ecosystems[name]?.state ?? "not_loaded") !== "not_loaded";
+  const reasons = [
+    isLoaded("Red Hat") &&
+      !wasLoaded(manifest, "redhat") &&
+      "Red Hat's unfixed flaws are not covered, since the source redhat has not been loaded",
+    isLoaded("Amazon Linux") && "Amazon Linux's unfixed flaws and extra repositories are not covered",
+  ];
+  return reasons.flatMap((reason) => (reason ? doubt("partial_coverage", reason) : []));
 }
 
 /** Returns the doubts on the sources of advisories that are not divided by ecosystem, and so may concern any package. */
@@ -89,18 +118,24 @@ function doubtsOnOtherSources(generation: Generation, coverage: Coverage): Doubt
   const others = sourcesClaiming("advisory").filter(
     ({ name, partsAreEcosystems }) => !partsAreEcosystems && name in coverage,
   );
-  return others.flatMap(({ name }) => {
+  return others.flatMap(({ name, vendor }) => {
     const parts = Object.keys(generation.manifest.sources[name]?.parts ?? {});
     const [unreadable] = parts.flatMap((part) => unattributedAdvisories(generation, name, part));
     const { state, reason } = coverage[name] ?? {};
+    // A provider that only adds to other sources cannot take back their "no" for every package.
+    const kindOfUnreadable = vendor && !vendor.ecosystems ? "partial_coverage" : "quarantined";
+    // The operator's own are read from files, so a failure means that something which was written there is missing here.
+    const kindOfBehind = vendor ? "stale" : "quarantined";
     return [
       ...(unreadable === undefined
         ? []
         : [
-            doubt("quarantined", `${unreadable} of the ${name} advisories could not be read, and may name any package`),
+            doubt(
+              kindOfUnreadable,
+              `${unreadable} of the ${name} advisories could not be read, and may name any package`,
+            ),
           ]),
-      // These are read from files, so a failure means that something which was written there is missing here.
-      ...(state === "ok" ? [] : [doubt("quarantined", `the ${name} advisories are not current (${reason ?? ""})`)]),
+      ...(state === "ok" ? [] : [doubt(kindOfBehind, `the ${name} advisories are not current (${reason ?? ""})`)]),
     ];
   });
 }

@@ -36,6 +36,8 @@ export interface PackageResult {
   selection: Selection | null;
   /** With a version, the advisories that hold it. Without, all. */
   hits: Hit[];
+  /** The vendor's statements that some of those do not apply. */
+  overruling?: Hit[];
   undecided: PackageAdvisory[];
   doubts: Doubt[];
   /** The lowest version that no known advisory affects: after the one asked about, or else from a fix on. */
@@ -53,6 +55,7 @@ export function resolveQuery(context: ReadContext, query: Query): PackageResult 
   return {
     ...result,
     hits: matches.hits,
+    overruling: matches.overruling,
     undecided: matches.undecided.map(({ advisory }) => advisory),
     doubts: [...doubts, ...doubtsOfMatch(selection, matches)],
     lowestClearFrom: () => clearFrom(selection.version),
@@ -102,9 +105,17 @@ export function lookUpByShortName(context: ReadContext, { name, ecosystem, versi
     .map((key) => resolveQuery(context, { ...queryOfName(key.ecosystem, key.name, version ?? null), naming: "exact" }));
 }
 
-export function findingsIn(context: ReadContext, { selection, hits, lowestClearFrom }: PackageResult): Finding[] {
+export function findingsIn(
+  context: ReadContext,
+  { selection, hits, overruling = [], lowestClearFrom }: PackageResult,
+): Finding[] {
   return selection
-    ? findingsOf(hits, selection.ecosystem, currentAdvisoryIndex(context.generation), lowestClearFrom)
+    ? findingsOf(
+        hits.length > 0 ? [...hits, ...overruling] : [],
+        selection.ecosystem,
+        currentAdvisoryIndex(context.generation),
+        lowestClearFrom,
+      )
     : [];
 }
 

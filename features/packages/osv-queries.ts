@@ -9,13 +9,15 @@ import { queryOfFiledName, queryOfPurl } from "../../domain/matching/ecosystems/
 import type { Hit } from "../../domain/matching/matcher.js";
 import { uniqueKey } from "../../domain/matching/package-advisory.js";
 import type { Generation } from "../../warehouse/generations/generation.js";
-import { readRecordText, readVersion } from "../../warehouse/ledger/records.js";
+import { readRecordText } from "../../warehouse/ledger/records.js";
 import type { ReadContext } from "../status/coverage.js";
 import { loadedParts } from "./advisory-index.js";
 import { doubtsOnEcosystems, packageCoverage } from "./coverage.js";
 import { lookUpPackage, type PackageResult, resolveQuery } from "./lookup.js";
 import { addressOfAdvisoryKey } from "./stored/read.js";
 import { countSteps } from "../../domain/common/work.js";
+import { advisoryAt } from "./advisories.js";
+import { osvRecordText } from "./osv-record.js";
 
 export interface OsvAnswer extends Known<Hit[]> {
   /** The ecosystems that it was looked up in. */
@@ -86,8 +88,8 @@ const CHARACTERS_PER_STEP = 500;
 export function readRecordsOfHits(generation: Generation, hits: readonly Hit[]): string[] {
   let characters = 0;
   return sortedSet(hits.map(({ advisory }) => uniqueKey(advisory))).map((key) => {
-    const version = readVersion(generation, addressOfAdvisoryKey(key));
-    const record = readRecordText(generation, version?.hash ?? key);
+    const stored = advisoryAt(generation, addressOfAdvisoryKey(key));
+    const record = stored ? osvRecordText(generation, stored) : readRecordText(generation, key);
     countSteps(record.length / CHARACTERS_PER_STEP);
     characters += record.length;
     if (characters > MAX_RECORD_CHARACTERS) {

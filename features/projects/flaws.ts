@@ -13,7 +13,7 @@ import { readAttributePackages } from "../nixpkgs/mapping/attributes.js";
 import { mapCursor, readMapping } from "../nixpkgs/mapping/state.js";
 import { aliasGroup } from "../packages/advisories.js";
 import { ADVISORY_SOURCES, isAdvisoryAddress, readBriefAdvisory } from "../packages/stored/read.js";
-import { keyOfAnySource, keyOfNixName, keyOfPackage } from "./stored/keys.js";
+import { keyOfAnySource, keyOfNixName, keyOfPackage, keysOfVendorProduct } from "./stored/keys.js";
 
 export interface Flaw {
   /** All of its ids, in upper case. */
@@ -58,6 +58,7 @@ export function flawWithIds(generation: Generation, ids: readonly string[]): Fla
   const distributions = [...ecosystems].filter((name) => knownEcosystem(name)?.filedUnder);
   const keys = [
     ...[...packages].map(keyOfPackage),
+    ...[...packages].map(splitPackageKey).flatMap(keysOfVendorProduct),
     ...distributions.map(keyOfAnySource),
     ...cves.flatMap((cve) => productKeysOf(generation, cve)),
   ];

@@ -1,6 +1,6 @@
 // Scans SBOMs, lock files or a list of packages against the store.
 import { sum } from "../../domain/common/lists.js";
-import { doubt, type Known } from "../../domain/coverage/doubt.js";
+import { distinctDoubts, doubt, type Doubt, type Known } from "../../domain/coverage/doubt.js";
 import { type UnappliedStatement, VexApplier } from "../../domain/policy/vex/apply.js";
 import type { VexStatement } from "../../domain/policy/vex/statement.js";
 import type { Component, Inventory, Sbom } from "../../domain/sbom/component.js";
@@ -21,10 +21,13 @@ import { loadScoresAt, type ScoresOfDay } from "../history/epss.js";
 import { currentAdvisoryIndex } from "../packages/advisory-index.js";
 import { doubtsOnEcosystems, packageCoverage } from "../packages/coverage.js";
 import { PACKAGES } from "../packages/stored/datasets.js";
-import { describeCoverage, type ReadContext, requireAdvisories } from "../status/coverage.js";
+import { describeCoverage, type ReadContext, requireAdvisories, wasLoaded } from "../status/coverage.js";
 import { wireName } from "../wire/names.js";
 import type { Inputs } from "./inputs/read.js";
 import { productJudge, sourcesFor } from "./products/judge.js";
+import { iso } from "../../domain/common/time.js";
+import { releaseOfBranch } from "../../domain/scan/releases-in-use.js";
+import { doubtOnRelease, SUPPORT, withEndOfLife } from "./end-of-life.js";
 
 export interface ScanOptions {
   vex?: readonly VexStatement[];
@@ -75,6 +78,7 @@ export function datasetsToScan(inventories: readonly Inventory[], { at }: Pick<S
     HISTORY,
     TIMELINES,
     EPSS_INDEX,
+    SUPPORT,
     ...records,
     ...forNix,
     ...(at === undefined ? [] : UPSTREAM_PACKS),
@@ -100,8 +104,11 @@ function judge(context: ReadContext, parts: readonly Part[], { vex = [], at, sco
   const index = past ?? currentAdvisoryIndex(generation);
 
   const unapplied: UnappliedStatement[][] = [];
+  const ofReleases: Doubt[] = [];
   const marked = parts.flatMap(({ inventory, targets: own }) => {
-    const judged = judgeTargets(index, own, productJudge(context, inventory, { facts: index, at, onlyCves }));
+    const byAdvisories = judgeTargets(index, own, productJudge(context, inventory, { facts: index, at, onlyCves }));
+    const { value: judged, doubts } = withEndOfLife(generation, inventory, byAdvisories, at ?? iso(context.now));
+    ofReleases.push(...doubts);
     if (vex.length === 0) return judged;
     const applier = new VexApplier(vex, inventory);
     const withMarks = judged.map((one) => ({ ...one, value: applier.mark(one.target.component, one.value) }));
@@ -112,7 +119,13 @@ function judge(context: ReadContext, parts: readonly Part[], { vex = [], at, sco
     context,
     ecosystems.map(({ name }) => name),
   );
-  const sources = { ...ofPackages.sources, ...describeCoverage(context, [...productSources]) };
+  const sources = {
+    ...ofPackages.sources,
+    ...describeCoverage(context, [
+      ...productSources,
+      ...(wasLoaded(generation.manifest, "endoflife") ? ["endoflife"] : []),
+    ]),
+  };
   const coverage = { ...ofPackages, sources };
   const { basis, basisBySource, doubts = [] } = past?.describe() ?? {};
   // CVE records are judged as they are today, and left out by their publication dates.
@@ -122,6 +135,7 @@ function judge(context: ReadContext, parts: readonly Part[], { vex = [], at, sco
     doubts: [
       ...doubtsOnEcosystems(generation, coverage),
       ...doubts,
+      ...distinctDoubts(ofReleases),
       ...(byPublication.length > 0 ? [PRODUCTS_AS_TODAY] : []),
     ],
     basis: byPublication.length > 0 && basis === "observed" ? "published_dates" : basis,
@@ -191,7 +205,18 @@ export function scanInputs(context: ReadContext, inputs: Inputs, options: ScanOp
   const { format, specVersion, inventories, files } = inputs;
   const parts = inventories.map((inventory) => partOf(inventory, options));
   const scanned = scan(context, parts, { ...options, vex: [...inputs.vex, ...(options.vex ?? [])] });
-  return { format, specVersion, files, ...scanned, doubts: [...inputs.doubts, ...scanned.doubts] };
+  const pins = files.flatMap((file) => file.pins ?? []);
+  const time = options.at ?? iso(context.now);
+  const ofPins = pins.flatMap(
+    ({ release }) => doubtOnRelease(context.generation, releaseOfBranch(release), time) ?? [],
+  );
+  return {
+    format,
+    specVersion,
+    files,
+    ...scanned,
+    doubts: [...inputs.doubts, ...scanned.doubts, ...distinctDoubts(ofPins)],
+  };
 }
 
 /** The judgements behind `scanSbom`, for a question about one flaw. */

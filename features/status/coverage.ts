@@ -92,9 +92,10 @@ export function listedSources({ sources }: Manifest): Source[] {
   return SOURCES.filter(({ name, confidential }) => !confidential || name in sources);
 }
 
-/** Returns the sources of advisories that an answer about packages draws on. */
+/** Returns the sources of advisories that an answer about packages draws on. A vendor's counts once it is loaded. */
 export function advisorySourcesIn(manifest: Manifest): string[] {
-  return listedSources(manifest).flatMap(({ name, claims }) => (claims?.advisory ? name : []));
+  const inUse = listedSources(manifest).filter(({ name, vendor }) => !vendor || wasLoaded(manifest, name));
+  return inUse.flatMap(({ name, claims }) => (claims?.advisory ? name : []));
 }
 
 export function lastCheckedAt({ sources }: Manifest, source: string): string | null {

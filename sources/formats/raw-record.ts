@@ -5,4 +5,6 @@ export interface RawRecord {
   /** Tells unchanged bytes without unpacking them. */
   fingerprint?: string;
   bytes(): Buffer;
+  /** Why it must be quarantined whatever it holds, such as a signature that does not match. */
+  problem?: string;
 }

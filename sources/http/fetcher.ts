@@ -5,6 +5,8 @@ import type { Download, FileStart, FileVersion, ProbeResult, Resumption } from "
 import * as files from "./files.js";
 import type { HttpOptions, HttpRequest, SingleReply, SingleRequest } from "./http.js";
 import { downloadAndKeep } from "./kept-downloads.js";
+import { isIP } from "node:net";
+import { isPublicAddress } from "./guarded.js";
 
 export interface FetcherOptions extends Omit<HttpOptions, "permit"> {
   offline: boolean;
@@ -30,6 +32,7 @@ export class Fetcher {
 
   /** Reads a whole file into memory. Returns null when it does not exist. */
   async read(url: string, request: HttpRequest = {}): Promise<Buffer | null> {
+    this.refuseUntrusted(url);
     if (isFile(url)) {
       const path = await files.locate(url);
       return path === null ? null : readFile(path);
@@ -99,6 +102,31 @@ export class Fetcher {
     return [...new Set(links.map(([, name = ""]) => decodeLink(name)))];
   }
 
+  /**
+   * Returns a fetcher for following a third party's links. Beside the origin of `start`, or for a folder on disk what
+   * is in it, it asks only public HTTPS addresses.
+   */
+  trustingOnly(start: string): Fetcher {
+    return new Fetcher({ ...this.options, trustedOrigin: isFile(start) ? start : new URL(start).origin });
+  }
+
+  /** Says why a link may not be followed, or returns undefined if it may. */
+  whyRefused(link: string): string | undefined {
+    const { trustedOrigin } = this.options;
+    if (trustedOrigin === undefined || link.startsWith(`${trustedOrigin}/`)) return undefined;
+    const { origin, protocol, hostname } = new URL(link);
+    const host = hostname.replace(/^\[|\]$/g, "");
+    const isPublic = protocol === "https:" && (isIP(host) ? isPublicAddress(host) : !/(^|\.)localhost$/.test(host));
+    return origin === trustedOrigin || isPublic
+      ? undefined
+      : `its link to ${protocol}//${hostname} is not a public HTTPS address`;
+  }
+
+  private refuseUntrusted(link: string): void {
+    const refusal = this.whyRefused(link);
+    if (refusal !== undefined) throw new Unreachable(refusal);
+  }
+
   /** Waits for a time that is scaled by `pauseFactor`. */
   pause(milliseconds: number): Promise<void> {
     return sleep(milliseconds * this.options.pauseFactor, undefined, { signal: this.options.signal });
@@ -125,6 +153,7 @@ export class Fetcher {
   /** Throws for an address that must not be asked. */
   permit(url: URL): void {
     const { offline, mirror } = this.options;
+    this.refuseUntrusted(url.href);
     if (offline && (mirror === null || url.origin !== new URL(mirror).origin)) {
       throw new Unreachable(`${url.host} was not asked, because Vulnlake is offline`);
     }

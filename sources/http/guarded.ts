@@ -55,7 +55,7 @@ export function checkUrl(written: string, { hosts, allowPrivate }: Reachable): U
  * Resolves a host name, and fails when it has a private address. The check is part of connecting, so a name cannot
  * resolve one way for the check and another way afterwards.
  */
-const publicLookup: LookupFunction = (hostname, options, done) =>
+export const publicLookup: LookupFunction = (hostname, options, done) =>
   lookup(hostname, { ...options, all: true }, (error, addresses) => {
     if (error) done(error, []);
     else if (!addresses.every(({ address }) => isPublicAddress(address)))

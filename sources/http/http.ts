@@ -12,6 +12,8 @@ import { hashFile } from "./files.js";
 import { followRedirects, type HttpReply } from "./redirects.js";
 import { redactedUrl, replyHeader, requestedWait, streamReplyBody } from "./replies.js";
 import { sha256 } from "../../domain/common/canonical-json.js";
+import { getOrCompute } from "../../domain/matching/memoize.js";
+import { publicLookup } from "./guarded.js";
 
 export interface HttpOptions {
   /** Throws for an address that must not be asked. */
@@ -19,6 +21,8 @@ export interface HttpOptions {
   pauseFactor: number;
   signal?: AbortSignal;
   attempts?: number;
+  /** If set, any other origin must resolve to public addresses. */
+  trustedOrigin?: string;
 }
 
 export interface HttpRequest {
@@ -58,7 +62,13 @@ const MAX_DOWNLOAD_BYTES = 16 * 2 ** 30;
 const LONGEST_WAIT = 5 * MINUTE;
 
 // The connection pool honours HTTPS_PROXY and NO_PROXY. Its timeouts turn a stalled transfer into a retry.
-let dispatcher: Dispatcher | undefined;
+const dispatchers = new Map<boolean, Dispatcher>();
+
+function dispatcherFor({ onlyPublic }: { onlyPublic: boolean }): Dispatcher {
+  const timeouts = { connectTimeout: 15 * SECOND, headersTimeout: 2 * MINUTE, bodyTimeout: MINUTE };
+  const options = onlyPublic ? { ...timeouts, connect: { lookup: publicLookup } } : timeouts;
+  return getOrCompute(dispatchers, onlyPublic, () => new EnvHttpProxyAgent(options), null);
+}
 
 /** A failure that is worth another attempt. `after` is the milliseconds to wait, or null for the usual back-off. */
 class Retry extends Unreachable {
@@ -198,11 +208,6 @@ export class Http {
     headers: Record<string, string>,
     { body, signal = this.options.signal }: { body?: string; signal?: AbortSignal } = {},
   ): Promise<HttpReply & { url: string }> {
-    dispatcher ??= new EnvHttpProxyAgent({
-      connectTimeout: 15 * SECOND,
-      headersTimeout: 2 * MINUTE,
-      bodyTimeout: MINUTE,
-    });
     const crossOriginHeaders = Object.fromEntries(
       Object.entries(headers).filter(([name]) => name.startsWith("if-") || name === "range"),
     );
@@ -213,6 +218,8 @@ export class Http {
         "accept-encoding": "range" in headers ? "identity" : "gzip",
         ...(url.origin === first.origin ? headers : crossOriginHeaders),
       };
+      const { trustedOrigin = url.origin } = this.options;
+      const dispatcher = dispatcherFor({ onlyPublic: url.origin !== trustedOrigin });
       return request(url, { method, headers: sent, body, dispatcher, signal });
     };
     return followRedirects(first, { send, mayRedirect: body === undefined, name: redactedUrl(first.href) });

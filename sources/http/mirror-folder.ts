@@ -93,6 +93,10 @@ export class MirrorFolder {
     await this.writeAtomically(join(this.root, name), bytes);
   }
 
+  remove(name: string): Promise<void> {
+    return rm(join(this.root, name), { force: true });
+  }
+
   async read(name: string): Promise<Buffer | null> {
     return existsSync(join(this.root, name)) ? readFile(join(this.root, name)) : null;
   }

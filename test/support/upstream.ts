@@ -52,6 +52,9 @@ export async function startUpstream(paths = {}) {
     metasploit: `${url}/exploits/modules_metadata_base.json`,
     nuclei: `${url}/exploits/cves.json`,
     poc: `${url}/exploits/PoC-in-GitHub.zip`,
+    redhat: `${url}/redhat`,
+    amazon: `${url}/amazon`,
+    endoflife: `${url}/endoflife/api-v1-products-full.json`,
     github: `${url}/github`,
     ...Object.fromEntries(
       ["prometheus", "nix-channels", "nix-releases", "hydra", "repology", "github-archives", "crates"].map((name) => [

@@ -163,9 +163,9 @@ export class PartStager implements RecordSink {
     if (fingerprint === undefined) {
       const bytes = record.bytes();
       fingerprint = fingerprintBytes(bytes);
-      readOnce = { name: record.name, bytes: () => bytes };
+      readOnce = { ...record, bytes: () => bytes };
     }
-    const entry = this.options.full ? null : before.get(record.name);
+    const entry = this.options.full || record.problem !== undefined ? null : before.get(record.name);
     if (entry && isEntryFor(entry, fingerprint, this.staged.held("record", record.name)?.hash ?? "")) {
       this.options.progress(++this.counts.read, this.expectedRecords);
       this.noteModifiedTime(modifiedTimeIn(entry));
@@ -201,6 +201,7 @@ export class PartStager implements RecordSink {
     let bytes: Buffer | null = null;
     try {
       bytes = record.bytes();
+      if (record.problem !== undefined) throw new Error(record.problem);
       return parseRecord(this.options.source, bytes);
     } catch (error) {
       // A RangeError says that this one record is too large to unpack. Any other failure to unpack spoils the download.

@@ -35,6 +35,7 @@ import {
 import { FixCard } from "./cve-fixes.js";
 import { pastCve, Timeline } from "./cve-history.js";
 import { yourProjects } from "./projects/portfolio.js";
+import { Vendors } from "./cve-vendors.js";
 
 const MAX_CANDIDATE_ROWS = 200;
 const MAX_EXPLOIT_LINKS = 3;
@@ -246,6 +247,7 @@ export const cvePageRoute = definePage({ path: "/cve/:id", cacheSeconds: 300, pe
         />
         <Disagreements dossier={dossier} />
         <Affected dossier={dossier} />
+        <Vendors dossier={dossier} />
         <div class="columns">
           <section>
             <h2>Chance of exploitation (EPSS)</h2>

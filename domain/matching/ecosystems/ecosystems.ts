@@ -81,6 +81,7 @@ const BASE_ECOSYSTEMS: readonly Ecosystem[] = [
   { name: "Red Hat", ...rpmBinary, hasOwnScores: true, purls: ["rpm/redhat", "rpm/rhel"], releases: releases.redHatReleases },
   { name: "AlmaLinux", ...rpmBinary, purls: ["rpm/almalinux", "rpm/alma"], releases: releases.enterpriseReleases },
   { name: "Rocky Linux", ...rpmSource, purls: ["rpm/rocky-linux", "rpm/rocky", "rpm/rockylinux"], releases: releases.enterpriseReleases },
+  { name: "Amazon Linux", ...rpmBinary, purls: ["rpm/amzn", "rpm/amazon", "rpm/amazonlinux", "rpm/amazon-linux"], releases: releases.amazonReleases },
   { name: "SUSE", ...rpmSource, purls: ["rpm/suse", "rpm/sles", "rpm/sle-micro", "rpm/sl-micro"], releases: releases.suseReleases },
   { name: "openSUSE", ...rpmSource, purls: ["rpm/opensuse", "rpm/opensuse-leap", "rpm/opensuse-leap-micro", "rpm/opensuse-tumbleweed"], releases: releases.openSuseReleases },
   { name: "Mageia", ...rpmSource, purls: ["rpm/mageia"], releases: releases.byMajor },

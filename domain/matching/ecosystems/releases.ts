@@ -54,6 +54,8 @@ export const ubuntuReleases: Releases = {
 
 export const enterpriseReleases: Releases = { ...byMajor, inVersion: /[._+]el(\d+)/ };
 
+export const amazonReleases: Releases = { ...byMajor, inVersion: /\.amzn(\d+)/, required: true };
+
 export const redHatReleases: Releases = {
   ofDistro: major,
   ofStream: firstCapture(/^enterprise_linux:(\d+)/),

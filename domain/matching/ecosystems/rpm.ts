@@ -34,11 +34,12 @@ export function isSameModuleStream(entry: PackageEntry, { version, module, known
   const [fix] = fixesIn(entry);
   const isModular = module !== undefined || isModuleBuild(version);
   const entryIsModular = entry.modules !== undefined || (fix !== undefined && isModuleBuild(fix));
-  if (!entryIsModular) return fix === undefined || !isModular;
+  // A flaw without a fix may be in a module too, but "not affected" clears only what it names.
+  if (!entryIsModular) return !isModular || (fix === undefined && entry.fixState !== "not_affected");
   // A version without its release does not show whether it is a module's build.
   if (!isModular && version.includes("-")) return false;
   if (module !== undefined && entry.modules) return entry.modules.includes(module);
-  if (fix === undefined) return null;
+  if (fix === undefined) return entry.modules?.some((stream) => isNumberedAfter(stream, version)) ? true : null;
 
   // The streams are not both stated, so the version numbers have to show whether they are the same.
   const numbered = entry.modules?.find((stream) => isNumberedAfter(stream, fix));

@@ -40,7 +40,13 @@ export interface Undecided {
   forEveryVersion: boolean;
 }
 
-export type Verdict = Affected | Undecided | { kind: "clear" };
+export interface Clear {
+  kind: "clear";
+  /** The entry in which the vendor says that the package never had the flaw. */
+  notAffected?: PackageEntry;
+}
+
+export type Verdict = Affected | Undecided | Clear;
 
 const CLEAR: Verdict = { kind: "clear" };
 

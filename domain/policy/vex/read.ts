@@ -4,6 +4,8 @@ import { unwrap } from "../../sbom/document.js";
 import { readCycloneDxVex } from "./cyclonedx.js";
 import { readOpenVex } from "./openvex.js";
 import type { VexStatement } from "./statement.js";
+import { isCsaf } from "../../csaf/document.js";
+import { readCsafVex } from "./csaf.js";
 
 /** Returns the statements in a CycloneDX SBOM itself. An SBOM of another format has none. */
 export function embeddedVex(sbom: unknown): VexStatement[] {
@@ -17,6 +19,7 @@ export function readVex(documents: unknown): VexStatement[] {
     const document = object(unwrap(wrapped));
     if (Array.isArray(document.statements)) return readOpenVex(document);
     if (document.bomFormat !== undefined) return readCycloneDxVex(document, "separate");
-    throw new BadInput("unsupported", "The VEX document is neither OpenVEX nor CycloneDX, in JSON.");
+    if (isCsaf(document)) return readCsafVex(document);
+    throw new BadInput("unsupported", "The VEX document is neither OpenVEX nor CycloneDX nor CSAF, in JSON.");
   });
 }

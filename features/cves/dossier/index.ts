@@ -16,6 +16,7 @@ import { agentHints } from "./hints.js";
 import { exploitMaturity } from "./maturity.js";
 import { readNixpkgsBlock } from "./nixpkgs.js";
 import { listProvenance, type ProvenanceEntry } from "./provenance.js";
+import { recordPage } from "../../../domain/claims/ids.js";
 
 export const DOSSIER_VERSION = 24;
 /** The statuses of a record that NVD has not analysed yet. */
@@ -87,6 +88,10 @@ export function readDossier(context: ReadContext, cve: StoredCve, baseUrl: strin
       evidenceStatus,
       pkgset: nixpkgs,
     }),
+    vendors: {
+      statements: (facts.vendors?.rows ?? []).map((row) => ({ ...row, url: recordPage(row.provider, row.advisory) })),
+      total: facts.vendors?.total ?? 0,
+    },
     pkgset: nixpkgs,
     provenance,
     quality: {

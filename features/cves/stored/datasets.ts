@@ -73,7 +73,7 @@ export const DOCUMENTS = definePack({
 /** What each CVE's dossier needs beyond its document. */
 export const FACTS = definePack({
   name: "facts",
-  version: 2,
+  version: 3,
   inputs: [...LEDGER, LINKS, HISTORY],
   dictionary:
     '"poc":{"total":1,"proofs":1,"firstDate":"2","items":[{"name":"","stars":0,"url":"https://github.com/"}]}"inferred""confirmed""forge","GHSA-["osv",' +

@@ -9,6 +9,7 @@ import type { TrackerIssue } from "../../../domain/nixpkgs/issues.js";
 import { addressKey } from "../../../warehouse/ledger/address.js";
 import { FILED_BY_CVE, type StoredEvidence } from "./evidence.js";
 import type { Signals } from "./signals.js";
+import { vendorRows } from "../../../domain/cve/vendors.js";
 
 export type IssueSummary = Pick<
   TrackerIssue,
@@ -27,6 +28,8 @@ export interface DossierFacts {
   totalPackages: number;
   fix: FixEvidence | null;
   solution?: string;
+  /** Left out where no vendor says anything. */
+  vendors?: ReturnType<typeof vendorRows>;
   exploits: ExploitSummaries;
   issues: IssueSummary[];
   records: [source: string, id: string, hash: string, observedAt: string][];
@@ -64,6 +67,7 @@ export function dossierFacts(
   { packages, fix }: ReturnType<typeof affectedBy>,
 ): DossierFacts {
   const { id, cvelist, nvd, mentions, versions } = evidence;
+  const vendors = vendorRows(evidence);
   const records: DossierFacts["records"] = [];
   const addRecord = (provider: string, source: string, recordId: string): void => {
     const version = versions.get(addressKey({ source, kind: "record", id: recordId }));
@@ -82,6 +86,7 @@ export function dossierFacts(
     totalPackages: packages.length,
     fix,
     solution: cvelist?.solution ? shorten(cvelist.solution, MAX_SOLUTION) : undefined,
+    vendors: vendors.total > 0 ? vendors : undefined,
     exploits: summariseExploits(signals.exploits),
     issues: signals.issues.map(({ number, title, state, url, createdAt, closedAt, attributes, packages: names }) => ({
       number,

@@ -11,7 +11,7 @@ import {
   splitEcosystem,
   splitPackageKey,
 } from "../../../domain/matching/ecosystems/ecosystems.js";
-import { byPackage, type PackageAdvisory } from "../../../domain/matching/package-advisory.js";
+import { byPackage, mayAffect, type PackageAdvisory } from "../../../domain/matching/package-advisory.js";
 import { LINKS, versionLink } from "../../../warehouse/datasets/links.js";
 import type { BuildContext, Builder } from "../../../warehouse/publish/builder.js";
 import type { RecordChange } from "../../../warehouse/publish/record-change.js";
@@ -132,6 +132,15 @@ const packages: Builder = {
   },
 };
 
+function logAdvisoryChange({ source, part, previous, current }: RecordChange<Advisory>, build: BuildContext): void {
+  // A vendor's back catalogue is no news. Projects are judged anew whenever a part is added.
+  if (source.vendor && build.pending.addedParts?.includes(`${source.name}/${part}`)) return;
+  // A vendor withdraws an advisory by deleting it.
+  const withdrawn = source.vendor && previous && { ...previous, withdrawnAt: build.pending.moment.timestamp };
+  const after = current ?? withdrawn;
+  if (after) build.logChange(advisoryChange(previous, after));
+}
+
 const advisories: Builder = {
   dataset: ADVISORIES,
   records: {
@@ -140,7 +149,7 @@ const advisories: Builder = {
       build.writer
         .table(ADVISORIES)
         .replace(changedAdvisoryKey(change), current ? [advisoryRow(current)] : [], replacesRows);
-      if (current && isNew) build.logChange(advisoryChange(change.previous, current));
+      if (isNew) logAdvisoryChange(change, build);
     },
   },
 };
@@ -150,7 +159,9 @@ const advisoryPackages: Builder = {
   records: {
     advisory(change, { writer }) {
       const named = change.current?.withdrawnAt === null ? [...packagesIn(change.current)] : [];
-      const rows = named.map(([key, about]) => packageRow(ecosystemOfKey(key), about));
+      const rows = named
+        .filter(([, { entries }]) => entries.some(mayAffect))
+        .map(([key, about]) => packageRow(ecosystemOfKey(key), about));
       writer.table(ADVISORY_PACKAGES).replace(changedAdvisoryKey(change), rows, change.replacesRows);
     },
   },

@@ -24,7 +24,7 @@ export const ADVISORIES = defineTable({
   owner: HIDDEN_OWNER,
   columns: {
     id: ["VARCHAR", "The advisory"],
-    source: ["VARCHAR", "forge for GHSA records, local for your own, else osv"],
+    source: ["VARCHAR", "forge for GHSA records, and otherwise the source's name"],
     summary: ["VARCHAR", "Its title"],
     severity: ["VARCHAR", "From its score, else from its publisher's rating"],
     cvss_score: ["DOUBLE", "Computed from its vector"],

@@ -30,9 +30,15 @@ export function addressOfAdvisoryKey(key: string): string {
 }
 
 /** Estimates the memory that an advisory takes. */
-function sizeOf({ description, references, affected }: Advisory): number {
+function sizeOf({ description, references, affected, statements = [] }: Advisory): number {
   const versions = sum(affected.map((entry) => entry.versions.length));
-  return 600 + (description?.length ?? 0) + 150 * references.length + 400 * affected.length + 30 * versions;
+  return (
+    600 +
+    (description?.length ?? 0) +
+    150 * references.length +
+    400 * (affected.length + statements.length) +
+    30 * versions
+  );
 }
 
 /** Returns a reader that keeps parsed advisories, because a distribution's notice is read for each of its many CVEs. */

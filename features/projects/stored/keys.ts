@@ -11,6 +11,7 @@ import {
 import { nameKey } from "../../../domain/nixpkgs/identity/names.js";
 import { withoutInterpreter } from "../../../domain/nixpkgs/store-names.js";
 import type { Lookup, ScanTarget } from "../../../domain/scan/targets.js";
+import { BY_CPE, BY_PURL } from "../../../domain/matching/vendor-products.js";
 
 /** Returns the key of a package's name, which is the same for all of its spellings. */
 export const keyOfName = (name: string): string => name.toLowerCase().replace(/[-_.]+/g, "-");
@@ -20,6 +21,12 @@ export const keyOfPackage = (key: string): string => keyOfName(splitPackageKey(k
 
 /** Returns the key of every package of a distribution whose source package is not given, and so may be any. */
 export const keyOfAnySource = (ecosystem: string): string => `any source of ${ecosystem}`;
+
+/** Returns the keys of a product that a vendor's advisory names by a CPE, or by a purl of no ecosystem. */
+export function keysOfVendorProduct({ ecosystem, name }: { ecosystem: string; name: string }): string[] {
+  if (ecosystem === BY_CPE) return [name];
+  return ecosystem === BY_PURL ? [keyOfName(shortName(name))] : [];
+}
 
 export const keyOfNixName = (name: string): string => nameKey(withoutInterpreter(name));
 

@@ -6,6 +6,7 @@ import { usualId } from "./packages.js";
 import type { Report, ReportOptions } from "./report.js";
 import { dataSentences, outcomeSentence, summarySentences, unappliedStatements } from "./sentences.js";
 import { uncheckedPackages, unreadFiles } from "./sentences.js";
+import { STATUS_IN_WORDS } from "../../../domain/claims/fix-state.js";
 
 /** GitHub refuses a comment of more than 65,536 characters. This leaves room for what follows the table. */
 const MAX_TABLE_CHARACTERS = 40_000;
@@ -55,7 +56,12 @@ function packageTable(report: Report, { details }: ReportOptions): string[] {
 function findingTable({ components }: Report): string[] {
   const rows = findingRows(components).map(({ label, finding }) => {
     const { summary, fixedIn, excuse } = finding;
-    const cells = [usualId(finding), summary ?? "", fixedIn ?? "no fix known", excuse ?? ""];
+    const cells = [
+      usualId(finding),
+      summary ?? "",
+      fixedIn ?? STATUS_IN_WORDS[finding.fixState ?? "not_fixed"],
+      excuse ?? "",
+    ];
     return row([severityWord(finding), code(label), ...cells.map(plain)]);
   });
   if (rows.length === 0) return [];

@@ -56,6 +56,7 @@ function fixOf(all: readonly GatedFinding[], ecosystem: string | null): { target
   const clear = findings.find(({ lowestClearVersion }) => lowestClearVersion !== null)?.lowestClearVersion;
   if (clear) return { target: clear, fix: `upgrade to ${clear}` };
   const target = highestFix(findings, ecosystem);
+  if (findings.every(({ fixState }) => fixState === "wont_fix")) return { fix: "the vendor will not fix it" };
   if (target === undefined) return { fix: "no fix is known" };
   const fixed = findings.filter(({ fixedIn }) => fixedIn !== null).length;
   const rest = fixed < findings.length ? `fixes ${fixed} of ${findings.length}` : "has known flaws of its own";

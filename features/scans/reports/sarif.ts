@@ -22,8 +22,11 @@ const plain = (text: string): { text: string } => ({ text: text.replace(/[\\[\]]
 /** GitHub allows 1,024 characters, and escaping may double a text. */
 const MAX_DESCRIPTION_LENGTH = 500;
 
-const pageOf = ({ id, matchedBy = "purl" }: GatedFinding): string =>
-  matchedBy === "purl" ? recordPage("osv", id) : cvePage(id);
+const pageOf = ({ id, provider, cves: [cve], matchedBy = "purl" }: GatedFinding): string => {
+  // A vendor's advisory has no page at OSV.
+  if (provider !== undefined && cve !== undefined) return cvePage(cve);
+  return matchedBy === "purl" ? recordPage("osv", id) : cvePage(id);
+};
 
 function ruleOf(finding: GatedFinding): object {
   const { id, provider, summary, severity, cvssScore, distributionRating, malicious, cves } = finding;

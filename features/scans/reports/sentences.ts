@@ -39,7 +39,8 @@ export function unreadFiles({ files }: Report): string[] {
 export function uncheckedPackages({ components, doubts, files }: Report): string[] {
   const unchecked = components.filter(({ reason }) => reason !== undefined);
   const aboutFiles = new Set(files.map(({ path, reason }) => `${path}: ${reason ?? ""}`));
-  const onScan = doubts.filter((doubt) => preventsNoMatch(doubt) && !aboutFiles.has(doubt.reason));
+  const said = new Set([...aboutFiles, ...unchecked.map(({ reason }) => reason)]);
+  const onScan = doubts.filter((doubt) => preventsNoMatch(doubt) && !said.has(doubt.reason));
   const entries = unchecked.map((component) => {
     const reason = component.undecided ? "some CVEs that name it could not be decided" : component.reason;
     return {
@@ -64,7 +65,7 @@ const ADVISORIES_BY_BASIS = {
   published_dates: "today's advisories and their publication dates",
 };
 
-export function dataSentences({ coverage, sample, date, basis, epssDate, since }: Report): string[] {
+export function dataSentences({ coverage, doubts, sample, date, basis, epssDate, since }: Report): string[] {
   const { kev, epss, cve_list_v5: cveList, nvd, pkgset } = coverage.sources;
   const forProducts = Object.entries({ "CVE List": cveList, NVD: nvd, Nixpkgs: pkgset }).filter(([, used]) => used);
   const used = [...Object.entries(coverage.ecosystems), ...forProducts, ...Object.entries({ KEV: kev, EPSS: epss })];
@@ -81,6 +82,7 @@ export function dataSentences({ coverage, sample, date, basis, epssDate, since }
     lines.push(
       `${counted(since.newFindings, "finding")} new since ${since.date ?? ""}, going by ${ADVISORIES_BY_BASIS[since.basis]}.`,
     );
+  for (const { kind, reason } of doubts) if (kind === "partial_coverage") lines.push(`Note: ${reason}.`);
   if (coverage.quarantined > 0)
     lines.push(`${counted(coverage.quarantined, "advisory record")} could not be read; see "vulnlake status".`);
   if (sample) lines.push("THIS IS THE BUNDLED SAMPLE, with a few dozen advisories. Do not act on this scan.");

@@ -21,6 +21,7 @@ import {
   uncheckedPackages,
   unreadFiles,
 } from "./sentences.js";
+import { STATUS_IN_WORDS } from "../../../domain/claims/fix-state.js";
 
 const IDS_SHOWN = 4;
 const PLACES_SHOWN = 3;
@@ -63,7 +64,7 @@ function findingCells({ label, finding }: FindingRow): string[] {
     id,
     moreCves.length > 0 ? `${cve} +${moreCves.length}` : cve,
     epss === null ? "" : percent(epss),
-    fixedIn ?? "no fix known",
+    fixedIn ?? STATUS_IN_WORDS[finding.fixState ?? "not_fixed"],
     lowestClearVersion ?? "none known",
     notes.filter(Boolean).join("; "),
   ];
