@@ -29,8 +29,9 @@ const VERSION_CHARACTERS = 3;
 
 const shortHash = (text: string, length: number): string =>
   createHash("sha256").update(text).digest("base64url").slice(0, length);
+/** Only the end of an address counts, so that a mirror may be moved. */
 const markOf = ({ url, version }: ListedDocument): string =>
-  shortHash(url, ADDRESS_CHARACTERS) + shortHash(version, VERSION_CHARACTERS);
+  shortHash(url.split("/").slice(-3).join("/"), ADDRESS_CHARACTERS) + shortHash(version, VERSION_CHARACTERS);
 const addressIn = (mark: string): string => mark.slice(0, ADDRESS_CHARACTERS);
 
 const providersIn = ({ files }: SourceContext): string[] => files[SETTING]?.split(" ") ?? [];

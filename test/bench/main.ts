@@ -17,6 +17,7 @@ import { benchQueries } from "./queries.js";
 import { benchScans } from "./scans.js";
 import { benchEcosystemMemory, benchKernelMemory } from "./full/memory.js";
 import { benchRequests } from "./requests.js";
+import { benchVendors } from "./vendors.js";
 
 const { values } = parseArgs({
   options: {
@@ -52,6 +53,7 @@ try {
     requests: benchRequests,
     projects: benchProjects,
     backfill: benchBackfill,
+    vendors: benchVendors,
     ...(full && { ecosystem: benchEcosystemMemory, kernels: benchKernelMemory, ageing: benchAgeing }),
     digest: benchDigest,
     mapping: benchMapping,

@@ -71,8 +71,8 @@ export async function benchProjects({ data: source, rounds }) {
     for (const [step, size] of SIZES.entries()) {
       const added = Array.from({ length: size }, (_, index) => index).slice(SIZES[step - 1] ?? 1);
       await mapConcurrently(added, 2, (index) => upload(index));
-      // This run takes up the new projects.
-      await addAdvisory("unused-package");
+      // The first run takes up the new projects, and the second judges them once more.
+      await repeat(2, () => addAdvisory("unused-package"));
       await ask("/projects");
       const runs = await repeat(rounds, () => addAdvisory("rare-package"));
       const exposure = (round) => ask(`/api/v1/exposure/${runs[round % rounds].id}`);

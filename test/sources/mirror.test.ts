@@ -27,6 +27,20 @@ import {
 } from "../support/fixtures.js";
 import { Lake } from "../support/lake.js";
 import { startUpstream } from "../support/upstream.js";
+import {
+  acmeAdvisory,
+  amazonFiles,
+  endOfLifeFiles,
+  providerFiles,
+  redHatFiles,
+  redHatVex,
+} from "../support/vendors.js";
+
+const RED_HAT_MIRRORS = Object.fromEntries(
+  await Promise.all(
+    [0, 20, 21, 30, 31].map(async (count) => [count, await redHatFiles(ids(count).map((id) => redHatVex(id)))]),
+  ),
+);
 
 /** Each source's mirror with `count` records. The first file is the one that holds them. */
 const MIRRORS = {
@@ -54,14 +68,26 @@ const MIRRORS = {
       "4.15",
       "2024-07-16",
     ),
+  redhat: (count) => RED_HAT_MIRRORS[count],
+  csaf: (count) => ({
+    ...providerFiles(ids(count).map((id, index) => acmeAdvisory(`ACME-${index}`, id))),
+    "csaf/providers.txt": "acme\n",
+  }),
+  amazon: (count) => amazonFiles(ids(count).map((id, index) => [`ALAS-${index}`, id])),
+  endoflife: (count) => endOfLifeFiles(Object.fromEntries(ids(count).map((id) => [id, [["1", "2024-01-01"]]]))),
 };
+
+/** Records leave these sources when they leave its files. */
+const WHOLE_SETS = ["kev", "epss", "exploits", "pkgset", "csaf", "amazon", "endoflife"];
 
 function corrupt(files, change) {
   const [[name, content]] = Object.entries(files);
   return { ...files, [name]: change(Buffer.from(content)) };
 }
 
-describe.each(SOURCES.filter(({ optionalInMirror }) => !optionalInMirror).map(({ name }) => name))("%s", (name) => {
+describe.each(
+  SOURCES.filter(({ name, optionalInMirror }) => !optionalInMirror || name in MIRRORS).map(({ name }) => name),
+)("%s", (name) => {
   const mirror = MIRRORS[name];
 
   test("loads, and the same files again make no generation", async () => {
@@ -81,7 +107,8 @@ describe.each(SOURCES.filter(({ optionalInMirror }) => !optionalInMirror).map(({
     expect((await lake.source(name)).records).toBe(30);
     upstream.served();
     expect((await lake.ingest(upstream.url, { sources: [name] })).published).toBe(false);
-    expect(upstream.served()).not.toContain(Object.keys(files)[0]);
+    // A CSAF provider's first file only lists its documents.
+    expect(upstream.served()).not.toContain(Object.keys(files)[name === "csaf" ? 1 : 0]);
   });
 
   test.each([
@@ -108,7 +135,7 @@ describe.each(SOURCES.filter(({ optionalInMirror }) => !optionalInMirror).map(({
     const lake = await Lake.open();
     await lake.ingest(mirror(30));
     expect((await lake.ingest(mirror(20), { allowShrink: true })).errors).toEqual([]);
-    expect((await lake.source(name)).records).toBe(["kev", "epss", "exploits", "pkgset"].includes(name) ? 20 : 30);
+    expect((await lake.source(name)).records).toBe(WHOLE_SETS.includes(name) ? 20 : 30);
     expect((await lake.ingest(mirror(21))).errors).toEqual([]);
   });
 });
