@@ -22,6 +22,7 @@ import { deliverEvents, hasListeners, prepareDeliveries } from "../features/noti
 import { mailAlerts } from "../features/notifications/project-mail.js";
 import { cleanUpProjects } from "../features/projects/clean-up.js";
 import { hasProjects, judgeProjects, planProjects, raiseAlerts } from "../features/projects/follow.js";
+import { removeOldResults } from "../features/scans/kept-results.js";
 import { recomputeAnswers } from "../features/statistics/recompute.js";
 import { SOURCE_NAMES } from "../sources/registry.js";
 import { pendingUpgrades, refuseNewerData } from "../warehouse/datasets/upgrade.js";
@@ -73,6 +74,7 @@ export const LIGHT_JOBS = {
   },
   async cleanUp({ store }: JobContext): Promise<CleanUpReport> {
     await deleteExpired(store.bucket, Date.now());
+    await removeOldResults(store.bucket, Date.now());
     await cleanUpProjects(store.bucket, Date.now());
     return cleanUp(store, Date.now());
   },

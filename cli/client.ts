@@ -1,6 +1,7 @@
 // The entry point of client.mjs: one file that a server offers, and that scans against that server on bare Node.js.
 import { Refusal } from "../domain/common/errors.js";
-import { runProgram, SCAN_USAGE } from "./program.js";
+import { SCAN_HELP } from "./help/scan.js";
+import { runProgram } from "./program.js";
 import { scanCommand } from "./scan/command.js";
 import { GROUPS } from "./settings/settings.js";
 
@@ -12,4 +13,4 @@ const { offline } = GROUPS.Ingest;
 const { owner, tag } = GROUPS.Projects;
 const flags = { ...GROUPS.Scan, owner, tag, "dry-run": GROUPS.Notifications["dry-run"], format, now, offline };
 
-await runProgram([[...SCAN_USAGE, () => Promise.resolve({ run })]], { Scan: flags });
+await runProgram([{ ...SCAN_HELP, alsoTakes: [], load: () => Promise.resolve({ run }) }], { Scan: flags });

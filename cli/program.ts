@@ -3,19 +3,16 @@ import { Command, Option } from "commander";
 import { namesItsCause } from "../buckets/storage/bucket.js";
 import { codeOf, messageOf, Refusal } from "../domain/common/errors.js";
 import type { Run } from "./commands/run.js";
+import { type CommandHelp, commandName, type FlagGroups, flagsOf } from "./help/command-help.js";
+import { commandHelp, flagsHelp, flagUsage, programHelp } from "./help/text.js";
 import { Lifetime } from "./process/lifetime.js";
 import { VERSION } from "./process/package.js";
 import { resolveSettings, type Settings } from "./settings/settings.js";
 import { note } from "./terminal/terminal.js";
 
-type LoadCommand = () => Promise<{ run: Run }>;
-
-export type CommandEntry = [usage: string, description: string, load: LoadCommand];
-
-export const SCAN_USAGE = [
-  "scan [paths...]",
-  "scan folders, lock files or SBOMs; exits 0 when they pass, 1 on findings, 2 when it could not scan",
-] as const;
+export interface CommandEntry extends CommandHelp {
+  load: () => Promise<{ run: Run }>;
+}
 
 /** The formats that only one command writes, each with that command. */
 const FORMAT_OWNERS: Record<string, string | undefined> = {
@@ -50,6 +47,15 @@ function refuseMisplacedSettings(command: string, [action]: string[], { format }
   if (flags.has("processes") && command !== "serve") throw new Refusal('--processes is only for "vulnlake serve".');
 }
 
+/** Warns of the other flags that a command has no use for. Scripts may pass them, so they are not refused. */
+function warnOfUnusedFlags(command: CommandHelp, groups: FlagGroups): void {
+  // A script may pass --offline to every command, and a command that asks no upstream keeps that promise.
+  const applying = [...flagsOf(command, groups), "offline"];
+  for (const name of flags.keys())
+    if (!applying.includes(name))
+      note(`vulnlake: warning: --${name} does not apply to "${commandName(command)}", and is ignored.`);
+}
+
 /** Returns the exit code for a command that throws. A scan gives 2, because for a scan 1 means findings. */
 function failureCode(command: Command): number {
   const isScan =
@@ -58,14 +64,15 @@ function failureCode(command: Command): number {
 }
 
 /** Runs a command, stops whatever it started, and exits. Bad settings give the exit code 2. */
-async function runCommand(command: Command, load: LoadCommand): Promise<void> {
+async function runCommand(command: Command, entry: CommandEntry, groups: FlagGroups): Promise<void> {
   const lifetime = new Lifetime();
   let exitCode = 2;
   try {
     const settings = resolveSettings(flags, process.env, note);
     refuseMisplacedSettings(command.name(), command.args, settings);
+    warnOfUnusedFlags(entry, groups);
     exitCode = failureCode(command);
-    const { run } = await load();
+    const { run } = await entry.load();
     exitCode = await run(settings, command.args, lifetime);
   } catch (error) {
     if (!lifetime.ending) console.error(namesItsCause(error) ? `vulnlake: ${messageOf(error)}` : error);
@@ -73,34 +80,36 @@ async function runCommand(command: Command, load: LoadCommand): Promise<void> {
   await lifetime.end(exitCode);
 }
 
-export async function runProgram(
-  commands: readonly CommandEntry[],
-  groups: Record<string, Record<string, { takes: string | null; help: string }>>,
-): Promise<void> {
+export async function runProgram(commands: readonly CommandEntry[], groups: FlagGroups): Promise<void> {
   // A reader such as `head` may leave early, which must not change the exit code.
   process.stdout.on("error", (error) => {
     if (codeOf(error) !== "EPIPE") process.exit(2);
   });
 
+  const helpOn = (name: string | undefined): string => {
+    const command = commands.find((one) => commandName(one) === name);
+    return command ? commandHelp(command, groups) : programHelp(commands);
+  };
   const program = new Command("vulnlake")
-    .description("Self-hosted vulnerability intelligence.")
     .version(VERSION)
-    .configureHelp({ showGlobalOptions: true })
-    .addHelpText("afterAll", "\nEvery flag is also a variable: --base-url is VULNLAKE_BASE_URL.")
+    .helpCommand(false)
+    .configureHelp({ formatHelp: (command) => helpOn(command.name()) })
+    .showHelpAfterError('"vulnlake --help" lists the commands, and "vulnlake COMMAND --help" their flags.')
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 2));
 
-  for (const [heading, group] of Object.entries(groups)) {
-    for (const [name, { takes, help }] of Object.entries(group)) {
-      const usage = takes === null ? `--${name}` : `--${name} <${takes}>`;
-      program.addOption(new Option(usage, help).helpGroup(`${heading}:`));
-      program.on(`option:${name}`, (text?: string) => recordFlag(name, text));
-    }
+  // Every flag belongs to the program, so that it is accepted with any command and in any position.
+  for (const [name, { takes }] of Object.values(groups).flatMap((group) => Object.entries(group))) {
+    program.addOption(new Option(flagUsage(name, takes)));
+    program.on(`option:${name}`, (text?: string) => recordFlag(name, text));
   }
 
-  for (const [usage, description, load] of commands) {
-    const command = program.command(usage).description(description);
-    command.action(() => runCommand(command, load));
+  for (const entry of commands) {
+    const command = program.command(entry.usage);
+    command.action(() => runCommand(command, entry, groups));
   }
+  program.command("help [topic] [groups...]").action((topic: string | undefined, named: string[]) => {
+    process.stdout.write(topic === "flags" ? flagsHelp(groups, named) : helpOn(topic));
+  });
 
   await program.parseAsync();
 }

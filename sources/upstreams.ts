@@ -50,6 +50,26 @@ export const UPSTREAMS = {
 
 export type Upstream = keyof typeof UPSTREAMS;
 
+/** For each upstream that an ingest asks: its source, and a path that shows whether it answers. */
+export const PROBES: { upstream: Upstream; source: string; path?: string }[] = [
+  { upstream: "cvelist", source: "cvelist", path: "/cves/deltaLog.json" },
+  { upstream: "cvelist-releases", source: "cvelist" },
+  { upstream: "nvd-feeds", source: "nvd", path: "/nvdcve-2.0-2024.meta" },
+  { upstream: "nvd-api", source: "nvd", path: "?resultsPerPage=1" },
+  { upstream: "osv", source: "osv", path: "/ecosystems.txt" },
+  { upstream: "kev", source: "kev" },
+  { upstream: "epss", source: "epss", path: "/epss_scores-current.csv.gz" },
+  { upstream: "cwe", source: "cwe" },
+  ...(["exploitdb", "metasploit", "nuclei", "poc"] as const).map((upstream) => ({ upstream, source: "exploits" })),
+  { upstream: "redhat", source: "redhat", path: "/vex-feed/archive_latest.txt" },
+  { upstream: "amazon", source: "amazon", path: "/al2023/core/mirrors/latest/x86_64/mirror.list" },
+  { upstream: "endoflife", source: "endoflife" },
+  { upstream: "github", source: "tracker", path: "/rate_limit" },
+  { upstream: "prometheus", source: "channels", path: "/api/v1/query?query=channel_revision" },
+  { upstream: "nix-channels", source: "pkgset", path: "/nixos-unstable/git-revision" },
+  { upstream: "nix-releases", source: "releases", path: "/?list-type=2&max-keys=1" },
+];
+
 /** Returns an upstream's configured or default URL, without a trailing slash. */
 export function upstreamUrl(overrides: Readonly<Record<string, string>>, name: Upstream): string {
   return (overrides[name] ?? UPSTREAMS[name].url).replace(/\/+$/, "");

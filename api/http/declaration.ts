@@ -20,8 +20,14 @@ export interface RouteDeclaration<Params extends TObject = TObject, Query extend
   query?: Query;
   /** Refuses a query parameter that `query` does not declare. Other routes ignore such parameters. */
   strictQuery?: true;
-  /** Offers the route to agents, over MCP and in the manifest. `renamed` gives parameters other names there. */
-  tool?: { name: string; renamed?: Record<string, string>; required?: string[]; writes?: true };
+  /** Offers the route to agents, over MCP and in the manifest, where parameters may have other names and defaults. */
+  tool?: {
+    name: string;
+    renamed?: Record<string, string>;
+    defaults?: Record<string, string>;
+    required?: string[];
+    writes?: true;
+  };
   /** It changes state, here or at an upstream, so it refuses requests from the pages of other sites. */
   changesState?: true;
   /** The role that a caller needs in at least one project. Without it, the route is public. */

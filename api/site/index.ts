@@ -4,13 +4,14 @@ import { dirname, join } from "node:path";
 import { ApiError } from "../http/errors.js";
 import { definePage } from "./page.js";
 import { ACCOUNT_PAGES } from "./pages/account.js";
+import { advisoryPage } from "./pages/advisory.js";
 import { analyticsPage } from "./pages/analytics.js";
 import { cvePageRoute } from "./pages/cve.js";
 import { DIGEST_PAGES } from "./pages/digest.js";
 import { explorerPage } from "./pages/explorer.js";
 import { homePage } from "./pages/home.js";
 import { NIXPKGS_PAGES } from "./pages/nixpkgs.js";
-import { advisoryPage, packagePage } from "./pages/packages.js";
+import { packagePage } from "./pages/packages.js";
 import { PROJECT_PAGES } from "./pages/projects/handlers.js";
 import { PORTFOLIO_PAGES } from "./pages/projects/portfolio.js";
 import { referencePage } from "./pages/reference.js";
@@ -20,7 +21,7 @@ import { SIGN_IN_PAGES } from "./pages/sign-in.js";
 import { statusPage } from "./pages/status.js";
 
 const MEDIA_TYPES: Record<string, string> = { css: "text/css", js: "text/javascript", svg: "image/svg+xml" };
-const OWN_ASSETS = ["site.css", "icon.svg", "explorer.js", "reference.js"];
+const OWN_ASSETS = ["site.css", "icon.svg", "explorer.js", "forms.js", "reference.js"];
 
 /** Returns the file behind an asset's name, or null if there is no such asset. */
 function assetPath(name: string): string | null {

@@ -1,3 +1,4 @@
+import { sourceTitle } from "../../features/cves/wording.js";
 import { parseForm } from "../http/request-body.js";
 import type { ComponentChildren } from "preact";
 import { renderToString } from "preact-render-to-string";
@@ -23,7 +24,7 @@ export interface Page {
   status?: number;
 }
 
-const HEADERS = {
+export const PAGE_HEADERS = {
   "Content-Security-Policy":
     "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
   // Some of the site's URLs hold a token, which must not reach other sites. With `no-referrer`, a browser would
@@ -62,7 +63,7 @@ function Notices({ context }: { context: ReadContext }) {
       ) : (
         behind.length > 0 && (
           <p class="banner">
-            Missing or out of date: {behind.join(", ")}. What is not shown may still exist.{" "}
+            Missing or out of date: {behind.map(sourceTitle).join("; ")}. What is not shown may still exist.{" "}
             <a href="/status">See each source</a>
           </p>
         )
@@ -85,7 +86,7 @@ export function pageReply(
         {/* With this id present, the graph library adds no inline style of its own. */}
         <link rel="stylesheet" href="/assets/site.css" id="__________cytoscape_stylesheet" />
         <link rel="alternate" type="application/atom+xml" title="New CVEs" href="/feed/atom" />
-        {scripts.map((name) => (
+        {["forms.js", ...scripts].map((name) => (
           <script src={`/assets/${name}`} defer />
         ))}
       </head>
@@ -107,8 +108,7 @@ export function pageReply(
         </header>
         <main id="main">{body}</main>
         <footer>
-          Generation {context.generation.number}. An empty result is never proof of safety.{" "}
-          <a href="/status#credits">Credits and licences</a>
+          An empty result is never proof of safety. <a href="/status#credits">Credits and licences</a>
         </footer>
       </body>
     </html>
@@ -116,7 +116,7 @@ export function pageReply(
   return {
     text: `<!doctype html>${renderToString(page)}`,
     type: "text/html",
-    headers: HEADERS,
+    headers: PAGE_HEADERS,
     status,
     transient: status !== undefined,
   };
@@ -129,6 +129,11 @@ export function errorPage({ status, message, fields }: ApiError): Page {
       <h1>{title}</h1>
       {message !== "not_found" && <p>{message}</p>}
       {typeof fields.hint === "string" && <p>{fields.hint}</p>}
+      {fields.code === "TOKEN_UNKNOWN" && (
+        <p>
+          <a href="/digest">Ask for a new link</a>
+        </p>
+      )}
       <p>
         Go back and try again, <a href="/search">search</a>, or check <a href="/status">the sources</a>.
       </p>

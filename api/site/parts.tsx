@@ -11,8 +11,13 @@ export const dayOf = (time: string | null | undefined): string => time?.slice(0,
 export const percentOf = (probability: number | null | undefined): string =>
   isPresent(probability) ? percent(probability) : "–";
 export const spaced = (word: string): string => word.replaceAll("_", " ");
-export const packagePath = (name: string, ecosystem?: string | null): string =>
-  `/package/${encodeURIComponent(name.toWellFormed())}${ecosystem ? `?ecosystem=${encodeURIComponent(ecosystem)}` : ""}`;
+export const advisoryPath = (id: string): string => `/advisory/${encodeURIComponent(id.toWellFormed())}`;
+
+export function packagePath(name: string, ecosystem?: string | null, version?: string | null): string {
+  const query = new URLSearchParams({ ...(ecosystem && { ecosystem }), ...(version && { version }) }).toString();
+  return `/package/${encodeURIComponent(name.toWellFormed())}${query && `?${query}`}`;
+}
+
 export const attributePath = (attribute: string): string => `/nixpkgs/cves?attribute=${encodeURIComponent(attribute)}`;
 
 const TONES: Record<string, string> = {
@@ -38,23 +43,55 @@ export function Badge({ word, label = spaced(word) }: { word: string; label?: st
 
 export function IdLink({ id }: { id: string }) {
   return (
-    <a class="id" href={cveId(id) === null ? `/advisory/${encodeURIComponent(id.toWellFormed())}` : `/cve/${id}`}>
+    <a class="id" href={cveId(id) === null ? advisoryPath(id) : `/cve/${id}`}>
       {id}
     </a>
   );
 }
 
-export function IdLinks({ ids, most = 20 }: { ids: readonly string[]; most?: number }) {
+/** Shows the first few of some items, and folds the rest away under their count. */
+export function FirstFew({ items, most }: { items: readonly ComponentChildren[]; most: number }) {
   return (
     <>
-      {ids.slice(0, most).map((id) => (
-        <>
-          <IdLink id={id} />{" "}
-        </>
-      ))}
-      {ids.length > most && `and ${ids.length - most} more`}
+      {items.slice(0, most)}
+      {items.length > most && (
+        <details>
+          <summary>{(items.length - most).toLocaleString("en-US")} more</summary>
+          {items.slice(most)}
+        </details>
+      )}
     </>
   );
+}
+
+/** Links the ids for which `hasPage` holds. The others stay text. */
+export function IdLinks({
+  ids,
+  most = 20,
+  hasPage = () => true,
+}: {
+  ids: readonly string[];
+  most?: number;
+  hasPage?: (id: string) => boolean;
+}) {
+  const items = ids.map((id) => <>{hasPage(id) ? <IdLink id={id} /> : <span class="id">{id}</span>} </>);
+  return <FirstFew items={items} most={most} />;
+}
+
+export function PackageLinks({
+  packages,
+  version,
+}: {
+  packages: readonly { name: string; ecosystems: string[] }[];
+  version?: string;
+}) {
+  const items = packages.map(({ name, ecosystems }) => (
+    <p class="tight">
+      <a href={packagePath(name, ecosystems.length === 1 ? ecosystems[0] : null, version)}>{name}</a>{" "}
+      <span class="muted">{ecosystems.join(", ")}</span>
+    </p>
+  ));
+  return <FirstFew items={items} most={5} />;
 }
 
 /** An upstream chose the address, so anything but the web stays text. */
@@ -109,7 +146,7 @@ export function Table({ label, headings, rows, empty, fold = Infinity }: TablePr
       {part(rows.slice(0, fold), label)}
       {rows.length > fold && (
         <details>
-          <summary>{rows.length - fold} more</summary>
+          <summary>{(rows.length - fold).toLocaleString("en-US")} more</summary>
           {part(rows.slice(fold), `${label}, continued`)}
         </details>
       )}
@@ -158,6 +195,7 @@ export function References({ references }: { references: readonly Reference[] })
     <details>
       <summary>{counted(references.length, "reference")}</summary>
       <ul>{shown}</ul>
+      {references.length > shown.length && <p class="muted">The JSON has the rest.</p>}
     </details>
   );
 }
@@ -173,11 +211,13 @@ export function Choice({
   options: Record<string, string>;
   chosen?: string;
 }) {
+  // A value from the address that is not on offer is shown too, or the form would drop it in silence.
+  const offered = chosen === undefined || chosen in options ? options : { ...options, [chosen]: shorten(chosen, 40) };
   return (
     <label>
       {label}
       <select name={name}>
-        {Object.entries(options).map(([value, words]) => (
+        {Object.entries(offered).map(([value, words]) => (
           <option value={value} selected={value === chosen}>
             {words}
           </option>
@@ -200,9 +240,12 @@ export function Paging({
 }) {
   const from = (start: number): string =>
     `?${new URLSearchParams({ ...query, offset: String(Math.max(0, start)) }).toString()}`;
+  if (offset === 0 && total <= limit) return null;
+  const [first, last, all] = [offset + 1, Math.min(total, offset + limit), total].map((n) => n.toLocaleString("en-US"));
   return (
     <p class="row">
-      {offset > 0 && <a href={from(offset - limit)}>Previous</a>}
+      {offset > 0 && <a href={from(Math.min(offset, total) - limit)}>Previous</a>}
+      <span class="muted">{offset < total ? `${first} to ${last} of ${all}` : `There are only ${all}.`}</span>
       {offset + limit < total && <a href={from(offset + limit)}>Next</a>}
     </p>
   );

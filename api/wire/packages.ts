@@ -39,6 +39,7 @@ export const Finding = Type.Object({
   aliases: Texts,
   aliasesTruncated: Type.Optional(Type.Boolean()),
   cves: Texts,
+  kevCves: Type.Optional(Type.Array(Text, { description: "Where it has several CVEs, those that KEV lists" })),
   summary: MaybeText,
   severity: Severity,
   severitySource: nullable(Type.String({ description: "A distribution's name, advisory or cve" })),

@@ -2,8 +2,7 @@ import { Refusal } from "../../domain/common/errors.js";
 import { groupBy } from "../../domain/common/lists.js";
 import { counted, shorten } from "../../domain/common/text.js";
 import { upstreamChannel } from "../../domain/nixpkgs/channels.js";
-import { readExposureList, type ExposureRow } from "../../features/nixpkgs/exposure.js";
-import { channelFiles } from "../../features/nixpkgs/mapping/attributes.js";
+import { explainNoPackages, readExposureList, type ExposureRow } from "../../features/nixpkgs/exposure.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
 import { table } from "../../domain/common/table.js";
 import { say, sayJson } from "../terminal/terminal.js";
@@ -49,18 +48,16 @@ export const run: Run = async (settings) => {
   const { attribute, maintainer, channel } = settings;
   if ((attribute ?? maintainer ?? channel) === null) throw new Refusal("Give --attribute, --maintainer or --channel.");
   const context = await openReadContext(settings);
-  const found = await readExposureList(context, {
+  const request = {
     attribute: attribute ?? undefined,
     maintainer: maintainer ?? undefined,
     channel: channel ?? undefined,
     verdict: settings.verdict ?? "open",
     limit: settings.limit ?? 50,
     offset: 0,
-  });
-  if (!found) {
-    const channels = channelFiles(context.generation.manifest).map(({ label }) => label);
-    throw new Refusal(`No stored channel has a package that fits. The channels are ${channels.join(", ")}.`);
-  }
+  };
+  const found = await readExposureList(context, request);
+  if (!found) throw new Refusal(await explainNoPackages(context, request));
   if (settings.format === "json") sayJson(found);
   else sayList(found);
   noteDoubts(context, found.coverage);

@@ -6,6 +6,7 @@ import { draftDigests, readFollowed } from "../../features/notifications/digest/
 import { openStore } from "../../features/schema.js";
 import type { Settings } from "../settings/settings.js";
 import { clockOf, siteUrl, storeSettings } from "../settings/wiring.js";
+import { withRunningSite } from "../temporal/dev-server.js";
 import { Session } from "../temporal/session.js";
 import { refuseFailure } from "../terminal/ingest-run.js";
 import { say, sayJson } from "../terminal/terminal.js";
@@ -38,7 +39,8 @@ async function dryRun(settings: Settings): Promise<void> {
   );
 }
 
-export const run: Run = async (settings, _, lifetime) => {
+export const run: Run = async (given, _, lifetime) => {
+  const settings = await withRunningSite(given);
   if (settings["dry-run"]) {
     await dryRun(settings);
     return 0;

@@ -1,10 +1,11 @@
 import { Refusal } from "../../domain/common/errors.js";
 import { counted, shorten } from "../../domain/common/text.js";
+import { readPasted } from "../../domain/search/pasted.js";
 import { MAX_QUERY_LENGTH } from "../../domain/search/query.js";
 import { searchRecords } from "../../features/search/index.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
 import { table } from "../../domain/common/table.js";
-import { say, sayJson, terminalWidth } from "../terminal/terminal.js";
+import { note, say, sayJson, terminalWidth } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
 /** Joins the arguments into a query. Among several, one with a space is a phrase whose quotes the shell removed. */
@@ -15,26 +16,33 @@ function joinQuery(args: string[]): string {
 
 export const run: Run = async (settings, args) => {
   const context = await openReadContext(settings);
-  const q = joinQuery(args);
+  const pasted = readPasted(args.join(" "));
+  const q = "id" in pasted ? pasted.id : joinQuery(args);
   if (q.length > MAX_QUERY_LENGTH) throw new Refusal(`The query is longer than ${MAX_QUERY_LENGTH} characters.`);
-  const { sort, ecosystem, scope, limit } = settings;
+  const { sort, ecosystem, scope, limit, after, before, severity } = settings;
   const found = searchRecords(context, {
     q,
     sort: sort ?? "relevance",
     ecosystem: ecosystem ?? undefined,
     scope: scope ?? undefined,
+    after: after ?? undefined,
+    before: before ?? undefined,
+    severity: severity ?? undefined,
+    kev: settings.kev || undefined,
+    // The table lists a CVE once. The JSON keeps every record, as the API does.
+    group: scope === null && settings.format !== "json" ? "cve" : undefined,
     limit: limit ?? 20,
     offset: 0,
   });
   if (settings.format === "json") sayJson(found);
   else {
     const summaryWidth = Math.max(30, terminalWidth() - 46);
-    const rows = found.results.map(({ type, id, severity, published_at, title, summary, kev, state }) => [
+    const rows = found.results.map(({ type, id, severity, published_at, title, summary, kev, malicious, state }) => [
       type === "pkgset-issue" ? `#${id}` : id,
       severity === "unknown" ? null : severity,
       published_at?.slice(0, 10) ?? null,
       shorten(
-        `${kev ? "[KEV] " : ""}${state === "rejected" ? "[rejected] " : ""}${title ?? summary ?? ""}`,
+        `${malicious ? "[MALWARE] " : ""}${kev ? "[KEV] " : ""}${state === "rejected" ? "[rejected] " : ""}${title ?? summary ?? ""}`,
         summaryWidth,
       ),
     ]);
@@ -43,6 +51,8 @@ export const run: Run = async (settings, args) => {
       `${found.count} of ${counted(found.knownCount, "stored record")} shown.`,
     );
   }
+  if (["package", "purl", "cpe"].includes(pasted.kind))
+    note(`This searched for words. To check that version, run: vulnlake show '${args.join(" ")}'`);
   noteDoubts(context, found.coverage);
   return 0;
 };

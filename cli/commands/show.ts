@@ -1,9 +1,15 @@
-import { cveId, foldId } from "../../domain/claims/ids.js";
+import { foldId } from "../../domain/claims/ids.js";
 import { Refusal } from "../../domain/common/errors.js";
+import { labelOf } from "../../domain/scan/rows.js";
+import { componentOfCpe, targetOf } from "../../domain/scan/targets.js";
+import { readPasted } from "../../domain/search/pasted.js";
 import { dossierCoverage } from "../../features/cves/dossier/coverage.js";
 import { readDossier } from "../../features/cves/dossier/index.js";
 import { findCve } from "../../features/cves/lookup.js";
 import { findAdvisory } from "../../features/packages/advisories.js";
+import { packagesMeant, verdictsByRelease } from "../../features/packages/by-release.js";
+import { verdictOn } from "../../features/packages/lookup.js";
+import { scanTargets } from "../../features/scans/scan.js";
 import {
   advisorySourcesIn,
   describeCoverage,
@@ -14,7 +20,7 @@ import { osvRecordText } from "../../features/packages/osv-record.js";
 import type { Settings } from "../settings/settings.js";
 import { siteUrl } from "../settings/wiring.js";
 import { noteDoubts, openReadContext } from "../terminal/reading.js";
-import { advisoryLines, dossierLines } from "../terminal/show.js";
+import { advisoryLines, dossierLines, verdictLines } from "../terminal/show.js";
 import { say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
@@ -42,10 +48,42 @@ function showCve(context: ReadContext, settings: Settings, id: string): void {
   if (!dossier) throw new Refusal(`No stored source knows ${id}. It may be reserved, or newer than the data.`);
 }
 
+function showComponent(
+  context: ReadContext,
+  { format }: Settings,
+  { kind, text }: { kind: string; text: string },
+): void {
+  const entry = kind === "cpe" ? componentOfCpe(text) : { purl: text, name: null, version: null, ref: null };
+  const { components, coverage } = scanTargets(context, [targetOf(entry)]);
+  if (format === "json") sayJson(components[0]);
+  else say(...components.flatMap((component) => verdictLines(labelOf(component), component)));
+  noteDoubts(context, { ...coverage.sources, ...coverage.ecosystems });
+}
+
+function showVersion(
+  context: ReadContext,
+  settings: Settings,
+  { name, version }: { name: string; version: string },
+): void {
+  const request = { name, version, ecosystem: settings.ecosystem ?? undefined };
+  const packages = packagesMeant(context, request);
+  const verdicts = verdictsByRelease(context, request, packages);
+  if (verdicts.length === 0)
+    throw new Refusal(`No stored advisory names a package "${name}". Give --ecosystem, or a purl.`);
+  if (settings.format === "json") sayJson(verdicts.map(({ where, component }) => ({ ...component, ecosystem: where })));
+  else
+    for (const { where, name: fullName, component, isOneOfSeveral } of verdicts)
+      say(...verdictLines(`${fullName}@${version} in ${where}`, component, isOneOfSeveral ? 0 : undefined));
+  const { coverage } = verdictOn(context, request, packages);
+  noteDoubts(context, { ...coverage.sources, ...coverage.ecosystems });
+}
+
 export const run: Run = async (settings, [given = ""]) => {
   const context = await openReadContext(settings);
-  const id = cveId(given);
-  if (id === null) showAdvisory(context, settings, given);
-  else showCve(context, settings, id);
+  const pasted = readPasted(given);
+  if (pasted.kind === "cve") showCve(context, settings, pasted.id);
+  else if (pasted.kind === "package") showVersion(context, settings, pasted);
+  else if (pasted.kind === "purl" || pasted.kind === "cpe") showComponent(context, settings, pasted);
+  else showAdvisory(context, settings, pasted.kind === "advisory" ? pasted.id : given);
   return 0;
 };

@@ -30,7 +30,7 @@ export const run: Run = async (asked, _, lifetime) => {
   const api = await startApi(settings, openLog(settings, lifetime), lifetime);
   const server =
     settings.temporal === null
-      ? await startPersistentServer(settings, lifetime)
+      ? await startPersistentServer(settings, settings["base-url"] ?? api.url, lifetime)
       : { address: settings.temporal, ui: null };
   const session = await Session.open(settings, lifetime, server.address);
   const request = { ...session.request, sample: sample ? true : undefined };

@@ -21,6 +21,7 @@ import { checkUrl } from "../../sources/http/guarded.js";
 import type { Settings } from "../settings/settings.js";
 import { secretFileOf, siteUrl, sinceNumber, storeSettings } from "../settings/wiring.js";
 import { table } from "../../domain/common/table.js";
+import { withRunningSite } from "../temporal/dev-server.js";
 import { say, sayJson } from "../terminal/terminal.js";
 import type { Run } from "./run.js";
 
@@ -120,7 +121,7 @@ async function sendTestEvent(settings: Settings, store: Store, id: string): Prom
 export const run: Run = async (settings, [action, target]) => {
   const store = await openStore(storeSettings(settings));
   if (action === "list") await list(settings, store);
-  else if (action === "add" && target !== undefined) await add(settings, store, target);
+  else if (action === "add" && target !== undefined) await add(await withRunningSite(settings), store, target);
   else if (action === "remove" && target !== undefined) await remove(settings, store, target);
   else if (action === "test" && target !== undefined) await sendTestEvent(settings, store, target);
   else throw new Refusal("Use: vulnlake webhook add URL | list | remove ID | test ID");

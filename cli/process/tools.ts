@@ -26,12 +26,19 @@ export function findOnPath(program: string): string | undefined {
   return folders.map((folder) => join(folder, program)).find(isExecutable);
 }
 
+/** Finds a program on `PATH` or in the cache. */
+export function findInstalled(program: string, condaPackage: string): string | null {
+  const cached = join(TOOL_CACHE, condaPackage, "bin", program);
+  return findOnPath(program) ?? (isExecutable(cached) ? cached : null);
+}
+
+export const findInstaller = (): string | undefined => findOnPath("micromamba") ?? findOnPath("conda");
+
 /** Finds a program on `PATH` or in the cache, or else installs it there from conda-forge. Returns null if all fail. */
 export async function findProgram(program: string, condaPackage: string): Promise<string | null> {
   const prefix = join(TOOL_CACHE, condaPackage);
-  const cached = join(prefix, "bin", program);
-  const present = findOnPath(program) ?? (isExecutable(cached) ? cached : null);
-  const installer = findOnPath("micromamba") ?? findOnPath("conda");
+  const present = findInstalled(program, condaPackage);
+  const installer = findInstaller();
   if (present !== null || installer === undefined) return present;
   note(`Installing ${condaPackage} from conda-forge into ${prefix}…`);
   try {
@@ -49,5 +56,5 @@ export async function findProgram(program: string, condaPackage: string): Promis
   } catch (error) {
     note(`That failed: ${messageOf(error)}`);
   }
-  return isExecutable(cached) ? cached : null;
+  return findInstalled(program, condaPackage);
 }

@@ -74,11 +74,11 @@ export const GROUPS = {
     now: value("time", "a fixed clock, for old data", read.time, null),
     format: value(
       "format",
-      "table or json; for scan also markdown, sarif, cyclonedx or openvex, for sql csv or parquet (table)",
+      "table or json (table)",
       read.choice("table", "json", "sarif", "cyclonedx", "markdown", "openvex", "csv", "parquet"),
       "table",
     ),
-    output: value("file", "for sql: where --format parquet writes", read.anyText, null),
+    output: value("file", "where --format parquet writes", read.anyText, null),
     "log-level": value(
       "level",
       "debug, info, warn, error or silent (info)",
@@ -101,10 +101,10 @@ export const GROUPS = {
       read.ecosystems,
       EVERYTHING,
     ),
-    "as-of": value("time", "for ingest: record an archived mirror as seen at this time", read.time, null),
-    "allow-shrink": toggle("for ingest: accept a copy that lacks over 10% of the stored records"),
-    full: toggle("for ingest: read every full copy, even if it seems unchanged"),
-    "sample-fallback": toggle("for up: serve the bundled sample if the store is empty and no upstream answers"),
+    "as-of": value("time", "record an archived mirror as seen at this time", read.time, null),
+    "allow-shrink": toggle("accept a copy that lacks over 10% of the stored records"),
+    full: toggle("read every full copy, even if it seems unchanged"),
+    "sample-fallback": toggle("serve the bundled sample if the store is empty and no upstream answers"),
     threads: value(
       "count",
       "threads that parse and derive (one a core, up to 4)",
@@ -124,7 +124,7 @@ export const GROUPS = {
     ),
   },
   History: {
-    repo: value("url|path", "for backfill: a repository or bundle, or a folder of EPSS days", read.anyText, null),
+    repo: value("url|path", "a repository or bundle, or a folder of EPSS days", read.anyText, null),
   },
   Scan: {
     image: value("ref", "scan a container image, by its name or as a saved file", read.anyText, null),
@@ -156,19 +156,19 @@ export const GROUPS = {
     "max-age": value("duration", "refuse data older than this, such as 36h or 7d", read.duration, null),
   },
   Projects: {
-    owner: value("name", "for scan and projects set: the project's owner; for lists: only theirs", read.anyText, null),
-    tag: value("list", "for scan and projects set: the project's tags; for lists: one to look for", read.anyText, null),
-    keep: value("list", "for projects set: the older versions that are still in use, or none", read.anyText, null),
-    state: value("state", `for triage and projects findings: ${TRIAGE_STATES.join(", ")}`, read.anyText, null),
-    justification: value("why", "for triage: why it is not affected, in the words of VEX", read.anyText, null),
-    until: value("date", "for triage: the last day of the decision", read.timeOrEndOfDay, null),
-    assignee: value("name", "for triage: who deals with it", read.anyText, null),
-    comment: value("text", "for triage: a comment", read.anyText, null),
+    owner: value("name", "a project's owner", read.anyText, null),
+    tag: value("list", "a project's tags", read.anyText, null),
+    keep: value("list", "the older versions that are still in use, or none", read.anyText, null),
+    state: value("state", `${TRIAGE_STATES.join(", ")}`, read.anyText, null),
+    justification: value("why", "why it is not affected, in the words of VEX", read.anyText, null),
+    until: value("date", "the last day of the decision", read.timeOrEndOfDay, null),
+    assignee: value("name", "who deals with it", read.anyText, null),
+    comment: value("text", "a comment", read.anyText, null),
   },
   Access: {
-    role: value("role", `for token add: ${ROLES.join(", ")}`, read.choice(...ROLES), null),
-    projects: value("globs", "for token add and webhook add: only these projects", read.list(read.anyText), null),
-    expires: value("date", "for token add: its last day", read.timeOrEndOfDay, null),
+    role: value("role", `${ROLES.join(", ")}`, read.choice(...ROLES), null),
+    projects: value("globs", "only these projects", read.list(read.anyText), null),
+    expires: value("date", "its last day", read.timeOrEndOfDay, null),
     "require-auth": toggle("close the public routes and pages to callers without a credential"),
     "oidc-issuer": value("url", "sign people in at this OpenID Connect provider", read.issuer, null),
     "oidc-client-id": value("id", "this server's client id there", read.anyText, null),
@@ -189,20 +189,18 @@ export const GROUPS = {
   },
   Lists: {
     limit: value("count", "the most rows to show", read.number(1, 100_000), null),
-    sort: value(
-      "order",
-      "for search: relevance, date or severity (relevance)",
-      read.choice("relevance", "date", "severity"),
-      null,
-    ),
-    ecosystem: value("name", "for search: only this ecosystem's advisories", read.anyText, null),
-    scope: value("corpus", "for search: indexed, pkgset or nvd", read.choice("indexed", "pkgset", "nvd"), null),
-    attribute: value("name", "for cves: a Nixpkgs attribute", read.anyText, null),
-    maintainer: value("login", "for cves: a maintainer's GitHub login", read.anyText, null),
-    channel: value("name", "for cves: a channel, such as nixos-unstable", read.anyText, null),
+    sort: value("order", "relevance, date or severity (relevance)", read.choice("relevance", "date", "severity"), null),
+    ecosystem: value("name", "only this ecosystem", read.anyText, null),
+    scope: value("corpus", "indexed, pkgset or nvd", read.choice("indexed", "pkgset", "nvd"), null),
+    after: value("date", "only what was published on this day or later", read.anyText, null),
+    before: value("date", "only what was published on this day or earlier", read.anyText, null),
+    kev: toggle("only what KEV lists as exploited"),
+    attribute: value("name", "a Nixpkgs attribute", read.anyText, null),
+    maintainer: value("login", "a maintainer's GitHub login", read.anyText, null),
+    channel: value("name", "a channel, such as nixos-unstable", read.anyText, null),
     verdict: value(
       "verdict",
-      "for cves: in_affected_range, unknown, not_in_affected_range, open for the first two, or all (open)",
+      "in_affected_range, unknown, not_in_affected_range, open for the first two, or all (open)",
       read.choice("open", "all", ...VERDICTS),
       null,
     ),
@@ -220,7 +218,7 @@ export const GROUPS = {
     "trusted-proxies": value("list", "addresses and subnets whose X-Forwarded-For counts", read.subnets, null),
     "no-cache": toggle("keep no responses in memory"),
     "no-prepare": toggle("keep no unpacked copy of the CVEs on disk, and answer look-ups more slowly"),
-    processes: value("count", "for serve: processes that share the port (1)", read.number(1, 64), 1),
+    processes: value("count", "processes that share the port (1)", read.number(1, 64), 1),
     drain: value("seconds", "after a signal, fail /ready and go on answering for this long (0)", read.number(0, 30), 0),
   },
   Notifications: {
@@ -228,19 +226,14 @@ export const GROUPS = {
     outbox: value("dir", "without --smtp, write mail here (for up, DATA/outbox)", read.directory, null),
     "mail-from": value("address", "the sender of mail", read.sender, "Vulnlake <vulnlake@localhost>"),
     "secret-file": value("file", "the link secret, the same for servers and workers (DATA/secret)", read.anyText, null),
-    "dry-run": toggle("for digest: show what would go out; for scan --project and backfill: store nothing"),
-    style: value("style", "for webhook add: write messages for slack or teams", read.choice("slack", "teams"), null),
-    product: value("vendor:product", "for webhook add: only this product's CVEs", read.anyText, null),
-    kind: value("list", "for webhook add: only these kinds of change", read.anyText, null),
-    severity: value("list", "for webhook add: only these severities", read.anyText, null),
-    package: value("name", "for webhook add and triage: only this package", read.anyText, null),
-    since: value(
-      "when",
-      "for backfill and scan: a date; for webhook add: a cursor; for export: a generation",
-      read.numberOrDate,
-      null,
-    ),
-    name: value("name", "for watch add: its name (the file's path)", read.anyText, null),
+    "dry-run": toggle("show what would happen, and change nothing"),
+    style: value("style", "write messages for slack or teams", read.choice("slack", "teams"), null),
+    product: value("vendor:product", "only this product's CVEs", read.anyText, null),
+    kind: value("list", "only these kinds of change", read.anyText, null),
+    severity: value("list", "only these severities", read.anyText, null),
+    package: value("name", "only this package", read.anyText, null),
+    since: value("when", "where to begin: a date, a cursor or a generation", read.numberOrDate, null),
+    name: value("name", "its name (the file's path)", read.anyText, null),
     "allow-private": toggle("let a webhook, /verify-fix and /prefetch reach HTTP and private addresses"),
     "fetch-hosts": value(
       "list",
@@ -260,7 +253,7 @@ export const GROUPS = {
     "temporal-server-name": value("name", "the name in its certificate, if that is not the host", read.anyText, null),
     "temporal-port": value("port", "the built-in server's port (7233, or any that is free)", read.port, null),
     "temporal-ui-port": value("port", "its UI's port (8233, or any that is free)", read.port, null),
-    "no-schedules": toggle("for up and worker: leave the Schedules as they are"),
+    "no-schedules": toggle("leave the Schedules as they are"),
   },
   Upstreams: upstreamUrls,
 };
@@ -279,8 +272,8 @@ export const SETTINGS = {
   ...GROUPS.Upstreams,
 };
 
-type Name = keyof typeof SETTINGS;
-export type Settings = { [N in Name]: ReturnType<(typeof SETTINGS)[N]["read"]> };
+export type SettingName = keyof typeof SETTINGS;
+export type Settings = { [N in SettingName]: ReturnType<(typeof SETTINGS)[N]["read"]> };
 
 /** Matches the settings whose values must never appear in a message. */
 const SECRET = /key|token|smtp|secret/;

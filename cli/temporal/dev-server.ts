@@ -22,6 +22,8 @@ interface Announcement extends DevServer {
   port: number;
   /** The process id of the command that started the server. */
   pid: number;
+  /** The address of its site. Release 0.1.0 leaves it out. */
+  site?: string;
 }
 
 const announcementPath = ({ data }: Settings): string => join(data, "temporal.json");
@@ -44,8 +46,13 @@ export async function findRunningServer(settings: Settings): Promise<Announcemen
   }
 }
 
+/** Returns the settings with the address of the site that `vulnlake up` serves, unless they give one themselves. */
+export async function withRunningSite(settings: Settings): Promise<Settings> {
+  return { ...settings, "base-url": settings["base-url"] ?? (await findRunningServer(settings))?.site ?? null };
+}
+
 /** Starts a server with a UI, and with a database in the data directory. Other commands find it and use it. */
-export async function startPersistentServer(settings: Settings, lifetime: Lifetime): Promise<DevServer> {
+export async function startPersistentServer(settings: Settings, site: string, lifetime: Lifetime): Promise<DevServer> {
   const running = await findRunningServer(settings);
   if (running)
     throw new Refusal(
@@ -60,7 +67,7 @@ export async function startPersistentServer(settings: Settings, lifetime: Lifeti
     "--db-filename",
     join(settings.data, "temporal.db"),
   ]);
-  const announcement: Announcement = { address, ui: `http://${LOOPBACK}:${uiPort}`, port, pid: process.pid };
+  const announcement: Announcement = { address, ui: `http://${LOOPBACK}:${uiPort}`, port, pid: process.pid, site };
   await writeFile(announcementPath(settings), JSON.stringify(announcement));
   lifetime.defer(() => rm(announcementPath(settings), { force: true }));
   return announcement;

@@ -6,7 +6,7 @@ import { note } from "../terminal/terminal.js";
 
 const DOWNLOADS = join(TOOL_CACHE, "temporal-download");
 
-async function findDownloaded(): Promise<string | undefined> {
+export async function findDownloaded(): Promise<string | undefined> {
   const names = await readdir(DOWNLOADS).catch(() => []);
   return names.filter((name) => !name.endsWith(".downloading")).map((name) => join(DOWNLOADS, name))[0];
 }

@@ -1,17 +1,22 @@
 // Formats a dossier or an advisory as lines for a terminal.
-import { advisorySeverity, cvesNamedBy } from "../../domain/claims/advisory.js";
+import { advisorySeverity, cvesNamedBy, reportsMalware } from "../../domain/claims/advisory.js";
 import type { Advisory } from "../../domain/claims/claims.js";
 import { bestScore } from "../../domain/claims/cvss.js";
 import { EXPLOIT_INDEXES } from "../../domain/claims/exploits.js";
 import { cvePage, recordPage } from "../../domain/claims/ids.js";
 import { compareText } from "../../domain/common/lists.js";
-import { shorten } from "../../domain/common/text.js";
+import { percent, shorten } from "../../domain/common/text.js";
 import { splitEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
+import { cvesByUrgency } from "../../domain/matching/findings.js";
 import { describeInterval, intervalsOf } from "../../domain/matching/ranges/intervals.js";
 import { upstreamChannel } from "../../domain/nixpkgs/channels.js";
+import type { ScannedComponent } from "../../domain/scan/result.js";
 import { clearVersionsText } from "../../features/cves/dossier/advice.js";
 import type { Dossier } from "../../features/cves/dossier/index.js";
 import { describeAvailability } from "../../features/cves/status.js";
+import { authorName, SEVERITY_GRADES, sourceTitle } from "../../features/cves/wording.js";
+import { severityWord } from "../../features/scans/reports/packages.js";
+import { verdictOfComponent } from "../../features/scans/reports/verdicts.js";
 import { wireName } from "../../features/wire/names.js";
 import { EXPLOIT_TERMS } from "../../sources/exploits/record.js";
 import { table } from "../../domain/common/table.js";
@@ -44,11 +49,15 @@ const opening = (id: string, title: string | null, prose: string | null): string
 
 function severityField({ canonical, quality }: Dossier): string[] {
   const { severity, cvssScore, cvssVersion, cvssSource, evidenceStatus } = canonical;
-  const score = cvssScore === null ? "" : ` ${cvssScore} (CVSS ${cvssVersion ?? ""}, by ${cvssSource ?? ""})`;
+  const score = cvssScore === null ? "" : ` ${cvssScore} (CVSS ${cvssVersion ?? ""}, by ${authorName(cvssSource)})`;
   const conflicts = quality.conflicts
     .filter((conflict) => conflict.field === "severity")
-    .map(({ source, stated }) => `${source} says ${stated.join(", ")}`);
-  return field("Severity", `${severity}${score}; ${evidenceStatus.severity.status.replace("_", " ")}`, ...conflicts);
+    .map(({ source, stated }) => `${authorName(source)} says ${stated.join(", ")}`);
+  return field(
+    "Severity",
+    `${severity === "unknown" ? "unrated" : severity}${score}. ${SEVERITY_GRADES[evidenceStatus.severity.status]}`,
+    ...conflicts,
+  );
 }
 
 function exploitationField({ canonical }: Dossier): string[] {
@@ -61,9 +70,9 @@ function exploitationField({ canonical }: Dossier): string[] {
   return field(
     "Exploited",
     `${maturity.level}. ${maturity.note}`,
-    kev && `In KEV since ${kev.dateAdded}${ransomware}.`,
+    kev && `In KEV since ${kev.dateAdded}${ransomware}.${kev.dueDate ? ` Due ${kev.dueDate} for US agencies.` : ""}`,
     artefacts.join(", "),
-    maturity.sourcesUnreached.length > 0 && `Not heard: ${maturity.sourcesUnreached.join(", ")}`,
+    maturity.sourcesUnreached.length > 0 && `Not read: ${maturity.sourcesUnreached.map(sourceTitle).join(", ")}`,
   );
 }
 
@@ -114,7 +123,7 @@ export function dossierLines(dossier: Dossier): string[] {
     ...field("Status", describeAvailability(availability, false)?.note),
     ...severityField(dossier),
     ...exploitationField(dossier),
-    ...field("EPSS", epss ? `${(epss.epss * 100).toFixed(1)}% on ${epss.date}` : "no score"),
+    ...field("EPSS", epss ? `${percent(epss.epss)} on ${epss.date}` : "no score"),
     ...publishedField(dossier),
     ...field("Weakness", ...canonical.cwes.map((cwe) => `${cwe.id} ${cwe.name ?? ""}`)),
     ...field("Tags", canonical.tags.join(", ")),
@@ -137,6 +146,7 @@ export function advisoryLines(advisory: Advisory): string[] {
   });
   return [
     ...opening(advisory.id, advisory.title, advisory.description),
+    ...field("Malware", reportsMalware(advisory) && "Remove the package, and treat what ran it as compromised."),
     ...field("Withdrawn", advisory.withdrawnAt?.slice(0, 10)),
     ...field("Severity", `${advisorySeverity(advisory)} ${bestScore(advisory.scores)?.score ?? ""}`),
     ...field("Published", advisory.publishedAt?.slice(0, 10)),
@@ -145,5 +155,25 @@ export function advisoryLines(advisory: Advisory): string[] {
     ...section(["ecosystem", "package", "versions"], rows),
     "",
     recordPage(advisory.provider, advisory.id),
+  ];
+}
+
+/** Returns the verdict on one version of a package, followed by its most urgent findings unless `most` is 0. */
+export function verdictLines(heading: string, component: ScannedComponent, most = MAX_ROWS): string[] {
+  const { findings, status, reason } = component;
+  const rows = findings
+    .slice(0, most)
+    .map((finding) => [
+      `${severityWord(finding)}${finding.kev ? ", KEV" : ""}`,
+      cvesByUrgency(finding)[0] ?? finding.id,
+      finding.fixedIn,
+      finding.summary,
+    ]);
+  return [
+    heading,
+    ...wrapped(verdictOfComponent(component).words, terminalWidth()),
+    ...(status === "affected" && reason ? [`There may be more: ${reason}.`] : []),
+    ...section(["severity", "flaw", "fixed in", "summary"], rows, findings.length),
+    "",
   ];
 }

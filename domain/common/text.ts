@@ -55,4 +55,8 @@ export function mebibytes(bytes: number): string {
   return `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 }
 
-export const percent = (probability: number): string => `${(probability * 100).toFixed(1)}%`;
+/** Writes a probability. One that would round to 0% or 100% is not written as certain. */
+export function percent(probability: number): string {
+  if (probability > 0 && probability < 0.0005) return "<0.1%";
+  return probability >= 0.9995 && probability < 1 ? ">99.9%" : `${(probability * 100).toFixed(1)}%`;
+}

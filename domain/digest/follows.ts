@@ -2,7 +2,10 @@
 import { cveId } from "../claims/ids.js";
 import { BadInput } from "../common/errors.js";
 import { object, text } from "../common/json.js";
-import { knownEcosystem } from "../matching/ecosystems/ecosystems.js";
+import { type Ecosystem, knownEcosystem } from "../matching/ecosystems/ecosystems.js";
+import { purlOrNull } from "../matching/ecosystems/purl.js";
+import { queryOfPurl } from "../matching/ecosystems/query.js";
+import { readPasted } from "../search/pasted.js";
 
 export const FOLLOW_KINDS = ["cve", "package", "product"] as const;
 
@@ -62,7 +65,56 @@ function readFollow(value: unknown, index: number): Follow {
   if (kind !== "package") throw invalid('needs "kind": cve, package or product');
   const known = ecosystem === null ? undefined : knownEcosystem(text(ecosystem) ?? "");
   if (ecosystem !== null && !known) throw invalid("names no ecosystem of OSV");
-  return { kind, key: key.trim(), ecosystem: known?.name };
+  const follow = followOfText(key, known);
+  if (typeof follow === "string") throw invalid(follow);
+  return follow;
+}
+
+function followOfPurl(written: string): Follow | string {
+  const purl = purlOrNull(written);
+  const query = purl && queryOfPurl(purl);
+  if (!query) return "is not a valid purl";
+  if ("kind" in query) return `cannot be followed: ${query.reason}`;
+  return { kind: "package", key: query.names[0].name, ecosystem: query.ecosystem.name };
+}
+
+function followOfName(name: string, ecosystem: Ecosystem | undefined): Follow | string {
+  if (/[,;]/.test(name)) return "names several things, which need a follow each";
+  if (/^CVE\W*\d/i.test(name)) return "is not a CVE id";
+  if (ecosystem?.validName?.test(name) === false) return `is not the full name of a package in ${ecosystem.name}`;
+  return { kind: "package", key: name, ecosystem: ecosystem?.name };
+}
+
+/**
+ * Returns the follow that some pasted text means, or the end of a sentence on why it could never match. A package is
+ * followed in all its versions, so a version is dropped.
+ */
+export function followOfText(written: string, ecosystem?: Ecosystem): Follow | string {
+  const pasted = readPasted(written);
+  switch (pasted.kind) {
+    case "cve":
+      return { kind: "cve", key: pasted.id };
+    case "purl":
+      return followOfPurl(pasted.text);
+    case "cpe": {
+      const names = splitProduct(pasted.text);
+      return names ? { kind: "product", key: names.join(":") } : "is a CPE without a vendor and a product";
+    }
+    case "package":
+      return followOfName(pasted.name, ecosystem);
+    case "cwe":
+      return "is a kind of weakness, which cannot be followed";
+    case "link":
+      // Some ecosystems name their packages by the address of a repository.
+      return ecosystem ? followOfName(pasted.text, ecosystem) : "is a link without the id of a CVE or an advisory";
+    case "advisory":
+      // A package may be called like an id, as sqlite-33 could be. One in capitals, or a GHSA, is an advisory.
+      return pasted.id.startsWith("GHSA") || written.includes(pasted.id)
+        ? "is an advisory's id. Follow its CVE or its package"
+        : followOfName(written.trim(), ecosystem);
+    case "words":
+      return followOfName(pasted.text, ecosystem);
+  }
 }
 
 export function readFollows(value: unknown): Follow[] {

@@ -77,6 +77,8 @@ export interface Finding extends CveFacts {
   aliases: string[];
   aliasesTruncated?: true;
   cves: string[];
+  /** For a finding with several CVEs: those that KEV lists, if any. */
+  kevCves?: string[];
   summary: string | null;
   /** Who gave the severity: a distribution by its name, `advisory` or `cve`. It is null for an unknown severity. */
   severitySource: string | null;
@@ -189,6 +191,7 @@ export function findingsOf(
 ): Finding[] {
   const findings = groupIntoFlaws(hits, ecosystem).map((flaw): Finding => {
     const facts = flaw.cves.map(factsOf);
+    const inKev = flaw.cves.filter((_, at) => facts[at]?.kev);
     const scores = facts.flatMap(({ epss }) => epss ?? []);
     const fix = hitWithLastFix(flaw.hits, ecosystem.scheme);
     const records = flaw.hits.map(({ advisory }) => advisory);
@@ -198,6 +201,7 @@ export function findingsOf(
       advisories: sortedSet(records.map(({ id }) => id)),
       ...aliasesOf(flaw),
       cves: flaw.cves,
+      kevCves: flaw.cves.length > 1 && inKev.length > 0 ? inKev : undefined,
       summary: records.find(({ title }) => title !== null)?.title ?? null,
       ...rate(flaw, ecosystem, facts),
       affectedRange: (fix ?? flaw.hits[0])?.range ?? "",
@@ -227,6 +231,11 @@ export function byUrgency(a: Finding, b: Finding): number {
     (b.cvssScore ?? 0) - (a.cvssScore ?? 0) ||
     compareText(a.id, b.id)
   );
+}
+
+/** Returns a finding's CVEs with those in KEV first, so that a reader who sees only the first sees why it is urgent. */
+export function cvesByUrgency({ cves, kevCves = [] }: Pick<Finding, "cves" | "kevCves">): string[] {
+  return [...new Set([...kevCves, ...cves])];
 }
 
 /** Returns every id by which a user can name a finding, in upper case. */

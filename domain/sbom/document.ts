@@ -7,13 +7,18 @@ export const MAX_NESTING = 200;
 
 const HOW_TO_MAKE = 'Send CycloneDX or SPDX, such as "syft DIR -o cyclonedx-json" writes.';
 
+/** The kinds of file that people send by mistake, by how their text starts. */
 const OTHER_TEXTS: [RegExp, string][] = [
+  [/^(.PNG\r\n|GIF8[79]a|.{4,6}(JFIF|Exif)|RIFF.{4}WEBP)/s, "an image"],
+  [/^%PDF-/, "a PDF document"],
+  [/\0/, "a binary file"],
   [/^<(!doctype html|html)/i, "an HTML page"],
   [/^</, "XML"],
   [/^SPDXVersion:/m, "SPDX in tag-value form"],
   [/^(spdxVersion|bomFormat):/m, "an SBOM in YAML"],
   [/^# yarn lockfile|^__metadata:|^lockfileVersion:|^\[\[package\]\]|^GEM\r?$|^\S+ v\S+ h1:/m, "a lock file"],
   [/^module \S+\r?$|^[\w.[\]-]+ ?[=>~]= ?\d/m, "a list of dependencies"],
+  [/^(?!\[)[^\n,;\t]*([,;\t])[^\n]*\n[^\n]*\1/, "a table in CSV"],
 ];
 
 const QUOTE = 0x22;
@@ -68,6 +73,15 @@ function isCompressed(bytes: Uint8Array): boolean {
   return isGzip || isZip;
 }
 
+/** Says where a text stops being JSON. */
+function describeFault(json: string, error: unknown): string {
+  if (!/^[[{]/.test(json)) return "it is plain text";
+  if (!/[\]}]$/.test(json)) return "it is cut short, or has other text after its end";
+  const position = /position (\d+)/.exec(messageOf(error))?.[1];
+  if (position === undefined) return "it has a mistake, or is cut short";
+  return `it has a mistake, or is cut short, on line ${json.slice(0, Number(position)).split("\n").length}`;
+}
+
 /** Reads JSON in UTF-8 or UTF-16. `advice` says what to send instead of another format. */
 export function parseDocument(bytes: Uint8Array, advice = HOW_TO_MAKE): unknown {
   if (isCompressed(bytes)) {
@@ -81,10 +95,7 @@ export function parseDocument(bytes: Uint8Array, advice = HOW_TO_MAKE): unknown 
   try {
     return JSON.parse(json);
   } catch (error) {
-    throw new BadInput(
-      "malformed",
-      `The document is not valid JSON, or is cut short (${messageOf(error).slice(0, 200)}). ${advice}`,
-    );
+    throw new BadInput("malformed", `The document is not valid JSON: ${describeFault(json, error)}. ${advice}`);
   }
 }
 

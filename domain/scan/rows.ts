@@ -1,6 +1,6 @@
 // Prepares a scan for people to read: each flaw once, with the packages that share it.
 import { groupBy } from "../common/lists.js";
-import { byUrgency } from "../matching/findings.js";
+import { byUrgency, type Finding } from "../matching/findings.js";
 import type { GatedComponent, GatedFinding } from "../policy/gate.js";
 import { flawKey, lookUpKey, type ScannedComponent } from "./result.js";
 
@@ -43,7 +43,7 @@ export function findingRows(components: readonly GatedComponent[]): FindingRow[]
  * Returns a note on how the CVE and the distribution rate a finding, or null unless its severity differs from its
  * CVE's.
  */
-export function severityNote({ severitySource, distributionRating, cveSeverity }: GatedFinding): string | null {
+export function severityNote({ severitySource, distributionRating, cveSeverity }: Finding): string | null {
   if (cveSeverity === undefined) return null;
   const byDistribution = distributionRating === undefined ? "" : `${severitySource ?? ""} says ${distributionRating}, `;
   return `${byDistribution}the CVE is rated ${cveSeverity}`;

@@ -1,7 +1,8 @@
 // Works out what to look up for each entry of an SBOM.
-import { messageOf } from "../common/errors.js";
+import { badRequest, messageOf } from "../common/errors.js";
+import { shorten } from "../common/text.js";
 import { doubt, type Doubt } from "../coverage/doubt.js";
-import { type Cpe, isStated, parseCpe } from "../matching/cpe/cpe.js";
+import { type Cpe, isStated, parseCpe, wholeVersion } from "../matching/cpe/cpe.js";
 import type { Named, Query } from "../matching/ecosystems/identity.js";
 import { parsePurl, type Purl, purlOrNull } from "../matching/ecosystems/purl.js";
 import { queryOfPurl } from "../matching/ecosystems/query.js";
@@ -73,6 +74,14 @@ function productQueryOf({ cpes = [] }: Component, lookups: ScanTarget["lookups"]
   }
   const [first, ...others] = cpes.flatMap((text) => parseCpe(text) ?? []).map((cpe) => withVersion(cpe, version));
   return first && { cpes: [first, ...others] };
+}
+
+/** Returns the component that a CPE stands for, or throws if the text is none. */
+export function componentOfCpe(written: string): Component {
+  const cpe = parseCpe(written);
+  if (!cpe) throw badRequest(`"${shorten(written, 80)}" is not a CPE, such as cpe:2.3:a:openssl:openssl:3.0.1`);
+  const version = isStated(cpe.version) ? wholeVersion(cpe) : null;
+  return { purl: null, name: cpe.product, version, ref: null, cpes: [written] };
 }
 
 export function targetOf(component: Component): ScanTarget {

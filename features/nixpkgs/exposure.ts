@@ -1,5 +1,6 @@
 // Lists the CVEs that concern an attribute, a maintainer's packages or a channel, whatever their age.
 import { SEVERITIES, type Severity } from "../../domain/claims/severity.js";
+import { shorten } from "../../domain/common/text.js";
 import { upstreamChannel } from "../../domain/nixpkgs/channels.js";
 import { CANDIDATE_NOTE, type RangeVerdict } from "../../domain/nixpkgs/packages.js";
 import { literal } from "../../warehouse/sql/database.js";
@@ -7,6 +8,7 @@ import { unreadableKevEntries } from "../packages/unreadable.js";
 import { describeCoverage, type ReadContext, sourceCondition } from "../status/coverage.js";
 import { wireChannelName } from "../wire/names.js";
 import { IN_RANGE, requireMapped } from "./ahead.js";
+import { channelFiles } from "./mapping/attributes.js";
 import { isMapDue } from "./mapping/state.js";
 
 export interface ExposureRequest {
@@ -41,7 +43,7 @@ const UNCONFIRMED_NOTE =
   "Unconfirmed: these CVEs name a product that is called like the package, and nothing shows that it is the same project.";
 
 /** Selects the packages that were asked about. $1 is the attribute, $2 the maintainer and $3 the channel. */
-const SELECTED_PACKAGES = `(FROM pkgset_packages WHERE ($1::VARCHAR IS NULL OR attr = $1) AND ($3::VARCHAR IS NULL OR channel = $3)
+const SELECTED_PACKAGES = `(FROM pkgset_packages WHERE ($1::VARCHAR IS NULL OR lower(attr) = $1) AND ($3::VARCHAR IS NULL OR channel = $3)
   AND ($2::VARCHAR IS NULL OR list_contains(list_transform(maintainers, lambda login: lower(login)), $2)))`;
 
 const withWireChannel = <Row extends { channel: string }>(row: Row): Row => ({
@@ -51,9 +53,12 @@ const withWireChannel = <Row extends { channel: string }>(row: Row): Row => ({
 
 function parametersOf({ attribute, maintainer, channel }: ExposureRequest): (string | null)[] {
   return [
-    attribute ?? null,
-    maintainer?.replace(/^@/, "").toLowerCase() ?? null,
-    channel === undefined ? null : upstreamChannel(channel),
+    attribute
+      ?.trim()
+      .replace(/^(pkgs\.|nixpkgs[.#])/, "")
+      .toLowerCase() ?? null,
+    maintainer?.trim().replace(/^@/, "").toLowerCase() ?? null,
+    channel === undefined ? null : upstreamChannel(channel).replace(/^(?=\d|unstable)/, "nixos-"),
   ];
 }
 
@@ -122,4 +127,24 @@ export async function readExposureList(context: ReadContext, request: ExposureRe
     note: total === 0 ? NO_PROOF : `${CANDIDATE_NOTE} ${NO_PROOF}`,
     coverage: describeCoverage(context, ["cvelist", "nvd", "pkgset", "kev"]),
   };
+}
+
+/** Says why no package fits a request, and what would. */
+export async function explainNoPackages({ generation }: ReadContext, request: ExposureRequest): Promise<string> {
+  const database = await generation.database();
+  const [attribute = null, maintainer = null, channel = null] = parametersOf(request);
+  const channels = channelFiles(generation.manifest).map(({ label }) => label);
+  const exists = async (values: (string | null)[]): Promise<boolean> =>
+    (await database.rows(`${SELECTED_PACKAGES} LIMIT 1`, values)).length > 0;
+  if (channel !== null && !channels.includes(channel))
+    return `The channel ${shorten(channel, 60)} is not stored. The channels are ${channels.join(", ")}.`;
+  if (maintainer !== null && !(await exists([null, maintainer, null])))
+    return `No package has a maintainer with the GitHub login ${shorten(maintainer, 60)}.`;
+  if (attribute === null || (await exists([attribute, null, null]))) return "No package fits all of these together.";
+  const similar = await database.rows<{ attr: string }>(
+    "SELECT DISTINCT attr FROM pkgset_packages WHERE contains(lower(attr), $1) ORDER BY length(attr), attr LIMIT 5",
+    [attribute],
+  );
+  const suggestion = similar.length > 0 ? ` Similar ones are ${similar.map(({ attr }) => attr).join(", ")}.` : "";
+  return `No stored channel has the attribute ${shorten(attribute, 60)}.${suggestion}`;
 }

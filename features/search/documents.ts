@@ -1,5 +1,5 @@
 // Chooses what the search index holds of each kind of record.
-import { advisorySeverity, cvesNamedBy } from "../../domain/claims/advisory.js";
+import { advisorySeverity, cvesAmong, cvesNamedBy, reportsMalware } from "../../domain/claims/advisory.js";
 import type { Advisory } from "../../domain/claims/claims.js";
 import type { Exploit } from "../../domain/claims/exploits.js";
 import { cveId } from "../../domain/claims/ids.js";
@@ -19,6 +19,22 @@ export type DocumentKind = "cve" | "advisory" | "issue";
 export const searchKey = (kind: DocumentKind, id: string): string => `${kind[0] ?? ""}${id}`;
 
 const MAX_NAMES = 100;
+const FIRST_CVE_YEAR = 1999;
+const NUMBERS_A_YEAR = 2 ** 24;
+
+/** Returns the group of the documents about exactly one CVE: its year and number, packed into 32 bits if they fit. */
+function groupOf([id, ...others]: readonly string[]): number | undefined {
+  if (id === undefined || others.length > 0) return undefined;
+  const [, year = 0, number = 0] = id.split("-").map(Number);
+  const group = (year - FIRST_CVE_YEAR + 1) * NUMBERS_A_YEAR + number;
+  return year >= FIRST_CVE_YEAR && number < NUMBERS_A_YEAR && group < 2 ** 32 ? group : undefined;
+}
+
+/** Returns the CVEs that an advisory is another name for, or else those that it names. */
+export function cvesOfAdvisory(advisory: Advisory): string[] {
+  const aliased = cvesAmong([advisory.id, ...advisory.aliases]);
+  return aliased.length > 0 ? aliased : cvesNamedBy(advisory);
+}
 
 /** Returns a CVE's weight in the ranking, whatever the query. Signs of exploitation raise it. */
 function cvePrior({ state }: ReconciledCve, inKev: boolean, exploitCount: number): number {
@@ -38,7 +54,8 @@ export function cveSearchDocument(
   // An ecosystem with a colon is one release of a distribution, such as Debian:12.
   const named = packages.filter(({ ecosystem }) => ecosystem === null || !ecosystem.includes(":")).slice(0, MAX_NAMES);
   return {
-    flags: KINDS.cve + (cvelist ? KINDS.cvelist : 0) + (nvd ? KINDS.nvd : 0),
+    flags: KINDS.cve + (cvelist ? KINDS.cvelist : 0) + (nvd ? KINDS.nvd : 0) + (kev ? KINDS.inKev : 0),
+    group: groupOf([cve.id]),
     severity: cve.severity,
     prior: cvePrior(cve, Boolean(kev), exploits.length),
     date: cve.publishedAt,
@@ -73,6 +90,8 @@ export function advisorySearchDocument(advisory: Advisory): SearchDocument {
   );
   return {
     flags: (advisory.provider === GITHUB ? KINDS.forge : KINDS.osv) + (notice ? KINDS.notice : 0),
+    // A report of malware keeps its own row, so that its warning is seen.
+    group: reportsMalware(advisory) ? undefined : groupOf(cvesOfAdvisory(advisory)),
     severity: advisorySeverity(advisory),
     prior: notice ? 70 : 100,
     date: advisory.publishedAt ?? advisory.updatedAt,
@@ -88,6 +107,7 @@ export function advisorySearchDocument(advisory: Advisory): SearchDocument {
 export function issueSearchDocument(issue: TrackerIssue, body: string): SearchDocument {
   return {
     flags: KINDS.tracker,
+    group: groupOf(issue.cves),
     onlyListedIds: true,
     severity: "unknown",
     prior: 60,

@@ -1,5 +1,5 @@
 // Answers a search: finds the keys of the matching documents, and reads the records for one page of them.
-import { advisorySeverity, cvesAmong, cvesNamedBy } from "../../domain/claims/advisory.js";
+import { advisorySeverity, reportsMalware } from "../../domain/claims/advisory.js";
 import type { Advisory } from "../../domain/claims/claims.js";
 import { recordPage } from "../../domain/claims/ids.js";
 import { GITHUB, sourceOfProvider } from "../../domain/claims/providers.js";
@@ -17,7 +17,7 @@ import { advisoryAt } from "../packages/advisories.js";
 import { addressOfAdvisoryKey } from "../packages/stored/read.js";
 import { describeCoverage, type ReadContext, sourceCondition } from "../status/coverage.js";
 import { wireListName } from "../wire/names.js";
-import { isNotice, searchKey } from "./documents.js";
+import { cvesOfAdvisory, isNotice, searchKey } from "./documents.js";
 import { planSearch, type SearchPlan, type SearchRequest } from "./request.js";
 
 export interface SearchResult {
@@ -31,6 +31,7 @@ export interface SearchResult {
   source: string;
   url: string;
   kev?: true;
+  malicious?: true;
   state?: string;
   cves?: string[];
   ecosystems?: string[];
@@ -77,8 +78,7 @@ function advisoryResult(generation: Generation, key: string): SearchResult | nul
   const advisory = advisoryAt(generation, addressOfAdvisoryKey(key))?.advisory;
   if (!advisory) return null;
   const { id } = advisory;
-  const aliasedCves = cvesAmong([id, ...advisory.aliases]);
-  const cves = aliasedCves.length > 0 ? aliasedCves : cvesNamedBy(advisory);
+  const cves = cvesOfAdvisory(advisory);
   return {
     type: advisoryType(advisory),
     id,
@@ -89,6 +89,7 @@ function advisoryResult(generation: Generation, key: string): SearchResult | nul
     published_at: advisory.publishedAt ?? advisory.updatedAt ?? undefined,
     source: wireListName(advisory.provider),
     url: recordPage(advisory.provider, id),
+    malicious: reportsMalware(advisory) || undefined,
     ecosystems: sortedSet(advisory.affected.map(({ ecosystem }) => splitEcosystem(ecosystem).ecosystem.name)),
   };
 }
@@ -127,7 +128,8 @@ export function searchRecords(context: ReadContext, request: SearchRequest) {
   const results = keys
     .slice(request.offset, request.offset + request.limit)
     .flatMap((key) => RESULT_READERS.get(key.charAt(0))?.(generation, key.slice(1), plan) ?? []);
-  const incomplete = sources.filter(
+  const consulted = request.kev === undefined ? sources : [...sources, "kev"];
+  const incomplete = consulted.filter(
     (source) =>
       sourceCondition(context, source).state !== "ok" ||
       generation.manifest.counts[collectionName(sourceOfProvider(source), "quarantined")],
@@ -149,7 +151,7 @@ export function searchRecords(context: ReadContext, request: SearchRequest) {
     issuesWithoutCves: issues?.filter(({ cves }) => cves.length === 0).length,
     results,
     coverage: Object.fromEntries(
-      sources.map((source) => [wireListName(source), Object.values(describeCoverage(context, [source]))[0]]),
+      consulted.map((source) => [wireListName(source), Object.values(describeCoverage(context, [source]))[0]]),
     ),
     coverageHealth: { complete: incomplete.length === 0, incompleteSources: incomplete.map(wireListName) },
     dateBasis: { field: "published_at", note: DATE_BASES[scope ?? "mixed"] },

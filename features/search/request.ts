@@ -1,4 +1,5 @@
 // Turns the parameters of a search into a plan. A combination that cannot be honoured is refused, never ignored.
+import { SEVERITIES, type Severity } from "../../domain/claims/severity.js";
 import { BadInput, NotLoaded } from "../../domain/common/errors.js";
 import { sum } from "../../domain/common/lists.js";
 import { shorten } from "../../domain/common/text.js";
@@ -29,6 +30,11 @@ export interface SearchRequest {
   filedBefore?: string;
   publishedAfter?: string;
   publishedBefore?: string;
+  after?: string;
+  before?: string;
+  severity?: string;
+  kev?: boolean;
+  group?: "cve";
   limit: number;
   offset: number;
 }
@@ -47,6 +53,8 @@ const MAX_NVD_DAYS = 120;
 const NAMES_NIXPKGS = /(?<![\w-])(nixpkgs|nixos|pkgset)(?![\w-])/gi;
 /** Each scope has its own pair of date parameters, such as `filedAfter` and `filedBefore`. */
 const DATE_PREFIXES = { indexed: "recorded", pkgset: "filed", nvd: "published" } as const;
+/** The parameters that only a search without a scope takes. */
+const UNSCOPED_FILTERS = ["after", "before", "severity", "kev", "group"] as const;
 const SOURCES_BY_SCOPE: Record<Scope, Searched[]> = {
   indexed: ["forge", "osv"],
   pkgset: ["tracker"],
@@ -73,8 +81,19 @@ function parseDay(parameter: string, day: string | undefined): number | undefine
   return Date.parse(day);
 }
 
-/** Returns the first and last second of the days that a request asks for, or null if it names no day. */
-function parseDateRange(request: SearchRequest, scope: Scope | null, now: number): Finder["between"] {
+const secondsOfDays = (first: number, last: number): [number, number] => [first / SECOND, (last + DAY) / SECOND - 1];
+
+/** Returns the first and last second from `after` to `before`, or null if neither is given. */
+function parseDateRange({ after, before }: SearchRequest): Finder["between"] {
+  if (after === undefined && before === undefined) return null;
+  const firstDay = parseDay("after", after) ?? 0;
+  const lastDay = parseDay("before", before) ?? Infinity;
+  if (firstDay > lastDay) throw new BadInput("malformed", "The first day is later than the last.");
+  return secondsOfDays(firstDay, lastDay);
+}
+
+/** Does the same for the date parameters that belong to a scope. */
+function parseScopedDateRange(request: SearchRequest, scope: Scope | null, now: number): Finder["between"] {
   const today = now - (now % DAY);
   let between: Finder["between"] = null;
   for (const [scopeOfPrefix, prefix] of Object.entries(DATE_PREFIXES)) {
@@ -91,7 +110,7 @@ function parseDateRange(request: SearchRequest, scope: Scope | null, now: number
     }
     if (scope === "nvd" && (after === undefined || lastDay - after > MAX_NVD_DAYS * DAY))
       unsupported(`A dated NVD search needs publishedAfter, and spans at most ${MAX_NVD_DAYS} days.`);
-    between = [firstDay / SECOND, (lastDay + DAY) / SECOND - 1];
+    between = secondsOfDays(firstDay, lastDay);
   }
   return between;
 }
@@ -104,6 +123,15 @@ function parseSource(written: string): Searched {
   );
 }
 
+function parseSeverity(written: string): Severity {
+  const severity = SEVERITIES.find((word) => word === written.trim().toLowerCase());
+  if (severity) return severity;
+  unsupported(`"${shorten(written, 40)}" is not a severity. The severities are ${SEVERITIES.join(", ")}.`);
+}
+
+/** KEV lists CVEs, so a search by it lists CVEs too. */
+const isGrouped = ({ group, kev }: SearchRequest): boolean => group !== undefined || kev !== undefined;
+
 function hasEcosystemFilter({ ecosystem }: SearchRequest): boolean {
   return ecosystem !== undefined && ecosystem.toLowerCase() !== "all";
 }
@@ -115,14 +143,17 @@ function chooseSources(request: SearchRequest, scope: Scope | null): Searched[] 
     return hasEcosystemFilter(request) ? SOURCES_BY_SCOPE.indexed : [...SEARCHABLE_SOURCES];
   }
   const sources = [...new Set(request.sources.split(",").map(parseSource))];
-  if (hasEcosystemFilter(request) && sources.some((source) => !SOURCES_BY_SCOPE.indexed.includes(source)))
-    unsupported("ecosystem applies only to the sources osv and forge-advisories.");
+  const hasOtherSource = sources.some((source) => !SOURCES_BY_SCOPE.indexed.includes(source));
+  if (hasEcosystemFilter(request) && hasOtherSource && !isGrouped(request))
+    unsupported("ecosystem applies only to the sources osv and forge-advisories, unless group=cve is given.");
   return sources;
 }
 
 /** Throws for a parameter that does not go with the scope. */
 function checkCombination(request: SearchRequest, scope: Scope | null): void {
   const { sources, sort, indexed, trackerState } = request;
+  const unscoped = UNSCOPED_FILTERS.find((name) => request[name] !== undefined);
+  if (scope !== null && unscoped) unsupported(`${unscoped} cannot be combined with scope=${scope}.`);
   if (scope !== null && sources !== undefined) unsupported(`sources cannot be combined with scope=${scope}.`);
   if (scope !== null && (sort === "severity" || (sort === "date" && scope !== "nvd")))
     unsupported(`scope=${scope} has its own order. Leave sort out, or use sort=relevance.`);
@@ -157,15 +188,17 @@ function resolveEcosystem({ generation }: ReadContext, written: string): string 
 }
 
 export function planSearch(context: ReadContext, request: SearchRequest): SearchPlan {
-  const { sort, trackerState } = request;
+  const { sort, trackerState, kev } = request;
   if (request.q.trim().length < 2) throw new BadInput("malformed", 'The parameter "q" needs at least 2 characters.');
   const scope = chooseScope(request);
   checkCombination(request, scope);
   const sources = chooseSources(request, scope);
-  const between = parseDateRange(request, scope, context.now);
+  const between = parseScopedDateRange(request, scope, context.now) ?? parseDateRange(request);
+  const severities = request.severity?.split(",").map(parseSeverity) ?? null;
   const { query, clauses } = parseText(request, scope);
   const byEcosystem = hasEcosystemFilter(request);
   requireLoaded(context, ...sources);
+  if (kev !== undefined) requireLoaded(context, "kev");
   const ecosystem = byEcosystem ? resolveEcosystem(context, request.ecosystem ?? "") : null;
   if (ecosystem !== null) clauses.push({ words: [], term: facetTerm("ecosystem", ecosystem), prefix: false });
   if (trackerState) clauses.push({ words: [], term: facetTerm("state", trackerState), prefix: false });
@@ -174,12 +207,14 @@ export function planSearch(context: ReadContext, request: SearchRequest): Search
     sum(sources.map((source) => KINDS[source])) + (sources.length === SEARCHABLE_SOURCES.length ? KINDS.cve : 0);
   const finder: Finder = {
     clauses,
-    accepts: (flags) => (flags & wantedFlags) !== 0,
+    accepts: (flags) => (flags & wantedFlags) !== 0 && (kev === undefined || kev === Boolean(flags & KINDS.inKev)),
     order: sort ?? (scope === "indexed" || byEcosystem ? "upstream" : "date"),
     inDescriptions: scope === "nvd",
     byOtherDate: scope === "nvd",
     lastFlag: KINDS.notice,
     between,
+    severities,
+    groupLeadFlag: isGrouped(request) ? KINDS.cve : null,
     keep: scope === "pkgset" ? Infinity : request.offset + request.limit,
   };
   return { query, scope, sources, ecosystem, finder };

@@ -1,6 +1,6 @@
 // Counts CVEs by the month of their publication.
 import { groupBy } from "../../domain/common/lists.js";
-import { type ReadContext, wasLoaded } from "../status/coverage.js";
+import { type ReadContext, requireLoaded, wasLoaded } from "../status/coverage.js";
 import { countEach, countWhere, IS_VALID_CVE, SEVERITY_COUNTS } from "./sql.js";
 import type { SeverityCounts } from "./statistics.js";
 
@@ -84,4 +84,17 @@ export async function monthlyAnalytics({ generation }: ReadContext) {
     return [month, { totals, trends: { newThisMonth: count, updatedThisMonth } }] as const;
   });
   return { months: Object.fromEntries(entries) };
+}
+
+/** Counts the CVEs that the figures by month and year are made of, and those that they leave out. */
+export async function countedCves(context: ReadContext) {
+  requireLoaded(context, "cvelist");
+  const [counts = { dated: 0, undated: 0, noFlaw: 0 }] = await context.generation.query<
+    Record<"dated" | "undated" | "noFlaw", number>
+  >(
+    `SELECT ${countWhere(`${IS_VALID_CVE} AND published_at IS NOT NULL`)} AS dated,
+       ${countWhere(`${IS_VALID_CVE} AND published_at IS NULL`)} AS undated,
+       ${countWhere(`NOT ${IS_VALID_CVE}`)} AS noFlaw FROM cves`,
+  );
+  return counts;
 }

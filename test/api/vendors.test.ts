@@ -147,7 +147,7 @@ describe("a provider's advisory", () => {
     const api = await startApi(lake);
     for (const path of ["/search?q=acme", `/relations/${OF_ACME}`, "/osv-details/ACME-SA-1"])
       expect(JSON.stringify(await api.data(path)), path).toContain("ACME-SA-1");
-    expect(JSON.stringify((await api.data(`/cve/${OF_ACME}/dossier`)).vendors)).toMatch(/Acme.*Product 0.*not_fixed/);
+    expect(JSON.stringify((await api.data(`/cve/${OF_ACME}/dossier`)).vendors)).toMatch(/Acme.*not_fixed.*Product 0/);
     expect((await api.get(`/cve/${STATES}`, { root: true })).text).toMatch(
       /Red Hat Enterprise Linux 9.*Will not fix/is,
     );
@@ -170,7 +170,7 @@ test.each([
   ["pkg:deb/debian/bash@5.0-4?distro=debian-10", "2024-06-30"],
   ["pkg:deb/debian/bash@5.1-2?distro=debian-11", null],
 ])("the security support of %s ended on %s", async (purl, day) => {
-  const { code, components, doubts } = await scan([purl], ["--fail-on", "eol"]);
+  const { code, components, doubts } = await scan([`${purl}&upstream=origin`], ["--fail-on", "eol"]);
   const ended = doubts.filter(({ kind }) => kind === "end_of_life").map(({ reason }) => reason);
   expect([code, components[0].status, ended]).toEqual(
     day ? [1, "not_checked", [expect.stringContaining(day)]] : [0, "no_match", []],

@@ -94,7 +94,7 @@ async function timeScans(data, file, body, rounds) {
   const server = await serve(["--data", data, "--no-prepare", "--no-cache"], { quiet: true });
   const post = async () => (await fetch(`${server.url}/api/v1/scan`, { method: "POST", body })).json();
   const warm = await seconds(31, post);
-  const { findings } = (await post()).summary;
+  const { findings } = (await post()).data.summary;
   await server.stop();
   return { command, warm, findings };
 }

@@ -1,12 +1,13 @@
 // Runs a query over a generation's segments.
 import type { Segment } from "../../buckets/generations/manifest.js";
+import { SEVERITIES, type Severity } from "../../domain/claims/severity.js";
 import { compareText } from "../../domain/common/lists.js";
 import type { Clause } from "../../domain/search/query.js";
 import { type Generation, perGeneration } from "../generations/generation.js";
 import { SEARCH } from "./dataset.js";
 import { stackSegments } from "./layers.js";
 import { matchClauses } from "./matcher.js";
-import { DATE, FLAGS, OTHER_DATE, PRIOR, SearchSegment, SEVERITY } from "./segment.js";
+import { DATE, FLAGS, GROUP, OTHER_DATE, PRIOR, SearchSegment, SEVERITY } from "./segment.js";
 
 /** A query, with the filters and the order of its results. */
 export interface Finder {
@@ -23,13 +24,19 @@ export interface Finder {
   lastFlag: number;
   /** The earliest and the latest date, both included, in seconds. A document without a date is outside any range. */
   between: [number, number] | null;
+  severities: readonly Severity[] | null;
+  /**
+   * Lists each group once, as the member that has this flag. That member is filtered and sorted in place of the others,
+   * with their flags and their best score. With null, every document stands alone.
+   */
+  groupLeadFlag: number | null;
   /** How many results to return, counted from the first. */
   keep: number;
 }
 
 const ABOVE_ANY_DATE = 2 ** 32;
-/** A document has seven bits of flags. */
-const FLAG_COMBINATIONS = 128;
+/** A document has eight bits of flags. */
+const FLAG_COMBINATIONS = 256;
 
 /** The segments of the generation that was loaded last, by file key. The next one shares most of them. */
 let loadedSegments = new Map<string, SearchSegment>();
@@ -85,23 +92,62 @@ function primaryRank({ order, lastFlag }: Finder, segment: SearchSegment, docume
   }
 }
 
+/** The best match among a group's members, with the flags of all that matched. */
+interface GroupMatch {
+  segment: SearchSegment;
+  document: number;
+  flags: number;
+  score: number;
+}
+
+function addToGroup(groups: Map<number, GroupMatch>, group: number, match: GroupMatch): void {
+  const earlier = groups.get(group) ?? match;
+  const best = match.score > earlier.score ? match : earlier;
+  best.flags = match.flags | earlier.flags;
+  groups.set(group, best);
+}
+
+/** Puts each group's lead in the place of its best match. A lead need not have matched the query itself. */
+function moveToLeads(generation: Generation, groups: Map<number, GroupMatch>, leadFlag: number): void {
+  for (const { segment, replaced } of loadSearchSegments(generation)) {
+    for (let document = 0; document < replaced.length; document++) {
+      const flags = segment.column(document, FLAGS);
+      const match = flags & leadFlag && !replaced[document] ? groups.get(segment.column(document, GROUP)) : undefined;
+      if (match) Object.assign(match, { segment, document, flags: match.flags | flags });
+    }
+  }
+}
+
 /** Returns the number of documents that match, and the keys of the first `keep` of them in order. */
 export function findDocuments(generation: Generation, finder: Finder): { total: number; keys: string[] } {
-  const { clauses, accepts, inDescriptions, between } = finder;
+  const { clauses, accepts, inDescriptions, between, severities, groupLeadFlag } = finder;
   const dateColumn = finder.byOtherDate ? OTHER_DATE : DATE;
   const isAccepted = Array.from({ length: FLAG_COMBINATIONS }, (_, flags) => accepts(flags));
+  const isSeverityWanted = SEVERITIES.map((severity) => severities?.includes(severity) ?? true);
   const top = new TopDocuments(finder.keep);
   let total = 0;
+
+  function consider(segment: SearchSegment, document: number, flags: number, score: number): void {
+    if (!isAccepted[flags] || !isSeverityWanted[segment.column(document, SEVERITY)]) return;
+    const date = segment.column(document, dateColumn);
+    if (between && (date === 0 || date < between[0] || date > between[1])) return;
+    total++;
+    top.offer(primaryRank(finder, segment, document, score) * ABOVE_ANY_DATE + date, segment, document);
+  }
+
+  const groups = new Map<number, GroupMatch>();
   for (const { segment, replaced } of loadSearchSegments(generation)) {
     const { documents, scores } = matchClauses(segment, clauses, inDescriptions);
     for (const document of documents) {
-      if (replaced[document] || !isAccepted[segment.column(document, FLAGS)]) continue;
-      const date = segment.column(document, dateColumn);
-      if (between && (date === 0 || date < between[0] || date > between[1])) continue;
-      total++;
-      const rank = primaryRank(finder, segment, document, scores[document] ?? 0) * ABOVE_ANY_DATE + date;
-      top.offer(rank, segment, document);
+      if (replaced[document]) continue;
+      const flags = segment.column(document, FLAGS);
+      const score = scores[document] ?? 0;
+      const group = groupLeadFlag === null ? 0 : segment.column(document, GROUP);
+      if (group === 0) consider(segment, document, flags, score);
+      else addToGroup(groups, group, { segment, document, flags, score });
     }
   }
+  if (groupLeadFlag !== null && groups.size > 0) moveToLeads(generation, groups, groupLeadFlag);
+  for (const { segment, document, flags, score } of groups.values()) consider(segment, document, flags, score);
   return { total, keys: top.sortedKeys() };
 }

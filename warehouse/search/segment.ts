@@ -24,7 +24,8 @@ export const PRIOR = 2;
 export const DATE = 3;
 export const OTHER_DATE = 4;
 export const KEY_HASH = 5;
-export const COLUMNS = 6;
+export const GROUP = 6;
+export const COLUMNS = 7;
 
 /** The bit above a posting's impact, which is set if the term occurs in a description. */
 export const IN_DESCRIPTION = 32;

@@ -7,7 +7,7 @@ import { idTerm, wordsOf } from "../../domain/search/words.js";
 import { IN_DESCRIPTION, MAX_IMPACT, SegmentEncoder } from "./segment.js";
 
 export interface SearchDocument {
-  /** Up to seven bits by which a search filters documents. At least one must be set. */
+  /** Up to eight bits by which a search filters documents. At least one must be set. */
   flags: number;
   severity: Severity;
   /** How much the document matters whatever the query, in percent. Its score is multiplied by this. */
@@ -15,6 +15,8 @@ export interface SearchDocument {
   date: string | null;
   /** A second date, by which a search can filter and sort instead. */
   otherDate?: string | null;
+  /** Documents about the same thing share this 32-bit number, and can be listed as one. Without it, one stands alone. */
+  group?: number;
   /** The document's own id, followed by its other ids. */
   ids: string[];
   facets?: string[];
@@ -106,7 +108,7 @@ export class SearchWriter {
 
   /** Adds a document without flags, which hides the document with this key in older layers. */
   remove(key: string): void {
-    this.encoder.document(key, [0, 0, 0, 0, 0, keyHash(key)]);
+    this.encoder.document(key, [0, 0, 0, 0, 0, keyHash(key), 0]);
   }
 
   add(key: string, content: SearchDocument): void {
@@ -118,6 +120,7 @@ export class SearchWriter {
       toStoredSeconds(content.date),
       toStoredSeconds(content.otherDate),
       keyHash(key),
+      content.group ?? 0,
     ]);
     for (const [at, id] of ids.entries()) this.addToken(idTerm(id), document, at === 0 ? OWN_ID : OTHER_ID);
     for (const facet of facets) this.addToken(facet, document, HINT);

@@ -1,14 +1,15 @@
 import { SEVERITIES } from "../../../domain/claims/severity.js";
+import { counted } from "../../../domain/common/text.js";
+import { countedCves } from "../../../features/statistics/analytics.js";
 import { readComputedAnswer } from "../../../features/statistics/computed.js";
+import { IS_VALID_CVE } from "../../../features/statistics/sql.js";
 import type { ReadContext } from "../../../features/status/coverage.js";
 import { SeverityBars } from "../charts.js";
 import { definePage, unlessUnloaded } from "../page.js";
 import { Badge } from "../parts.js";
 
 function byMonth(context: ReadContext) {
-  const months = Object.entries(readComputedAnswer(context, "analytics", ["cvelist"]).months)
-    .slice(-36)
-    .reverse();
+  const months = Object.entries(readComputedAnswer(context, "analytics", ["cvelist"]).months).reverse();
   return <SeverityBars label="Month" rows={months.map(([month, { totals }]) => [month, totals.bySeverity])} />;
 }
 
@@ -34,6 +35,19 @@ function byYear(context: ReadContext) {
   );
 }
 
+/** Says which CVEs the charts count, and how many they leave out, so that SQL gives the same figures. */
+async function whatIsCounted(context: ReadContext) {
+  const { dated, undated, noFlaw } = await countedCves(context);
+  return (
+    <p class="muted">
+      The charts count {counted(dated, "CVE")}. They leave out {noFlaw.toLocaleString("en-US")} that are rejected,
+      withdrawn or only reserved, and {undated.toLocaleString("en-US")} without a date of publication. In SQL that is{" "}
+      <code>FROM cves WHERE {IS_VALID_CVE} AND published_at IS NOT NULL</code>. They are computed after an ingest, and
+      may lag behind it.
+    </p>
+  );
+}
+
 export const analyticsPage = definePage({ path: "/analytics", cacheSeconds: 300 }, async ({ context }) => ({
   title: "Analytics",
   body: (
@@ -47,6 +61,7 @@ export const analyticsPage = definePage({ path: "/analytics", cacheSeconds: 300 
           </>
         ))}
       </p>
+      {await unlessUnloaded(() => whatIsCounted(context))}
       <div class="columns">
         <section>
           <h2>CVEs by month of publication</h2>
@@ -58,6 +73,10 @@ export const analyticsPage = definePage({ path: "/analytics", cacheSeconds: 300 
         </section>
       </div>
       <h2>Advisories by ecosystem</h2>
+      <p class="muted">
+        An advisory counts in each ecosystem that it names. Withdrawn ones are left out, and so is an ecosystem whose
+        own feed is not loaded, although other feeds' records may name it.
+      </p>
       {await unlessUnloaded(() => byEcosystem(context))}
     </>
   ),

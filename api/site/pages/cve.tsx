@@ -6,18 +6,20 @@ import { byConcern, verdictsByChannel } from "../../../domain/nixpkgs/packages.j
 import { clearVersionsText } from "../../../features/cves/dossier/advice.js";
 import { type Dossier, readDossier } from "../../../features/cves/dossier/index.js";
 import { lifeEvents } from "../../../features/cves/lifecycle.js";
+import { findCve } from "../../../features/cves/lookup.js";
 import { describeAvailability } from "../../../features/cves/status.js";
 import { gatherEvidence } from "../../../features/cves/stored/evidence.js";
 import { NO_FACTS } from "../../../features/cves/stored/facts.js";
 import { readFacts } from "../../../features/cves/stored/read.js";
+import { authorName, SEVERITY_GRADES } from "../../../features/cves/wording.js";
 import { readEpssSeries } from "../../../features/exploitation/epss.js";
+import { advisoriesNaming } from "../../../features/packages/advisories.js";
 import { wireName } from "../../../features/wire/names.js";
 import { EXPLOIT_TERMS } from "../../../sources/exploits/record.js";
 import { requireCveId } from "../../http/validation.js";
 import { requireCve } from "../../routes/cve-lookup.js";
-import { authorName } from "../authors.js";
 import { EpssPlot } from "../charts.js";
-import { definePage } from "../page.js";
+import { definePage, type Page } from "../page.js";
 import {
   attributePath,
   Badge,
@@ -29,9 +31,9 @@ import {
   percentOf,
   Prose,
   References,
-  spaced,
   Table,
 } from "../parts.js";
+import { hasPage } from "../stored-ids.js";
 import { FixCard } from "./cve-fixes.js";
 import { pastCve, Timeline } from "./cve-history.js";
 import { yourProjects } from "./projects/portfolio.js";
@@ -47,7 +49,7 @@ const MATURITY_LABELS = {
 };
 
 function describeKev({ kev, exploitMaturity }: Dossier["canonical"]): string {
-  if (kev) return `In KEV since ${kev.dateAdded}.`;
+  if (kev) return `In KEV since ${kev.dateAdded}${kev.dueDate ? `, due ${kev.dueDate} for US agencies` : ""}.`;
   return exploitMaturity.kev === null ? "KEV could not tell." : "Not in KEV.";
 }
 
@@ -59,11 +61,11 @@ function Verdict({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
       <section>
         <h2>Severity</h2>
         <p>
-          <Badge word={severity} label={`${severity} ${cvssScore ?? ""}`} />
+          <Badge word={severity} label={`${severity === "unknown" ? "unrated" : severity} ${cvssScore ?? ""}`} />
         </p>
         <p class="muted">
-          {cvssSource && `Scored by ${authorName(cvssSource)}; `}
-          {spaced(evidenceStatus.severity.status)}
+          {cvssSource && `Scored by ${authorName(cvssSource)}. `}
+          {SEVERITY_GRADES[evidenceStatus.severity.status]}
         </p>
       </section>
       <section>
@@ -122,11 +124,22 @@ function Disagreements({ dossier: { canonical, quality } }: { dossier: Dossier }
   );
 }
 
+/** Records fill a name that they do not know with a placeholder. */
+const isNamed = (name: string | undefined): boolean => !/^(unknown|n\/a|unspecified|)$/i.test(name ?? "");
+
 function Affected({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
   const { affectedPackages, totalAffectedPackages } = canonical;
   const packages = affectedPackages.map((one) => [
-    one.ecosystem ?? one.vendor,
-    one.ecosystem === null ? one.name : <a href={packagePath(one.name, one.ecosystem)}>{one.name}</a>,
+    one.ecosystem ?? (isNamed(one.vendor) ? one.vendor : null),
+    one.ecosystem === null ? (
+      isNamed(one.name) ? (
+        one.name
+      ) : (
+        "not named"
+      )
+    ) : (
+      <a href={packagePath(one.name, one.ecosystem)}>{one.name}</a>
+    ),
     <>
       {shorten(one.ranges.join("; "), 200)}
       {one.platforms && <div class="muted">Only on {shorten(one.platforms.join(", "), 120)}</div>}
@@ -154,7 +167,11 @@ function Affected({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
         fold={8}
         empty="No stored record names a product or package."
       />
-      {totalAffectedPackages > packages.length && <p class="muted">The records name {totalAffectedPackages} in all.</p>}
+      {totalAffectedPackages > packages.length && (
+        <p class="muted">
+          These are {packages.length} of {totalAffectedPackages}. The advisories above name the rest.
+        </p>
+      )}
       {all.length > 0 && (
         <>
           <h2>In Nixpkgs</h2>
@@ -197,13 +214,34 @@ function Exploits({ dossier: { canonical } }: { dossier: Dossier }) {
   return <Facts facts={Object.fromEntries(facts)} />;
 }
 
+/** Returns the page of a CVE that advisories name, and that has no stored record. */
+function onlyNamed(id: string, advisories: string[]): Page {
+  const body = (
+    <>
+      <h1>{id}</h1>
+      <p class="banner">
+        No record of this CVE is stored here. <Outside url={cvePage(id)}>cve.org</Outside> may have one.
+      </p>
+      <Facts facts={{ "Named by": <IdLinks ids={advisories} /> }} />
+    </>
+  );
+  return { title: id, body };
+}
+
 export const cvePageRoute = definePage({ path: "/cve/:id", cacheSeconds: 300, personal: true }, async (request) => {
   const { params, query, context, services } = request;
   const id = requireCveId(params.id ?? "");
   if (query.at !== undefined) return pastCve(context, id, query.at);
+  const naming = findCve(context, id) ? [] : advisoriesNaming(context.generation, id);
+  if (naming.length > 0)
+    return onlyNamed(
+      id,
+      naming.map(({ advisory }) => advisory.id),
+    );
   const cve = await requireCve(context, services, id);
   const dossier = readDossier(context, cve, "");
   const evidence = gatherEvidence(context.generation, id);
+  const advisories = evidence.mentions.map(({ advisory }) => advisory.id).filter((other) => other !== id);
   const { canonical } = dossier;
   const points = readEpssSeries(context.generation, id);
   const status = describeAvailability(cve.availability, false);
@@ -214,9 +252,10 @@ export const cvePageRoute = definePage({ path: "/cve/:id", cacheSeconds: 300, pe
         <h1>{id}</h1>
         {canonical.title && <p class="lead">{canonical.title}</p>}
         {status && (
-          <p class="banner">
-            {status.note} <IdLinks ids={canonical.rejection?.consultIds ?? []} />
-          </p>
+          <div class="banner">
+            {status.note}{" "}
+            <IdLinks ids={canonical.rejection?.consultIds ?? []} hasPage={(other) => hasPage(context, other)} />
+          </div>
         )}
         <Verdict dossier={dossier} />
         {await yourProjects(request, id)}
@@ -237,12 +276,7 @@ export const cvePageRoute = definePage({ path: "/cve/:id", cacheSeconds: 300, pe
             Weakness: canonical.cwes.map((cwe) => `${cwe.id} ${cwe.name ?? ""}`.trim()).join("; "),
             Advice: canonical.solution,
             Tags: canonical.tags.join(", "),
-            Advisories: evidence.mentions.length > 0 && (
-              <IdLinks
-                ids={evidence.mentions.map(({ advisory }) => advisory.id).filter((other) => other !== id)}
-                most={12}
-              />
-            ),
+            Advisories: advisories.length > 0 && <IdLinks ids={advisories} most={12} />,
           }}
         />
         <Disagreements dossier={dossier} />

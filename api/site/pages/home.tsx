@@ -3,6 +3,7 @@ import { newlyActionable, recentKev } from "../../../features/exploitation/explo
 import { expectedSources, type ReadContext } from "../../../features/status/coverage.js";
 import { definePage, unlessUnloaded } from "../page.js";
 import { IdLink, percentOf, Table } from "../parts.js";
+import { SearchBox } from "./search.js";
 import { SourceTable } from "./status.js";
 
 const SHOWN = 8;
@@ -43,11 +44,7 @@ export const homePage = definePage({ path: "/", cacheSeconds: 60 }, async ({ con
     <>
       <h1>What is this CVE, and am I affected?</h1>
       <form class="row" action="/search" role="search">
-        <label class="wide">
-          A CVE, package or nickname
-          <input type="search" name="q" placeholder="Log4Shell" required minLength={2} />
-        </label>
-        <button>Search</button>
+        <SearchBox />
       </form>
       <div class="columns">
         <section>

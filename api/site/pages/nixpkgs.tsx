@@ -5,15 +5,32 @@ import { upstreamChannel } from "../../../domain/nixpkgs/channels.js";
 import { CANDIDATE_NOTE, isInRange } from "../../../domain/nixpkgs/packages.js";
 import { readAheadList } from "../../../features/nixpkgs/ahead.js";
 import { readStoredChannels } from "../../../features/nixpkgs/channels.js";
-import { readExposureList, type ExposureRequest, type ExposureRow } from "../../../features/nixpkgs/exposure.js";
+import {
+  explainNoPackages,
+  readExposureList,
+  type ExposureRequest,
+  type ExposureRow,
+} from "../../../features/nixpkgs/exposure.js";
 import { readComputedAnswer } from "../../../features/statistics/computed.js";
 import type { ReadContext } from "../../../features/status/coverage.js";
 import { queryParser } from "../../http/validation.js";
 import { ExposureQuery } from "../../routes/mappings.js";
 import { definePage, type PageRequest, unlessUnloaded } from "../page.js";
-import { Badge, dayOf, IdLink, Outside, Paging, Table } from "../parts.js";
+import { attributePath, Badge, dayOf, FirstFew, IdLink, Outside, Paging, Table } from "../parts.js";
 
 const parseExposure = queryParser({ query: ExposureQuery });
+const ROWS = 100;
+
+const attributeLink = (attribute: string) => <a href={attributePath(attribute)}>{attribute}</a>;
+
+/** Says how many rows a table leaves out, and links to the route that has them. */
+function Rest({ total, route }: { total: number; route: string }) {
+  return total <= ROWS ? null : (
+    <p class="muted">
+      These are the first {ROWS} of {total.toLocaleString("en-US")}. <a href={`/api/v1/${route}`}>The JSON has all.</a>
+    </p>
+  );
+}
 
 function channelTable(context: ReadContext) {
   const stored = readStoredChannels(context, "");
@@ -32,19 +49,25 @@ function channelTable(context: ReadContext) {
   );
 }
 
-async function aheadTable(context: ReadContext, since: string | undefined) {
+async function aheadTable(context: ReadContext, query: PageRequest["query"]) {
+  const { offset } = parseExposure(() => ({ offset: query.offset ?? "0" })) as ExposureRequest;
   const list = await readAheadList(context, {
     tracked: "all",
     inRange: true,
-    since: instant(since),
-    limit: 100,
-    offset: 0,
+    since: instant(query.since),
+    limit: ROWS,
+    offset,
   });
   const rows = list.entries.map(({ cveId: id, publishedAt, severity, candidates, tracker }) => [
     <IdLink id={id} />,
     <time>{dayOf(publishedAt)}</time>,
     <Badge word={severity} />,
-    [...new Set(candidates.filter(isInRange).map(({ attr }) => attr))].slice(0, 3).join(", "),
+    <FirstFew
+      items={[...new Set(candidates.filter(isInRange).map(({ attr }) => attr))].map((attr) => (
+        <>{attributeLink(attr)} </>
+      ))}
+      most={3}
+    />,
     tracker && <Outside url={tracker.url}>#{tracker.number}</Outside>,
   ]);
   return (
@@ -65,6 +88,7 @@ async function aheadTable(context: ReadContext, since: string | undefined) {
         rows={rows}
         fold={15}
       />
+      <Paging query={query} offset={offset} limit={ROWS} total={list.total} />
     </>
   );
 }
@@ -73,16 +97,26 @@ function healthTable(context: ReadContext) {
   const all = Object.entries(readComputedAnswer(context, "package-health", ["tracker", "pkgset"]).packages).sort(
     ([, a], [, b]) => a.score - b.score,
   );
+  const rows = all
+    .slice(0, ROWS)
+    .map(([name, { grade, maintainerCount, openIssueCount }]) => [
+      attributeLink(name),
+      grade,
+      maintainerCount,
+      openIssueCount,
+    ]);
   return (
-    <Table
-      label="Health"
-      headings={["Package", "Grade", "Maintainers", "Open issues"]}
-      rows={all
-        .slice(0, 100)
-        .map(([name, { grade, maintainerCount, openIssueCount }]) => [name, grade, maintainerCount, openIssueCount])}
-      fold={10}
-      empty="No issue names a known package."
-    />
+    <>
+      <p class="muted">Only the packages that a Nixpkgs security issue names are graded.</p>
+      <Table
+        label="Health"
+        headings={["Package", "Grade", "Maintainers", "Open issues"]}
+        rows={rows}
+        fold={10}
+        empty="No issue names a known package."
+      />
+      <Rest total={all.length} route="package-health" />
+    </>
   );
 }
 
@@ -90,13 +124,17 @@ function impactTable(context: ReadContext) {
   const all = Object.entries(readComputedAnswer(context, "rebuild-impact", ["tracker"]).packages).sort(
     ([, a], [, b]) => b.riskScore - a.riskScore || b.impactScore - a.impactScore,
   );
+  const rows = all
+    .slice(0, ROWS)
+    .map(([name, { rdeps, issueCount, riskScore }]) => [attributeLink(name), rdeps, issueCount, riskScore]);
   return (
-    <Table
-      label="Rebuild impact"
-      headings={["Package", "Dependents", "Open CVEs", "Risk"]}
-      rows={all.slice(0, 100).map(([name, { rdeps, cveCount, riskScore }]) => [name, rdeps, cveCount, riskScore])}
-      fold={10}
-    />
+    <>
+      <p class="muted">
+        The risk goes by open Nixpkgs issues. A package may have CVEs without one, which its link lists.
+      </p>
+      <Table label="Rebuild impact" headings={["Package", "Dependents", "Open issues", "Risk"]} rows={rows} fold={10} />
+      <Rest total={all.length} route="rebuild-impact" />
+    </>
   );
 }
 
@@ -123,11 +161,14 @@ function exposureRows(cves: (Omit<ExposureRow, "kev"> & { kev: boolean | null })
     <>
       <Badge word={severity} /> {kev && <Badge word="active" label="in KEV" />}
     </>,
-    packages.slice(0, 4).map(({ attr, version, channel, verdict }) => (
-      <div>
-        {attr} {version} in {upstreamChannel(channel)} <Badge word={verdict} />
-      </div>
-    )),
+    <FirstFew
+      items={packages.map(({ attr, version, channel, verdict }) => (
+        <div>
+          {attr} {version} in {upstreamChannel(channel)} <Badge word={verdict} />
+        </div>
+      ))}
+      most={4}
+    />,
   ]);
 }
 
@@ -141,7 +182,7 @@ export const NIXPKGS_PAGES = [
         <h2>Channels</h2>
         {channelTable(context)}
         <h2>New CVEs that concern a package</h2>
-        {await unlessUnloaded(() => aheadTable(context, query.since))}
+        {await unlessUnloaded(() => aheadTable(context, query))}
         <div class="columns">
           <section>
             <h2>Package health, weakest first</h2>
@@ -171,16 +212,20 @@ export const NIXPKGS_PAGES = [
               {counted(found.total, "CVE")} in range or undecided. {found.note}
             </p>
           ) : (
-            <p>
-              No stored channel has a package that fits. Give an attribute such as openssl, a GitHub login, or a
-              channel.
+            <p class="banner">
+              {subject === ""
+                ? "Give an attribute such as openssl, a GitHub login, or a channel."
+                : await explainNoPackages(context, request)}
             </p>
           )}
-          {found?.knownVulnerabilities.slice(0, 10).map(({ attr, notes }) => (
-            <p class="banner">
-              {attr} is marked insecure: {shorten(notes.join(" "), 300)}
-            </p>
-          ))}
+          <FirstFew
+            items={(found?.knownVulnerabilities ?? []).map(({ attr, channel, notes }) => (
+              <p class="banner">
+                {attr} is marked insecure in {upstreamChannel(channel)}: {shorten(notes.join(" "), 300)}
+              </p>
+            ))}
+            most={3}
+          />
           <Table label="CVEs" headings={["CVE", "Severity", "Packages"]} rows={exposureRows(found?.cves ?? [])} />
           {unconfirmed && unconfirmed.total > 0 && (
             <>

@@ -1,151 +1,308 @@
-import { advisorySeverity } from "../../../domain/claims/advisory.js";
-import { bestScore } from "../../../domain/claims/cvss.js";
-import { recordPage } from "../../../domain/claims/ids.js";
-import { isCarriedByOsv } from "../../../domain/claims/providers.js";
-import { severityOfRating } from "../../../domain/claims/severity.js";
-import { shorten } from "../../../domain/common/text.js";
-import { matchStatus } from "../../../domain/coverage/doubt.js";
-import { splitEcosystem } from "../../../domain/matching/ecosystems/ecosystems.js";
-import { describeInterval, intervalsOf } from "../../../domain/matching/ranges/intervals.js";
-import { lookUpPackage, newestFirst, type PackageResult, verdictOn } from "../../../features/packages/lookup.js";
-import { requireAdvisory } from "../../routes/advisories.js";
+// The page of a package, given by its name, its purl or its CPE. With a version it leads with the verdict.
+import type { ComponentChildren } from "preact";
+import { BadInput, messageOf } from "../../../domain/common/errors.js";
+import { counted, shorten } from "../../../domain/common/text.js";
+import { distinctDoubts, type Doubt } from "../../../domain/coverage/doubt.js";
+import { isStated, parseCpe, productOf } from "../../../domain/matching/cpe/cpe.js";
+import { parsePurl } from "../../../domain/matching/ecosystems/purl.js";
+import type { Finding } from "../../../domain/matching/findings.js";
+import { intervalsOf } from "../../../domain/matching/ranges/intervals.js";
+import type { ScannedComponent } from "../../../domain/scan/result.js";
+import { labelOf } from "../../../domain/scan/rows.js";
+import { targetOf } from "../../../domain/scan/targets.js";
+import {
+  packagesMeant,
+  type ReleaseVerdict,
+  releasesOf,
+  verdictsByRelease,
+} from "../../../features/packages/by-release.js";
+import { findingsIn, type PackageRequest, type PackageResult, verdictOn } from "../../../features/packages/lookup.js";
+import { verdictOfComponent } from "../../../features/scans/reports/verdicts.js";
+import { scanTargets } from "../../../features/scans/scan.js";
+import { matchingPackages } from "../../../features/search/packages.js";
+import type { ReadContext } from "../../../features/status/coverage.js";
+import { lookUpCpes } from "../../routes/cpe.js";
 import { rangeDrawer } from "../charts.js";
-import { Markdown } from "../markdown.js";
-import { definePage } from "../page.js";
-import { Badge, dayOf, Doubts, Facts, IdLinks, Outside, packagePath, References, Table } from "../parts.js";
+import { fixedInText, FlawLinks, Urgency, Verdict, VERDICT_TONES } from "../findings.js";
+import { definePage, type Page, type PageRequest, seeOther } from "../page.js";
+import { Doubts, IdLinks, packagePath, PackageLinks, percentOf, Table } from "../parts.js";
 
 const MAX_ROWS = 500;
 
-export const advisoryPage = definePage({ path: "/advisory/:id", cacheSeconds: 300 }, ({ params, context }) => {
-  const { advisory } = requireAdvisory(context, params.id ?? "");
-  const { id, title, withdrawnAt, affected } = advisory;
-  const others = [...new Set([...advisory.aliases, ...advisory.upstream, ...advisory.related])];
-  const rows = affected.slice(0, MAX_ROWS).map(({ ecosystem, name, ranges, versions }) => {
-    const intervals = intervalsOf({ ranges }, splitEcosystem(ecosystem).ecosystem.scheme);
-    return [
-      ecosystem,
-      <a href={packagePath(name, ecosystem)}>{name}</a>,
-      intervals.map(describeInterval).join("; ") || shorten(versions.join(", "), 200) || "commits only",
-    ];
-  });
-  return {
-    title: id,
-    body: (
-      <>
-        <h1>{id}</h1>
-        {title && <p class="lead">{title}</p>}
-        {withdrawnAt && <p class="banner">Withdrawn on {dayOf(withdrawnAt)}. It matches no package any more.</p>}
-        <Facts
-          facts={{
-            Severity: (
-              <Badge
-                word={advisorySeverity(advisory)}
-                label={`${advisorySeverity(advisory)} ${bestScore(advisory.scores)?.score ?? ""}`}
-              />
-            ),
-            Published: dayOf(advisory.publishedAt),
-            Modified: dayOf(advisory.updatedAt),
-            Names: others.length > 0 && <IdLinks ids={others} />,
-          }}
-        />
-        <p class="row">
-          <a href={`/explore/${encodeURIComponent(id)}`}>Relations</a>
-          <a href={`/v1/vulns/${encodeURIComponent(id)}`}>JSON</a>
-          {isCarriedByOsv(advisory.provider) && <Outside url={recordPage(advisory.provider, id)}>Its source</Outside>}
-        </p>
-        <Table label="Packages" headings={["Ecosystem", "Package", "Affected"]} rows={rows} fold={12} />
-        {affected.length > MAX_ROWS && <p class="muted">The record names {affected.length} in all.</p>}
-        {advisory.description && <h2>Details</h2>}
-        <Markdown>{advisory.description}</Markdown>
-        <References references={advisory.references} />
-      </>
-    ),
-  };
-});
+interface FindingsProps {
+  label: string;
+  findings: readonly Finding[];
+  /** The route that lists all of them. */
+  json: string;
+  /** Draws a finding's affected versions. */
+  draw?: (finding: Finding) => ComponentChildren;
+}
 
-function Ranges({ result }: { result: PackageResult }) {
-  const { selection, hits, ecosystem, doubts, lowestClearFrom } = result;
-  const scheme = selection?.ecosystem.scheme;
+function Findings({ label, findings, json, draw }: FindingsProps) {
+  const rows = findings.slice(0, MAX_ROWS).map((finding) => [
+    <Urgency finding={finding} />,
+    <FlawLinks finding={finding} withSummary />,
+    <>
+      {draw?.(finding)}
+      <div class="muted">{shorten(finding.affectedRange, 120)}</div>
+    </>,
+    finding.epss === null ? null : percentOf(finding.epss),
+    fixedInText(finding),
+  ]);
+  return (
+    <>
+      <Table label={label} headings={["Urgency", "Flaw", "Affected", "EPSS", "Fixed in"]} rows={rows} fold={15} />
+      {findings.length > MAX_ROWS && (
+        <p class="muted">
+          These are the {MAX_ROWS} most urgent. <a href={json}>The JSON has all {findings.length}.</a>
+        </p>
+      )}
+    </>
+  );
+}
+
+const jsonPath = (name: string, ecosystem: string, version?: string | null): string =>
+  `/api/v1/search${packagePath(name, ecosystem, version)}`;
+
+/** Shows what was found for one component, and what may be missing from that. */
+function Judged({
+  component,
+  doubts,
+  label,
+  json,
+}: {
+  component: ScannedComponent;
+  doubts: Doubt[];
+  label: string;
+  json: string;
+}) {
+  const { status, findings, reason, undecided = [] } = component;
+  return (
+    <>
+      <Verdict {...verdictOfComponent(component)} />
+      {status === "affected" && reason && <p class="banner">There may be more: {reason}.</p>}
+      {doubts
+        .filter((doubt) => doubt.kind !== "stale" && doubt.reason !== reason)
+        .map((doubt) => (
+          <p class="banner">Note: {doubt.reason}.</p>
+        ))}
+      <Findings label={label} findings={findings} json={json} />
+      {undecided.length > 0 && (
+        <div class="tight">
+          {counted(undecided.length, "CVE")} could not be decided:{" "}
+          <IdLinks ids={undecided.map(({ id }) => id)} most={8} />
+        </div>
+      )}
+    </>
+  );
+}
+
+function Verdicts({ verdicts, version }: { verdicts: ReleaseVerdict[]; version: string }) {
+  const likely = verdicts.length === 1 ? verdicts : verdicts.filter(({ isOneOfSeveral }) => !isOneOfSeveral);
+  const byRelease = verdicts
+    .filter((one) => !likely.includes(one))
+    .map(({ where, name, component }) => {
+      const { status, words } = verdictOfComponent(component);
+      return [
+        <a href={packagePath(name, where, version)}>{where}</a>,
+        <span class={VERDICT_TONES[status]}>{words}</span>,
+      ];
+    });
+  return (
+    <>
+      {likely.map(({ where, name, ...judged }) => (
+        <>
+          <h2>
+            {name} {version} in {where}
+          </h2>
+          <Judged {...judged} label={`${name} in ${where}`} json={jsonPath(name, where, version)} />
+        </>
+      ))}
+      {byRelease.length > 0 && (
+        <>
+          <h2>{likely.length > 0 ? "If it is from another release" : "The answer depends on your release"}</h2>
+          <p class="muted">
+            Each distribution patches its own builds, so give the whole version of the installed package.
+          </p>
+          <Table label="By release" headings={["Release", "Verdict"]} rows={byRelease} fold={12} />
+        </>
+      )}
+    </>
+  );
+}
+
+/** Lists every flaw of a package, whatever the version. */
+function AllFlaws({ context, result }: { context: ReadContext; result: PackageResult }) {
+  const { selection, ecosystem, name } = result;
+  if (!selection) return null;
+  const { scheme } = selection.ecosystem;
   const intervals = new Map(
-    selection?.candidates.map(({ advisory, entries }) => [
+    selection.candidates.map(({ advisory, entries }) => [
       advisory.id,
       entries.flatMap((entry) => intervalsOf(entry, scheme)),
     ]),
   );
-  const draw = rangeDrawer([...intervals.values()].flat(), scheme);
-  const rows = hits
-    .toSorted(newestFirst)
-    .slice(0, MAX_ROWS)
-    .map(({ advisory: { id, severity, title, malicious }, range, fixedIn, rating }) => [
-      <>
-        <a class="id" href={`/advisory/${encodeURIComponent(id)}`}>
-          {id}
-        </a>
-        <div class="muted">{shorten(title ?? "", 90)}</div>
-      </>,
-      malicious ? (
-        <Badge word="critical" label="malicious" />
-      ) : (
-        <Badge word={rating ? severityOfRating(rating) : severity} label={rating} />
-      ),
-      <>
-        {draw?.(intervals.get(id) ?? [])}
-        <div class="muted">{shorten(range, 120)}</div>
-      </>,
-      fixedIn,
-      lowestClearFrom(fixedIn) ?? "none known",
-    ]);
+  const releases = selection.label === ecosystem ? releasesOf(selection) : [];
+  const drawIntervals = releases.length > 1 ? null : rangeDrawer([...intervals.values()].flat(), scheme);
+  const findings = findingsIn(context, result);
   return (
     <>
       <h2>
-        {selection?.label ?? ecosystem}: {hits.length} {hits.length === 1 ? "advisory" : "advisories"}
+        {selection.name} in {selection.label}: {counted(findings.length, "known flaw")}
       </h2>
-      <Doubts doubts={doubts} />
-      <Table
-        label={ecosystem}
-        headings={["Advisory", "Severity", "Affected, from old to new", "Fixed in", "All clear in"]}
-        rows={rows}
-        fold={25}
-        empty={matchStatus({ value: hits, doubts }) === "no_match" ? "No stored advisory matches." : undefined}
+      {findings.some(({ malicious }) => malicious) && (
+        <Verdict status="affected" words="Malware has been published under this name." />
+      )}
+      {releases.length > 1 && (
+        <p>
+          These are of all releases together, and each has its own fixes. Choose yours:{" "}
+          {releases.map((release) => (
+            <>
+              <a href={packagePath(name, `${ecosystem}:${release}`)}>{release}</a>{" "}
+            </>
+          ))}
+        </p>
+      )}
+      <Doubts doubts={result.doubts} />
+      <Findings
+        label={`${name} in ${ecosystem}`}
+        findings={findings}
+        json={jsonPath(name, selection.label)}
+        draw={({ id }) => drawIntervals?.(intervals.get(id) ?? [])}
       />
     </>
   );
 }
 
-export const packagePage = definePage(
-  { path: "/package/*name", cacheSeconds: 300 },
-  ({ params: { name = "" }, query: { ecosystem, version }, context }) => {
-    const results = lookUpPackage(context, { name, ecosystem, version });
-    const { doubts } = verdictOn(context, { name, ecosystem, version }, results);
-    return {
-      title: name,
-      body: (
+function VersionForm({ name, ecosystem, version }: PackageRequest) {
+  return (
+    <form class="row" action={packagePath(name)} autocomplete="off">
+      <label>
+        Ecosystem
+        <input name="ecosystem" value={ecosystem} placeholder="all, or such as npm or Debian:12" />
+      </label>
+      <label>
+        Your version
+        <input name="version" value={version} />
+      </label>
+      <button>Check</button>
+      <a href={`/digest?follow=${encodeURIComponent(`${name} ${ecosystem ?? ""}`.trim())}`}>Follow</a>
+    </form>
+  );
+}
+
+/** Returns the body for a package's name. An ecosystem that cannot be asked is a verdict too, and no error. */
+function answerByName(context: ReadContext, request: PackageRequest) {
+  const { name, ecosystem, version } = request;
+  let packages: PackageResult[];
+  try {
+    packages = packagesMeant(context, request);
+  } catch (error) {
+    if (!(error instanceof BadInput)) throw error;
+    return <Verdict status="not_checked" words={error.message} />;
+  }
+  const found = packages.filter(({ selection }) => selection);
+  const ofOthers = packages.filter(({ selection }) => !selection).flatMap(({ doubts }) => doubts);
+  const overall = found.length > 0 ? [] : verdictOn(context, request, packages).doubts;
+  const isCertain = ecosystem !== undefined && found.some((one) => one.name === name && one.hits.length > 0);
+  const similar = isCertain
+    ? []
+    : matchingPackages(context, name).filter((one) => found.every((shown) => shown.name !== one.name));
+  return (
+    <>
+      {found.length === 0 && (
         <>
-          <h1>{name}</h1>
-          <form class="row">
-            <label>
-              Ecosystem
-              <input name="ecosystem" value={ecosystem} placeholder="all" />
-            </label>
-            <label>
-              Your version
-              <input name="version" value={version} />
-            </label>
-            <button>Check</button>
-            <a href={`/digest?follow=${encodeURIComponent(`${name} ${ecosystem ?? ""}`.trim())}`}>Follow</a>
-          </form>
-          {results.length === 0 && (
-            <p>
-              No loaded ecosystem has an advisory under exactly this name.{" "}
-              <a href={`/search?q=${encodeURIComponent(name)}`}>Search for it</a>.
-            </p>
-          )}
-          {results.map((result) => (
-            <Ranges result={result} />
-          ))}
-          <Doubts doubts={doubts} />
+          <Verdict
+            status="not_checked"
+            words="Could not tell: no stored advisory names a package of exactly this name."
+          />
+          <p>
+            Name its ecosystem if the name is right. For a program that no package manager installed, paste its CPE, or{" "}
+            <a href={`/search?q=${encodeURIComponent(shorten(name, 200))}`}>search the CVEs for its name</a>.
+          </p>
         </>
-      ),
-    };
-  },
-);
+      )}
+      {similar.length > 0 && (
+        <details open={found.every((one) => one.name !== name)}>
+          <summary>
+            Did you mean another package? {similar.length === 1 ? "One has" : `${similar.length} have`} a similar name
+          </summary>
+          <PackageLinks packages={similar} version={version} />
+        </details>
+      )}
+      {version === undefined ? (
+        found.map((result) => <AllFlaws context={context} result={result} />)
+      ) : (
+        <Verdicts verdicts={verdictsByRelease(context, { ...request, version }, found)} version={version} />
+      )}
+      <Doubts doubts={distinctDoubts([...ofOthers, ...overall])} />
+    </>
+  );
+}
+
+function componentPage(written: string, component: ScannedComponent, doubts: Doubt[], links: ComponentChildren): Page {
+  const title = labelOf(component);
+  const json = `/api/v1/${/^cpe/i.test(written) ? "cpe" : "purl"}/${encodeURIComponent(written)}`;
+  const body = (
+    <>
+      <h1>{title}</h1>
+      <p class="muted prose">{written}</p>
+      <Judged component={component} doubts={doubts} label="Findings" json={json} />
+      <p class="row">
+        {links}
+        <a href={json}>JSON</a>
+      </p>
+    </>
+  );
+  return { title, body };
+}
+
+function purlPage(context: ReadContext, purl: string) {
+  try {
+    parsePurl(purl);
+  } catch (error) {
+    throw new BadInput("malformed", `${messageOf(error)}. One looks like pkg:npm/lodash@4.17.15.`);
+  }
+  const { components, doubts } = scanTargets(context, [targetOf({ purl, name: null, version: null, ref: null })]);
+  const [component] = components;
+  if (!component) throw new Error("A scan of one purl gave no component.");
+  const { name, ecosystem, reasonKind } = component;
+  const allVersions =
+    name !== null && ecosystem !== null && reasonKind !== "not_loaded" ? packagePath(name, ecosystem) : null;
+  if (allVersions !== null && reasonKind === "no_version") return seeOther(allVersions);
+  return componentPage(purl, component, doubts, allVersions && <a href={allVersions}>All versions</a>);
+}
+
+async function cpePage(request: PageRequest, written: string): Promise<Page> {
+  const { chunks } = await lookUpCpes(request, [written]);
+  const { data, doubts } = JSON.parse(Buffer.concat(chunks).toString()) as { data: ScannedComponent; doubts: Doubt[] };
+  const cpe = parseCpe(written);
+  const links = cpe && (
+    <>
+      <a href={`/digest?follow=${encodeURIComponent(`product ${productOf(cpe)}`)}`}>Follow</a>
+      {isStated(cpe.product) && <a href={`/search?q=${encodeURIComponent(cpe.product)}`}>Search for the product</a>}
+    </>
+  );
+  return componentPage(written, data, doubts, links);
+}
+
+export const packagePage = definePage({ path: "/package/*name", cacheSeconds: 300 }, (request) => {
+  const { params, query, context } = request;
+  const name = params.name?.trim() ?? "";
+  if (/^pkg:/i.test(name)) return purlPage(context, name);
+  if (/^cpe:/i.test(name)) return cpePage(request, name);
+  const ecosystem = query.ecosystem?.trim();
+  // A version never holds a space, but an unencoded plus sign arrives as one.
+  const version = query.version?.trim().replaceAll(" ", "+");
+  const asked = { name, ecosystem: ecosystem?.toLowerCase() === "all" ? undefined : ecosystem, version };
+  return {
+    title: version === undefined ? name : `${name} ${version}`,
+    body: (
+      <>
+        <h1>{name}</h1>
+        <VersionForm {...asked} />
+        {answerByName(context, asked)}
+      </>
+    ),
+  };
+});

@@ -1,15 +1,23 @@
+import type { ComponentChildren } from "preact";
+import { totalLength } from "../../../domain/common/json-chunks.js";
 import { groupBy } from "../../../domain/common/lists.js";
 import { counted, shorten } from "../../../domain/common/text.js";
-import { type FindingRow, findingRows, labelOf, severityNote } from "../../../domain/scan/rows.js";
-import { envelopeChunks } from "../../http/rendering.js";
-import { definePage, pageReply } from "../page.js";
-import { Badge, dayOf, Doubts, IdLinks, percentOf, Table } from "../parts.js";
-import { totalLength } from "../../../domain/common/json-chunks.js";
-import { type AffectedPackage, affectedPackages, firstFew, tally } from "../../../features/scans/reports/packages.js";
+import { byUrgency } from "../../../domain/matching/findings.js";
+import { lookUpKey } from "../../../domain/scan/result.js";
+import { type FindingRow, findingRows, labelOf } from "../../../domain/scan/rows.js";
+import { keepResult, readResult } from "../../../features/scans/kept-results.js";
+import { type AffectedPackage, affectedPackages, tally } from "../../../features/scans/reports/packages.js";
 import type { Report as ScanReport } from "../../../features/scans/reports/report.js";
-import { scanUpload } from "../../routes/scan.js";
+import { dataSentences, summarySentences } from "../../../features/scans/reports/sentences.js";
+import { verdictOfScan } from "../../../features/scans/reports/verdicts.js";
+import { ApiError } from "../../http/errors.js";
+import { envelopeChunks } from "../../http/rendering.js";
 import type { DocumentHandler } from "../../http/route.js";
+import { scanUpload } from "../../routes/scan.js";
 import { readUpload, type Upload } from "../../wire/files-request.js";
+import { fixedInText, FlawLinks, Urgency, Verdict } from "../findings.js";
+import { definePage, PAGE_HEADERS, pageReply, seeOther } from "../page.js";
+import { Doubts, FirstFew, percentOf, Table } from "../parts.js";
 
 const MAX_ROWS = 2000;
 /** The page carries its own JSON, because the file is not kept, unless that is larger than this. */
@@ -32,20 +40,54 @@ function UploadForm() {
   );
 }
 
-function findingCells({ label, finding }: FindingRow) {
-  const { id, cves, severity, malicious, kev, epss, fixedIn, lowestClearVersion, vex, exemption } = finding;
-  const notes = [severityNote(finding), exemption?.reason].filter(Boolean).join("; ");
-  return [
+const listed = (names: readonly string[], most: number) => (
+  <FirstFew
+    items={names.slice(0, MAX_ROWS).map((name) => (
+      <div>{name}</div>
+    ))}
+    most={most}
+  />
+);
+
+/** A table of the first rows, which says how many more there are. */
+function LongTable(props: Parameters<typeof Table>[0] & { total: number }) {
+  return (
     <>
-      <Badge word={malicious ? "critical" : severity} label={malicious ? "malicious" : severity} />{" "}
-      {kev && <Badge word="active" label="in KEV" />} {vex && <Badge word={vex.status} />}
-      {notes && <div class="muted">{notes}</div>}
-    </>,
+      <Table {...props} />
+      {props.total > MAX_ROWS && (
+        <p class="muted">
+          These are the first {counted(MAX_ROWS, "row")} of {props.total.toLocaleString("en-US")}. The JSON has all.
+        </p>
+      )}
+    </>
+  );
+}
+
+function section<Item>(
+  label: string,
+  headings: string[],
+  items: readonly Item[],
+  cells: (item: Item) => ComponentChildren[],
+  fold: number,
+) {
+  if (items.length === 0) return null;
+  const rows = items.slice(0, MAX_ROWS).map(cells);
+  return (
+    <>
+      <h2>{label}</h2>
+      <LongTable label={label} headings={headings} rows={rows} total={items.length} fold={fold} />
+    </>
+  );
+}
+
+function findingCells({ label, finding }: FindingRow) {
+  return [
+    <Urgency finding={finding} />,
     label,
-    <IdLinks ids={[...new Set([...cves.slice(0, 1), id])]} />,
-    percentOf(epss),
-    fixedIn,
-    lowestClearVersion ?? "none known",
+    <FlawLinks finding={finding} />,
+    finding.epss === null ? null : percentOf(finding.epss),
+    fixedInText(finding),
+    finding.lowestClearVersion ?? "none known",
   ];
 }
 
@@ -54,7 +96,7 @@ function packageCells({ label, findings, places, via, fix, command }: AffectedPa
     label,
     tally(findings),
     <>
-      {firstFew(places, 2)}
+      {listed(places, 2)}
       {via && <div class="muted">via {via}</div>}
     </>,
     <>
@@ -68,91 +110,84 @@ function packageCells({ label, findings, places, via, fix, command }: AffectedPa
   ];
 }
 
-function Report({ scan, json }: { scan: ScanReport; json: Uint8Array[] }) {
-  const { summary, components, plan = [], coverage, doubts, gate, unappliedVex = [] } = scan;
-  const distinct = findingRows(components);
-  const findings = distinct.slice(0, MAX_ROWS).map(findingCells);
-  const unchecked = [
-    ...groupBy(
-      components.filter(({ reason }) => reason),
-      ({ reason }) => reason,
-    ),
-  ].map(([reason, some]) => [some.length, reason, shorten(some.map(labelOf).join(", "), 160)]);
-  const upgrades = plan
+/** Returns the planned upgrades, in the order of their most urgent findings. */
+function upgradesByUrgency({ plan = [], components }: ScanReport) {
+  const affected = components.flatMap((component) =>
+    component.findings.slice(0, 1).map((worst) => ({ component, worst })),
+  );
+  const keys = affected.sort((a, b) => byUrgency(a.worst, b.worst)).map(({ component }) => lookUpKey(component));
+  const ranks = new Map([...new Set(keys)].map((key, rank) => [key, rank]));
+  const rankOf = (upgrade: (typeof plan)[number]): number => ranks.get(lookUpKey(upgrade)) ?? ranks.size;
+  return plan
     .filter(({ status, target }) => status === "affected" || target !== null)
-    .map((upgrade) => [
-      labelOf(upgrade),
-      upgrade.target && `${upgrade.target}${upgrade.crossesMajor ? " (major)" : ""}`,
-      upgrade.clears.length,
-      upgrade.unfixable.length,
-    ]);
-  const ages = Object.entries(coverage.ecosystems).map(
-    ([name, { dataAsOf }]) => `${name} ${dataAsOf === null ? "not loaded" : dayOf(dataAsOf)}`,
+    .sort((a, b) => rankOf(a) - rankOf(b));
+}
+
+function Download({ json }: { json: Uint8Array[] }) {
+  if (totalLength(json) > MAX_EMBEDDED_BYTES)
+    return <span class="muted">For the JSON, scan it again with “Download the result as JSON”.</span>;
+  return (
+    <a
+      class="button"
+      download="scan.json"
+      href={`data:application/json;base64,${Buffer.concat(json).toString("base64")}`}
+    >
+      Download as JSON
+    </a>
+  );
+}
+
+function Report({ scan, json }: { scan: ScanReport; json: Uint8Array[] }) {
+  const { components, doubts, unappliedVex = [] } = scan;
+  const packages = affectedPackages(scan);
+  const unchecked = groupBy(
+    components.filter(({ reason }) => reason),
+    ({ reason }) => reason,
   );
   return (
     <>
-      <p class="lead">
-        {counted(summary.components, "component")}: {summary.affected.toLocaleString("en-US")} affected,{" "}
-        {summary.noMatch.toLocaleString("en-US")} with no match, {summary.notChecked.toLocaleString("en-US")} not
-        checked.
-      </p>
-      {gate.exitCode === 2 && <p class="banner">This is no clean result: {gate.reason.replace(/; --.*/, "")}.</p>}
+      <Verdict {...verdictOfScan(scan, packages)} />
+      <p>{summarySentences(scan).join(" ")}</p>
       <Doubts doubts={doubts} />
+      {section("What to do", ["Package", "Findings", "Where", "Fix"], packages, packageCells, 10)}
+      {section(
+        "Findings, most urgent first",
+        ["Urgency", "Component", "Flaw", "EPSS", "Fixed in", "All clear in"],
+        findingRows(components),
+        findingCells,
+        25,
+      )}
+      {section(
+        "Not checked, or not fully",
+        ["Count", "Why", "Components"],
+        [...unchecked].sort(([, a], [, b]) => b.length - a.length),
+        ([reason, some]) => [some.length, reason, listed(some.map(labelOf), 3)],
+        10,
+      )}
+      {section(
+        "VEX statements that were not applied",
+        ["Flaw", "Why"],
+        unappliedVex,
+        ({ vulnerability, reason }) => [vulnerability, reason],
+        10,
+      )}
+      {section(
+        "Upgrade plan",
+        ["Component", "Upgrade to", "Clears", "Cannot fix"],
+        upgradesByUrgency(scan),
+        (upgrade) => [
+          labelOf(upgrade),
+          upgrade.target && `${upgrade.target}${upgrade.crossesMajor ? " (major)" : ""}`,
+          upgrade.clears.length,
+          upgrade.unfixable.length,
+        ],
+        25,
+      )}
       <p class="row">
-        {totalLength(json) <= MAX_EMBEDDED_BYTES ? (
-          <a
-            class="button"
-            download="scan.json"
-            href={`data:application/json;base64,${Buffer.concat(json).toString("base64")}`}
-          >
-            Download as JSON
-          </a>
-        ) : (
-          <span class="muted">For the JSON, scan it again with “Download the result as JSON”.</span>
-        )}
+        <Download json={json} />
         <a href="/scan">Scan another</a>
       </p>
-      {ages.length > 0 && <p class="muted">Data: {ages.join(", ")}.</p>}
-      <h2>What to do</h2>
-      <Table
-        label="What to do"
-        headings={["Package", "Findings", "Where", "Fix"]}
-        rows={affectedPackages(scan).slice(0, MAX_ROWS).map(packageCells)}
-        fold={10}
-        empty="Nothing in what was checked."
-      />
-      <h2>Findings, most urgent first</h2>
-      <Table
-        label="Findings"
-        headings={["Urgency", "Component", "Flaw", "EPSS", "Fixed in", "All clear in"]}
-        rows={findings}
-        fold={25}
-        empty="None in what was checked."
-      />
-      {distinct.length > MAX_ROWS && <p class="muted">The download has all {distinct.length}.</p>}
-      <h2>Not checked, or not fully</h2>
-      <Table
-        label="Not checked"
-        headings={["Count", "Why", "Components"]}
-        rows={unchecked.slice(0, MAX_ROWS)}
-        fold={10}
-        empty="Every package was checked."
-      />
-      {unappliedVex.length > 0 && <h2>VEX statements that were not applied</h2>}
-      <Table
-        label="VEX"
-        headings={["Flaw", "Why"]}
-        rows={unappliedVex.slice(0, MAX_ROWS).map(({ vulnerability, reason }) => [vulnerability, reason])}
-        fold={10}
-      />
-      <h2>Upgrade plan</h2>
-      <Table
-        label="Upgrades"
-        headings={["Component", "Upgrade to", "Clears", "Cannot fix"]}
-        rows={upgrades.slice(0, MAX_ROWS)}
-        fold={25}
-        empty="Nothing to upgrade."
-      />
+      <p class="muted">{dataSentences(scan).join(" ")}</p>
     </>
   );
 }
@@ -189,12 +224,30 @@ export const SCAN_PAGES = [
     body: (
       <>
         <h1>Scan lock files or an SBOM</h1>
-        <p>The files are scanned, and are not kept. Add a lock file's manifest to learn which packages are direct.</p>
+        <p>
+          Add a lock file's manifest to learn which packages are direct. The files are not kept. The result is kept for
+          a day, for whoever has its address.
+        </p>
         <UploadForm />
       </>
     ),
   })),
-  definePage({ path: "/scan", method: "POST", limit: "status" }, (request) =>
-    request.services.documents.answer(SCAN_FORM, request),
-  ),
+  definePage({ path: "/scan", method: "POST", limit: "status" }, async (request) => {
+    const { documents, store, log } = request.services;
+    const reply = await documents.answer(SCAN_FORM, request);
+    if (reply.type !== "text/html") return reply;
+    try {
+      return seeOther(`/scan/results/${await keepResult(store.bucket, Buffer.concat(reply.chunks), Date.now())}`);
+    } catch (error) {
+      // A server that may only read its bucket still shows the result.
+      log.warn({ err: error }, "A scan's result could not be kept, so it has no address");
+      return reply;
+    }
+  }),
+  definePage({ path: "/scan/results/:id" }, async ({ params, services }) => {
+    const page = await readResult(services.store.bucket, params.id ?? "", Date.now());
+    if (!page)
+      throw new ApiError(404, "A scan's result is kept for a day, and this one is gone. Scan the files again.");
+    return { text: page, type: "text/html", headers: PAGE_HEADERS };
+  }),
 ];

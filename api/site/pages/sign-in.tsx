@@ -2,7 +2,7 @@
 import type { Identity } from "../../../domain/access/roles.js";
 import { badRequest } from "../../../domain/common/errors.js";
 import { text } from "../../../domain/common/json.js";
-import { MINUTE, SECOND } from "../../../domain/common/time.js";
+import { MINUTE } from "../../../domain/common/time.js";
 import type { Attempt } from "../../../features/access/openid.js";
 import { SESSION_LASTS } from "../../../features/access/sessions.js";
 import { renewFollow } from "../../../features/notifications/project-mail.js";
@@ -10,6 +10,7 @@ import { ApiError } from "../../http/errors.js";
 import { SESSION_COOKIE } from "../../http/middleware/authenticate.js";
 import type { Reply } from "../../http/reply.js";
 import type { Services } from "../../http/services.js";
+import { readCookie, withCookie } from "../cookies.js";
 import { definePage, type Page, type PageRequest, readForm, seeOther } from "../page.js";
 import { SignInForm } from "../sign-in-form.js";
 
@@ -21,21 +22,10 @@ function ownPath(next: string | null | undefined): string {
   return next && /^\/(?!\/)[!-[\]-~]*$/.test(next) ? next : "/projects";
 }
 
-function withCookie(
-  path: string,
-  { settings }: Services,
-  cookie: { name: string; value: string; lasts: number },
-): Reply {
-  const secure = settings.baseUrl.startsWith("https:") ? "; Secure" : "";
-  const attributes = `Path=/; Max-Age=${cookie.lasts / SECOND}; HttpOnly; SameSite=Lax${secure}`;
-  const reply = seeOther(path);
-  return { ...reply, headers: { ...reply.headers, "Set-Cookie": `${cookie.name}=${cookie.value}; ${attributes}` } };
-}
-
 async function signedIn(services: Services, identity: Identity, next: string | null | undefined): Promise<Reply> {
   await renewFollow(services.store.bucket, identity);
   const value = await services.sessions.start(identity);
-  return withCookie(ownPath(next), services, { name: SESSION_COOKIE, value, lasts: SESSION_LASTS });
+  return withCookie(seeOther(ownPath(next)), services, { name: SESSION_COOKIE, value, lasts: SESSION_LASTS });
 }
 
 function signInPage(services: Services, next: string | null | undefined, problem?: string): Page {
@@ -71,16 +61,16 @@ export const SIGN_IN_PAGES = [
     const { services, query } = request;
     const { url, attempt } = await providerOf(request).begin();
     const value = await services.sessions.seal("attempt", { attempt, next: ownPath(query.next) }, ATTEMPT_LASTS);
-    return withCookie(url, services, { name: ATTEMPT_COOKIE, value, lasts: ATTEMPT_LASTS });
+    return withCookie(seeOther(url), services, { name: ATTEMPT_COOKIE, value, lasts: ATTEMPT_LASTS });
   }),
   definePage({ ...open, path: "/sign-in/callback" }, async (request) => {
     const { services, headers, queryString } = request;
-    const sealed = new RegExp(`(?:^|; )${ATTEMPT_COOKIE}=([^;]*)`).exec(headers.cookie ?? "")?.[1] ?? "";
+    const sealed = readCookie(headers, ATTEMPT_COOKIE) ?? "";
     const begun = await services.sessions.unseal<{ attempt: Attempt; next: string }>("attempt", sealed);
     if (!begun) throw badRequest("This sign-in was not begun in this browser, or took too long. Sign in again.");
     return signedIn(services, await providerOf(request).finish(queryString, begun.attempt), begun.next);
   }),
   definePage({ ...open, path: "/sign-out", method: "POST", changesState: true }, ({ services }) =>
-    withCookie("/sign-in", services, { name: SESSION_COOKIE, value: "", lasts: 0 }),
+    withCookie(seeOther("/sign-in"), services, { name: SESSION_COOKIE, value: "", lasts: 0 }),
   ),
 ];

@@ -13,8 +13,8 @@ export function SourceTable({ context, only = SOURCE_NAMES }: { context: ReadCon
     <Badge word={state} />,
     records,
     <time>{dayOf(dataAsOf)}</time>,
-    <time>{dayOf(checkedAt)}</time>,
-    [reason, quarantined > 0 && `${counted(quarantined, "record")} in quarantine`].filter(Boolean).join("; "),
+    checkedAt && <time>{`${checkedAt.slice(0, 16).replace("T", " ")} UTC`}</time>,
+    [reason, quarantined > 0 && `${counted(quarantined, "record")} in quarantine`].filter(Boolean).join("; ") || null,
   ]);
   return <Table label="Sources" headings={["Source", "State", "Records", "Newest", "Checked", "Note"]} rows={rows} />;
 }

@@ -66,7 +66,7 @@ export function confirmationLetter(baseUrl: string, token: string): Letter {
 export function manageLetter(baseUrl: string, token: string): Letter {
   return letter(
     "Your Vulnlake digest",
-    "This address already gets the digest, so nothing was changed.",
+    "This address has a digest already, so nothing was changed. Open this link to add or remove what you follow.",
     [],
     [["Change what you follow", `${baseUrl}/digest/manage/${token}`]],
   );

@@ -3,7 +3,7 @@ import { randomUUID, timingSafeEqual } from "node:crypto";
 import type { Signer } from "../../../buckets/private/secret.js";
 import type { Store } from "../../../buckets/store.js";
 import { badRequest, RequestFailed } from "../../../domain/common/errors.js";
-import { DAY, HOUR } from "../../../domain/common/time.js";
+import { DAY, HOUR, MINUTE } from "../../../domain/common/time.js";
 import { type Follow, followKey, maskedAddress, readAddress, readFollows } from "../../../domain/digest/follows.js";
 import { compareReadings } from "../../../domain/digest/readings.js";
 import { RateLimiter } from "../../access/rate-limiter.js";
@@ -23,6 +23,13 @@ import {
 const SUBSCRIBES_A_DAY = 10;
 /** How many welcome emails one address may be sent. They are also at least an hour apart. */
 const MAILS_A_DAY = 3;
+/** For this long after a confirmation, the same form sent again is taken for a double click or a reload. */
+const REPEAT_WITHIN = 2 * MINUTE;
+
+const TOKEN = /^[\da-f]{32}[\w-]{32}$/;
+
+const mayBeMailed = (mailedAt: readonly number[], now: number): boolean =>
+  mailedAt.length < MAILS_A_DAY && mailedAt.every((time) => now - time >= HOUR);
 
 /** Returns a subscription's next state: null deletes it, and undefined leaves it as it is. */
 type Transition = (current: Subscription) => Subscription | null | undefined;
@@ -84,9 +91,12 @@ export class Subscribers {
     await subscriberDocument(this.parts.store.bucket, id).update((stored) => {
       const shard = withoutExpired(stored, now);
       const { mailedAt = [], subscription: previous = null } = shard[id] ?? {};
-      const isOverLimit = mailedAt.length >= MAILS_A_DAY || mailedAt.some((time) => now - time < HOUR);
-      recorded = isOverLimit ? null : { previous };
-      if (isOverLimit) return undefined;
+      recorded = mayBeMailed(mailedAt, now) ? { previous } : null;
+      if (!recorded) {
+        // The link that was already sent then confirms the corrected request, and shows it first.
+        const corrected = previous?.status === "pending" && { ...previous, follows: pending.follows };
+        return corrected ? { ...shard, [id]: { mailedAt, subscription: corrected } } : undefined;
+      }
       const subscription = previous?.status === "subscribed" ? previous : pending;
       return { ...shard, [id]: { mailedAt: [...mailedAt, now], subscription } };
     });
@@ -104,6 +114,32 @@ export class Subscribers {
       };
       return withoutExpired({ ...shard, [id]: restored }, now);
     });
+  }
+
+  /** Mails a subscriber the link to their page, within the same limits. The caller learns nothing about the address. */
+  async mailLink(client: string, email: unknown): Promise<void> {
+    const id = subscriberId(await this.signer(), readAddress(email));
+    this.requests.require(client);
+    const now = this.settings.now();
+    let isDue = false as boolean;
+    await subscriberDocument(this.parts.store.bucket, id).update((stored) => {
+      const shard = withoutExpired(stored, now);
+      const { mailedAt = [], subscription = null } = shard[id] ?? {};
+      isDue = subscription !== null && mayBeMailed(mailedAt, now);
+      return isDue ? { ...shard, [id]: { mailedAt: [...mailedAt, now], subscription } } : undefined;
+    });
+    if (isDue) await this.parts.jobs.sendWelcome(id, this.settings.baseUrl);
+  }
+
+  /** Returns the link token of a subscription that this token confirmed a moment ago, or null. */
+  async justConfirmed(token: string): Promise<string | null> {
+    const sign = await this.signer();
+    const id = token.slice(0, 32);
+    const shard = TOKEN.test(token) ? await subscriberDocument(this.parts.store.bucket, id).read() : null;
+    const subscription = shard?.[id]?.subscription;
+    if (subscription?.status !== "subscribed" || this.settings.now() - subscription.since > REPEAT_WITHIN) return null;
+    const isOwn = timingSafeEqual(Buffer.from(token), Buffer.from(signToken(sign, "confirm", id, subscription)));
+    return isOwn ? signToken(sign, "link", id, subscription) : null;
   }
 
   async read(token: string, purpose: TokenPurpose = "link"): Promise<Subscription> {
@@ -161,7 +197,7 @@ export class Subscribers {
     transition: Transition,
   ): Promise<{ subscription: Subscription; linkToken: string }> {
     const sign = await this.signer();
-    if (!/^[\da-f]{32}[\w-]{32}$/.test(token)) throw unknownToken();
+    if (!TOKEN.test(token)) throw unknownToken();
     const id = token.slice(0, 32);
     let result = null as Subscription | null;
     await subscriberDocument(this.parts.store.bucket, id).update((stored) => {

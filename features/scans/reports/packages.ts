@@ -4,7 +4,7 @@ import { groupBy } from "../../../domain/common/lists.js";
 import { counted } from "../../../domain/common/text.js";
 import { compareBounds } from "../../../domain/cve/spans.js";
 import { splitEcosystem } from "../../../domain/matching/ecosystems/ecosystems.js";
-import { byUrgency, isCleared } from "../../../domain/matching/findings.js";
+import { byUrgency, type Finding, isCleared } from "../../../domain/matching/findings.js";
 import { releaseKey } from "../../../domain/matching/ranges/bounds.js";
 import type { GatedComponent, GatedFinding } from "../../../domain/policy/gate.js";
 import { isSystemPurl } from "../../../domain/sbom/roles.js";
@@ -39,7 +39,7 @@ function findingsOf(members: Members): GatedFinding[] {
   return [...groupBy(all, ({ id }) => id).values()].flatMap((same) => same.slice(0, 1));
 }
 
-function highestFix(findings: readonly GatedFinding[], ecosystem: string | null): string | undefined {
+function highestFix(findings: readonly Finding[], ecosystem: string | null): string | undefined {
   const { scheme } = splitEcosystem(ecosystem ?? "").ecosystem;
   const compare = (a: string, b: string): number => {
     const [left, right] = [a, b].map((version) => (scheme ? releaseKey(version, scheme) : null));
@@ -49,7 +49,7 @@ function highestFix(findings: readonly GatedFinding[], ecosystem: string | null)
 }
 
 /** Returns the version to move to, and says how far it helps. */
-function fixOf(all: readonly GatedFinding[], ecosystem: string | null): { target?: string; fix: string } {
+export function fixOf(all: readonly Finding[], ecosystem: string | null): { target?: string; fix: string } {
   if (all.some(({ malicious }) => malicious)) return { fix: "remove it, and treat what ran it as compromised" };
   const findings = all.filter(({ vex }) => !isCleared(vex));
   if (findings.length === 0) return { fix: "none needed" };
@@ -57,6 +57,7 @@ function fixOf(all: readonly GatedFinding[], ecosystem: string | null): { target
   if (clear) return { target: clear, fix: `upgrade to ${clear}` };
   const target = highestFix(findings, ecosystem);
   if (findings.every(({ fixState }) => fixState === "wont_fix")) return { fix: "the vendor will not fix it" };
+  if (findings.every(({ fixState }) => fixState === "deferred")) return { fix: "the vendor has deferred the fix" };
   if (target === undefined) return { fix: "no fix is known" };
   const fixed = findings.filter(({ fixedIn }) => fixedIn !== null).length;
   const rest = fixed < findings.length ? `fixes ${fixed} of ${findings.length}` : "has known flaws of its own";
@@ -119,10 +120,10 @@ export function usualId({ id, cves }: GatedFinding): string {
   return cves.length === 1 ? (cves[0] ?? id) : id;
 }
 
-export const severityWord = ({ malicious, severity }: GatedFinding): string => (malicious ? "malicious" : severity);
+export const severityWord = ({ malicious, severity }: Finding): string => (malicious ? "malicious" : severity);
 
 /** Counts a package's findings by severity, as in `1 critical, 2 high; 1 in KEV`. */
-export function tally(findings: readonly GatedFinding[]): string {
+export function tally(findings: readonly Finding[]): string {
   const bySeverity = groupBy(findings, severityWord);
   const counts = ["malicious", ...SEVERITIES].flatMap((word) => {
     const count = bySeverity.get(word)?.length;

@@ -2,6 +2,7 @@
 import { table } from "../../../domain/common/table.js";
 import { percent, shorten } from "../../../domain/common/text.js";
 import { shortName } from "../../../domain/matching/ecosystems/ecosystems.js";
+import { cvesByUrgency } from "../../../domain/matching/findings.js";
 import { type FindingRow, findingRows, labelOf, severityNote } from "../../../domain/scan/rows.js";
 import {
   type AffectedPackage,
@@ -50,8 +51,8 @@ function packageLines(report: Report): string[] {
 }
 
 function findingCells({ label, finding }: FindingRow): string[] {
-  const { id, cves, severity, malicious, kev, epss, fixedIn, lowestClearVersion, vex, excuse, excuseKind } = finding;
-  const [cve = "", ...moreCves] = cves.filter((other) => other !== id);
+  const { id, severity, malicious, kev, epss, fixedIn, lowestClearVersion, vex, excuse, excuseKind } = finding;
+  const [cve = "", ...moreCves] = cvesByUrgency(finding).filter((other) => other !== id);
   const notes = [
     kev && "in KEV",
     severityNote(finding),

@@ -8,6 +8,7 @@ import { needsAttention } from "../../../../domain/projects/tracking.js";
 import { labelOf } from "../../../../domain/scan/rows.js";
 import { type findingsOf, type ProjectScan, resolvedBy } from "../../../../features/projects/read.js";
 import { API_PREFIX } from "../../../http/declaration.js";
+import { fixedInText, FlawLinks, Urgency } from "../../findings.js";
 import {
   Badge,
   Choice,
@@ -57,32 +58,18 @@ function triageCell({ state, triage, vex }: Row) {
 }
 
 function findingCells(row: Row, mayTriage: boolean) {
-  const {
-    id,
-    cves,
-    severity,
-    malicious,
-    kev,
-    component,
-    fixedIn,
-    lowestClearVersion,
-    firstSeenAt,
-    dueAt,
-    overdue,
-    state,
-  } = row;
+  const { id, cves, component, lowestClearVersion, firstSeenAt, dueAt, overdue, state } = row;
   const label = labelOf(component);
   return [
     <>
       {mayTriage && (
         <input type="checkbox" name="finding" value={selectorOf(row)} aria-label={`${cves[0] ?? id} in ${label}`} />
       )}{" "}
-      <Badge word={malicious ? "critical" : severity} label={malicious ? "malicious" : severity} />{" "}
-      {kev && <Badge word="active" label="in KEV" />}
+      <Urgency finding={{ ...row, vex: undefined }} />
     </>,
-    <IdLinks ids={[...new Set([...cves.slice(0, 1), id])]} />,
+    <FlawLinks finding={row} />,
     label,
-    lowestClearVersion ?? fixedIn ?? "no fix known",
+    lowestClearVersion ?? fixedInText(row),
     triageCell(row),
     <time>{dayOf(firstSeenAt)}</time>,
     needsAttention(state) ? (

@@ -1,0 +1,40 @@
+// The one sentence with which a page or an agent's answer leads.
+import { counted } from "../../../domain/common/text.js";
+import { type MatchStatus, preventsNoMatch } from "../../../domain/coverage/doubt.js";
+import { isCleared } from "../../../domain/matching/findings.js";
+import type { ScannedComponent } from "../../../domain/scan/result.js";
+import { type AffectedPackage, fixOf, tally } from "./packages.js";
+import type { Report } from "./report.js";
+
+export interface VerdictInWords {
+  status: MatchStatus;
+  words: string;
+}
+
+export function verdictOfComponent({ status, findings, ecosystem, reason }: ScannedComponent): VerdictInWords {
+  const standing = findings.filter(({ vex }) => !isCleared(vex));
+  if (standing.length > 0)
+    return {
+      status: "affected",
+      words: `Affected: ${fixOf(standing, ecosystem).fix}. Known flaws: ${tally(standing)}.`,
+    };
+  if (status === "not_checked" || reason !== undefined)
+    return { status: "not_checked", words: `Could not tell: ${reason ?? "it was not checked"}.` };
+  return { status: "no_match", words: "No known flaw affects this version." };
+}
+
+export function verdictOfScan({ summary, gate, doubts }: Report, packages: readonly AffectedPackage[]): VerdictInWords {
+  const affected = packages.filter(({ findings }) => findings.some(({ vex }) => !isCleared(vex)));
+  const [first] = affected;
+  const unchecked = summary.notChecked > 0 ? ` ${counted(summary.notChecked, "component")} could not be checked.` : "";
+  if (first) {
+    const words = `${counted(affected.length, "package")} affected. Start with ${first.label}: ${first.fix}.${unchecked}`;
+    return { status: "affected", words };
+  }
+  // The gate's reason may end in a flag, which is of no use here.
+  if (gate.exitCode === 2)
+    return { status: "not_checked", words: `Could not tell: ${gate.reason.replace(/; --.*/, "")}.` };
+  if (summary.notChecked > 0 || doubts.some(preventsNoMatch))
+    return { status: "not_checked", words: `No known flaw in what was checked, but not everything was.${unchecked}` };
+  return { status: "no_match", words: "No known flaw affects any of these packages." };
+}
