@@ -72,8 +72,8 @@ function showVersion(
     throw new Refusal(`No stored advisory names a package "${name}". Give --ecosystem, or a purl.`);
   if (settings.format === "json") sayJson(verdicts.map(({ where, component }) => ({ ...component, ecosystem: where })));
   else
-    for (const { where, name: fullName, component, isOneOfSeveral } of verdicts)
-      say(...verdictLines(`${fullName}@${version} in ${where}`, component, isOneOfSeveral ? 0 : undefined));
+    for (const { where, name: fullName, component, isLikely } of verdicts)
+      say(...verdictLines(`${fullName}@${version} in ${where}`, component, isLikely ? undefined : 0));
   const { coverage } = verdictOn(context, request, packages);
   noteDoubts(context, { ...coverage.sources, ...coverage.ecosystems });
 }

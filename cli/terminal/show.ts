@@ -3,7 +3,9 @@ import { advisorySeverity, cvesNamedBy, reportsMalware } from "../../domain/clai
 import type { Advisory } from "../../domain/claims/claims.js";
 import { bestScore } from "../../domain/claims/cvss.js";
 import { EXPLOIT_INDEXES } from "../../domain/claims/exploits.js";
+import { STATUS_IN_WORDS } from "../../domain/claims/fix-state.js";
 import { cvePage, recordPage } from "../../domain/claims/ids.js";
+import { isCarriedByOsv } from "../../domain/claims/providers.js";
 import { compareText } from "../../domain/common/lists.js";
 import { percent, shorten } from "../../domain/common/text.js";
 import { splitEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
@@ -14,7 +16,7 @@ import type { ScannedComponent } from "../../domain/scan/result.js";
 import { clearVersionsText } from "../../features/cves/dossier/advice.js";
 import type { Dossier } from "../../features/cves/dossier/index.js";
 import { describeAvailability } from "../../features/cves/status.js";
-import { authorName, SEVERITY_GRADES, sourceTitle } from "../../features/cves/wording.js";
+import { authorName, MATURITY_LABELS, SEVERITY_GRADES, sourceTitle } from "../../features/cves/wording.js";
 import { severityWord } from "../../features/scans/reports/packages.js";
 import { verdictOfComponent } from "../../features/scans/reports/verdicts.js";
 import { wireName } from "../../features/wire/names.js";
@@ -68,8 +70,8 @@ function exploitationField({ canonical }: Dossier): string[] {
   });
   const ransomware = kev?.knownRansomwareCampaignUse === "Known" ? ", and used by ransomware" : "";
   return field(
-    "Exploited",
-    `${maturity.level}. ${maturity.note}`,
+    "Exploits",
+    `${MATURITY_LABELS[maturity.level]}. ${maturity.note}`,
     kev && `In KEV since ${kev.dateAdded}${ransomware}.${kev.dueDate ? ` Due ${kev.dueDate} for US agencies.` : ""}`,
     artefacts.join(", "),
     maturity.sourcesUnreached.length > 0 && `Not read: ${maturity.sourcesUnreached.map(sourceTitle).join(", ")}`,
@@ -98,6 +100,13 @@ function packagesSection({ canonical }: Dossier): string[] {
   ]);
   const headings = ["ecosystem", "affected", "versions", "fixed in", "all clear in"];
   return section(headings, rows, canonical.totalAffectedPackages);
+}
+
+function vendorsSection({ vendors }: Dossier): string[] {
+  // The distributions that come through OSV are among the packages already.
+  const own = vendors.statements.filter(({ provider }) => !isCarriedByOsv(provider));
+  const rows = own.map(({ product, status, rating, fix }) => [product, STATUS_IN_WORDS[status], rating, fix]);
+  return section(["vendor's product", "status", "rating", "fix"], rows);
 }
 
 function attributesSection({ pkgset }: Dossier): string[] {
@@ -133,6 +142,7 @@ export function dossierLines(dossier: Dossier): string[] {
     ...field("Advice", canonical.solution && shorten(canonical.solution, MAX_ADVICE)),
     ...field("Next", agentHints.nextAction.reason),
     ...packagesSection(dossier),
+    ...vendorsSection(dossier),
     ...attributesSection(dossier),
     "",
     cvePage(id),

@@ -181,7 +181,7 @@ export function doubtsOfMatch({ ecosystem: { scheme }, version }: Selection, { u
   if (version === null) return [doubt("no_version", "no version is given")];
   // With no advisory filed, a version that cannot be ordered makes no difference, but is still not a version.
   if (scheme && new Installed(version).keyIn(scheme) === null)
-    return [doubt("invalid_version", `${JSON.stringify(shorten(version, 60))} is not a ${scheme.name} version`)];
+    return [doubt("invalid_version", `${JSON.stringify(shorten(version, 60))} is not a valid ${scheme.name} version`)];
   const [example] = undecided;
   if (!example) return [];
   const opening = undecided.length > 1 ? `${counted(undecided.length, "record")} could not be judged, such as ` : "";

@@ -34,3 +34,10 @@ export const SEVERITY_GRADES = {
   not_observed: "Nobody has rated it.",
   unknown: "Its sources could not all be read.",
 };
+
+export const MATURITY_LABELS = {
+  active: "exploited",
+  poc: "public exploit",
+  unreported: "none reported",
+  unknown: "could not tell",
+};

@@ -24,7 +24,7 @@ describe("GET /purl", () => {
     ["pkg:rpm/redhat/bind-libs@9.11-16.el8?epoch=32", /by product and release, and none is given/],
     ["pkg:rpm/centos/bind@1-1", /no advisory data exists for pkg:rpm\/centos/],
     ["pkg:cargo/time@0.1.0", /crates.io advisories have not been loaded/],
-    ["pkg:npm/jquery@latest", /is not a SemVer version/],
+    ["pkg:npm/jquery@latest", /is not a valid SemVer version/],
     ["pkg:npm/jquery", /no version/],
   ])("%s, raw or encoded", async (purl, expected) => {
     const api = await start();

@@ -3,6 +3,7 @@ import type { Advisory } from "../../../domain/claims/claims.js";
 import { bestScore } from "../../../domain/claims/cvss.js";
 import { recordPage } from "../../../domain/claims/ids.js";
 import { isCarriedByOsv } from "../../../domain/claims/providers.js";
+import { groupBy } from "../../../domain/common/lists.js";
 import { shorten } from "../../../domain/common/text.js";
 import { knownEcosystem, splitEcosystem } from "../../../domain/matching/ecosystems/ecosystems.js";
 import { describeInterval, intervalsOf } from "../../../domain/matching/ranges/intervals.js";
@@ -70,7 +71,8 @@ function Exploitation({ context, advisory }: { context: ReadContext; advisory: A
 }
 
 function Cards({ context, advisory }: { context: ReadContext; advisory: Advisory }) {
-  const fixed = packageRows(advisory).filter(({ fixes }) => fixes !== null);
+  const withFix = packageRows(advisory).filter(({ fixes }) => fixes !== null);
+  const fixed = [...groupBy(withFix, ({ name, ecosystem }) => `${shorten(name, 60)} (${ecosystem})`)];
   const severity = advisorySeverity(advisory);
   return (
     <div class="cards">
@@ -89,9 +91,9 @@ function Cards({ context, advisory }: { context: ReadContext; advisory: Advisory
       </section>
       <section>
         <h2>Fixed in</h2>
-        {fixed.slice(0, FIXES_SHOWN).map(({ name, ecosystem, fixes }) => (
+        {fixed.slice(0, FIXES_SHOWN).map(([label, rows]) => (
           <p>
-            <b>{shorten(fixes ?? "", 70)}</b> <span class="muted">{`${shorten(name, 60)} (${ecosystem})`}</span>
+            <b>{shorten(rows.map(({ fixes }) => fixes).join(", "), 70)}</b> <span class="muted">{label}</span>
           </p>
         ))}
         {fixed.length > FIXES_SHOWN && <a href="#packages">{fixed.length - FIXES_SHOWN} more</a>}

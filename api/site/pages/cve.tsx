@@ -11,7 +11,7 @@ import { describeAvailability } from "../../../features/cves/status.js";
 import { gatherEvidence } from "../../../features/cves/stored/evidence.js";
 import { NO_FACTS } from "../../../features/cves/stored/facts.js";
 import { readFacts } from "../../../features/cves/stored/read.js";
-import { authorName, SEVERITY_GRADES } from "../../../features/cves/wording.js";
+import { authorName, MATURITY_LABELS, SEVERITY_GRADES } from "../../../features/cves/wording.js";
 import { readEpssSeries } from "../../../features/exploitation/epss.js";
 import { advisoriesNaming } from "../../../features/packages/advisories.js";
 import { wireName } from "../../../features/wire/names.js";
@@ -41,19 +41,13 @@ import { Vendors } from "./cve-vendors.js";
 
 const MAX_CANDIDATE_ROWS = 200;
 const MAX_EXPLOIT_LINKS = 3;
-const MATURITY_LABELS = {
-  active: "exploited",
-  poc: "public exploit",
-  unreported: "none reported",
-  unknown: "could not tell",
-};
 
 function describeKev({ kev, exploitMaturity }: Dossier["canonical"]): string {
   if (kev) return `In KEV since ${kev.dateAdded}${kev.dueDate ? `, due ${kev.dueDate} for US agencies` : ""}.`;
   return exploitMaturity.kev === null ? "KEV could not tell." : "Not in KEV.";
 }
 
-function Verdict({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
+function Verdict({ dossier: { canonical, pkgset, vendors } }: { dossier: Dossier }) {
   const { severity, cvssScore, cvssSource, evidenceStatus, exploitMaturity: maturity, epss } = canonical;
   const channels = Object.entries(verdictsByChannel({ candidates: pkgset.candidates ?? [] }));
   return (
@@ -65,7 +59,11 @@ function Verdict({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
         </p>
         <p class="muted">
           {cvssSource && `Scored by ${authorName(cvssSource)}. `}
-          {SEVERITY_GRADES[evidenceStatus.severity.status]}
+          {severity === "unknown" && vendors.statements.some(({ rating }) => rating) ? (
+            <a href="#vendors">Vendors rate it for their own products.</a>
+          ) : (
+            SEVERITY_GRADES[evidenceStatus.severity.status]
+          )}
         </p>
       </section>
       <section>
@@ -127,7 +125,7 @@ function Disagreements({ dossier: { canonical, quality } }: { dossier: Dossier }
 /** Records fill a name that they do not know with a placeholder. */
 const isNamed = (name: string | undefined): boolean => !/^(unknown|n\/a|unspecified|)$/i.test(name ?? "");
 
-function Affected({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
+function Affected({ dossier: { canonical, pkgset, vendors } }: { dossier: Dossier }) {
   const { affectedPackages, totalAffectedPackages } = canonical;
   const packages = affectedPackages.map((one) => [
     one.ecosystem ?? (isNamed(one.vendor) ? one.vendor : null),
@@ -165,7 +163,9 @@ function Affected({ dossier: { canonical, pkgset } }: { dossier: Dossier }) {
         headings={["From", "Name", "Affected", "Fixed in", "All clear in"]}
         rows={packages}
         fold={8}
-        empty="No stored record names a product or package."
+        empty={
+          vendors.total > 0 ? "Only the vendors below name products." : "No stored record names a product or package."
+        }
       />
       {totalAffectedPackages > packages.length && (
         <p class="muted">

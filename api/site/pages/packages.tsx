@@ -44,7 +44,7 @@ function Findings({ label, findings, json, draw }: FindingsProps) {
     <FlawLinks finding={finding} withSummary />,
     <>
       {draw?.(finding)}
-      <div class="muted">{shorten(finding.affectedRange, 120)}</div>
+      <div class="muted">{finding.affectedRange === "*" ? "all versions" : shorten(finding.affectedRange, 120)}</div>
     </>,
     finding.epss === null ? null : percentOf(finding.epss),
     fixedInText(finding),
@@ -97,17 +97,25 @@ function Judged({
   );
 }
 
-function Verdicts({ verdicts, version }: { verdicts: ReleaseVerdict[]; version: string }) {
-  const likely = verdicts.length === 1 ? verdicts : verdicts.filter(({ isOneOfSeveral }) => !isOneOfSeveral);
-  const byRelease = verdicts
-    .filter((one) => !likely.includes(one))
-    .map(({ where, name, component }) => {
-      const { status, words } = verdictOfComponent(component);
-      return [
-        <a href={packagePath(name, where, version)}>{where}</a>,
-        <span class={VERDICT_TONES[status]}>{words}</span>,
-      ];
-    });
+function Verdicts({
+  verdicts,
+  request,
+}: {
+  verdicts: ReleaseVerdict[];
+  request: PackageRequest & { version: string };
+}) {
+  const { ecosystem, version } = request;
+  const likely = verdicts.filter(({ isLikely }) => isLikely);
+  const others = verdicts.filter(({ isLikely }) => !isLikely);
+  const rows = others.map(({ where, name, component }) => {
+    const { status, words } = verdictOfComponent(component);
+    const label = name === request.name ? where : `${name} (${where})`;
+    return [
+      <a href={packagePath(name, where, version)}>{label}</a>,
+      <span class={VERDICT_TONES[status]}>{words}</span>,
+    ];
+  });
+  const affected = others.filter(({ component }) => component.status === "affected").length;
   return (
     <>
       {likely.map(({ where, name, ...judged }) => (
@@ -118,14 +126,19 @@ function Verdicts({ verdicts, version }: { verdicts: ReleaseVerdict[]; version: 
           <Judged {...judged} label={`${name} in ${where}`} json={jsonPath(name, where, version)} />
         </>
       ))}
-      {byRelease.length > 0 && (
-        <>
-          <h2>{likely.length > 0 ? "If it is from another release" : "The answer depends on your release"}</h2>
-          <p class="muted">
-            Each distribution patches its own builds, so give the whole version of the installed package.
-          </p>
-          <Table label="By release" headings={["Release", "Verdict"]} rows={byRelease} fold={12} />
-        </>
+      {likely.length === 0 && others.length > 0 && (
+        <Verdict
+          status="not_checked"
+          words={`It depends on where yours is from: ${affected} of these ${others.length} are affected.`}
+        />
+      )}
+      {likely.length > 0 && others.length > 0 && <h2>If yours is from somewhere else</h2>}
+      <Table label="By release" headings={["From", "Verdict"]} rows={rows} fold={12} />
+      {verdicts.length > 0 && ecosystem === undefined && (
+        <p class="muted">
+          These are packages. A distribution patches its own, so give the whole installed version. For a program that no
+          package manager installed, paste its CPE into <a href="/search">the search</a>.
+        </p>
       )}
     </>
   );
@@ -179,7 +192,7 @@ function VersionForm({ name, ecosystem, version }: PackageRequest) {
     <form class="row" action={packagePath(name)} autocomplete="off">
       <label>
         Ecosystem
-        <input name="ecosystem" value={ecosystem} placeholder="all, or such as npm or Debian:12" />
+        <input name="ecosystem" value={ecosystem} placeholder="npm, Debian:12, …" />
       </label>
       <label>
         Your version
@@ -208,6 +221,14 @@ function answerByName(context: ReadContext, request: PackageRequest) {
   const similar = isCertain
     ? []
     : matchingPackages(context, name).filter((one) => found.every((shown) => shown.name !== one.name));
+  const alternatives = similar.length > 0 && (
+    <details open={!found.some((one) => one.name === name && !one.selection?.ecosystem.filedUnder)}>
+      <summary>
+        Did you mean another package? {similar.length === 1 ? "One has" : `${similar.length} have`} a similar name
+      </summary>
+      <PackageLinks packages={similar} version={version} />
+    </details>
+  );
   return (
     <>
       {found.length === 0 && (
@@ -222,19 +243,16 @@ function answerByName(context: ReadContext, request: PackageRequest) {
           </p>
         </>
       )}
-      {similar.length > 0 && (
-        <details open={found.every((one) => one.name !== name)}>
-          <summary>
-            Did you mean another package? {similar.length === 1 ? "One has" : `${similar.length} have`} a similar name
-          </summary>
-          <PackageLinks packages={similar} version={version} />
-        </details>
-      )}
+      {version === undefined && alternatives}
       {version === undefined ? (
         found.map((result) => <AllFlaws context={context} result={result} />)
       ) : (
-        <Verdicts verdicts={verdictsByRelease(context, { ...request, version }, found)} version={version} />
+        <Verdicts
+          verdicts={verdictsByRelease(context, { ...request, version }, found)}
+          request={{ ...request, version }}
+        />
       )}
+      {version !== undefined && alternatives}
       <Doubts doubts={distinctDoubts([...ofOthers, ...overall])} />
     </>
   );

@@ -89,13 +89,15 @@ function ResultLink({ type, id, url }: SearchResult) {
 
 function Result(result: SearchResult) {
   const { severity, title, summary, published_at: published, kev, malicious, state, ecosystems } = result;
+  // That a CVE is known only from other sources than the CVE List matters on its page, and not in a list.
+  const shownState = state === "partial" ? null : state?.replace("awaiting_ingest", "just announced");
   return (
     <li>
       <p>
         <ResultLink {...result} /> {malicious && <Badge word="critical" label="malware" />}{" "}
         {severity !== "unknown" && <Badge word={severity} />} {kev && <Badge word="active" label="in KEV" />}{" "}
         <span class="muted">
-          {[published && dayOf(published), ecosystems?.join(", "), state].filter(Boolean).join(" · ")}
+          {[published && dayOf(published), ecosystems?.join(", "), shownState].filter(Boolean).join(" · ")}
         </span>
       </p>
       <p>{shorten(title ?? summary ?? "", 240)}</p>

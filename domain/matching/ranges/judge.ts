@@ -107,7 +107,8 @@ function judgeRange(range: ParsedRange, entry: PackageEntry, installed: Installe
   if (range.kind === "unreadable") return [undecidedForEveryVersion(range.reason)];
 
   const { scheme, intervals, limits } = range;
-  if (installed.keyIn(scheme) === null) return [undecidedForThisVersion(`the version is not a ${scheme.name} version`)];
+  if (installed.keyIn(scheme) === null)
+    return [undecidedForThisVersion(`the version is not a valid ${scheme.name} version`)];
   if (isPastEveryLimit(limits, installed, scheme)) return [CLEAR];
   return intervals.map((interval) => judgeInterval(interval, entry, installed, scheme));
 }

@@ -43,7 +43,7 @@ function followsOfShortName(context: ReadContext, name: string, ecosystem: Ecosy
   const meant = unlessRefused(() => packagesMeant(context, { name, ecosystem: ecosystem?.name })) ?? [];
   const longer = meant.filter((one) => one.hits.length > 0 && /[:/]/.test(one.name) && !/[:/]/.test(name));
   const [only, ...others] = longer;
-  if (!only) return null;
+  if (!only || meant.some((one) => one.hits.length > 0 && !longer.includes(one))) return null;
   if (others.length === 0) return [{ kind: "package", key: only.name, ecosystem: only.ecosystem }];
   return `may mean several packages. Give one in full: ${longer
     .slice(0, 5)
