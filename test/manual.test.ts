@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { SETTINGS } from "../cli/settings/settings.js";
+import { ECOSYSTEMS } from "../domain/matching/ecosystems/ecosystems.js";
 import { SCHEMA } from "../features/schema.js";
 import { allComments } from "../warehouse/sql/views.js";
 import { vulnlake, vulnlakeJson } from "./support/processes.js";
@@ -137,6 +138,13 @@ test("every setting, command and view is in the manual, and no other flag", asyn
       .matchAll(/--[\w-]+/g),
   ].flat();
   expect(used.filter((flag) => !flags.includes(flag))).toEqual([]);
+});
+
+test("the table of ecosystems names every one", () => {
+  const named = [...textOf("docs/ecosystems.md").matchAll(/^\| ([^|]+)/gm)].flatMap(([, cell]) =>
+    cell.trim().split(", "),
+  );
+  expect(ECOSYSTEMS.filter(({ name, feed }) => !named.includes(feed ?? name)).map(({ name }) => name)).toEqual([]);
 });
 
 test.each(PAGES)("the links of %s lead somewhere", (page) => {

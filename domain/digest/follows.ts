@@ -75,7 +75,7 @@ function followOfPurl(written: string): Follow | string {
   const query = purl && queryOfPurl(purl);
   if (!query) return "is not a valid purl";
   if ("kind" in query) return `cannot be followed: ${query.reason}`;
-  return { kind: "package", key: query.names[0].name, ecosystem: query.ecosystem.name };
+  return followOfName(query.names[0].name, query.ecosystem);
 }
 
 function followOfName(name: string, ecosystem: Ecosystem | undefined): Follow | string {

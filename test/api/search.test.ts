@@ -115,7 +115,12 @@ describe("search", () => {
       `q=${"a".repeat(257)}`,
     ].map((query) => [query, 400]),
     ...[
-      "severity=high",
+      "severity=dire",
+      "cvss=9",
+      "scope=indexed&severity=high",
+      "scope=nvd&severity=high",
+      "indexed=1&after=2024-01-01",
+      "scope=pkgset&kev=1",
       "sources=nope",
       "ecosystem=nope",
       "trackerState=open",
@@ -314,7 +319,7 @@ describe("agents", () => {
     const refused = [
       await call("lookup_cve_dossier", { cve_id: "x" }),
       await call("queue_cve_ingest", { cve_id: LOGGER }),
-      await call("search_vulnerabilities", { q: "ab", severity: "high" }),
+      await call("search_vulnerabilities", { q: "ab", cvss: 9 }),
     ];
     expect(refused.map(({ code }) => code)).toEqual(["INVALID_CVE_ID", "SOURCE_UNAVAILABLE", "BAD_REQUEST"]);
   }

@@ -129,8 +129,8 @@ for (const [kind, available, place] of [
 
     test("refuses a newer format by name", async () => {
       const lake = await Lake.open(place());
-      await lake.store.bucket.write(generationKey(1), bytes('{"format": 2}'));
-      await expect(lake.manifest()).rejects.toThrow("The store has format 2, and this release reads format 1");
+      await lake.store.bucket.write(generationKey(1), bytes('{"format": 99}'));
+      await expect(lake.manifest()).rejects.toThrow("The store has format 99, and this release reads");
     });
 
     test("clean-up keeps a replaced generation for a day and an unnamed file for two", async () => {

@@ -13,6 +13,7 @@ import { advisory, cve, cveFiles, deltaRun, ids, kev, kevFiles, nvd, nvdFiles, o
 import { Lake } from "../support/lake.js";
 import { launch, scratchFolder, until, vulnlake } from "../support/processes.js";
 import { startUpstream } from "../support/upstream.js";
+import { vendorUpstreams } from "../support/vendors.js";
 
 const [REVISION, CHANNEL] = ["a".repeat(40), "nixos-unstable"];
 const BASELINE = cveFiles(ids(50).map((id) => cve(id)))["cvelist/cves.zip"];
@@ -51,6 +52,7 @@ async function open() {
   upstream.paths["releases/latest"] = JSON.stringify({
     assets: [{ name: "2024-06-01_all_CVEs_at_midnight.zip.zip", browser_download_url: `${upstream.url}/baseline.zip` }],
   });
+  Object.assign(upstream.paths, await vendorUpstreams(upstream.url));
   const folder = join(scratchFolder(), "new");
   const flags = [
     ...Object.entries(upstream.urls).flatMap(([name, url]) => [`--${name}-url`, url]),

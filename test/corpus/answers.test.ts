@@ -1,5 +1,5 @@
 // The reported cases through the command, and the sweeps over every record, on one store of the corpus.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { Generation } from "../../warehouse/generations/generation.js";
@@ -24,6 +24,14 @@ describe.skipIf(!HAS_CORPUS)("answers on the corpus (skipped where there is none
   test("no version that an advisory lists as affected is no_match", async () => {
     const { checked, clear } = await sweep(listedButClear);
     expect([checked > 100_000, clear]).toEqual([true, []]);
+  });
+
+  test("nor is one that the newer ecosystems list", async () => {
+    const [mirror, data] = [scratchFolder(), scratchFolder()];
+    cpSync(join(CORPUS, "osv-current"), join(mirror, "osv"), { recursive: true });
+    await vulnlakeJson(["ingest", "osv", "--data", data, "--mirror", mirror]);
+    const { checked, clear } = await (await Generation.latest(await storeIn(data))).use(listedButClear);
+    expect([checked > 1000, clear]).toEqual([true, []]);
   });
 
   test("no fix of an advisory is in that advisory's range", async () => {

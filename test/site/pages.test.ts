@@ -24,7 +24,7 @@ test("an unknown id, a wrong file and a stale store each get a page that says so
   expect(await pageAt(api, "/cve/log4j")).toMatch(/^400 text\/html.*CVE-YYYY/);
   expect(await pageAt(api, "/nothing", { headers: { accept: "text/html" } })).toMatch(/^404 text\/html/);
   expect(await pageAt(api, "/cve/CVE-2024-1000")).toMatch(
-    /^200 .*Missing or out of date: cvelist.*KEV could not tell.*=1\.2\.3/,
+    /^200 .*Missing or out of date: CVE List.*KEV could not tell.*=1\.2\.3/,
   );
   expect(await pageAt(api, "/advisory/GHSA-one")).toMatch(/^200 /);
 });

@@ -13,11 +13,25 @@ import { datasetsToUpgrade } from "../../../warehouse/publish/plan-rebuild.js";
 import { parquet } from "../../../warehouse/sql/database.js";
 import { contentsOf } from "../../support/contents.js";
 import { Lake } from "../../support/lake.js";
+import {
+  acmeAdvisory,
+  amazonFiles,
+  endOfLifeFiles,
+  providerFiles,
+  redHatFiles,
+  redHatVex,
+} from "../../support/vendors.js";
 import { MORE_RECORDS } from "./more-records.js";
 import { advisory, cve } from "../../support/fixtures.js";
 import { Repo } from "../../support/git.js";
 
 const NOW = "2025-01-27T00:00:00.000Z";
+const VENDORS = {
+  ...(await redHatFiles([redHatVex("CVE-2024-1000")])),
+  ...providerFiles([acmeAdvisory("ACME-1", "CVE-2024-1000")]),
+  ...amazonFiles([["ALAS-1", "CVE-2024-1000"]]),
+  ...endOfLifeFiles({ debian: [["10", "2022-09-10", "2024-06-30"]] }),
+};
 const recorded = JSON.parse(readFileSync(join(import.meta.dirname, "versions.json"), "utf8"));
 
 /** Reads the datasets that `contentsOf` leaves out: the statistics, and the tables that have no view. */
@@ -37,7 +51,7 @@ beforeAll(async () => {
   const lake = await Lake.open();
   cpSync(join(import.meta.dirname, "../../releases/0.1.0/store"), lake.data, { recursive: true });
   await lake.rebuild();
-  expect((await lake.ingest(MORE_RECORDS, { now: NOW, allowShrink: true })).errors).toEqual([]);
+  expect((await lake.ingest({ ...MORE_RECORDS, ...VENDORS }, { now: NOW, allowShrink: true })).errors).toEqual([]);
   await lake.followUp({ time: NOW });
   const archive = new Repo();
   for (const [day, score] of [
