@@ -9,7 +9,7 @@ import type { SettingName } from "./settings/settings.js";
 /** The settings from which the links in a command's output are made. */
 const SITE_ADDRESS: SettingName[] = ["base-url", "host", "port"];
 /** A command's own worker may send the mail that is due. */
-const MAIL: SettingName[] = [...SITE_ADDRESS, "smtp", "outbox", "mail-from", "secret-file", "pause-factor"];
+const MAIL: SettingName[] = [...SITE_ADDRESS, "smtp", "outbox", "mail-from", "secret-file", "pause-factor", "threads"];
 const CSAF_PROVIDER: Flag = ["csaf-provider", "also load this vendor's CSAF advisories; may be repeated"];
 
 export const COMMANDS: CommandEntry[] = [
@@ -305,6 +305,7 @@ export const COMMANDS: CommandEntry[] = [
     description: "publish an export in this store",
     flags: ["threads", "format"],
     groups: ["Temporal"],
+    alsoTakes: MAIL,
     examples: ["import vulns.export"],
     load: () => import("./commands/import.js"),
   },

@@ -44,6 +44,9 @@ function refuseMisplacedSettings(command: string, [action]: string[], { format }
     throw new Refusal(
       `--${readOperatorFile} is read into the store: use "vulnlake ingest operator --${readOperatorFile} FILE".`,
     );
+  // These change what people have stored, and to ignore the flag would do what it was given to prevent.
+  if (flags.has("dry-run") && ["projects", "triage", "token"].includes(command))
+    throw new Refusal(`"vulnlake ${command}" has no --dry-run.`);
   if (flags.has("processes") && command !== "serve") throw new Refusal('--processes is only for "vulnlake serve".');
 }
 

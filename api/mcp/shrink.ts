@@ -8,7 +8,7 @@ export type LeftOut = Record<string, number>;
 export const MAX_BRIEF_BYTES = 4000;
 
 /** Ever tighter limits: on the items of a list, on those of a list inside a list, and on the length of a text. */
-const LIMITS = [25, 20, 16, 13, 10, 8, 6, 5, 4, 3, 2, 1, 0].map((items) => ({
+const LIMITS = [60, 40, 25, 20, 16, 13, 10, 8, 6, 5, 4, 3, 2, 1, 0].map((items) => ({
   items,
   innerItems: Math.min(items, 4),
   characters: items > 3 ? 300 : 120,

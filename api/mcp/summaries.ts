@@ -5,7 +5,7 @@ import { counted, percent, shorten } from "../../domain/common/text.js";
 import type { Doubt, MatchStatus } from "../../domain/coverage/doubt.js";
 import { describeChanges } from "../../domain/cve/change-sentences.js";
 import { byUrgency, cvesByUrgency, type Finding } from "../../domain/matching/findings.js";
-import type { ScannedComponent } from "../../domain/scan/result.js";
+import type { PlannedUpgrade, ScannedComponent } from "../../domain/scan/result.js";
 import { labelOf } from "../../domain/scan/rows.js";
 import type { Dossier } from "../../features/cves/dossier/index.js";
 import { describeAvailability } from "../../features/cves/status.js";
@@ -94,16 +94,18 @@ interface PackageSearch {
   notChecked: Pick<Doubt, "reason">[];
 }
 
+const OTHER_NAMES =
+  "A product often ships under other names, such as log4j-core for log4j, so check its purl to be sure.";
+
 const PACKAGES = summary<PackageSearch>({
   verdict({ status, results, notChecked }) {
     if (status === "not_checked") return `Could not tell: ${firstFew(reasons(notChecked), 2)}.`;
-    if (status === "no_match")
-      return "No stored advisory matches. That holds only if the name is spelled as its registry does.";
+    if (status === "no_match") return `No advisory matches a package of this name. ${OTHER_NAMES}`;
     const byPackage = [...groupBy(results, (one) => `${one.package} (${one.ecosystem})`)];
     return `Known flaws: ${firstFew(
       byPackage.map(([name, findings]) => `${name} has ${tally(findings)}`),
       3,
-    )}.`;
+    )}. ${OTHER_NAMES}`;
   },
   filter: (data, filter, leftOut) => ({ ...data, results: filterFindings(data.results, filter, leftOut) }),
   brief: ({ status, results, notChecked }) => ({
@@ -217,9 +219,23 @@ const SEARCH = summary<ReturnType<typeof searchRecords>>({
   }),
 });
 
-const PLAN = summary<{ summary: Record<"packages" | "upgrades" | "unfixable" | "notChecked", number> }>({
+const PLAN = summary<{
+  summary: Record<"packages" | "upgrades" | "unfixable" | "notChecked", number>;
+  packages: PlannedUpgrade[];
+}>({
   verdict: ({ summary: { packages, upgrades, unfixable, notChecked } }) =>
     `${counted(upgrades, "upgrade")} for ${counted(packages, "package")}; ${unfixable} cannot be fixed, and ${notChecked} could not be checked.`,
+  // A plan has no severities, so the upgrades that clear the most come first. A scan orders them by urgency.
+  brief: ({ summary: counts, packages }) => ({
+    summary: counts,
+    upgrades: packages
+      .filter(({ status, target }) => status === "affected" || target !== null)
+      .sort((a, b) => b.clears.length - a.clears.length)
+      .map(
+        (one) =>
+          `${labelOf(one)} ${one.target === null ? "has no upgrade" : `to ${one.target} clears ${one.clears.length}`}`,
+      ),
+  }),
 });
 
 /** For the other tools the verdict says how long the answer's lists are, and passes on its note and its doubts. */
@@ -254,13 +270,12 @@ const PAST = summary<Awaited<ReturnType<typeof cveAt>>>({
 });
 
 const DIFF = summary<Awaited<ReturnType<typeof cveDiff>>>({
-  verdict: ({ changes, doubts }) =>
-    [
-      describeChanges(changes).join(" ") || "Nothing changed in its stored records.",
-      doubts.length > 0 && "See the doubts.",
-    ]
-      .filter(Boolean)
-      .join(" "),
+  verdict({ changes, doubts }) {
+    const why = firstFew(reasons(doubts), 2);
+    if (changes.length === 0)
+      return why ? `Could not tell whether it changed: ${why}.` : "Nothing changed in its records.";
+    return `${describeChanges(changes).join(" ")}${why && ` There may be more: ${why}.`}`;
+  },
   brief: ({ cveId, changes, epss, doubts }) => ({
     cveId,
     changes: describeChanges(changes),

@@ -2,6 +2,7 @@ import type { exposureFor } from "../../api/routes/projects/portfolio.js";
 import { table } from "../../domain/common/table.js";
 import { counted, shorten } from "../../domain/common/text.js";
 import { labelOf } from "../../domain/scan/rows.js";
+import { readPasted } from "../../domain/search/pasted.js";
 import { openApi } from "../server/api-client.js";
 import { note, say, sayJson } from "../terminal/terminal.js";
 import { EVERY_ROW } from "./projects.js";
@@ -45,7 +46,9 @@ function refuseOldData({ coverage }: Exposure, settings: Settings): void {
 }
 
 /** Like a scan, exits 1 if any project is affected, and else 2 if any could not be told or there is none. */
-export const run: Run = async (settings, [id = ""], lifetime) => {
+export const run: Run = async (settings, [given = ""], lifetime) => {
+  const pasted = readPasted(given);
+  const id = "id" in pasted ? pasted.id : given;
   const { at, tag, owner, limit } = settings;
   const api = await openApi(settings, lifetime);
   const { data } = await api({

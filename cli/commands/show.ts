@@ -7,9 +7,11 @@ import { dossierCoverage } from "../../features/cves/dossier/coverage.js";
 import { readDossier } from "../../features/cves/dossier/index.js";
 import { findCve } from "../../features/cves/lookup.js";
 import { findAdvisory } from "../../features/packages/advisories.js";
-import { packagesMeant, verdictsByRelease } from "../../features/packages/by-release.js";
+import { currentAdvisoryIndex } from "../../features/packages/advisory-index.js";
+import { isWorthDetail, packagesMeant, verdictOnAll, verdictsByRelease } from "../../features/packages/by-release.js";
 import { verdictOn } from "../../features/packages/lookup.js";
 import { scanTargets } from "../../features/scans/scan.js";
+import { cvesOfAdvisory } from "../../features/search/documents.js";
 import {
   advisorySourcesIn,
   describeCoverage,
@@ -31,10 +33,18 @@ function showAdvisory(context: ReadContext, settings: Settings, id: string): voi
   const stored = findAdvisory(context.generation, id.slice(0, 200));
   if (!stored) {
     noteDoubts(context, coverage);
-    throw new Refusal(`No stored advisory has the id "${id}". Try "vulnlake search".`);
+    throw new Refusal(`No stored advisory has the id "${id}". Try "vulnlake search", or for a package NAME@VERSION.`);
   }
   if (settings.format === "json") sayJson(JSON.parse(osvRecordText(context.generation, stored)));
-  else say(...advisoryLines(stored.advisory));
+  else {
+    const { factsOf } = currentAdvisoryIndex(context.generation);
+    say(
+      ...advisoryLines(
+        stored.advisory,
+        cvesOfAdvisory(stored.advisory).map((cve) => ({ cve, ...factsOf(cve) })),
+      ),
+    );
+  }
   noteDoubts(context, coverage);
 }
 
@@ -71,9 +81,11 @@ function showVersion(
   if (verdicts.length === 0)
     throw new Refusal(`No stored advisory names a package "${name}". Give --ecosystem, or a purl.`);
   if (settings.format === "json") sayJson(verdicts.map(({ where, component }) => ({ ...component, ecosystem: where })));
-  else
-    for (const { where, name: fullName, component, isLikely } of verdicts)
-      say(...verdictLines(`${fullName}@${version} in ${where}`, component, isLikely ? undefined : 0));
+  else {
+    if (!verdicts.some(({ isMeant }) => isMeant)) say(verdictOnAll(verdicts).words, "");
+    for (const one of verdicts)
+      say(...verdictLines(`${one.name}@${version} in ${one.where}`, one.component, isWorthDetail(one) ? undefined : 0));
+  }
   const { coverage } = verdictOn(context, request, packages);
   noteDoubts(context, { ...coverage.sources, ...coverage.ecosystems });
 }

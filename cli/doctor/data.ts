@@ -10,6 +10,7 @@ import { sourceTitle } from "../../features/cves/wording.js";
 import { openStore } from "../../features/schema.js";
 import { assess, expectedSources } from "../../features/status/coverage.js";
 import { Fetcher } from "../../sources/http/fetcher.js";
+import { mirrorUrl } from "../../sources/http/mirror.js";
 import { PROBES, upstreamUrl, UPSTREAMS } from "../../sources/upstreams.js";
 import type { Settings } from "../settings/settings.js";
 import { clockOf, originOf, storeSettings } from "../settings/wiring.js";
@@ -81,7 +82,14 @@ async function checkAddress(name: string, url: string, mirror: string | null, re
 export async function checkUpstreams(settings: Settings): Promise<Check[]> {
   const { mirror, offline, sources } = settings;
   if (mirror !== null)
-    return [await checkAddress("Mirror", mirror, mirror, 'Check --mirror, or make one with "vulnlake mirror DIR".')];
+    return [
+      await checkAddress(
+        "Mirror",
+        mirrorUrl(mirror),
+        mirror,
+        'Check --mirror, or make one with "vulnlake mirror DIR".',
+      ),
+    ];
   if (offline) return [{ name: "Upstreams", status: "skipped", detail: "not asked, because of --offline" }];
   const chosen = PROBES.filter(({ source }) => isChosen(sources, source));
   return Promise.all(

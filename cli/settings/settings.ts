@@ -78,7 +78,6 @@ export const GROUPS = {
       read.choice("table", "json", "sarif", "cyclonedx", "markdown", "openvex", "csv", "parquet"),
       "table",
     ),
-    output: value("file", "where --format parquet writes", read.anyText, null),
     "log-level": value(
       "level",
       "debug, info, warn, error or silent (info)",
@@ -194,6 +193,7 @@ export const GROUPS = {
     scope: value("corpus", "indexed, pkgset or nvd", read.choice("indexed", "pkgset", "nvd"), null),
     after: value("date", "only what was published on this day or later", read.anyText, null),
     before: value("date", "only what was published on this day or earlier", read.anyText, null),
+    output: value("file", "where --format parquet writes", read.anyText, null),
     kev: toggle("only what KEV lists as exploited"),
     attribute: value("name", "a Nixpkgs attribute", read.anyText, null),
     maintainer: value("login", "a maintainer's GitHub login", read.anyText, null),

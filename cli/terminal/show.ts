@@ -9,7 +9,7 @@ import { isCarriedByOsv } from "../../domain/claims/providers.js";
 import { compareText } from "../../domain/common/lists.js";
 import { percent, shorten } from "../../domain/common/text.js";
 import { splitEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
-import { cvesByUrgency } from "../../domain/matching/findings.js";
+import { type CveFacts, cvesByUrgency } from "../../domain/matching/findings.js";
 import { describeInterval, intervalsOf } from "../../domain/matching/ranges/intervals.js";
 import { upstreamChannel } from "../../domain/nixpkgs/channels.js";
 import type { ScannedComponent } from "../../domain/scan/result.js";
@@ -149,7 +149,8 @@ export function dossierLines(dossier: Dossier): string[] {
   ];
 }
 
-export function advisoryLines(advisory: Advisory): string[] {
+export function advisoryLines(advisory: Advisory, cves: readonly (CveFacts & { cve: string })[]): string[] {
+  const scores = cves.flatMap(({ epss }) => epss ?? []);
   const rows = advisory.affected.map(({ ecosystem, name, ranges }) => {
     const intervals = intervalsOf({ ranges }, splitEcosystem(ecosystem).ecosystem.scheme);
     return [ecosystem, name, intervals.map(describeInterval).join(" | ") || "listed versions or commits"];
@@ -159,6 +160,8 @@ export function advisoryLines(advisory: Advisory): string[] {
     ...field("Malware", reportsMalware(advisory) && "Remove the package, and treat what ran it as compromised."),
     ...field("Withdrawn", advisory.withdrawnAt?.slice(0, 10)),
     ...field("Severity", `${advisorySeverity(advisory)} ${bestScore(advisory.scores)?.score ?? ""}`),
+    ...field("In KEV", cves.flatMap(({ cve, kev }) => (kev ? [cve] : [])).join(", ")),
+    ...field("EPSS", scores.length > 0 && percent(Math.max(...scores))),
     ...field("Published", advisory.publishedAt?.slice(0, 10)),
     ...field("Aliases", advisory.aliases.join(", ")),
     ...field("CVEs", cvesNamedBy(advisory).join(", ")),

@@ -39,7 +39,7 @@ export function relationsToCves(advisory: Advisory): Map<string | null, Relation
 /** Tells whether an advisory says that its packages are malware, and not merely flawed. */
 export function reportsMalware({ id, aliases, provider, title }: Advisory): boolean {
   if ([id, ...aliases].some((name) => name.startsWith("MAL-"))) return true;
-  return provider === GITHUB && /^Malicious (package|code) in /i.test(title ?? "");
+  return provider === GITHUB && /^(Malicious (package|code) in |Malware in \S+$|\S+ is malware$)/i.test(title ?? "");
 }
 
 export function advisorySeverity(advisory: Advisory): Severity {

@@ -43,6 +43,8 @@ export const DOUBT_KINDS = [
   "end_of_life",
   /** The data is known to leave some kind of flaw out, such as those without a fix. */
   "partial_coverage",
+  /** Nothing says until when a distribution or a runtime is supported. */
+  "unknown_support",
 ] as const;
 
 export type DoubtKind = (typeof DOUBT_KINDS)[number];
@@ -68,7 +70,7 @@ export function doubt(kind: DoubtKind, reason: string): Doubt {
 
 /** Tells whether a doubt rules out the answer "no". Data that is stale or partial still answers, and says so. */
 export function preventsNoMatch({ kind }: Doubt): boolean {
-  return kind !== "stale" && kind !== "partial_coverage";
+  return kind !== "stale" && kind !== "partial_coverage" && kind !== "unknown_support";
 }
 
 /** Tells whether a doubt says that a supported ecosystem, or a release of it, has no data to check against. */

@@ -20,6 +20,12 @@ const STATUS_OF_LIST = {
   known_not_affected: "not_affected",
 } as const;
 
+const BOUND_OF_LIST: Record<string, CsafStatement["bound"]> = {
+  first_affected: "first",
+  last_affected: "last",
+  first_fixed: "fix",
+};
+
 export interface Remediation {
   category: string;
   details: string;
@@ -29,8 +35,8 @@ export interface Remediation {
 /** What a document says of some products alike. */
 export interface CsafStatement {
   status: (typeof STATUS_OF_LIST)[keyof typeof STATUS_OF_LIST];
-  /** Set when the products are the first or the last of the affected versions. */
-  bound?: "first" | "last";
+  /** Set when the products are the first or the last of the affected versions, or the first with the fix. */
+  bound?: "first" | "last" | "fix";
   /** The product that these are components of. */
   platform?: CsafProduct;
   products: CsafProduct[];
@@ -135,7 +141,7 @@ class DocumentReader {
     const impactAt = firstNaming(this.tree, impacts);
 
     return Object.entries(STATUS_OF_LIST).flatMap(([list, status]) => {
-      const bound = ({ first_affected: "first", last_affected: "last" } as const)[list as "first_affected"];
+      const bound = BOUND_OF_LIST[list];
       const byPlatform = new Map<CsafProduct | undefined, Map<string, Map<string, CsafProduct>>>();
       for (const id of texts(object(entry.product_status)[list])) {
         const placed = this.tree.resolve(id);

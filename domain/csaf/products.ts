@@ -1,5 +1,6 @@
 // Resolves the product ids of a CSAF 2.0 document through its product tree.
 import { type JsonObject, object, objects, text, texts } from "../common/json.js";
+import { getOrCompute } from "../matching/memoize.js";
 
 export interface CsafProduct {
   name: string;
@@ -12,6 +13,10 @@ export interface CsafProduct {
   isRpm?: true;
   /** Its RPM module stream, such as `nginx:1.20`. */
   module?: string;
+  /** Set on a platform that its products are only installed on or with, so that it is not affected itself. */
+  isHost?: true;
+  /** Set on a platform whose products are inside something else that it contains. */
+  hasLayers?: true;
 }
 
 /** A product by itself, or a component together with the product that it is a part of. */
@@ -31,9 +36,19 @@ function productOf(named: JsonObject, branch: Pick<CsafProduct, "version" | "ran
   return { name, purl: text(purl) ?? undefined, cpe: text(cpe) ?? undefined, ...branch };
 }
 
+/** A relationship may have a purl of its own, which names its component if that has none, or gives its version. */
+function withOwnPurl(component: CsafProduct, relationship: JsonObject): CsafProduct {
+  const purl = text(object(object(relationship.full_product_name).product_identification_helper).purl);
+  const packageOf = (written: string): string => written.replace(/[@?#].*/, "");
+  if (purl === null || (component.purl !== undefined && packageOf(component.purl) !== packageOf(purl)))
+    return component;
+  return { ...component, purl };
+}
+
 export class ProductTree {
   private readonly products = new Map<string, CsafProduct>();
   private readonly relationships = new Map<string, JsonObject>();
+  private readonly markedPlatforms = new Map<CsafProduct, Map<string, CsafProduct>>();
   private readonly groups = new Map<string, string[]>();
 
   constructor(tree: JsonObject) {
@@ -56,7 +71,19 @@ export class ProductTree {
     const component = this.resolve(text(relationship.product_reference) ?? "", depth + 1);
     const around = this.resolve(text(relationship.relates_to_product_reference) ?? "", depth + 1);
     if (!component || !around) return undefined;
-    return { id: component.id, product: component.product, platform: around.platform ?? around.product };
+    const product = withOwnPurl(component.product, relationship);
+    const isHost = /^installed_/.test(text(relationship.category) ?? "") || (product.purl && !component.product.purl);
+    const hasLayers = component.platform !== undefined || around.platform !== undefined;
+    const marks = { ...(isHost && { isHost: true as const }), ...(hasLayers && { hasLayers: true as const }) };
+    return { id: component.id, product, platform: this.marked(around.platform ?? around.product, marks) };
+  }
+
+  /** Returns a platform with some marks. It is the same object each time, because statements are grouped by it. */
+  private marked(platform: CsafProduct, marks: Pick<CsafProduct, "isHost" | "hasLayers">): CsafProduct {
+    const key = Object.keys(marks).join();
+    if (key === "") return platform;
+    const variants = getOrCompute(this.markedPlatforms, platform, () => new Map<string, CsafProduct>(), null);
+    return getOrCompute(variants, key, () => ({ ...platform, ...marks }), null);
   }
 
   /** Returns the ids that a remediation, a flag or a threat is about. */

@@ -44,7 +44,7 @@ export function splitProduct(written: string): [vendor: string, product: string]
     .replace(/^cpe:(2\.3:|\/)[aho*]:/i, "")
     .split(":")
     .map((name) => name.trim());
-  return vendor === "" || product === "" ? null : [vendor, product];
+  return [vendor, product].some((name) => name === "" || name === "*") ? null : [vendor, product];
 }
 
 function readFollow(value: unknown, index: number): Follow {
@@ -70,6 +70,9 @@ function readFollow(value: unknown, index: number): Follow {
   return follow;
 }
 
+/** Drops a range or a tag after a name, as in `lodash@^4`, `lodash@latest` and `django>=3.2`. */
+export const withoutVersions = (name: string): string => name.replace(/(?<=\w)\s*(@|[<>]|[~!=]=)[^/]*$/, "");
+
 function followOfPurl(written: string): Follow | string {
   const purl = purlOrNull(written);
   const query = purl && queryOfPurl(purl);
@@ -78,7 +81,8 @@ function followOfPurl(written: string): Follow | string {
   return followOfName(query.names[0].name, query.ecosystem);
 }
 
-function followOfName(name: string, ecosystem: Ecosystem | undefined): Follow | string {
+function followOfName(written: string, ecosystem: Ecosystem | undefined): Follow | string {
+  const name = withoutVersions(written);
   if (/[,;]/.test(name)) return "names several things, which need a follow each";
   if (/^CVE\W*\d/i.test(name)) return "is not a CVE id";
   if (ecosystem?.validName?.test(name) === false) return `is not the full name of a package in ${ecosystem.name}`;

@@ -8,10 +8,13 @@ export const MAX_NESTING = 200;
 const HOW_TO_MAKE = 'Send CycloneDX or SPDX, such as "syft DIR -o cyclonedx-json" writes.';
 
 /** The kinds of file that people send by mistake, by how their text starts. */
-const OTHER_TEXTS: [RegExp, string][] = [
+const BINARY_FILES: [RegExp, string][] = [
   [/^(.PNG\r\n|GIF8[79]a|.{4,6}(JFIF|Exif)|RIFF.{4}WEBP)/s, "an image"],
   [/^%PDF-/, "a PDF document"],
   [/\0/, "a binary file"],
+];
+const OTHER_TEXTS: [RegExp, string][] = [
+  ...BINARY_FILES,
   [/^<(!doctype html|html)/i, "an HTML page"],
   [/^</, "XML"],
   [/^SPDXVersion:/m, "SPDX in tag-value form"],
@@ -71,6 +74,12 @@ function isCompressed(bytes: Uint8Array): boolean {
   const isGzip = bytes[0] === 0x1f && bytes[1] === 0x8b;
   const isZip = bytes[0] === 0x50 && bytes[1] === 0x4b && bytes[2] === 3;
   return isGzip || isZip;
+}
+
+/** Refuses a file that has the name of a lock file, and is no text at all. */
+export function refuseBinary(content: string): void {
+  const kind = BINARY_FILES.find(([pattern]) => pattern.test(content.slice(0, 4096)))?.[1];
+  if (kind) throw new BadInput("unsupported", `This is ${kind}. Send the file as its package manager wrote it.`);
 }
 
 /** Says where a text stops being JSON. */

@@ -70,6 +70,8 @@ export function releaseOf({ lookup, target }: JudgedTarget, nixos: InUse | null)
     const { ecosystem, distro, names } = query;
     if (ecosystem.name === "Go") return name === "stdlib" ? inUse("go", numbersIn(names[0].version)) : null;
     const written = distro ?? ecosystem.releases?.inVersion?.exec(version ?? "")?.[1];
+    // The first Amazon Linux has releases such as 2018.03.
+    if (ecosystem.name === "Amazon Linux") return inUse(BY_ECOSYSTEM[ecosystem.name], numbersIn(written));
     return written ? inUse(BY_ECOSYSTEM[ecosystem.name], ecosystem.releases?.ofDistro(written)) : null;
   }
   const purl = purlOrNull(lookup.purl);

@@ -9,16 +9,18 @@ export type Pasted =
 const QUOTES_AND_PUNCTUATION = /^[\s"'`“”‘’<([]+|[\s"'`“”‘’>)\],;.:!?]+$/g;
 const LOOSE_CVE = /^(?:CVE[\s_:#-]*)?((?:19|20)\d\d)[\s_-]+(\d{4,19})$/;
 const LOOSE_GHSA = /^GHSA[\s_-]+(\w{4})[\s_-]+(\w{4})[\s_-]+(\w{4})$/;
+const RANDOM_ID = /^(CGA|MINI|ECHO)(-\w{4}){3}$/;
 const LOOSE_CWE = /^CWE[\s_:-]*(\d{1,6})$/;
 /** A prefix and then numbers, as in PYSEC-2021-19, RHSA-2024:1234, DEBIAN-CVE-2024-3094 and DSA-5020-1. */
-const ADVISORY_ID = /^[A-Z][A-Z\d]*(-[A-Z][A-Z\d]*)*-\d{2,}([:-][A-Z\d]+)*$/;
+const ADVISORY_ID = /^[A-Z][A-Z\d]*(-[A-Z][A-Z\d]*)*-(\d{4,}([:-][A-Z\d]+)*|\d{2,3}([:-][A-Z\d]+)+)$/;
 const WEB_ADDRESS = /^(https?:\/\/|www\.)\S+$/i;
 /** A link without its scheme looks like the path of a Go module, so it counts as one only if it holds an id. */
 const HOST_AND_PATH = /^[\w-]+(\.[\w-]+)+\/\S+$/;
 const WITH_VERSION = [
   /^(\S+?)\s*(?:@|===?)\s*(v?\d\S*)$/i,
-  // Maven writes group:artifact:version.
-  /^([\w.-]+:[\w.-]+):(\d\S*)$/,
+  // Maven writes group:artifact:version, or with the packaging before the version.
+  /^([\w.-]+:[\w.-]+)(?::(?:jar|war|pom|aar))?:(\d[^\s:]*)(?::\w+)?$/,
+  /^([\w.-]+?)-(\d[\w.-]*)\.jar$/i,
   // After a space it takes a dot to make a version, so that "windows 10" stays two words.
   /^(\S+)\s+(v?(?:\d+:)?\d+\.\d\S*)$/i,
 ];
@@ -31,6 +33,7 @@ function idIn(text: string): Pasted | null {
   if (cwe !== null) return { kind: "cwe", id: cwe };
   if (LOOSE_GHSA.test(folded))
     return { kind: "advisory", id: usualSpelling(folded.replace(LOOSE_GHSA, "GHSA-$1-$2-$3")) };
+  if (RANDOM_ID.test(folded)) return { kind: "advisory", id: usualSpelling(folded) };
   return ADVISORY_ID.test(folded) && !folded.startsWith("CVE-") ? { kind: "advisory", id: folded } : null;
 }
 

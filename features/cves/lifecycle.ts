@@ -14,6 +14,7 @@ import { describeRevision } from "../history/revisions.js";
 import type { ReadContext } from "../status/coverage.js";
 import { wireName } from "../wire/names.js";
 import type { DossierFacts } from "./stored/facts.js";
+import { authorName } from "./wording.js";
 
 export interface LifeEvent {
   at: string;
@@ -63,19 +64,21 @@ function recordEvents({ id, cvelist, nvd }: Evidence): LifeEvent[] {
 }
 
 /** Returns the publication of each advisory, and a `fix` event for each that names a fix before any listed so far. */
-function advisoryEvents({ mentions }: Evidence): LifeEvent[] {
+function advisoryEvents({ id: cve, mentions }: Evidence): LifeEvent[] {
   const advisories = mentions.map(({ advisory }) => advisory).filter(({ withdrawnAt }) => withdrawnAt === null);
   const events: LifeEvent[] = [];
-  for (const { id, provider, publishedAt, affected } of advisories.slice(0, MAX_ADVISORIES)) {
+  for (const { id, provider, publisher, publishedAt, affected } of advisories.slice(0, MAX_ADVISORIES)) {
     const page = recordPage(provider, id);
-    events.push(...datedEvent(publishedAt, "advisory", provider, `${id} was published`, page));
+    // Some databases file their record under the CVE's own id.
+    const name = id === cve ? `Its record at ${publisher ?? authorName(provider)}` : id;
+    events.push(...datedEvent(publishedAt, "advisory", provider, `${name} was published`, page));
     const namesFix = affected.some(({ ranges }) =>
       ranges.some((range) => range.events.some(([kind]) => kind === "fixed")),
     );
     const hasEarlierFix = events.some(({ type, at }) => type === "fix" && at <= (publishedAt ?? ""));
     if (namesFix && !hasEarlierFix)
       events.push(
-        ...datedEvent(publishedAt, "fix", provider, `${id} names a fix, which it may have gained later`, page),
+        ...datedEvent(publishedAt, "fix", provider, `${name} names a fix, which it may have gained later`, page),
       );
   }
   return events;

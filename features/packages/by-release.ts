@@ -1,11 +1,12 @@
 // Judges one version of a package that a person named, in each ecosystem and release that has records for it.
 import { isPresent } from "../../domain/common/lists.js";
-import { type Doubt, MATCH_STATUSES } from "../../domain/coverage/doubt.js";
-import { splitEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
+import { type Doubt, MATCH_STATUSES, type MatchStatus } from "../../domain/coverage/doubt.js";
+import { shortName, splitEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
 import type { Query } from "../../domain/matching/ecosystems/identity.js";
 import { queryOfName } from "../../domain/matching/ecosystems/query.js";
 import type { Selection } from "../../domain/matching/selection.js";
 import type { ScannedComponent } from "../../domain/scan/result.js";
+import { type VerdictInWords, verdictOfComponent } from "../scans/reports/verdicts.js";
 import { scanTargets } from "../scans/scan.js";
 import { matchingPackages } from "../search/packages.js";
 import type { ReadContext } from "../status/coverage.js";
@@ -15,17 +16,18 @@ export interface ReleaseVerdict {
   /** The ecosystem with its release, such as `Debian:11`. */
   where: string;
   name: string;
-  /**
-   * Whether it is shown in full: it is the only one, the version names its release, or it is an affected package of a
-   * language's registry. A clean one among several is not, since the person may mean another.
-   */
-  isLikely: boolean;
+  /** Whether it is known to be the one that is meant: it is the only one, or the version names its release. */
+  isMeant: boolean;
+  /** Whether its name is not the one that was asked for, and only resembles it. */
+  isGuess: boolean;
   component: ScannedComponent;
   doubts: Doubt[];
 }
 
 /** Debian and Ubuntu mark an update to a release in its version. A later release may still carry that version. */
 const UPDATED_RELEASE = /[+~]deb(\d+)u|ubuntu0\.(\d\d\.\d\d)/;
+
+const MAX_SIMILAR = 10;
 
 const isDistribution = (ecosystem: string): boolean => splitEcosystem(ecosystem).ecosystem.filedUnder !== undefined;
 
@@ -70,7 +72,7 @@ export function verdictsByRelease(
   packages: readonly PackageResult[],
 ): ReleaseVerdict[] {
   const hasRelease = askedIn !== undefined && splitEcosystem(askedIn).stream !== null;
-  const all = [...packages, ...packagesOfSameFamily(context, asked, packages)];
+  const all = [...packages, ...similarPackages(context, asked, packages)];
   const verdicts = all.flatMap(({ selection, ecosystem }) => {
     if (!selection) return [];
     // A distribution's binary package keeps its name, so that it is resolved as in a scan.
@@ -80,7 +82,14 @@ export function verdictsByRelease(
     const places = releases.length > 0 ? releases.map((release) => `${ecosystem}:${release}`) : [askedIn ?? ecosystem];
     return places.flatMap((where, at) => {
       const isInVersion = inVersion.includes(releases[at] ?? "");
-      return judge(context, queryOfName(where, name, version)).map((one) => ({ where, name, isInVersion, ...one }));
+      const isGuess = !isSameName(selection, asked);
+      return judge(context, queryOfName(where, name, version)).map((one) => ({
+        where,
+        name,
+        isInVersion,
+        isGuess,
+        ...one,
+      }));
     });
   });
   const named = verdicts.find(({ isInVersion }) => isInVersion);
@@ -90,20 +99,48 @@ export function verdictsByRelease(
     isDistribution(where) ? MATCH_STATUSES.length : MATCH_STATUSES.indexOf(component.status);
   return possible
     .map(({ isInVersion, ...one }) => {
-      const isAffectedInRegistry = !isDistribution(one.where) && one.component.status === "affected";
-      return { ...one, isLikely: possible.length === 1 || (named ? isInVersion : isAffectedInRegistry) };
+      // A guess that finds nothing proves nothing about the package that was meant.
+      const isOnlyOne = possible.length === 1 && (!one.isGuess || one.component.status === "affected");
+      return { ...one, isMeant: isInVersion || isOnlyOne };
     })
-    .sort((a, b) => Number(b.isLikely) - Number(a.isLikely) || rankOf(a) - rankOf(b));
+    .sort((a, b) => Number(b.isMeant) - Number(a.isMeant) || rankOf(a) - rankOf(b));
 }
 
-/** Returns the packages of the same families as some short names' matches, such as `log4j-core` beside `log4j`. */
-function packagesOfSameFamily(context: ReadContext, asked: string, found: readonly PackageResult[]): PackageResult[] {
-  const familyOf = (name: string): string => name.replace(/[:/][^:/]*$/, "");
-  const families = found
-    .filter(({ name }) => name !== asked && familyOf(name) !== name)
-    .map(({ name }) => familyOf(name));
-  if (families.length === 0) return [];
-  return matchingPackages(context, asked)
-    .filter(({ name }) => families.includes(familyOf(name)) && found.every((one) => one.name !== name))
-    .flatMap(({ name, ecosystems: [ecosystem] }) => lookUpPackage(context, { name, ecosystem }));
+function isSameName({ ecosystem, name }: Selection, asked: string): boolean {
+  const fold = ecosystem.fold ?? ((text: string) => text.toLowerCase());
+  return ecosystem.filedUnder !== undefined || !/[:/]/.test(name) || /[:/]/.test(asked) || fold(name) === fold(asked);
 }
+
+/** Where a name had to be guessed, returns other packages that it may mean, such as `struts2-core` for `struts`. */
+function similarPackages(context: ReadContext, asked: string, found: readonly PackageResult[]): PackageResult[] {
+  const guessedIn = found.flatMap(({ selection, ecosystem }) =>
+    selection && !isSameName(selection, asked) ? [ecosystem] : [],
+  );
+  if (guessedIn.length === 0) return [];
+  return matchingPackages(context, asked)
+    .filter(({ name }) => shortName(name).startsWith(asked.toLowerCase()) && found.every((one) => one.name !== name))
+    .flatMap(({ name, ecosystems }) =>
+      ecosystems.filter((one) => guessedIn.includes(one)).map((ecosystem) => ({ name, ecosystem })),
+    )
+    .slice(0, MAX_SIMILAR)
+    .flatMap((request) => lookUpPackage(context, request));
+}
+
+/** Sums up the verdicts on several packages or releases, of which none is known to be the one that is meant. */
+export function verdictOnAll(verdicts: readonly ReleaseVerdict[]): VerdictInWords {
+  const count = (status: MatchStatus): number =>
+    verdicts.filter(({ component }) => verdictOfComponent(component).status === status).length;
+  if (count("affected") === verdicts.length)
+    return { status: "affected", words: "Affected, whichever of these yours is." };
+  const counts = [
+    [count("affected"), "affected"],
+    [count("no_match"), "with no known flaw"],
+    [count("not_checked"), "could not be told"],
+  ].filter(([number]) => number !== 0);
+  const tally = counts.map((pair) => pair.join(" ")).join(", ");
+  return { status: "not_checked", words: `It depends on which package yours is, if it is among these: ${tally}.` };
+}
+
+/** Tells whether a verdict is worth its list of findings: it is the one meant, or an affected one of a registry. */
+export const isWorthDetail = ({ isMeant, where, component }: ReleaseVerdict): boolean =>
+  isMeant || (!isDistribution(where) && component.status === "affected");

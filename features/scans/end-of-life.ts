@@ -1,5 +1,5 @@
 // Puts a doubt on the clean components of a release that is past its end of security support.
-import { distinctDoubts, type Doubt, type Known } from "../../domain/coverage/doubt.js";
+import { distinctDoubts, doubt, type Doubt, type Known } from "../../domain/coverage/doubt.js";
 import { endOfLifeDoubt, type InUse, type SupportedProduct } from "../../domain/coverage/end-of-life.js";
 import { memoize } from "../../domain/matching/memoize.js";
 import type { Inventory } from "../../domain/sbom/component.js";
@@ -44,10 +44,13 @@ export function withEndOfLife(
   const nixos = nixosReleaseOf(inventory);
   const doubts: Doubt[] = [];
   const value = judged.map((one) => {
-    const doubt = doubtOnRelease(generation, releaseOf(one, nixos), time);
-    if (!doubt) return one;
-    doubts.push(doubt);
-    return one.value.length > 0 ? one : { ...one, doubts: [...one.doubts, doubt] };
+    const release = releaseOf(one, nixos);
+    if (release && !productNamed(generation)(release.product))
+      doubts.push(doubt("unknown_support", `the data on end of life does not list ${release.product}`));
+    const ended = doubtOnRelease(generation, release, time);
+    if (!ended) return one;
+    doubts.push(ended);
+    return one.value.length > 0 ? one : { ...one, doubts: [...one.doubts, ended] };
   });
   return { value, doubts: distinctDoubts(doubts) };
 }

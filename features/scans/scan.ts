@@ -1,6 +1,7 @@
 // Scans SBOMs, lock files or a list of packages against the store.
 import { sum } from "../../domain/common/lists.js";
 import { distinctDoubts, doubt, type Doubt, type Known } from "../../domain/coverage/doubt.js";
+import type { Query } from "../../domain/matching/ecosystems/identity.js";
 import { type UnappliedStatement, VexApplier } from "../../domain/policy/vex/apply.js";
 import type { VexStatement } from "../../domain/policy/vex/statement.js";
 import type { Component, Inventory, Sbom } from "../../domain/sbom/component.js";
@@ -90,6 +91,19 @@ const PRODUCTS_AS_TODAY = doubt(
   "CPEs and Nix packages are judged by today's CVE records and their publication dates",
 );
 
+/** Red Hat files a flaw without a fix under its source package, so an SBOM that names no source package misses some. */
+function doubtOnBareBinaries({ generation }: ReadContext, queries: readonly (Query | Doubt)[]): Doubt[] {
+  const ofRedHat = queries.flatMap((query) => ("kind" in query || query.ecosystem.name !== "Red Hat" ? [] : [query]));
+  const lacksSources = ofRedHat.length > 0 && ofRedHat.every(({ naming }) => naming === "binary");
+  if (!lacksSources || !wasLoaded(generation.manifest, "redhat")) return [];
+  return [
+    doubt(
+      "partial_coverage",
+      "Red Hat files its unfixed flaws by source package, and none is given, so some may be missed",
+    ),
+  ];
+}
+
 /** Every package's judgement with its VEX marks, and the doubts on the scan as a whole. */
 interface Judged extends Known<JudgedTarget[]>, Pick<Scan, "basis" | "basisBySource" | "coverage" | "unappliedVex"> {}
 
@@ -136,6 +150,7 @@ function judge(context: ReadContext, parts: readonly Part[], { vex = [], at, sco
       ...doubtsOnEcosystems(generation, coverage),
       ...doubts,
       ...distinctDoubts(ofReleases),
+      ...doubtOnBareBinaries(context, queries),
       ...(byPublication.length > 0 ? [PRODUCTS_AS_TODAY] : []),
     ],
     basis: byPublication.length > 0 && basis === "observed" ? "published_dates" : basis,

@@ -5,6 +5,7 @@ import { sum } from "../../domain/common/lists.js";
 import { shorten } from "../../domain/common/text.js";
 import { DAY, instant, SECOND } from "../../domain/common/time.js";
 import { splitEcosystem } from "../../domain/matching/ecosystems/ecosystems.js";
+import { readPasted } from "../../domain/search/pasted.js";
 import { type Clause, parseQuery } from "../../domain/search/query.js";
 import { facetTerm } from "../../domain/search/words.js";
 import type { Finder } from "../../warehouse/search/find.js";
@@ -140,7 +141,7 @@ function hasEcosystemFilter({ ecosystem }: SearchRequest): boolean {
 function chooseSources(request: SearchRequest, scope: Scope | null): Searched[] {
   if (request.sources === undefined) {
     if (scope) return SOURCES_BY_SCOPE[scope];
-    return hasEcosystemFilter(request) ? SOURCES_BY_SCOPE.indexed : [...SEARCHABLE_SOURCES];
+    return hasEcosystemFilter(request) && !isGrouped(request) ? SOURCES_BY_SCOPE.indexed : [...SEARCHABLE_SOURCES];
   }
   const sources = [...new Set(request.sources.split(",").map(parseSource))];
   const hasOtherSource = sources.some((source) => !SOURCES_BY_SCOPE.indexed.includes(source));
@@ -172,7 +173,10 @@ function parseText(request: SearchRequest, scope: Scope | null): { query: string
     // The word "nixpkgs" alone asks for all the issues, and every issue has a state.
     return { query, clauses: [{ words: [], term: facetTerm("state", ""), prefix: true }] };
   }
-  return { query, clauses: parseQuery(query) };
+  // A link to a record, or a CVE's id with spaces in it, is searched for as that id.
+  const pasted = readPasted(query);
+  const isId = pasted.kind === "cve" || (pasted.kind === "advisory" && query.includes("/"));
+  return { query, clauses: parseQuery(isId && /[a-z]/i.test(query) ? pasted.id : query) };
 }
 
 /** Returns an ecosystem as the search index spells it. Throws if the store has no advisories for it. */
@@ -200,7 +204,9 @@ export function planSearch(context: ReadContext, request: SearchRequest): Search
   requireLoaded(context, ...sources);
   if (kev !== undefined) requireLoaded(context, "kev");
   const ecosystem = byEcosystem ? resolveEcosystem(context, request.ecosystem ?? "") : null;
-  if (ecosystem !== null) clauses.push({ words: [], term: facetTerm("ecosystem", ecosystem), prefix: false });
+  const ofEcosystem =
+    ecosystem === null ? undefined : { words: [], term: facetTerm("ecosystem", ecosystem), prefix: false };
+  if (ofEcosystem && !isGrouped(request)) clauses.push(ofEcosystem);
   if (trackerState) clauses.push({ words: [], term: facetTerm("state", trackerState), prefix: false });
   // A search of all sources also finds the CVEs that have no record of their own.
   const wantedFlags =
@@ -215,6 +221,7 @@ export function planSearch(context: ReadContext, request: SearchRequest): Search
     between,
     severities,
     groupLeadFlag: isGrouped(request) ? KINDS.cve : null,
+    groupClause: isGrouped(request) ? ofEcosystem : undefined,
     keep: scope === "pkgset" ? Infinity : request.offset + request.limit,
   };
   return { query, scope, sources, ecosystem, finder };

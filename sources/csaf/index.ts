@@ -19,6 +19,8 @@ interface Cursor {
   documents: string;
   /** Set when some document was quarantined, so that it is tried again after a while. */
   retryAt?: string;
+  /** Set while deletions wait. A copy with a quarantined document removes nothing, so another follows once none is. */
+  owesCopy?: true;
 }
 
 const SETTING = "csaf-provider";
@@ -48,7 +50,9 @@ async function readProvider(job: Job, context: PartContext<Cursor>): Promise<Par
   const listed = new Set(documents.map((one) => addressIn(markOf(one))));
   const isRetryDue = (context.cursor?.retryAt ?? "~") <= iso(context.now);
   // Only a full copy removes records, so one is made when a document has left the list.
-  const needsCopy = known.size === 0 || [...known].some((mark) => !listed.has(addressIn(mark)));
+  const { owesCopy = false, retryAt } = context.cursor ?? {};
+  const hasDeletions = [...known].some((mark) => !listed.has(addressIn(mark)));
+  const needsCopy = known.size === 0 || hasDeletions || (owesCopy && retryAt === undefined);
   const isUntrusted = (one: ListedDocument): boolean =>
     known.has(markOf({ ...one, version: `untrusted ${one.version}` }));
   const isKnown = (one: ListedDocument): boolean => known.has(markOf(one)) || (isUntrusted(one) && !isRetryDue);
@@ -75,7 +79,13 @@ async function readProvider(job: Job, context: PartContext<Cursor>): Promise<Par
   const marks = documents.map((one) =>
     markOf(untrusted.has(one) ? { ...one, version: `untrusted ${one.version}` } : one),
   );
-  return { cursor: { documents: marks.join(""), retryAt: untrusted.size > 0 ? iso(context.now + DAY) : undefined } };
+  const hasRemoved = needsCopy && untrusted.size === 0;
+  const cursor: Cursor = {
+    documents: marks.join(""),
+    retryAt: untrusted.size > 0 ? iso(context.now + DAY) : undefined,
+    owesCopy: (hasDeletions || owesCopy) && !hasRemoved ? true : undefined,
+  };
+  return { cursor };
 }
 
 /** Copies a provider as a directory with a `changes.csv`, whatever its own layout. */

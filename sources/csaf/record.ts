@@ -1,9 +1,9 @@
 // Reads any provider's CSAF documents, and turns the products that have a purl or a CPE into what a scan can match.
 import { getDomainWithoutSuffix } from "tldts";
-import type { Advisory, AffectedEntry, AffectedRange } from "../../domain/claims/claims.js";
+import type { Advisory, AffectedEntry } from "../../domain/claims/claims.js";
 import { cveId } from "../../domain/claims/ids.js";
 import { groupBy, isPresent } from "../../domain/common/lists.js";
-import { type CsafDocument, type CsafStatement, type CsafVulnerability, readCsaf } from "../../domain/csaf/document.js";
+import { type CsafDocument, type CsafVulnerability, readCsaf } from "../../domain/csaf/document.js";
 import type { CsafProduct } from "../../domain/csaf/products.js";
 import { isStated, parseCpe, wholeVersion } from "../../domain/matching/cpe/cpe.js";
 import { purlOrNull } from "../../domain/matching/ecosystems/purl.js";
@@ -11,11 +11,14 @@ import { queryOfPurl } from "../../domain/matching/ecosystems/query.js";
 import { productOfCpe, productOfPurl } from "../../domain/matching/vendor-products.js";
 import { csafAdvisory, csafRecord, statusOf } from "../formats/csaf.js";
 import type { IdentifiedRecord } from "../source.js";
+import { affectedVersions, isRange } from "./versions.js";
 
-/** Returns a document's id. Several providers file theirs under the CVE's id or a number, so those get a prefix. */
+const COMMON_PREFIX = /^([a-z]{1,2}|adv|advisory|bulletin|csaf|psa|psirt|sec|security|vex|vuln?)(?![a-z])/i;
+
+/** Returns a document's id. One that several providers may use gets a prefix: a CVE's id, a number, or `SA-1`. */
 function idOf({ id, publisher }: CsafDocument): string {
   const plain = id.replace(/\s+/g, "_");
-  if (cveId(plain) === null && /^[a-z]/i.test(plain)) return plain;
+  if (cveId(plain) === null && /^[a-z]/i.test(plain) && !COMMON_PREFIX.test(plain)) return plain;
   const prefix = getDomainWithoutSuffix(publisher.namespace ?? "") ?? publisher.name.split(/\W/)[0];
   return `${prefix?.toUpperCase() ?? "CSAF"}-${cveId(plain) ?? plain}`;
 }
@@ -45,72 +48,33 @@ function packageOfCpe(written: string | undefined): Versioned | null {
   return cpe && { ...productOfCpe(cpe), version: isStated(cpe.version) ? wholeVersion(cpe) : undefined };
 }
 
-function packagesOf({ purl, cpe, version, range }: CsafProduct): Versioned[] {
+function packagesOf({ purl, cpe, version, range: statedRange }: CsafProduct): Versioned[] {
   const named = [packageOfPurl(purl), packageOfCpe(cpe)].filter(isPresent);
-  return named.map((one) =>
-    range === undefined ? { ...one, version: one.version ?? version } : { ...one, version: undefined, range },
-  );
-}
-
-/** Reads `vers:npm/>=1.0|<2.0`, or the same constraints without the scheme. Returns null for anything else. */
-function readRange(range: string): Pick<AffectedEntry, "ranges" | "versions"> | null {
-  const constraints = range.replace(/^vers:[\w.+-]+\//i, "").split(/\s*[|,]\s*|\s+(?=[<>])/);
-  const events: AffectedRange["events"] = [];
-  const versions: string[] = [];
-  for (const constraint of constraints) {
-    if (/^(\*|all( versions)?)$/i.test(constraint.trim()))
-      return { ranges: [{ type: "ECOSYSTEM", events: [["introduced", "0"]] }], versions: [] };
-    const [, operator = "=", version] = /^\s*(>=|<=|<|=)?\s*([vV]?\d[\w.+~:-]*)\s*$/.exec(constraint) ?? [];
-    if (version === undefined) return null;
-    if (operator === "=") versions.push(version);
-    else if (operator === ">=") events.push(["introduced", version]);
-    else {
-      if (events.at(-1)?.[0] !== "introduced") events.push(["introduced", "0"]);
-      events.push([operator === "<" ? "fixed" : "last_affected", version]);
-    }
-  }
-  return { ranges: events.length > 0 ? [{ type: "ECOSYSTEM", events }] : [], versions };
-}
-
-interface Said extends Versioned {
-  statement: CsafStatement;
-}
-
-/** Returns the versions that one statement calls affected, given all that is said about the same package. */
-function affectedVersions(
-  { version, range, statement }: Said,
-  all: Said[],
-): Pick<AffectedEntry, "ranges" | "versions" | "malformed"> {
-  if (range !== undefined) return readRange(range) ?? { ranges: [], versions: [], malformed: true };
-  if (version !== undefined && statement.bound === undefined) return { ranges: [], versions: [version] };
-  const versionsWhere = (test: (one: CsafStatement) => boolean): string[] =>
-    all.flatMap((one) => (test(one.statement) ? (one.version ?? []) : []));
-  const starts = versionsWhere(({ bound }) => bound === "first");
-  const lasts = versionsWhere(({ bound }) => bound === "last");
-  const fixes = versionsWhere(({ status }) => status === "fixed");
-  const events = [
-    ...(starts.length > 0 ? starts : ["0"]).map((one): [string, string] => ["introduced", one]),
-    ...(lasts.length > 0 ? lasts : fixes).map((one): [string, string] => [
-      lasts.length > 0 ? "last_affected" : "fixed",
-      one,
-    ]),
-  ];
-  return { ranges: [{ type: "ECOSYSTEM", events }], versions: [] };
+  return named.map((one) => {
+    const range =
+      statedRange ?? (one.version === undefined && version !== undefined && isRange(version) ? version : undefined);
+    return range === undefined ? { ...one, version: one.version ?? version } : { ...one, version: undefined, range };
+  });
 }
 
 function entriesOf({ cve, statements }: CsafVulnerability): AffectedEntry[] {
   // A statement about a component holds only within its product, so it is the product that is affected.
   const said = statements.flatMap((statement) =>
-    (statement.platform ? [statement.platform] : statement.products)
+    (statement.platform && !statement.platform.isHost ? [statement.platform] : statement.products)
       .flatMap(packagesOf)
       .map((one) => ({ ...one, statement })),
   );
   return [...groupBy(said, ({ ecosystem, name }) => `${ecosystem}/${name}`).values()].flatMap((all) =>
     all.flatMap((one): AffectedEntry[] => {
       const fixState = statusOf(one.statement);
+      const { ecosystem, name, statement, version } = one;
+      const cves = cve === null ? undefined : [cve];
+      // A document that only names the first version with the fix means that the earlier ones lack it.
+      const isOnlyFix =
+        statement.bound === "fix" && version !== undefined && all.every((other) => other.statement.status === "fixed");
+      if (isOnlyFix) return [{ ecosystem, name, ...affectedVersions(one, all), cves }];
       if (fixState === "fixed" || fixState === "not_affected") return [];
-      const { ecosystem, name } = one;
-      return [{ ecosystem, name, ...affectedVersions(one, all), cves: cve === null ? undefined : [cve], fixState }];
+      return [{ ecosystem, name, ...affectedVersions(one, all), cves, fixState }];
     }),
   );
 }

@@ -96,7 +96,17 @@ async function readSingleDocuments(context: PartContext<Cursor>, feed: string): 
 }
 
 /** Applies some changes in their order, and returns how far it came. */
-async function applyChanges({ fetcher, sink }: PartContext<Cursor>, feed: string, changes: ListedChange[]) {
+async function applyChanges(
+  context: PartContext<Cursor>,
+  feed: string,
+  changes: ListedChange[],
+  deletions: ListedChange[],
+) {
+  const { fetcher, sink, mirror, now } = context;
+  const deleted = new Set(deletions.map(({ path }) => path));
+  // A document that was changed today, and is neither there nor deleted, has yet to reach the server that answered.
+  const isLate = ({ path, time }: ListedChange): boolean =>
+    mirror === null && !deleted.has(path) && now - Date.parse(time) < DAY;
   let since: string | undefined;
   try {
     for (let start = 0; start < changes.length; start += PARALLEL_DOCUMENTS) {
@@ -106,6 +116,8 @@ async function applyChanges({ fetcher, sink }: PartContext<Cursor>, feed: string
       );
       batch.forEach((change, at) => {
         const bytes = documents[at];
+        if (!bytes && isLate(change))
+          throw new BadDownload(`${change.path} is listed as changed, and is not there yet`);
         // A document that is gone has been deleted since, or is only in a mirror's archive.
         if (bytes) sink.update({ name: idIn(change.path), bytes: () => bytes });
         since = positionOf(change);
@@ -143,7 +155,12 @@ export async function readFeed(feed: string, context: PartContext<Cursor>): Prom
   }
 
   const waiting = name === null ? [] : waitingAfter(cursor);
-  const { since = cursor.since, failure } = await applyChanges(context, feed, waiting.slice(0, MAX_CHANGES_PER_RUN));
+  const { since = cursor.since, failure } = await applyChanges(
+    context,
+    feed,
+    waiting.slice(0, MAX_CHANGES_PER_RUN),
+    deletions ?? [],
+  );
   applyDeletions(context, deletions ?? [], changes ?? []);
   return {
     cursor: { ...cursor, since },

@@ -65,9 +65,14 @@ function saidOfRpms({ vulnerabilities }: CsafDocument): Said[] {
     });
 }
 
+function minorOf({ stream }: Said): number | undefined {
+  const minor = /^\w+:\d+\.(\d+)/.exec(stream)?.[1];
+  return minor === undefined ? undefined : Number(minor);
+}
+
 /**
  * Picks what counts of all that is said about one package in one major release. The newer feed goes on calling earlier
- * minor releases affected after a fix, and a fix or a flaw in any of them outweighs "not affected".
+ * minor releases affected after a fix, so only a later one outweighs that fix. A fix or a flaw in any of them outweighs "not affected".
  */
 function decisive(said: Said[]): Said[] {
   const withStatus = (...statuses: CsafStatement["status"][]) =>
@@ -76,7 +81,9 @@ function decisive(said: Said[]): Said[] {
   const unfixed = withStatus("affected", "under_investigation");
   // With a version, "not affected" is about one build in an update, and not about the package.
   const cleared = withStatus("not_affected").filter(({ product }) => product.version === undefined);
-  return [fixes, unfixed, cleared].find((some) => some.length > 0) ?? [];
+  const lastFixedIn = Math.max(...fixes.map((one) => minorOf(one) ?? Infinity));
+  const afterFix = fixes.length > 0 ? unfixed.filter((one) => (minorOf(one) ?? -1) > lastFixedIn) : [];
+  return [afterFix, fixes, unfixed, cleared].find((some) => some.length > 0) ?? [];
 }
 
 function entryOf({ stream, product, statement }: Said, document: CsafDocument): AffectedEntry {

@@ -63,6 +63,7 @@ test.each([
   ["lookup_cve_at_date", { cve_id: BLEED, date: "2024-04-01" }, /was medium, and KEV listed it/],
   ["diff_cve", { cve_id: BLEED, from: "2024-04-01", to: "2024-06-02" }, /from medium to critical/],
   ["search_vulnerabilities", { q: "widget" }, new RegExp(`The first is ${BLEED}`)],
+  ["diff_cve", { cve_id: BLEED, from: "2020-01-01", to: "2021-01-01" }, /^Could not tell/],
   ["get_relations", { id: BLEED, depth: 2 }, /nodes: \d+/],
   ["check_cpe", { cpe: "cpe:2.3:a:example:widget:1.0" }, /^Affected/],
   ["check_package", { purl: "pkg:cargo/widget@1.0.0" }, /^Could not tell/],
@@ -85,6 +86,7 @@ test("the API narrows a search by date, severity and KEV", async () => {
   const found = async (query) => (await api.data(`/search?q=widget&${query}`)).results.map(({ id }) => id);
   expect(await found("severity=critical&sort=relevance")).toEqual([BLEED, "GHSA-aaaa-bbbb-cccc"]);
   expect(await found("kev=1&ecosystem=npm")).toEqual([BLEED]);
+  expect((await api.data("/search?q=flaw&kev=1&ecosystem=npm")).knownCount, "only KEV has that word").toBe(1);
   expect(await found("kev=0&group=cve&after=2024-01-01")).toEqual(["CVE-2024-1000"]);
   expect(await found("before=2023-05-01&sources=cve-list-v5")).toHaveLength(30);
 });

@@ -112,7 +112,16 @@ describe("Red Hat's word", () => {
   test("is said to be missing when it is", async () => {
     const unfixed = { kind: "partial_coverage", reason: expect.stringMatching(/unfixed flaws/) };
     expect((await scan([rhel("wont_fix")], [], withoutVendors)).doubts).toContainEqual(unfixed);
-    expect((await scan([rhel("wont_fix")])).doubts).not.toContainEqual(unfixed);
+    expect((await scan([`${rhel("wont_fix")}&upstream=wont_fix-1.0-1.el9.src.rpm`])).doubts).not.toContainEqual(
+      unfixed,
+    );
+  });
+
+  test("may be incomplete for a binary without its source package, and says so", async () => {
+    expect((await scan([rhel("libs")])).doubts).toContainEqual({
+      kind: "partial_coverage",
+      reason: expect.stringMatching(/by source package/),
+    });
   });
 
   test("leaves --only-fixed to fail on fixed flaws alone", async () => {
@@ -175,6 +184,10 @@ test.each([
   expect([code, components[0].status, ended]).toEqual(
     day ? [1, "not_checked", [expect.stringContaining(day)]] : [0, "no_match", []],
   );
+});
+
+test("--fail-on eol cannot tell for a distribution that the data lacks", async () => {
+  expect([(await scan([rhel("zip")], ["--fail-on", "eol"])).code, (await scan([rhel("zip")])).code]).toEqual([2, 0]);
 });
 
 test("the first load of the vendors raises no event", async () => {

@@ -49,6 +49,7 @@ test.each([
   ["token re", ["remove"]],
   ["scan --fail", ["--fail-on"]],
   ["scan --smt", []],
+  ["--data x scan --fail", ["--fail-on"]],
 ])("bash completes %s", async (typed, expected) => {
   const { stdout: script } = await vulnlake(["completion", "bash"]);
   const ask = `COMP_WORDS=(vulnlake ${typed}); COMP_CWORD=${typed.split(" ").length}; _vulnlake; echo "\${COMPREPLY[@]}"`;
@@ -86,6 +87,11 @@ describe("doctor", () => {
       "Upstream kev": { status: "ok" },
       "Upstream cwe": { status: "failed", remedy: expect.stringContaining("--cwe-url") },
     });
+  });
+
+  test("checks a mirror's folder in place of the upstreams", async () => {
+    const mirror = await mirrorOf(kevFiles([kev("CVE-2024-1000")]));
+    expect(await doctor(["--mirror", mirror, "--data", scratchFolder()])).toMatchObject({ Mirror: { status: "ok" } });
   });
 
   test("fails on a bucket that cannot be used, and on an old Node", async () => {

@@ -84,6 +84,9 @@ test("it writes a mirror that ingests, and then fetches only what has changed", 
       tracker: 1,
       channels: 1,
       pkgset: 1,
+      redhat: 1,
+      amazon: 2,
+      endoflife: 1,
     },
   ]);
 

@@ -105,7 +105,7 @@ describe.skipIf(!HAS_CHROMIUM)("the site (skipped where there is no Chromium)", 
     await subscribe(page, "lines@example.com", "lodash\nhttps://example.com/news\nCVE-24-1\nsome flaw");
     expect(await page.getByRole("alert").innerText()).toMatch(/Line 2:.*link[^]*Line 3:.*not a CVE id[^]*Line 4:/);
     expect(await page.getByLabel("What to follow").inputValue()).toContain("some flaw");
-    const typed = "CVE-2024-3094,\nlodash@4.17.20\npkg:npm/lodash@1.0.0\nGHSA-jfh8-c2jp-5v3q\nlog4j-core,lodahs";
+    const typed = "CVE-2024-3094,\nlodash@^4.17.20\npkg:npm/lodash@1.0.0\nGHSA-jfh8-c2jp-5v3q\nlog4j-core,lodahs";
     await subscribe(page, "lines@example.com", typed);
     expect(await page.locator("tbody tr").allInnerTexts()).toEqual(
       [

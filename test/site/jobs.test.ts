@@ -77,14 +77,17 @@ describe.skipIf(!HAS_CHROMIUM)("jobs on the site (skipped where there is no Chro
     expect(await read("/package/tls?version=1.0-1%2Bdeb11u2")).toMatch(
       /in Debian:11\s+No known flaw[^]*Debian:12\s+Affected: upgrade to 3.0-1/,
     );
-    expect(await read("/package/tls?version=2.0-1")).toMatch(/It depends on where yours is from: 1 of these 2/);
+    expect(await read("/package/tls?version=2.0-1")).toMatch(
+      /It depends on which package yours is, if it is among these: 1 affected, 1 with no known flaw/,
+    );
     expect(await read("/package/tls")).toContain("of all releases together");
     expect(await read("/package/logger-core?ecosystem=Maven&version=1.0")).toMatch(
       /org.example:logger-core 1.0 in Maven\s+Affected/,
     );
+    expect(await read("/package/logger-core?version=9.0")).toMatch(/Follow\s+It depends/);
     // The package of exactly this short name is clean, and must not hide its affected sibling.
     expect(await read("/package/logger?version=1.0")).toMatch(
-      /Follow\s+org.example:logger-core 1.0 in Maven\s+Affected/,
+      /Follow\s+It depends[^]*org.example:logger-core 1.0 in Maven\s+Affected/,
     );
   });
 

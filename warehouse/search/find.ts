@@ -30,6 +30,8 @@ export interface Finder {
    * with their flags and their best score. With null, every document stands alone.
    */
   groupLeadFlag: number | null;
+  /** A condition that any one member of a group may meet for all, whether or not it matches the other clauses. */
+  groupClause?: Clause;
   /** How many results to return, counted from the first. */
   keep: number;
 }
@@ -118,6 +120,23 @@ function moveToLeads(generation: Generation, groups: Map<number, GroupMatch>, le
   }
 }
 
+/** Returns a test of whether a document, or any other member of its group, meets a clause. */
+function meetsAsGroup(generation: Generation, clause: Clause): (segment: SearchSegment, document: number) => boolean {
+  const groups = new Set<number>();
+  const alone = new Map<SearchSegment, Set<number>>();
+  for (const { segment, replaced } of loadSearchSegments(generation)) {
+    const documents = new Set<number>();
+    for (const document of matchClauses(segment, [clause], false).documents) {
+      const group = segment.column(document, GROUP);
+      if (group === 0) documents.add(document);
+      else if (!replaced[document]) groups.add(group);
+    }
+    alone.set(segment, documents);
+  }
+  return (segment, document) =>
+    groups.has(segment.column(document, GROUP)) || alone.get(segment)?.has(document) === true;
+}
+
 /** Returns the number of documents that match, and the keys of the first `keep` of them in order. */
 export function findDocuments(generation: Generation, finder: Finder): { total: number; keys: string[] } {
   const { clauses, accepts, inDescriptions, between, severities, groupLeadFlag } = finder;
@@ -136,10 +155,11 @@ export function findDocuments(generation: Generation, finder: Finder): { total: 
   }
 
   const groups = new Map<number, GroupMatch>();
+  const meetsGroupClause = finder.groupClause && meetsAsGroup(generation, finder.groupClause);
   for (const { segment, replaced } of loadSearchSegments(generation)) {
     const { documents, scores } = matchClauses(segment, clauses, inDescriptions);
     for (const document of documents) {
-      if (replaced[document]) continue;
+      if (replaced[document] || meetsGroupClause?.(segment, document) === false) continue;
       const flags = segment.column(document, FLAGS);
       const score = scores[document] ?? 0;
       const group = groupLeadFlag === null ? 0 : segment.column(document, GROUP);

@@ -1,6 +1,6 @@
 // The page of a package, given by its name, its purl or its CPE. With a version it leads with the verdict.
 import type { ComponentChildren } from "preact";
-import { BadInput, messageOf } from "../../../domain/common/errors.js";
+import { BadInput, messageOf, NotLoaded } from "../../../domain/common/errors.js";
 import { counted, shorten } from "../../../domain/common/text.js";
 import { distinctDoubts, type Doubt } from "../../../domain/coverage/doubt.js";
 import { isStated, parseCpe, productOf } from "../../../domain/matching/cpe/cpe.js";
@@ -11,9 +11,11 @@ import type { ScannedComponent } from "../../../domain/scan/result.js";
 import { labelOf } from "../../../domain/scan/rows.js";
 import { targetOf } from "../../../domain/scan/targets.js";
 import {
+  isWorthDetail,
   packagesMeant,
   type ReleaseVerdict,
   releasesOf,
+  verdictOnAll,
   verdictsByRelease,
 } from "../../../features/packages/by-release.js";
 import { findingsIn, type PackageRequest, type PackageResult, verdictOn } from "../../../features/packages/lookup.js";
@@ -105,8 +107,16 @@ function Verdicts({
   request: PackageRequest & { version: string };
 }) {
   const { ecosystem, version } = request;
-  const likely = verdicts.filter(({ isLikely }) => isLikely);
-  const others = verdicts.filter(({ isLikely }) => !isLikely);
+  const meant = verdicts.filter(({ isMeant }) => isMeant);
+  const others = verdicts.filter(({ isMeant }) => !isMeant);
+  const inDetail = ({ where, name, ...judged }: ReleaseVerdict) => (
+    <>
+      <h2>
+        {name} {version} in {where}
+      </h2>
+      <Judged {...judged} label={`${name} in ${where}`} json={jsonPath(name, where, version)} />
+    </>
+  );
   const rows = others.map(({ where, name, component }) => {
     const { status, words } = verdictOfComponent(component);
     const label = name === request.name ? where : `${name} (${where})`;
@@ -115,31 +125,19 @@ function Verdicts({
       <span class={VERDICT_TONES[status]}>{words}</span>,
     ];
   });
-  const affected = others.filter(({ component }) => component.status === "affected").length;
   return (
     <>
-      {likely.map(({ where, name, ...judged }) => (
-        <>
-          <h2>
-            {name} {version} in {where}
-          </h2>
-          <Judged {...judged} label={`${name} in ${where}`} json={jsonPath(name, where, version)} />
-        </>
-      ))}
-      {likely.length === 0 && others.length > 0 && (
-        <Verdict
-          status="not_checked"
-          words={`It depends on where yours is from: ${affected} of these ${others.length} are affected.`}
-        />
-      )}
-      {likely.length > 0 && others.length > 0 && <h2>If yours is from somewhere else</h2>}
-      <Table label="By release" headings={["From", "Verdict"]} rows={rows} fold={12} />
+      {meant.map(inDetail)}
+      {others.length > 0 &&
+        (meant.length > 0 ? <h2>If yours is from another release</h2> : <Verdict {...verdictOnAll(others)} />)}
+      <Table label="By release" headings={["From", "Verdict"]} rows={rows} fold={8} />
       {verdicts.length > 0 && ecosystem === undefined && (
         <p class="muted">
           These are packages. A distribution patches its own, so give the whole installed version. For a program that no
           package manager installed, paste its CPE into <a href="/search">the search</a>.
         </p>
       )}
+      {others.filter(isWorthDetail).map(inDetail)}
     </>
   );
 }
@@ -211,7 +209,7 @@ function answerByName(context: ReadContext, request: PackageRequest) {
   try {
     packages = packagesMeant(context, request);
   } catch (error) {
-    if (!(error instanceof BadInput)) throw error;
+    if (!(error instanceof BadInput || error instanceof NotLoaded)) throw error;
     return <Verdict status="not_checked" words={error.message} />;
   }
   const found = packages.filter(({ selection }) => selection);

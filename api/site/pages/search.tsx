@@ -51,7 +51,7 @@ type Query = PageRequest["query"];
 function formValues(query: Query): Query {
   const after = query.after ?? query.publishedAfter ?? query.recordedAfter ?? query.filedAfter;
   const before = query.before ?? query.publishedBefore ?? query.recordedBefore ?? query.filedBefore;
-  const values: Query = { ...query, after, before };
+  const values: Query = { ...query, after, before, offset: /^\d{1,5}$/.exec(query.offset ?? "")?.[0] };
   const names = ["q", "sort", "offset", ...FILTERS].filter((name) => values[name] !== undefined);
   return Object.fromEntries(names.map((name) => [name, values[name]]));
 }
@@ -72,6 +72,11 @@ function destinationOf({ generation }: ReadContext, pasted: Pasted, ecosystem: s
       return packagePath(pasted.text);
     case "package":
       return packagePath(pasted.name, ecosystem, pasted.version);
+    case "words": {
+      // Some databases' ids have no usual form.
+      const stored = /^\S+-\S+$/.test(pasted.text) ? findAdvisory(generation, pasted.text) : null;
+      return stored && advisoryPath(stored.advisory.id);
+    }
     default:
       return null;
   }

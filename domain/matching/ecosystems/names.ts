@@ -53,6 +53,27 @@ function pathsUpToModule(index: AdvisoryIndex, { ecosystem, names }: Query): Nam
 }
 
 /**
+ * Adds the module around a Go path that GitHub has filed records under, and that is only a package. It is taken for one
+ * if Go's own database has no record of it, and an advisory gives it the very same ranges as the module.
+ */
+function withEnclosingModule(index: AdvisoryIndex, ecosystem: Ecosystem, names: Named[]): Named[] {
+  const advisoriesOf = (name: string) => index.advisoriesOf(packageKey(ecosystem, name));
+  const isModule = (name: string): boolean => advisoriesOf(name).some(({ id }) => id.startsWith("GO-"));
+  const claimsOn = (name: string): string[] =>
+    advisoriesOf(name).map(({ id, entries }) => JSON.stringify([id, entries.map(({ ranges }) => ranges)]));
+  const modules = names.flatMap(({ name, version }) => {
+    // A path that ends in a major version is a module of its own.
+    const own = isModule(name) || /\/v\d+$/.test(name) ? [] : claimsOn(name);
+    const steps = own.length > 0 ? name.split("/") : [];
+    const module = steps.map((_, dropped) => steps.slice(0, -dropped - 1).join("/")).find(isModule);
+    return module !== undefined && claimsOn(module).some((claim) => own.includes(claim))
+      ? [{ name: module, version }]
+      : [];
+  });
+  return [...names, ...modules.filter((module) => names.every(({ name }) => name !== module.name))];
+}
+
+/**
  * Returns a doubt if a Maven group looks like a guess, and the artifact has records under another group. Syft guesses
  * the group of a jar that states none, from the artifact's own name or its Java package.
  */
@@ -109,7 +130,9 @@ function namesToTry(index: AdvisoryIndex, query: Query, streams: string[] | null
 
 /** Returns the names to look a query's package up under, with the doubts about whether they are the right ones. */
 export function resolveNames(index: AdvisoryIndex, query: Query, context: NameContext): Known<Named[]> {
-  const resolved = namesToTry(index, query, context.streams);
+  const { value: tried, doubts } = namesToTry(index, query, context.streams);
+  const mayBeGoPackage = query.ecosystem.name === "Go" && query.naming !== "exact";
+  const resolved = { value: mayBeGoPackage ? withEnclosingModule(index, query.ecosystem, tried) : tried, doubts };
   const isFiled = ({ name }: Named): boolean => index.isFiledUnder(packageKey(query.ecosystem, name));
   const isOwnSource = query.naming === "binary" && context.namesOtherSources;
   const unfiled = doubtAboutUnfiledName(index, isOwnSource ? { ...query, naming: "written" } : query);

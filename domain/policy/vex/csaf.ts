@@ -5,14 +5,16 @@ import type { JsonObject } from "../../common/json.js";
 import { isPresent } from "../../common/lists.js";
 import { type CsafDocument, readCsaf } from "../../csaf/document.js";
 import type { CsafProduct } from "../../csaf/products.js";
-import { parseCpe } from "../../matching/cpe/cpe.js";
+import { isStated, parseCpe, wholeVersion } from "../../matching/cpe/cpe.js";
 import { purlOrNull } from "../../matching/ecosystems/purl.js";
 import type { VexProduct, VexStatement, VexTarget } from "./statement.js";
 
 /** Where a document contradicts itself, the later of these statuses wins. */
 const BY_CONCERN = ["not_affected", "fixed", "under_investigation", "affected"];
 
-function productOf({ name, purl, cpe, version }: CsafProduct): VexProduct {
+function productOf({ name, purl, cpe, version: ofBranch }: CsafProduct): VexProduct {
+  const asCpe = parseCpe(cpe ?? "");
+  const version = ofBranch ?? (asCpe && isStated(asCpe.version) ? wholeVersion(asCpe) : undefined);
   const parsed = purlOrNull(purl ?? null);
   if (parsed)
     return { name: purl ?? name, purl: { ...parsed, version: parsed.version ?? version ?? null }, foreign: true };
@@ -34,7 +36,10 @@ function targetOf(product: CsafProduct, platform: CsafProduct | undefined): VexT
       ...target,
       purl: { ...target.purl, qualifiers: { ...target.purl.qualifiers, distro: `rhel-${system.version}` } },
     };
-  return { ...target, within: productOf(platform) };
+  // A range of the platform's versions, or a layer between the two, narrows the statement in a way that cannot be
+  // checked. It then names no product of any SBOM, and is reported as not applied.
+  const canBeChecked = platform.range === undefined && !platform.hasLayers;
+  return { ...target, within: canBeChecked ? productOf(platform) : { name: platform.name, purl: null, foreign: true } };
 }
 
 function readOrRefuse(document: JsonObject): CsafDocument {

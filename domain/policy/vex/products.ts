@@ -40,14 +40,22 @@ export function packageIdOf(purl: Purl, hints: Hints = {}): PackageId {
   };
 }
 
+/** Red Hat may clear a package in one minor release, and not in another. */
+function areOtherMinorsOfRhel(...distros: [string, string]): boolean {
+  const [first, second] = distros.map((distro) => /^(?:rhel|redhat)-(\d+\.\d+)/i.exec(distro)?.[1]);
+  return first !== undefined && second !== undefined && first !== second;
+}
+
 /** Tells whether no qualifier of a stated purl contradicts those of an actual one. */
 function qualifiersAgree(stated: PackageId, actual: PackageId): boolean {
   return Object.entries(stated.qualifiers).every(([name, value = ""]) => {
     const own = actual.qualifiers[name];
     // Where the statement has no digest, an image's tag and repository are all that tell two images apart.
-    if (own === undefined) return !["tag", "repository_url"].includes(name) || stated.version !== null;
+    // The same goes for the module of an RPM.
+    if (own === undefined) return !["tag", "repository_url", "rpmmod"].includes(name) || stated.version !== null;
     if (name === "arch") return architectureName(own) === architectureName(value);
     if (own === value) return true;
+    if (name === "distro" && stated.version === null && areOtherMinorsOfRhel(own, value)) return false;
     const releases = name === "distro" ? actual.ecosystem?.releases : undefined;
     const release = releases?.ofDistro(own);
     return Boolean(release) && release === releases?.ofDistro(value);

@@ -2,8 +2,20 @@
 import { cvesAmong, cvesNamedBy } from "../../../domain/claims/advisory.js";
 import { BadInput, NotLoaded } from "../../../domain/common/errors.js";
 import { counted, shorten } from "../../../domain/common/text.js";
-import { type Follow, followKey, followOfText, MAX_FOLLOWS, splitProduct } from "../../../domain/digest/follows.js";
-import { type Ecosystem, knownEcosystem, splitEcosystem } from "../../../domain/matching/ecosystems/ecosystems.js";
+import {
+  type Follow,
+  followKey,
+  followOfText,
+  MAX_FOLLOWS,
+  splitProduct,
+  withoutVersions,
+} from "../../../domain/digest/follows.js";
+import {
+  type Ecosystem,
+  knownEcosystem,
+  shortName,
+  splitEcosystem,
+} from "../../../domain/matching/ecosystems/ecosystems.js";
 import { readPasted } from "../../../domain/search/pasted.js";
 import { cvesOfProduct, keysOfWrittenProduct } from "../../cves/products.js";
 import { findCve } from "../../cves/lookup.js";
@@ -11,6 +23,8 @@ import { parseDetails } from "../../cves/stored/document.js";
 import { findAdvisory, knownUnder } from "../../packages/advisories.js";
 import { packagesMeant } from "../../packages/by-release.js";
 import { lookUpPackage } from "../../packages/lookup.js";
+import { firstFew } from "../../scans/reports/packages.js";
+import { matchingPackages } from "../../search/packages.js";
 import type { ReadContext } from "../../status/coverage.js";
 
 /** Some follows, or the end of a sentence on why a text means none. */
@@ -38,17 +52,25 @@ function followsOfAdvisory({ generation }: ReadContext, id: string): Understood 
   return cves.map((key) => ({ kind: "cve", key }));
 }
 
-/** Returns the full names that a short one such as `log4j-core` stands for, if it is no full name itself. */
+/** Returns the one package that a short name such as `log4j-core` stands for, or null if it is a full name itself. */
 function followsOfShortName(context: ReadContext, name: string, ecosystem: Ecosystem | undefined): Understood | null {
   const meant = unlessRefused(() => packagesMeant(context, { name, ecosystem: ecosystem?.name })) ?? [];
-  const longer = meant.filter((one) => one.hits.length > 0 && /[:/]/.test(one.name) && !/[:/]/.test(name));
-  const [only, ...others] = longer;
-  if (!only || meant.some((one) => one.hits.length > 0 && !longer.includes(one))) return null;
-  if (others.length === 0) return [{ kind: "package", key: only.name, ecosystem: only.ecosystem }];
-  return `may mean several packages. Give one in full: ${longer
-    .slice(0, 5)
-    .map((one) => one.name)
-    .join(", ")}`;
+  const [first] = meant.filter((one) => one.hits.length > 0 && /[:/]/.test(one.name) && !/[:/]/.test(name));
+  if (!first) return null;
+  const candidates = matchingPackages(context, name).filter((one) =>
+    shortName(one.name).startsWith(name.toLowerCase()),
+  );
+  if (candidates.length <= 1) return [{ kind: "package", key: first.name, ecosystem: first.ecosystem }];
+  const lines = candidates.map((one) => `${one.name} ${one.ecosystems[0] ?? ""}`);
+  return `may mean several packages. Give one with its ecosystem: ${firstFew(lines, 8)}`;
+}
+
+/** `vendor:product` is written like a Maven package, and is a product if only CVEs know it. */
+function followsOfProduct(context: ReadContext, name: string): Understood | null {
+  if (!/^[^:]+:[^:]+$/.test(name) || !splitProduct(name)) return null;
+  const isPackage = unlessRefused(() => lookUpPackage(context, { name }))?.some(({ hits }) => hits.length > 0);
+  const isProduct = cvesOfProduct(context.generation, keysOfWrittenProduct(name)).length > 0;
+  return isProduct && !isPackage ? [{ kind: "product", key: name }] : null;
 }
 
 /** Splits `lodash npm` into its name and its ecosystem, whose name may have spaces and a release. */
@@ -71,11 +93,12 @@ function understand(context: ReadContext, text: string): Understood {
   const { rest, ecosystem } = splitOffEcosystem(text);
   const pasted = readPasted(rest);
   if (pasted.kind === "words" && /\s/.test(rest)) return "is not a CVE, or one package with an ecosystem such as npm";
-  const name = pasted.kind === "package" ? pasted.name : rest;
+  const name = pasted.kind === "package" ? pasted.name : withoutVersions(rest);
   const isName = pasted.kind === "package" || pasted.kind === "words";
   const fromStore =
     (pasted.kind === "advisory" ? followsOfAdvisory(context, pasted.id) : null) ??
-    (isName ? followsOfShortName(context, name, ecosystem) : null);
+    (isName ? followsOfShortName(context, name, ecosystem) : null) ??
+    (isName && !ecosystem ? followsOfProduct(context, name) : null);
   if (fromStore !== null) return fromStore;
   const follow = followOfText(rest, ecosystem);
   return typeof follow === "string" ? follow : [follow];
@@ -111,7 +134,8 @@ function matchOfPackage(context: ReadContext, { key: name, ecosystem }: Follow):
   const counts = lookUpPackage(context, { name, ecosystem })
     .filter(({ hits }) => hits.length > 0)
     .map((result) => `${result.hits.length.toLocaleString("en-US")} in ${result.ecosystem}`);
-  if (counts.length === 0) return "No advisory names it yet. Check the spelling: it must be the package's full name.";
+  if (counts.length === 0)
+    return "No advisory names it yet. It must be a package's full name, or for a distribution its source package. Follow a nickname by its CVE.";
   return `Advisories, for any version: ${counts.join(", ")}.`;
 }
 

@@ -8,6 +8,7 @@ import { doubt, type Doubt } from "../../../domain/coverage/doubt.js";
 import { embeddedVex } from "../../../domain/policy/vex/read.js";
 import type { VexStatement } from "../../../domain/policy/vex/statement.js";
 import { checkCount, type Inventory } from "../../../domain/sbom/component.js";
+import { refuseBinary } from "../../../domain/sbom/document.js";
 import { checkSubject, hasNamedSubject, readSbom, withSubject } from "../../../domain/sbom/read.js";
 import type { FilesScan, ScannedFile } from "../../../domain/scan/result.js";
 import { withSubjectListed } from "../../../domain/scan/targets.js";
@@ -108,6 +109,7 @@ class InputReader {
   private readByKind(file: InputFile, found: InputKind): ScannedFile | null {
     switch (found.kind) {
       case "lock":
+        refuseBinary(this.set.textOf(file).text);
         return this.readLock(file, found.format);
       case "manifest":
         return this.readManifest(file, found.manifest);

@@ -1,6 +1,7 @@
 // The one sentence with which a page or an agent's answer leads.
 import { counted } from "../../../domain/common/text.js";
 import { type MatchStatus, preventsNoMatch } from "../../../domain/coverage/doubt.js";
+import { splitEcosystem } from "../../../domain/matching/ecosystems/ecosystems.js";
 import { isCleared } from "../../../domain/matching/findings.js";
 import type { ScannedComponent } from "../../../domain/scan/result.js";
 import { type AffectedPackage, fixOf, tally } from "./packages.js";
@@ -11,12 +12,22 @@ export interface VerdictInWords {
   words: string;
 }
 
-export function verdictOfComponent({ status, findings, ecosystem, reason }: ScannedComponent): VerdictInWords {
+/** Without a release, the ranges of all a distribution's releases apply, and a fix may belong to another. */
+function mixesReleases({ purl, ecosystem }: ScannedComponent): boolean {
+  const { releases } = splitEcosystem(ecosystem ?? "").ecosystem;
+  return purl !== null && releases !== undefined && !releases.inVersion && !/[?&]distro=/i.test(purl);
+}
+
+export function verdictOfComponent(component: ScannedComponent): VerdictInWords {
+  const { status, findings, ecosystem, reason } = component;
+  const caveat = mixesReleases(component)
+    ? " That is for all releases together: add ?distro= to the purl for yours."
+    : "";
   const standing = findings.filter(({ vex }) => !isCleared(vex));
   if (standing.length > 0)
     return {
       status: "affected",
-      words: `Affected: ${fixOf(standing, ecosystem).fix}. Known flaws: ${tally(standing)}.`,
+      words: `Affected: ${fixOf(standing, ecosystem).fix}. Known flaws: ${tally(standing)}.${caveat}`,
     };
   if (status === "not_checked" || reason !== undefined)
     return { status: "not_checked", words: `Could not tell: ${reason ?? "it was not checked"}.` };

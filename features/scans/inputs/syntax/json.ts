@@ -1,7 +1,8 @@
 // Parses JSON with its line numbers. Comments and trailing commas are allowed.
-import { printParseErrorCode, visit } from "jsonc-parser";
+import { visit } from "jsonc-parser";
 import { BadInput } from "../../../../domain/common/errors.js";
 import { isObject, type JsonObject } from "../../../../domain/common/json.js";
+import { brokenSyntax } from "./errors.js";
 import { checkNesting, emptyObject, type Tree } from "./tree.js";
 
 export function parseJson(text: string): Tree {
@@ -34,9 +35,8 @@ export function parseJson(text: string): Tree {
         key = name;
         keyLine = line;
       },
-      onError: (code, _offset, _length, line) => {
-        const where = `${printParseErrorCode(code)} on line ${line + 1}`;
-        throw new BadInput("malformed", `It is not valid JSON, or is cut short (${where}).`);
+      onError: (_code, _offset, _length, line) => {
+        throw brokenSyntax("JSON", line + 1);
       },
     },
     { allowTrailingComma: true },

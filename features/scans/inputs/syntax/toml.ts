@@ -1,19 +1,14 @@
 // Parses TOML, and finds the lines of a lock file's packages.
-import { parse } from "smol-toml";
-import { BadInput, messageOf } from "../../../../domain/common/errors.js";
+import { parse, TomlError } from "smol-toml";
 import { type JsonObject, objects } from "../../../../domain/common/json.js";
 import { MAX_NESTING } from "../../../../domain/sbom/document.js";
+import { brokenSyntax } from "./errors.js";
 
 export function parseToml(text: string): JsonObject {
   try {
     return parse(text, { maxDepth: MAX_NESTING });
   } catch (error) {
-    const [firstLine = ""] = messageOf(error).split("\n");
-    const line = error instanceof Error && "line" in error ? `, on line ${String(error.line)}` : "";
-    throw new BadInput(
-      "malformed",
-      `It is not valid TOML (${firstLine.replace(/^Invalid TOML document: /, "")}${line}).`,
-    );
+    throw brokenSyntax("TOML", error instanceof TomlError ? error.line : undefined);
   }
 }
 

@@ -1,7 +1,6 @@
 // Parses XML into elements. No entity that a document declares is expanded, and nothing outside it is fetched.
 import { SaxesParser } from "saxes";
-import { BadInput } from "../../../../domain/common/errors.js";
-import { shorten } from "../../../../domain/common/text.js";
+import { brokenSyntax } from "./errors.js";
 import { checkNesting } from "./tree.js";
 
 export interface XmlElement {
@@ -33,7 +32,7 @@ export function parseXml(text: string): XmlElement {
   parser.on("error", ({ message }) => {
     // Maven allows HTML's entities in people's names, and a comment before the declaration. An entity stays as written.
     if (/undefined entity|XML declaration must be at the start/.test(message)) return;
-    throw new BadInput("malformed", `It is not valid XML, or is cut short (${shorten(message, 100)}).`);
+    throw brokenSyntax("XML", parser.line);
   });
   parser.write(text).close();
   return top.children[0] ?? top;

@@ -3,6 +3,7 @@ import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseAllDocuments
 import { BadInput } from "../../../../domain/common/errors.js";
 import { type JsonObject, object } from "../../../../domain/common/json.js";
 import { counted, shorten } from "../../../../domain/common/text.js";
+import { brokenSyntax } from "./errors.js";
 import { checkNesting, emptyObject, type Tree } from "./tree.js";
 
 /** The parser takes about a hundred times a file's size in memory. */
@@ -82,10 +83,7 @@ export function parseYaml(text: string): YamlTree[] {
   // The check for repeated keys takes time by the square of their number.
   const options = { lineCounter, schema: "failsafe", uniqueKeys: false, prettyErrors: false };
   return parseAllDocuments(text, options).map(({ errors: [error], contents }) => {
-    if (error) {
-      const where = `${shorten(error.message, 100)}, on line ${lineCounter.linePos(error.pos[0]).line}`;
-      throw new BadInput("malformed", `It is not valid YAML (${where}).`);
-    }
+    if (error) throw brokenSyntax("YAML", lineCounter.linePos(error.pos[0]).line);
     const converter = new Converter(lineCounter);
     return {
       root: object(converter.convert(contents, 0)),
