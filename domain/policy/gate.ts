@@ -149,7 +149,7 @@ function obstacleToPassing({ doubts: onScan }: Scan, components: GatedComponent[
     ? undefined
     : components.flatMap(({ doubts = [] }) => doubts).find(meansNoData);
   if (withoutData) return { ...withoutData, reason: `${withoutData.reason}; --allow-unloaded lets the rest pass` };
-  const unknownSupport = policy.endOfLife && scan.doubts.find(({ kind }) => kind === "unknown_support");
+  const unknownSupport = policy.endOfLife && onScan.find(({ kind }) => kind === "unknown_support");
   if (unknownSupport) return { ...unknownSupport, reason: `--fail-on eol cannot tell: ${unknownSupport.reason}` };
   const passesByThreshold = ({ excuseKind }: GatedFinding): boolean =>
     excuseKind === "not_in_kev" || excuseKind === "below_threshold" || excuseKind === "unscored";

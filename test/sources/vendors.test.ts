@@ -53,6 +53,19 @@ describe("Red Hat", () => {
     expect(await storedIds(lake)).toEqual([second]);
   });
 
+  test("waits for a document that is listed today and is not there yet", async () => {
+    const added = redHatVex(second, undefined, { released: new Date().toISOString() });
+    const upstream = await startUpstream({
+      ...(await redHatFiles([redHatVex(first)])),
+      "redhat/vex/changes.csv": changesOf([added]),
+    });
+    const lake = await Lake.open();
+    await lake.ingest(upstream, { sources: ["redhat"] });
+    upstream.paths[`redhat/vex/${pathOf(added)}`] = JSON.stringify(added);
+    await lake.ingest(upstream, { sources: ["redhat"] });
+    expect(await storedIds(lake)).toEqual([first, second]);
+  });
+
   test("keeps a document that breaks the schema harmlessly, and quarantines one whose statuses cannot be read", async () => {
     const [untitled, broken] = [redHatVex(first), redHatVex(second)];
     delete untitled.document.title;
@@ -103,6 +116,26 @@ describe("a CSAF provider", () => {
     const lake = await Lake.open();
     expect((await follow(lake, upstream)).errors).toEqual([]);
     expect(await storedIds(lake)).toEqual(["ACME-0", "ACME-1", "ACME-2"]);
+  });
+
+  test("has a deletion applied later, if it came together with a wrong hash", async () => {
+    const upstream = await startUpstream({
+      ...providerFiles(documents, "white"),
+      ...metadata({ directory_url: "/white" }),
+    });
+    const lake = await Lake.open();
+    await follow(lake, upstream);
+    const hash = `white/${pathOf(documents[0])}.sha512`;
+    Object.assign(upstream.paths, providerFiles(documents.slice(0, 2), "white"), { [hash]: "0".repeat(128) });
+    await follow(lake, upstream, upstream.url, { allowShrink: true });
+    expect(await reasons(lake)).toHaveLength(1);
+    delete upstream.paths[hash];
+    for (const days of [2, 3])
+      await follow(lake, upstream, upstream.url, {
+        allowShrink: true,
+        now: new Date(Date.now() + days * DAY).toISOString(),
+      });
+    expect(await storedIds(lake)).toEqual(["ACME-0", "ACME-1"]);
   });
 
   test("has a document with a wrong hash or signature quarantined, until it is right", async () => {
