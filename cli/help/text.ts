@@ -4,6 +4,7 @@ import { type CommandHelp, commandName, type Flag, type FlagGroups, flagName } f
 
 const WIDTH = 100;
 const VARIABLES = "Every flag is also a variable: --base-url is VULNLAKE_BASE_URL.";
+const HELP_ROW: [string, string] = ["help", 'show a command\'s flags and examples; "help flags" lists every flag'];
 
 /** Returns terms with their descriptions beside them. */
 function columns(rows: [term: string, description: string][]): string[] {
@@ -33,10 +34,9 @@ export function programHelp(commands: readonly CommandHelp[]): string {
     "Usage: vulnlake <command> [flags]",
     "",
     "Commands:",
-    ...columns(commands.map((command) => [commandName(command), command.description])),
+    ...columns([...commands.map((command): [string, string] => [commandName(command), command.description]), HELP_ROW]),
     "",
     'Start with "vulnlake up", and then "vulnlake scan ." in a repository.',
-    '"vulnlake COMMAND --help" shows its flags and examples, and "vulnlake help flags" lists every flag.',
     VARIABLES,
   ];
   return `${lines.join("\n")}\n`;

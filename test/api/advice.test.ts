@@ -57,13 +57,13 @@ describe("beside a fix, the lowest version that is clear of every known advisory
     });
   });
 
-  test.each([`/cve/${FLAW}`, "/package/org.acme.log:logger?ecosystem=Maven&version=2.14.1"])(
-    "is shown on the page %s",
-    async (path) => {
-      const api = await startApi(lake);
-      expect((await api.get(path, { root: true })).text).toMatch(bothInText);
-    },
-  );
+  test.each([
+    [`/cve/${FLAW}`, bothInText],
+    ["/package/org.acme.log:logger?ecosystem=Maven&version=2.14.1", /upgrade to 2\.17\.1[^]*2\.15\.0/],
+  ])("is shown on the page %s", async (path, expected) => {
+    const api = await startApi(lake);
+    expect((await api.get(path, { root: true })).text).toMatch(expected);
+  });
 
   const file = join(lake.data, "app.json");
   writeFileSync(file, JSON.stringify(bom(LOGGER)));

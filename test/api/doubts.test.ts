@@ -94,9 +94,13 @@ async function mcpTool(api, name, given) {
 
 /** No purl has these. They come from files and CPEs, and the tests of those inputs have them. */
 const OF_OTHER_INPUTS = ["not_from_registry", "unknown_product", "no_lock_file", "incomplete_file", "unreadable_file"];
+/** The tests of history and of the vendors have these. */
+const OF_HISTORY_AND_VENDORS = ["no_history", "end_of_life", "partial_coverage", "unknown_support"];
 
 test("every kind of doubt has a row, but for stale data, which has a test of its own", () => {
-  expect(new Set([...DOUBTS.map(([kind]) => kind), ...OF_OTHER_INPUTS, "stale"])).toEqual(new Set(DOUBT_KINDS));
+  expect(new Set([...DOUBTS.map(([kind]) => kind), ...OF_OTHER_INPUTS, ...OF_HISTORY_AND_VENDORS, "stale"])).toEqual(
+    new Set(DOUBT_KINDS),
+  );
 });
 
 test("without a doubt, every answer is a plain no", async () => {
@@ -218,7 +222,7 @@ describe("a doubt on the whole answer", () => {
     expect(kindsIn(await api.data("/osv/widget?ecosystem=npm&version=3.0.0"))).toEqual(["stale"]);
     expect(kindsIn(await mcpTool(api, "check_package", { purl: CLEAN }))).toEqual(["stale"]);
     expect((await api.post("/v1/query", { package: { purl: CLEAN } })).headers["x-vulnlake-doubts"]).toBe("stale");
-    expect(await scanPage(api, bom(CLEAN))).toMatch(/Missing or out of date: [^.]*osv/);
+    expect(await scanPage(api, bom(CLEAN))).toMatch(/Missing or out of date: [^.]*OSV/);
     const { gate } = (await api.post("/sbom/scan", { sbom: bom(CLEAN), policy: { maxAge: "7d" } })).body.data;
     expect(gate).toMatchObject({ exitCode: 2, reasonKind: "stale" });
   });

@@ -81,7 +81,7 @@ describe("a CVE's past", () => {
       "Its score went from 5.3 to 9.8",
       "CISA's SSVC exploitation went from poc to active",
     ]);
-    expect((await api.get(`/cve/${ID}`, { root: true })).text).toContain("poc → active");
+    expect((await api.get(`/cve/${ID}`, { root: true })).text).toContain("exploitation went from poc to active");
     expect((await api.get(`/cve/${ID}?at=2024-05-01`, { root: true })).text).toContain(`/commit/${rescored}`);
     const asOf = (day) => lake.sql(`SELECT cvss_score, basis FROM cves_as_of('${day}') WHERE cve_id = '${ID}'`);
     expect([await asOf("2024-01-15"), await asOf("2024-03-01"), await asOf("2025-02-01")]).toEqual([

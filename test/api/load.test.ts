@@ -75,7 +75,7 @@ describe("many copies of a package with hundreds of findings", () => {
     body.set("sbom", new Blob([JSON.stringify(copies(count))]), "sbom.json");
     const response = await fetch(`${server.url}/scan`, { method: "POST", body });
     const page = await response.text();
-    expect([response.status, page.split("heavy@1.0.0").length - 1]).toEqual([200, FLAWS + 2]);
+    expect([response.status, page.split("heavy@1.0.0").length - 1]).toEqual([200, FLAWS + 3]);
     expect(page).toContain(`${count.toLocaleString("en-US")} affected`);
     expect(page.length).toBeLessThan(1 << 20);
   });

@@ -315,7 +315,8 @@ describe("SBOM scans", () => {
     };
     expect(await at("2024-05-15")).toEqual(["observed", "GHSA-gone false", "RLSA-2024:1 false"]);
     expect(await at("2024-06-01")).toEqual(["observed", "RLSA-2024:1 true"]);
-    expect(await at("2024-02-01")).toEqual(["published_dates", "GHSA-gone false", "RLSA-2024:1 true"]);
+    // KEV dates its entry to March.
+    expect(await at("2024-02-01")).toEqual(["published_dates", "GHSA-gone false", "RLSA-2024:1 false"]);
     expect([await at("2023-01-01"), (await api.post("/sbom/time-travel", sbom)).status]).toEqual([
       ["published_dates"],
       400,

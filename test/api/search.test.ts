@@ -301,14 +301,14 @@ test.each(["rss", "atom"])("the %s feed parses, and markup stays text", async (f
 });
 
 describe("agents", () => {
-  async function exercise(transport) {
+  async function exercise(transport, writing) {
     const client = new McpClient({ name: "test", version: "1" });
     await client.connect(transport);
     onTestFinished(() => client.close());
     const call = async (name, given) => JSON.parse((await client.callTool({ name, arguments: given })).content[0].text);
     expect(
       (await client.listTools()).tools.filter(({ annotations }) => !annotations.readOnlyHint).map(({ name }) => name),
-    ).toEqual(["queue_cve_ingest", "triage_findings"]);
+    ).toEqual(writing);
     expect((await call("lookup_cve_dossier", { cve_id: LOGGER })).data.canonical.severity).toBe("critical");
     expect((await call("search_vulnerabilities", { q: "xz backdoor", limit: 1 })).data.results[0].id).toBe(ARCHIVE);
     const purl = "pkg:maven/org.example/log4j-core@1.0";
@@ -325,7 +325,7 @@ describe("agents", () => {
   }
 
   test("the official client works over HTTP", async () =>
-    exercise(new StreamableHTTPClientTransport(new URL(`${(await open()).url}/mcp`))));
+    exercise(new StreamableHTTPClientTransport(new URL(`${(await open()).url}/mcp`)), ["queue_cve_ingest"]));
 
   test("and over standard input and output", () =>
     exercise(
@@ -333,6 +333,7 @@ describe("agents", () => {
         command: process.execPath,
         args: [join(import.meta.dirname, "../../dist/cli/main.js"), "mcp", "--offline", "--data", lake.data],
       }),
+      ["queue_cve_ingest", "triage_findings"],
     ));
 
   test("every operation of the manifest is in openapi.json", async () => {

@@ -158,7 +158,7 @@ describe("a provider's advisory", () => {
       expect(JSON.stringify(await api.data(path)), path).toContain("ACME-SA-1");
     expect(JSON.stringify((await api.data(`/cve/${OF_ACME}/dossier`)).vendors)).toMatch(/Acme.*not_fixed.*Product 0/);
     expect((await api.get(`/cve/${STATES}`, { root: true })).text).toMatch(
-      /Red Hat Enterprise Linux 9.*Will not fix/is,
+      /Red Hat Enterprise Linux 9.*will not be fixed/s,
     );
   });
 });

@@ -207,7 +207,9 @@ test.skipIf(!HAS_MINIO || !HAS_CHROMIUM)(
         { by: "kim@example.com", comment: MARKUP },
       ]);
       expect((await ci.data(`/exposure/${GADGET_CVE}`)).summary).toEqual({ affected: 2, unknown: 0, not_affected: 18 });
-      expect(await pastAnswers()).toEqual(past);
+      // The basis and the coverage are those of the ecosystems that the flaw is known in today.
+      const verdicts = (answers) => answers.map((answer) => ({ ...answer, basis: undefined, coverage: undefined }));
+      expect(verdicts(await pastAnswers())).toEqual(verdicts(past));
     };
     await expectOutcome();
 

@@ -221,8 +221,9 @@ test("every workflow runs, reports for the operator, and replays", async () => {
   archive.commit("2020-01-01", { "CVE-2024-1000.json": cve("CVE-2024-1000") });
   await vulnlakeJson(["backfill", "cvelist", "--repo", archive.folder, ...at(lake)]);
   const sbom = join(scratchFolder(), "sbom.json");
-  writeFileSync(sbom, JSON.stringify(bom({ name: "other", cpe: "cpe:2.3:a:example:other:1.0:*:*:*:*:*:*:*" })));
-  await vulnlake(["scan", sbom, "--project", "shop", "--data", lake.data]);
+  writeFileSync(sbom, JSON.stringify(bom("pkg:npm/other@1.0.0")));
+  await lake.ingest(osvFiles([advisory("GHSA-1")]));
+  await vulnlakeJson(["scan", sbom, "--project", "shop", "--data", lake.data]);
   for (const [type, args] of [
     ["projects", [{ store: queue }]],
     ["webhooks", [{ store: queue }]],

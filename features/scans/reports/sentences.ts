@@ -102,7 +102,10 @@ function filesSentence({ files, skipped = [] }: Report): string[] {
 export function summarySentences(report: Report): string[] {
   const { components, affected, noMatch, notChecked, distinctFindings, notPackages, omitted } = report.summary;
   const others = notPackages === 1 ? " 1 more entry is no package." : ` ${notPackages} more entries are no packages.`;
-  const statuses = `${affected} affected by ${counted(distinctFindings, "finding")}, ${noMatch} with no match, ${notChecked} not checked`;
+  const [withFindings, without, unchecked] = [affected, noMatch, notChecked].map((count) =>
+    count.toLocaleString("en-US"),
+  );
+  const statuses = `${withFindings} affected by ${counted(distinctFindings, "finding")}, ${without} with no match, ${unchecked} not checked`;
   const left = omitted ? ` ${omitted} for development left out.` : "";
   return [
     ...filesSentence(report),

@@ -47,5 +47,5 @@ export function verdictOfScan({ summary, gate, doubts }: Report, packages: reado
     return { status: "not_checked", words: `Could not tell: ${gate.reason.replace(/; --.*/, "")}.` };
   if (summary.notChecked > 0 || doubts.some(preventsNoMatch))
     return { status: "not_checked", words: `No known flaw in what was checked, but not everything was.${unchecked}` };
-  return { status: "no_match", words: "No known flaw affects any of these packages." };
+  return { status: "no_match", words: "Every package was checked, and no known flaw affects any." };
 }

@@ -106,4 +106,7 @@ test.each([
   [["critical", "low", "high"], { severity: "low", kev: false, notChecked: false }],
   [["moderate", "kev"], { severity: "medium", kev: true, notChecked: false }],
   [["not-checked"], { severity: null, kev: false, notChecked: true }],
-])("failing on %j sets %j", (words, expected) => expect(thresholdsOf(words)).toEqual(expected));
+  [["eol"], { severity: null, kev: false, notChecked: false, endOfLife: true }],
+])("failing on %j sets %j", (words, expected) =>
+  expect(thresholdsOf(words)).toEqual({ endOfLife: false, ...expected }),
+);

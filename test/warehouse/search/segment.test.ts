@@ -19,7 +19,7 @@ describe("a segment", () => {
   test("gives back what was encoded, and leaves out a term without postings", () => {
     const encoder = new SegmentEncoder();
     for (let number = 0; number < 300; number++)
-      expect(encoder.document(`clé-${number}`, [1, 2, 3, 2 ** 32 - 1, 5, number])).toBe(number);
+      expect(encoder.document(`clé-${number}`, [1, 2, 3, 2 ** 32 - 1, 5, number, 7])).toBe(number);
     // Their positions take 0, 1, 2, 3 and 200 bytes. From 3 on, the length is stored apart.
     const postings = [
       [0, 1, []],
@@ -61,11 +61,11 @@ describe("the writer", () => {
 
   test("stores the columns in a fixed order, and a removal without flags", () => {
     const { columns } = segmentWith({
-      a: { flags: 5, severity: "high", prior: 80, date: day(1), otherDate: day(2) },
+      a: { flags: 5, severity: "high", prior: 80, date: day(1), otherDate: day(2), group: 9 },
       b: null,
     });
-    expect([...columns.subarray(0, 6)]).toEqual([5, 1, 80, seconds(day(1)), seconds(day(2)), keyHash("a")]);
-    expect([...columns.subarray(6)]).toEqual([0, 0, 0, 0, 0, keyHash("b")]);
+    expect([...columns.subarray(0, 7)]).toEqual([5, 1, 80, seconds(day(1)), seconds(day(2)), keyHash("a"), 9]);
+    expect([...columns.subarray(7)]).toEqual([0, 0, 0, 0, 0, keyHash("b"), 0]);
   });
 
   test.each([
