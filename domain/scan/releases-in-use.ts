@@ -87,5 +87,5 @@ export function releaseOf({ lookup, target }: JudgedTarget, nixos: InUse | null)
     ...(purl?.type === "generic" ? [purl.name] : []),
     ...(purl && purl.type !== "generic" ? [] : cpes.map(productOf)),
   ];
-  return inUse(names.map((one) => RUNTIMES.get(one)).find(Boolean), numbersIn(version ?? cpes[0]?.version));
+  return inUse(names.map((one) => RUNTIMES.get(one)).find(Boolean), numbersIn(version ?? cpes.at(0)?.version));
 }

@@ -137,7 +137,10 @@ export async function settle(
   scanned: readonly ScannedUpload[],
 ): Promise<ProjectState> {
   const { project } = state;
-  const { generation, now, bucket } = context;
+  const { generation, bucket } = context;
+  // A run may have begun before an upload, or on a machine whose clock is behind. At its own time, the project would
+  // not have those findings yet.
+  const now = Math.max(context.now, Date.parse(project.judged.at));
   const time = iso(now);
   const components = componentsOf(scanned, state.triage, time);
   const isOlderData = generation.number < project.judged.generation;

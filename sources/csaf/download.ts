@@ -1,7 +1,7 @@
 // Fetches a provider's documents, and checks each against its hash and its signature.
 import { hash } from "node:crypto";
 import { posix } from "node:path";
-import type { Key } from "openpgp";
+import type { PublicKey } from "openpgp";
 import { messageOf } from "../../domain/common/errors.js";
 import { mapConcurrently } from "../../domain/common/lists.js";
 import { decodeText } from "../../domain/common/text.js";
@@ -38,17 +38,21 @@ export async function fetchKeys(
   return files.flat();
 }
 
-export async function parseKeys(blocks: string[]): Promise<Key[]> {
+export async function parseKeys(blocks: string[]): Promise<PublicKey[]> {
   if (blocks.length === 0) return [];
   const { readKeys } = await import("openpgp");
   const keys = await Promise.all(blocks.map((armoredKeys) => readKeys({ armoredKeys }))).catch((error: unknown) => {
     throw new BadDownload(`one of the provider's OpenPGP keys cannot be read: ${messageOf(error)}`);
   });
-  return keys.flat();
+  return keys.flat().map((key) => key.toPublic());
 }
 
 /** Returns why a signature does not hold, or undefined if it does. */
-async function checkSignature(bytes: Buffer, armoured: Buffer, verificationKeys: Key[]): Promise<string | undefined> {
+async function checkSignature(
+  bytes: Buffer,
+  armoured: Buffer,
+  verificationKeys: PublicKey[],
+): Promise<string | undefined> {
   const { createMessage, readSignature, verify } = await import("openpgp");
   try {
     const signature = await readSignature({ armoredSignature: decodeText(armoured) });
@@ -67,7 +71,7 @@ function checkHash(bytes: Buffer, file: Buffer): string | undefined {
   return hash(algorithm, bytes) === stated ? undefined : `it does not match its ${algorithm.toUpperCase()} hash`;
 }
 
-export async function download(fetcher: Fetcher, document: ListedDocument, keys: Key[]): Promise<Downloaded> {
+export async function download(fetcher: Fetcher, document: ListedDocument, keys: PublicKey[]): Promise<Downloaded> {
   const { url, hashUrl, signatureUrl = `${url}.asc` } = document;
   const refusal = [url, hashUrl ?? url, signatureUrl].map((one) => fetcher.whyRefused(one)).find(Boolean);
   if (refusal) return { bytes: Buffer.of(), sideFiles: {}, problem: refusal };

@@ -14,10 +14,12 @@ import { verifyStore } from "../../warehouse/transfer/verify.js";
 import * as workflows from "../../workflows/index.js";
 import { startApi } from "../support/api.js";
 import { cve, cveFiles } from "../support/fixtures.js";
+import { Repo } from "../support/git.js";
 import { Lake } from "../support/lake.js";
 import { scratchFolder, vulnlake, vulnlakeJson } from "../support/processes.js";
 import { SAMPLE_SBOM, sampleAnswers } from "../support/sample.js";
 import { seedSubscribers } from "../support/subscribers.js";
+import { acmeAdvisory, providerFiles, redHatFiles, redHatVex } from "../support/vendors.js";
 
 const RELEASES = readdirSync(import.meta.dirname).filter((name) => /^\d/.test(name));
 const NOW = "2025-01-26T00:00:00.000Z";
@@ -90,12 +92,37 @@ test.runIf(process.env.PIN_INTO)("this version can be pinned", async () => {
   await Promise.all([writeSample(past, SAMPLE_EARLIER), writeSample(present)]);
   await lake.ingest(past, { asOf: SAMPLE_EARLIER });
   await lake.ingest(present, { now: NOW });
+  await lake.ingest(
+    {
+      ...(await redHatFiles([redHatVex("CVE-2024-1000")])),
+      ...providerFiles([acmeAdvisory("ACME-1", "CVE-2024-1000")]),
+    },
+    { now: NOW },
+  );
+  const archive = new Repo();
+  archive.commit("2020-01-01", { "CVE-2019-1000.json": cve("CVE-2019-1000", { score: 5.3 }) });
+  await lake.backfill("cvelist", archive.folder);
   await lake.followUp({ time: NOW });
   await storeName(lake.store.bucket);
   await seedSubscribers(lake.store.bucket, lake.context.outbound.secretFile, 1, () => ["CVE-2021-44228"]);
   writeFileSync(join(present, "sbom.json"), SAMPLE_SBOM);
   await vulnlakeJson(["watch", "add", join(present, "sbom.json"), "--name", "app", "--data", lake.data]);
   await vulnlakeJson(["webhook", "add", "http://127.0.0.1:9/hook", "--allow-private", "--data", lake.data]);
+  await vulnlake(["scan", join(present, "sbom.json"), "--project", "shop", "--data", lake.data]);
+  await vulnlakeJson([
+    "triage",
+    "shop",
+    "CVE-2021-23337",
+    "--state",
+    "affected",
+    "--comment",
+    "Pinned",
+    "--data",
+    lake.data,
+  ]);
+  await vulnlakeJson(["token", "add", "ci", "--role", "uploader", "--data", lake.data]);
+  // The first run judges the projects, and the second confirms that.
+  for (let run = 0; run < 2; run++) await lake.followUp({ time: NOW });
   const into = process.env.PIN_INTO;
   expect(await vulnlakeJson(["backup", join(into, "store"), "--data", lake.data])).toMatchObject({ secret: true });
   for (const leftover of ["cache", "bucket/staging"]) rmSync(join(into, "store", leftover), { recursive: true });
@@ -128,7 +155,9 @@ describe.each(RELEASES)("release %s", (release) => {
   test("its store opens whole, answers, and takes more data", async () => {
     const lake = await openPinnedStore();
     expect((await verifyStore(lake.store, () => undefined)).problems).toEqual([]);
-    expect(await storedIn(lake)).toMatchObject(pinned(release, "stored.json"));
+    // A worker judges the projects again, so their documents change. The next test checks what people put in them.
+    const unchanging = Object.entries(pinned(release, "stored.json")).filter(([name]) => !name.startsWith("project"));
+    expect(await storedIn(lake)).toMatchObject(Object.fromEntries(unchanging));
     const api = await startApi(lake, { now: () => Date.parse(NOW) });
     expect(JSON.stringify((await sampleAnswers(api)).scan)).toContain("CVE-2021-44228");
     const severityAt = async (date) =>
@@ -139,6 +168,19 @@ describe.each(RELEASES)("release %s", (release) => {
     expect(await JOBS.sendDigests(lake.context, run, run.shards)).toMatchObject({ sent: 1 });
     expect(await lake.ingest(cveFiles([cve("CVE-2025-1000")]), { allowShrink: true })).toMatchObject({ snapshots: 1 });
   });
+
+  test.skipIf(release === "0.1.0")(
+    "its projects, decisions, tokens and backfilled history are still there",
+    async () => {
+      const lake = await openPinnedStore();
+      const ask = async (...args) => JSON.stringify(await vulnlakeJson([...args, "--data", lake.data]));
+      expect(await ask("projects", "findings", "shop", "--state", "affected")).toMatch(/CVE-2021-23337.*Pinned/);
+      expect(await ask("token", "list")).toContain("uploader");
+      expect(
+        await lake.column("SELECT cvss_score FROM cves_as_of('2020-06-01') WHERE cve_id = 'CVE-2019-1000'"),
+      ).toEqual([5.3]);
+    },
+  );
 
   test("its routes, flags, commands and columns are all still there", async () => {
     const lake = await openPinnedStore();

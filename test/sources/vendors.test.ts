@@ -129,7 +129,7 @@ describe("a CSAF provider", () => {
     Object.assign(upstream.paths, providerFiles(documents.slice(0, 2), "white"), { [hash]: "0".repeat(128) });
     await follow(lake, upstream, upstream.url, { allowShrink: true });
     expect(await reasons(lake)).toHaveLength(1);
-    delete upstream.paths[hash];
+    upstream.paths[hash] = undefined;
     for (const days of [2, 3])
       await follow(lake, upstream, upstream.url, {
         allowShrink: true,

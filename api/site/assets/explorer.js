@@ -15,7 +15,8 @@ function outlineOf(graph) {
   graph.elements().bfs({
     root: graph.nodes().first(),
     visit: (node, edge, parent, _index, depth) => {
-      children.set(parent?.id(), [...(children.get(parent?.id()) ?? []), { node, edge, depth }]);
+      const above = depth === 0 ? undefined : parent.id();
+      children.set(above, [...(children.get(above) ?? []), { node, edge, depth }]);
     },
   });
   /** @type {(parent?: string) => Row[]} */

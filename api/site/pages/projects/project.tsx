@@ -9,19 +9,7 @@ import { labelOf } from "../../../../domain/scan/rows.js";
 import { type findingsOf, type ProjectScan, resolvedBy } from "../../../../features/projects/read.js";
 import { API_PREFIX } from "../../../http/declaration.js";
 import { fixedInText, FlawLinks, Urgency } from "../../findings.js";
-import {
-  Badge,
-  Choice,
-  dayOf,
-  Doubts,
-  entriesToOptions,
-  Facts,
-  IdLink,
-  IdLinks,
-  Paging,
-  spaced,
-  Table,
-} from "../../parts.js";
+import { Badge, Choice, dayOf, Doubts, entriesToOptions, Facts, IdLink, Paging, spaced, Table } from "../../parts.js";
 import { DateField, PastBanner, projectPath, StateBadge, UploadForm } from "./parts.js";
 
 type Row = Awaited<ReturnType<typeof findingsOf>>[number];
