@@ -62,7 +62,7 @@ describe.skipIf(!HAS_CORPUS || !HAS_CHROMIUM)("the corpus's site (skipped withou
     ["a phone, in light", { viewport: { width: 360, height: 740 } }],
   ])("has no console error or serious axe finding on %s", async (_, options) => {
     const page = await openPage(browser, server.url, options);
-    const pages = [...statuses.keys()].filter((path) => !/^\/(api|v1|feed|projects)\b/.test(path));
+    const pages = [...statuses.keys()].filter((path) => !/^\/(api|v1|feed|projects|openapi)\b/.test(path));
     for (const paths of groupBy(pages, kindOf).values()) {
       for (const path of paths.slice(0, PAGES_OF_A_KIND_IN_BROWSER)) {
         await page.goto(path);
