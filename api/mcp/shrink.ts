@@ -5,7 +5,7 @@ import { shorten } from "../../domain/common/text.js";
 /** How many items are left out of each list, by its path, as in `packages[].flaws`. */
 export type LeftOut = Record<string, number>;
 
-export const MAX_BRIEF_BYTES = 4000;
+const MAX_BRIEF_BYTES = 4000;
 
 /** Ever tighter limits: on the items of a list, on those of a list inside a list, and on the length of a text. */
 const LIMITS = [60, 40, 25, 20, 16, 13, 10, 8, 6, 5, 4, 3, 2, 1, 0].map((items) => ({

@@ -112,7 +112,7 @@ export function followOfText(written: string, ecosystem?: Ecosystem): Follow | s
       // Some ecosystems name their packages by the address of a repository.
       return ecosystem ? followOfName(pasted.text, ecosystem) : "is a link without the id of a CVE or an advisory";
     case "advisory":
-      // A package may be called like an id, as sqlite-33 could be. One in capitals, or a GHSA, is an advisory.
+      // A package may be called like an id, as wordnet-2020 could be. One in capitals, or a GHSA, is an advisory.
       return pasted.id.startsWith("GHSA") || written.includes(pasted.id)
         ? "is an advisory's id. Follow its CVE or its package"
         : followOfName(written.trim(), ecosystem);

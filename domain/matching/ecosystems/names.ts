@@ -39,15 +39,17 @@ function resolveBinary(index: AdvisoryIndex, { ecosystem, names }: Query, stream
   };
 }
 
+/** Tells if a path is known to be a Go module. Go's own records are always filed under a module. */
+const isGoModule = (index: AdvisoryIndex, ecosystem: Ecosystem, name: string): boolean =>
+  index.advisoriesOf(packageKey(ecosystem, name)).some(({ id }) => id.startsWith("GO-"));
+
 /**
- * Returns the paths around a Go package that have records, up to its module. Go's own records are always filed under a
- * module, and GitHub's sometimes under a package within it.
+ * Returns the paths around a Go package that have records, up to its module. GitHub sometimes files a record under a
+ * package within the module.
  */
 function pathsUpToModule(index: AdvisoryIndex, { ecosystem, names }: Query): Named[] {
   const filed = names.filter(({ name }) => index.isFiledUnder(packageKey(ecosystem, name)));
-  const isModule = ({ name }: Named): boolean =>
-    index.advisoriesOf(packageKey(ecosystem, name)).some(({ id }) => id.startsWith("GO-"));
-  const moduleAt = filed.findIndex(isModule);
+  const moduleAt = filed.findIndex(({ name }) => isGoModule(index, ecosystem, name));
   if (moduleAt >= 0) return filed.slice(0, moduleAt + 1).reverse();
   return filed.length > 0 ? filed : [names[0]];
 }
@@ -58,7 +60,7 @@ function pathsUpToModule(index: AdvisoryIndex, { ecosystem, names }: Query): Nam
  */
 function withEnclosingModule(index: AdvisoryIndex, ecosystem: Ecosystem, names: Named[]): Named[] {
   const advisoriesOf = (name: string) => index.advisoriesOf(packageKey(ecosystem, name));
-  const isModule = (name: string): boolean => advisoriesOf(name).some(({ id }) => id.startsWith("GO-"));
+  const isModule = (name: string): boolean => isGoModule(index, ecosystem, name);
   const claimsOn = (name: string): string[] =>
     advisoriesOf(name).map(({ id, entries }) => JSON.stringify([id, entries.map(({ ranges }) => ranges)]));
   const modules = names.flatMap(({ name, version }) => {

@@ -1,5 +1,4 @@
 // Reads the follows that a person has typed, and says what each matches today.
-import { cvesAmong, cvesNamedBy } from "../../../domain/claims/advisory.js";
 import { BadInput, NotLoaded } from "../../../domain/common/errors.js";
 import { counted, shorten } from "../../../domain/common/text.js";
 import {
@@ -24,6 +23,7 @@ import { findAdvisory, knownUnder } from "../../packages/advisories.js";
 import { packagesMeant } from "../../packages/by-release.js";
 import { lookUpPackage } from "../../packages/lookup.js";
 import { firstFew } from "../../scans/reports/packages.js";
+import { cvesOfAdvisory } from "../../search/documents.js";
 import { matchingPackages } from "../../search/packages.js";
 import type { ReadContext } from "../../status/coverage.js";
 
@@ -46,8 +46,7 @@ function unlessRefused<T>(lookUp: () => T): T | null {
 function followsOfAdvisory({ generation }: ReadContext, id: string): Understood | null {
   const advisory = findAdvisory(generation, id)?.advisory ?? knownUnder(generation, id)[0];
   if (!advisory) return null;
-  const aliased = cvesAmong(advisory.aliases);
-  const cves = aliased.length > 0 ? aliased : cvesNamedBy(advisory);
+  const cves = cvesOfAdvisory(advisory);
   if (cves.length === 0) return "is an advisory without a CVE. Follow its package";
   return cves.map((key) => ({ kind: "cve", key }));
 }
