@@ -1,5 +1,5 @@
 // Cuts an answer down to a size, and counts what it leaves out.
-import { isObject } from "../../domain/common/json.js";
+import { isObject, object } from "../../domain/common/json.js";
 import { shorten } from "../../domain/common/text.js";
 
 /** How many items are left out of each list, by its path, as in `packages[].flaws`. */
@@ -29,12 +29,16 @@ function cut(value: unknown, limits: (typeof LIMITS)[number], path: string, left
   return Object.fromEntries(members);
 }
 
-/** Returns the verdict with as much of the data as fits. The lists must have their most important items first. */
-export function briefAnswer(verdict: string, data: unknown, filteredOut: LeftOut): string {
+/**
+ * Returns the verdict with as much of the data as fits. The lists must have their most important items first. The
+ * caveats are what the full answer says beside its data, such as its doubts, and their lists keep at least one item.
+ */
+export function briefAnswer(verdict: string, data: unknown, filteredOut: LeftOut, caveats: object = {}): string {
   const opening = { verdict: shorten(verdict, 600), success: true, detail: "brief" };
   for (const limits of LIMITS) {
     const leftOut = { ...filteredOut };
-    const text = JSON.stringify({ ...opening, data: cut(data, limits, "", leftOut), leftOut });
+    const keptCaveats = object(cut(caveats, { ...limits, items: Math.max(limits.items, 1) }, "", leftOut));
+    const text = JSON.stringify({ ...opening, ...keptCaveats, data: cut(data, limits, "", leftOut), leftOut });
     if (Buffer.byteLength(text) <= MAX_BRIEF_BYTES) return text;
   }
   return JSON.stringify({ ...opening, leftOut: { data: 1 } });

@@ -108,7 +108,8 @@ function shapeAnswer({ tool }: ToolRoute, answer: string, shape: Static<typeof D
   const verdict = summary.verdict(whole);
   const leftOut: LeftOut = {};
   const data = summary.filter && isFiltering(shape) ? summary.filter(whole, shape, leftOut) : whole;
-  if (shape.detail === "brief") return briefAnswer(verdict, summary.brief?.(data) ?? data, leftOut);
+  const caveats = { doubts: body.doubts ?? object(whole).doubts, sample: body.sample };
+  if (shape.detail === "brief") return briefAnswer(verdict, summary.brief?.(data) ?? data, leftOut, caveats);
   return JSON.stringify({ verdict, ...body, ...(data !== whole && { data, leftOut }) });
 }
 

@@ -15,8 +15,8 @@ const SBOM = bom(...WIDGETS, "pkg:maven/org.example/logger-core@1.0", "pkg:npm/c
   name: "own",
 });
 
-async function connect() {
-  const api = await startApi(lake, { now: () => Date.parse("2024-06-02") });
+async function connect(today = "2024-06-02") {
+  const api = await startApi(lake, { now: () => Date.parse(today) });
   const token = await addToken(lake, "admin");
   const client = new Client({ name: "test", version: "1" });
   const requestInit = { headers: { authorization: `Bearer ${token}` } };
@@ -39,6 +39,14 @@ test("a brief scan is under 4 KB, and counts what it leaves out", async () => {
   expect(answer.length).toBeLessThan(4096);
   expect(verdict).toMatch(/^201 packages affected. Start with widget.*1 component could not be checked/);
   expect([data.packages.length + leftOut.packages, data.notChecked]).toEqual([201, ["it has no purl: own"]]);
+});
+
+test("a brief answer keeps the doubts of the full one", async () => {
+  const { call } = await connect("2030-01-01");
+  const question = { purl: "pkg:npm/clean@1.0.0" };
+  const { doubts } = await call("check_package", question);
+  expect(doubts).not.toHaveLength(0);
+  expect(await call("check_package", { ...question, detail: "brief" })).toMatchObject({ doubts });
 });
 
 test("filters narrow the findings, and neither the verdict nor what was not checked", async () => {
